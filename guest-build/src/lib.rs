@@ -1,0 +1,79 @@
+//! Builds this workspace's WebAssembly components from a build script.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+const WASIP2: &str = "wasm32-wasip2";
+const BARE: &str = "wasm32-unknown-unknown";
+
+/// What every guest is built from, besides its own folder.
+const SHARED_SOURCES: [&str; 5] = ["Cargo.lock", "Cargo.toml", "guest-sdk", "value", "wit"];
+
+/// Runs `cargo build` with `arguments` for WebAssembly, and returns the folder that holds the
+/// result. `sources` is the guests' folder, from the workspace's root.
+///
+/// # Panics
+///
+/// If there is no toolchain for WebAssembly, or the build fails.
+pub fn build(sources: &str, arguments: &[&str]) -> PathBuf {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    for path in SHARED_SOURCES.iter().chain([&sources]) {
+        println!("cargo::rerun-if-changed={}", root.join(path).display());
+    }
+
+    let target_dir = guests_target_dir();
+    let mut cargo = Command::new(env::var_os("CARGO").expect("cargo sets CARGO"));
+    cargo
+        .current_dir(&root)
+        .args(["build", "--locked", "--profile", "guest", "--target-dir"])
+        .arg(&target_dir)
+        .args(arguments)
+        .stdout(Stdio::null());
+    // These describe the host's build: its flags, and clippy standing in for rustc.
+    for name in ["CARGO_ENCODED_RUSTFLAGS", "RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER"] {
+        cargo.env_remove(name);
+    }
+    let target = choose_toolchain(&mut cargo, &root);
+    let status = cargo.args(["--target", target]).status().expect("cargo starts");
+    assert!(status.success(), "the guests in {sources} did not build");
+    target_dir.join(target).join("guest")
+}
+
+/// A folder of their own, since the outer cargo holds the lock on its one. Every profile shares it.
+fn guests_target_dir() -> PathBuf {
+    let out_dir = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
+    // OUT_DIR is TARGET/PROFILE/build/PACKAGE/out.
+    out_dir.ancestors().nth(4).unwrap_or(&out_dir).join("guests")
+}
+
+/// Prefers the toolchain that `scripts/setup` installs where rustup can't add a target. It has no
+/// WASI `std`, but linking with `wasm-component-ld` gives a component all the same.
+fn choose_toolchain(cargo: &mut Command, root: &Path) -> &'static str {
+    let fallback = root.join(".tools/rust/bin/rustc");
+    if let Some(host_libraries) = libraries(&fallback, None) {
+        let linker = host_libraries.with_file_name("bin").join("wasm-component-ld");
+        cargo
+            .env("RUSTC", fallback)
+            .env("CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_LINKER", linker);
+        return BARE;
+    }
+    let rustc = PathBuf::from(env::var_os("RUSTC").expect("cargo sets RUSTC"));
+    assert!(
+        libraries(&rustc, Some(WASIP2)).is_some(),
+        "tfbox bundles providers that are built for WebAssembly: \
+         run `rustup target add {WASIP2}`, or `scripts/setup`"
+    );
+    WASIP2
+}
+
+/// The folder of `rustc`'s standard library for a target, if it has one.
+fn libraries(rustc: &Path, target: Option<&str>) -> Option<PathBuf> {
+    let output = Command::new(rustc)
+        .args(["--print", "target-libdir"])
+        .args(target.into_iter().flat_map(|target| ["--target", target]))
+        .output()
+        .ok()?;
+    let folder = PathBuf::from(String::from_utf8_lossy(&output.stdout).trim());
+    folder.is_dir().then_some(folder)
+}
