@@ -1,0 +1,60 @@
+//! The harness for tfbox's end-to-end tests: a fake [`Api`] on loopback, and a [`Project`] folder
+//! in which to run tfbox or a plain engine.
+//!
+//! Everything here blocks, is bounded in time, and panics when it can't do its job.
+
+#![deny(missing_docs)]
+
+mod api;
+mod engine;
+mod outcome;
+mod project;
+mod run;
+mod running;
+mod terminal;
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+pub use api::{Api, Authority, KeyPair, Reply, Request, Store};
+pub use engine::Engine;
+pub use outcome::Outcome;
+pub use project::Project;
+pub use run::Run;
+pub use running::Running;
+pub use rustix::process::Signal;
+
+/// How long any one wait may take. It only has to tell a hang from a busy machine.
+pub const PATIENCE: Duration = Duration::from_secs(120);
+
+/// Turns functions that take a [`Project`] into two tests each, `NAME::terraform` and `NAME::tofu`.
+#[macro_export]
+macro_rules! on_both_engines {
+    ($($name:ident),+ $(,)?) => {$(
+        mod $name {
+            use $crate::{Engine, Project};
+
+            #[test]
+            fn terraform() {
+                super::$name(Project::new(env!("CARGO_BIN_EXE_tfbox"), Engine::Terraform));
+            }
+
+            #[test]
+            fn tofu() {
+                super::$name(Project::new(env!("CARGO_BIN_EXE_tfbox"), Engine::Tofu));
+            }
+        }
+    )+};
+}
+
+/// Polls until `probe` gives a value, or [`PATIENCE`] runs out.
+fn poll<T>(mut probe: impl FnMut() -> Option<T>) -> Option<T> {
+    let start = Instant::now();
+    while start.elapsed() < PATIENCE {
+        if let Some(found) = probe() {
+            return Some(found);
+        }
+        thread::sleep(Duration::from_millis(2));
+    }
+    None
+}

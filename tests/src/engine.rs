@@ -1,0 +1,73 @@
+//! Finds the engines and native providers that `scripts/setup` installs.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+const TOOLS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../.tools/engines");
+
+/// Each native provider's public namespace and type.
+const NATIVE_PROVIDERS: [(&str, &str); 2] = [("mastercard", "restapi"), ("hashicorp", "random")];
+
+/// A program that tfbox drives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Engine {
+    /// Terraform.
+    Terraform,
+    /// OpenTofu.
+    Tofu,
+}
+
+impl Engine {
+    /// The name of its command.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Terraform => "terraform",
+            Self::Tofu => "tofu",
+        }
+    }
+
+    /// The registry that it assumes when a provider's address names none.
+    pub fn registry(self) -> &'static str {
+        match self {
+            Self::Terraform => "registry.terraform.io",
+            Self::Tofu => "registry.opentofu.org",
+        }
+    }
+
+    /// Its executable: the project's own copy, else the one on PATH.
+    pub fn path(self) -> PathBuf {
+        let name = self.name();
+        which::which(Path::new(TOOLS).join("bin").join(name))
+            .or_else(|_| which::which(name))
+            .unwrap_or_else(|_| panic!("{name} is not installed: run scripts/setup"))
+    }
+
+    /// Fills a filesystem mirror with the native providers. Their packages file them all under
+    /// `hashicorp`; under their public addresses, one configuration and one state serve both
+    /// tfbox and the plain engine.
+    pub(crate) fn fill_mirror(self, mirror: &Path) {
+        let installed = Path::new(TOOLS).join("plugins/registry.terraform.io/hashicorp");
+        for (namespace, name) in NATIVE_PROVIDERS {
+            let source = installed.join(name);
+            assert!(
+                source.is_dir(),
+                "the native {name} provider is not installed: run scripts/setup"
+            );
+            let address = mirror.join(self.registry()).join(namespace).join(name);
+            link_tree(&source, &address);
+        }
+    }
+}
+
+/// Links files and not folders, since the engine doesn't follow a link to a folder in a mirror.
+fn link_tree(source: &Path, copy: &Path) {
+    if !source.is_dir() {
+        return symlink(source, copy).unwrap();
+    }
+    fs::create_dir_all(copy).unwrap();
+    for entry in fs::read_dir(source).unwrap() {
+        let name = entry.unwrap().file_name();
+        link_tree(&source.join(&name), &copy.join(&name));
+    }
+}

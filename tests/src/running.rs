@@ -1,0 +1,124 @@
+//! A command that has started.
+
+use std::fs::{self, File};
+use std::process::{Child, Command};
+use std::time::Instant;
+
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use tempfile::NamedTempFile;
+
+use crate::outcome::flatten;
+use crate::terminal::Terminal;
+use crate::{Outcome, PATIENCE, poll};
+
+/// A live command. Its process group is killed if this is dropped first.
+pub struct Running {
+    line: String,
+    child: Child,
+    started: Instant,
+    stdout: Capture,
+    stderr: Capture,
+    terminal: Option<Terminal>,
+}
+
+/// An output stream, kept in a file: unlike a pipe, it can't fill up or be held open by an orphan.
+pub(crate) struct Capture(NamedTempFile);
+
+impl Running {
+    pub(crate) fn start(
+        mut command: Command,
+        stdout: Capture,
+        stderr: Capture,
+        terminal: Option<Terminal>,
+    ) -> Self {
+        let words = std::iter::once(command.get_program()).chain(command.get_args());
+        let words: Vec<_> = words.map(|word| word.to_string_lossy()).collect();
+        Self {
+            line: words.join(" "),
+            started: Instant::now(),
+            child: command.spawn().expect("the command starts"),
+            stdout,
+            stderr,
+            terminal,
+        }
+    }
+
+    /// Signals the process alone, as a supervisor does.
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.child), signal).expect("the process is there");
+    }
+
+    /// Signals the whole process group, as a terminal does.
+    pub fn signal_group(&self, signal: Signal) {
+        kill_process_group(Pid::from_child(&self.child), signal).expect("the group is there");
+    }
+
+    /// Types on the command's terminal. `"\x03"` is Ctrl-C.
+    pub fn type_in(&mut self, keys: &str) {
+        let terminal = self.terminal.as_mut().expect("the command has a terminal");
+        terminal.type_in(keys);
+    }
+
+    /// Waits until either output stream holds `text`, matched as [`Outcome::says`] does.
+    #[track_caller]
+    pub fn wait_for_output(&mut self, text: &str) {
+        let seen = poll(|| {
+            let ended = self.has_ended();
+            let seen = flatten(&self.output()).contains(&flatten(text));
+            (seen || ended).then_some(seen)
+        });
+        assert!(seen == Some(true), "`{}` never said {text:?}:\n{}", self.line, self.output());
+    }
+
+    /// Waits for the end. No test expects a panic, so one fails the test here.
+    #[track_caller]
+    pub fn wait(mut self) -> Outcome {
+        let ended = poll(|| self.has_ended().then(Instant::now));
+        let Some(ended) = ended else {
+            panic!("`{}` ran past {PATIENCE:?}:\n{}", self.line, self.output());
+        };
+        let outcome = Outcome {
+            line: self.line.clone(),
+            status: self.child.wait().unwrap(),
+            stdout: self.stdout.text(),
+            stderr: self.stderr.text(),
+            elapsed: ended - self.started,
+            ended,
+        };
+        outcome.never_says("panicked at").never_says("CRASH");
+        outcome
+    }
+
+    fn has_ended(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
+            && self.terminal.as_ref().is_none_or(Terminal::is_drained)
+    }
+
+    fn output(&self) -> String {
+        self.stdout.text() + &self.stderr.text()
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        // Until the child is reaped, its id can't have gone to another process.
+        if let Ok(None) = self.child.try_wait() {
+            let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
+            let _ = self.child.wait();
+        }
+    }
+}
+
+impl Capture {
+    pub(crate) fn new() -> Self {
+        Self(NamedTempFile::new().unwrap())
+    }
+
+    pub(crate) fn writer(&self) -> File {
+        File::options().append(true).open(&self.0).unwrap()
+    }
+
+    fn text(&self) -> String {
+        String::from_utf8_lossy(&fs::read(&self.0).unwrap()).into_owned()
+    }
+}
