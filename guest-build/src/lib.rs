@@ -53,9 +53,7 @@ fn choose_toolchain(cargo: &mut Command, root: &Path) -> &'static str {
     let fallback = root.join(".tools/rust/bin/rustc");
     if let Some(host_libraries) = libraries(&fallback, None) {
         let linker = host_libraries.with_file_name("bin").join("wasm-component-ld");
-        cargo
-            .env("RUSTC", fallback)
-            .env("CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_LINKER", linker);
+        cargo.env("RUSTC", fallback).env("CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_LINKER", linker);
         return BARE;
     }
     let rustc = PathBuf::from(env::var_os("RUSTC").expect("cargo sets RUSTC"));

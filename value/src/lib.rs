@@ -1,0 +1,29 @@
+//! Terraform's types, values and schemas, and their encodings. Host and guests share this crate.
+//!
+//! ```
+//! use tfbox_value::{Type, json, msgpack};
+//!
+//! let ty = Type::object([("id", Type::Number)]);
+//! let value = json::decode(r#"{"id": 9007199254740993}"#, &ty)?;
+//! let wire = msgpack::encode(&value, &ty)?;
+//! assert_eq!(json::encode(&msgpack::decode(&wire, &ty)?, &ty)?, r#"{"id":9007199254740993}"#);
+//! # Ok::<(), tfbox_value::Error>(())
+//! ```
+#![deny(missing_docs)]
+
+mod error;
+pub mod json;
+pub mod manifest;
+pub mod msgpack;
+mod number;
+pub mod schema;
+mod ty;
+mod value;
+
+pub use error::{Error, Path, Step};
+pub use number::Number;
+pub use ty::Type;
+pub use value::Value;
+
+/// How deep a value may nest. The bound keeps a decoder's recursion off the end of its stack.
+pub const MAX_DEPTH: usize = 100;
