@@ -24,6 +24,11 @@ pub use run::Run;
 pub use running::Running;
 pub use rustix::process::Signal;
 
+/// The paths of the test providers' components.
+pub mod guests {
+    include!(concat!(env!("OUT_DIR"), "/guests.rs"));
+}
+
 /// How long any one wait may take. It only has to tell a hang from a busy machine.
 pub const PATIENCE: Duration = Duration::from_secs(120);
 

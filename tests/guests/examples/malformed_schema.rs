@@ -1,0 +1,12 @@
+//! Gives a schema that is cut short.
+
+use tfbox_test_guests::{Provider, export};
+
+struct MalformedSchema;
+export!(MalformedSchema);
+
+impl Provider for MalformedSchema {
+    fn schema() -> String {
+        r#"{"resource_schemas": {"test_thing": "#.into()
+    }
+}
