@@ -1,0 +1,67 @@
+use tfbox_value::{Path, Value};
+
+use super::erased::lacking;
+use super::{DataSourceType, ResourceType, decode};
+use crate::bindings::types::{EngineFeatures, Subject, ValidateRequest};
+use crate::walk::{Place, walk};
+use crate::{Diagnostic, Model, Partial, Provider, Result, operation};
+
+/// Checks what the model implies, and then what the provider's hook adds.
+pub(super) fn validate<P: Provider>(request: &ValidateRequest) -> Result<()> {
+    let (fields, hook): (_, fn(&Partial) -> Result<()>) = match &request.subject {
+        Subject::Provider => (P::Config::fields(), P::validate),
+        Subject::Managed(name) => {
+            ResourceType::<P>::named(name).map(|ty| ((ty.fields)(), ty.validate))?
+        }
+        Subject::Data(name) => {
+            DataSourceType::<P>::named(name).map(|ty| ((ty.fields)(), ty.validate))?
+        }
+        Subject::Ephemeral(name) => return Err(lacking::<P>("ephemeral resource", name)),
+    };
+    let mut config = decode(&fields, &request.config)?;
+    walk(&fields, &mut config, &Value::Null, &mut |place| {
+        check(&place, request.features);
+        true
+    });
+    if operation::has_failed() || !matches!(config, Value::Map(_)) {
+        return Ok(());
+    }
+    hook(&Partial(config))
+}
+
+fn check(Place { field, value, path, .. }: &Place, features: EngineFeatures) {
+    let report = |mut diagnostic: Diagnostic| {
+        diagnostic.path = Path([&path.0[..], &diagnostic.path.0].concat());
+        diagnostic.report();
+    };
+    let name = field.name;
+    if value.is_null() {
+        if !field.nullable && !field.computed {
+            report(Diagnostic::error(format!("`{name}` is required")));
+        }
+        return;
+    }
+    let no_blocks = field.block
+        && match &**value {
+            Value::List(blocks) => blocks.is_empty(),
+            Value::Map(blocks) => blocks.is_empty(),
+            _ => false,
+        };
+    if let Some(advice) = field.deprecated.filter(|_| !no_blocks && **value != Value::Unknown) {
+        report(Diagnostic::warning(format!("`{name}` is deprecated")).detail(advice));
+    }
+    if field.write_only && !features.contains(EngineFeatures::WRITE_ONLY_ATTRIBUTES) {
+        report(
+            Diagnostic::error(format!("`{name}` is write-only"))
+                .detail("Write-only attributes need Terraform or OpenTofu 1.11 or later."),
+        );
+    }
+    if field.nested.is_none()
+        && value.is_wholly_known()
+        && let Err(error) = (field.check)((**value).clone())
+    {
+        let mut diagnostic = Diagnostic::error(format!("Invalid `{name}`")).detail(&error);
+        diagnostic.path = error.path().clone();
+        report(diagnostic);
+    }
+}

@@ -1,0 +1,108 @@
+//! What the host offers besides [HTTP](crate::http). These functions work only in a component.
+
+use std::time::Duration;
+
+use wasip2::clocks::{monotonic_clock, wall_clock};
+
+use crate::bindings::host as wire;
+use crate::{Diagnostic, Result};
+
+/// How much a log line matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    /// Every step.
+    Trace,
+    /// For finding a fault.
+    Debug,
+    /// Worth knowing.
+    Info,
+    /// Probably wrong.
+    Warn,
+    /// Wrong.
+    Error,
+}
+
+/// Writes to the log that `TF_LOG` turns on.
+pub fn log(level: Level, message: &str) {
+    let level = match level {
+        Level::Trace => wire::Level::Trace,
+        Level::Debug => wire::Level::Debug,
+        Level::Info => wire::Level::Info,
+        Level::Warn => wire::Level::Warn,
+        Level::Error => wire::Level::Error,
+    };
+    wire::log(level, message);
+}
+
+/// Tells the user what the operation is waiting for.
+pub fn progress(message: &str) {
+    wire::progress(message);
+}
+
+/// A token that names this operation, for APIs that deduplicate requests.
+pub fn idempotency_key() -> String {
+    wire::idempotency_key()
+}
+
+/// Waits its turn for a named lock, and holds it until the operation ends. It fails instead of
+/// deadlocking.
+pub fn lock(name: &str) -> Result<()> {
+    wire::lock(name).map_err(|why| Diagnostic::error(format!("Can't lock {name:?}")).detail(why))
+}
+
+/// An environment variable, if it is set and `allow_env` names it.
+pub fn env(name: &str) -> Option<String> {
+    let variables = wasip2::cli::environment::get_environment();
+    variables.into_iter().find_map(|(key, value)| (key == name).then_some(value))
+}
+
+/// Waits. A loop around this needs no time-out: the user's deadline ends the operation.
+pub fn sleep(duration: Duration) {
+    monotonic_clock::subscribe_duration(nanoseconds(duration)).block();
+}
+
+/// A clock that never goes back. It has the same origin in all of a provider's instances.
+pub fn monotonic() -> Duration {
+    Duration::from_nanos(monotonic_clock::now())
+}
+
+/// The time since 1970.
+pub fn unix_time() -> Duration {
+    let now = wall_clock::now();
+    Duration::new(now.seconds, now.nanoseconds)
+}
+
+pub(crate) fn nanoseconds(duration: Duration) -> u64 {
+    duration.as_nanos().try_into().unwrap_or(u64::MAX)
+}
+
+/// A small store that all instances of one configured provider share, for what a native provider
+/// would keep in memory. It lasts no longer than the run.
+pub mod shared {
+    use super::{Diagnostic, Result, wire};
+
+    /// What a key holds.
+    pub fn get(key: &str) -> Option<Vec<u8>> {
+        wire::shared_get(key)
+    }
+
+    /// Replaces what a key holds with what `change` makes of it, and returns that. `change` runs
+    /// again if another instance wrote in between.
+    ///
+    /// # Errors
+    ///
+    /// If the store is full.
+    pub fn update(key: &str, mut change: impl FnMut(Option<&[u8]>) -> Vec<u8>) -> Result<Vec<u8>> {
+        loop {
+            let old = get(key);
+            let new = change(old.as_deref());
+            match wire::shared_swap(key, old.as_deref(), &new) {
+                Ok(true) => return Ok(new),
+                Ok(false) => {}
+                Err(why) => {
+                    return Err(Diagnostic::error(format!("Can't store {key:?}")).detail(why));
+                }
+            }
+        }
+    }
+}

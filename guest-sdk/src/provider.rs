@@ -1,0 +1,64 @@
+use std::collections::BTreeMap;
+
+use crate::component::{DataSourceType, ResourceType};
+use crate::{DataSource, Manifest, Model, Partial, Resource, Result};
+
+/// A configured provider: what its resources share, such as an API's address.
+///
+/// The host configures several instances of the component alike and runs one operation at a time
+/// in each. Whatever all of them must share goes in [`host::shared`](crate::host::shared).
+pub trait Provider: Sized + 'static {
+    /// The `provider` block, or `()` if there is nothing to set.
+    type Config: Model;
+
+    /// Its name, such as `notes`.
+    const NAME: &'static str;
+
+    /// The component's version, usually `env!("CARGO_PKG_VERSION")`.
+    const VERSION: &'static str;
+
+    /// Lists its resources and data sources.
+    fn register(registry: &mut Registry<Self>);
+
+    /// Sets the provider up. This waits until the whole configuration is known: a plan that comes
+    /// sooner refreshes nothing, and can't read data sources.
+    fn configure(config: Self::Config) -> Result<Self>;
+
+    /// Checks a configuration.
+    fn validate(config: &Partial) -> Result<()> {
+        let _ = config;
+        Ok(())
+    }
+
+    /// Adds to the manifest, which already has the name and version: the grants that the provider
+    /// asks for, and the native provider that it replaces.
+    fn manifest(manifest: &mut Manifest) {
+        let _ = manifest;
+    }
+}
+
+/// The resources and data sources of a provider.
+pub struct Registry<P> {
+    pub(crate) resources: BTreeMap<&'static str, ResourceType<P>>,
+    pub(crate) data_sources: BTreeMap<&'static str, DataSourceType<P>>,
+}
+
+impl<P: Provider> Registry<P> {
+    pub(crate) fn new() -> Self {
+        let mut registry = Self { resources: BTreeMap::new(), data_sources: BTreeMap::new() };
+        P::register(&mut registry);
+        registry
+    }
+
+    /// Adds a resource.
+    pub fn resource<R: Resource<Provider = P>>(&mut self) -> &mut Self {
+        self.resources.insert(R::NAME, ResourceType::of::<R>());
+        self
+    }
+
+    /// Adds a data source.
+    pub fn data_source<D: DataSource<Provider = P>>(&mut self) -> &mut Self {
+        self.data_sources.insert(D::NAME, DataSourceType::of::<D>());
+        self
+    }
+}

@@ -1,0 +1,142 @@
+//! Walks a value by its model's fields, beside another value of the same model.
+
+use tfbox_value::schema::Nesting;
+use tfbox_value::{Path, Step, Type, Value};
+
+use crate::model::{Field, Nested, object_type};
+
+/// One attribute or block on the way.
+pub(crate) struct Place<'a> {
+    pub field: &'a Field,
+    pub value: &'a mut Value,
+    /// The same place in the other value, if the object that would hold it is there.
+    pub other: Option<&'a Value>,
+    /// It ends at a set, since a path can't lead into one.
+    pub path: &'a Path,
+}
+
+/// Calls `visit` for each field, then goes into it if it is nested and `visit` left it present.
+/// `visit` returns whether to go in.
+pub(crate) fn walk(
+    fields: &[Field],
+    object: &mut Value,
+    other: &Value,
+    visit: &mut dyn FnMut(Place) -> bool,
+) {
+    Walk { visit }.object(fields, object, other, &Path::default(), false);
+}
+
+struct Walk<'a> {
+    visit: &'a mut dyn FnMut(Place) -> bool,
+}
+
+impl Walk<'_> {
+    fn object(&mut self, fields: &[Field], own: &mut Value, other: &Value, at: &Path, set: bool) {
+        let Value::Map(members) = own else { return };
+        for field in fields {
+            let Some(value) = members.get_mut(field.name) else { continue };
+            let other = other.get(field.name);
+            let path = further(at, Step::Attribute(field.name.into()), set);
+            if (self.visit)(Place { field, value, other, path: &path })
+                && let Some(nested) = &field.nested
+            {
+                self.nested(nested, value, other.unwrap_or(&Value::Null), &path, set);
+            }
+        }
+    }
+
+    fn nested(&mut self, nested: &Nested, own: &mut Value, other: &Value, at: &Path, set: bool) {
+        let fields = &nested.fields;
+        match (nested.nesting, own) {
+            (Nesting::List, Value::List(own)) => {
+                for (index, element) in own.iter_mut().enumerate() {
+                    let other = elements(other).get(index).unwrap_or(&Value::Null);
+                    self.object(fields, element, other, &further(at, Step::Index(index), set), set);
+                }
+            }
+            (Nesting::Set, Value::List(own)) => {
+                for element in own {
+                    let other = counterpart(fields, element, elements(other));
+                    self.object(fields, element, other.unwrap_or(&Value::Null), at, true);
+                }
+            }
+            (Nesting::Map, Value::Map(own)) => {
+                for (key, element) in own {
+                    let other = other.get(key).unwrap_or(&Value::Null);
+                    let path = further(at, Step::Key(key.clone()), set);
+                    self.object(fields, element, other, &path, set);
+                }
+            }
+            (_, own) => self.object(fields, own, other, at, set),
+        }
+    }
+}
+
+fn further(path: &Path, step: Step, in_set: bool) -> Path {
+    Path(path.0.iter().cloned().chain((!in_set).then_some(step)).collect())
+}
+
+pub(crate) fn elements(value: &Value) -> &[Value] {
+    match value {
+        Value::List(elements) => elements,
+        _ => &[],
+    }
+}
+
+/// A set's elements have no key: the same one is the one that differs only in computed parts.
+fn counterpart<'a>(fields: &[Field], element: &Value, others: &'a [Value]) -> Option<&'a Value> {
+    let ty = object_type(fields);
+    others.iter().find(|other| {
+        let mut element = element.clone();
+        adopt_computed(fields, &mut element, other);
+        same(&ty, &element, other)
+    })
+}
+
+/// Gives each computed attribute that is null or unknown its default, or its value in `source`.
+pub(crate) fn adopt_computed(fields: &[Field], object: &mut Value, source: &Value) {
+    walk(fields, object, source, &mut |Place { field, value, other, .. }| {
+        let open = field.computed && (value.is_null() || *value == Value::Unknown);
+        if open {
+            *value = field.default.as_deref().or(other).cloned().unwrap_or_default();
+        }
+        !open
+    });
+}
+
+/// Gives each write-only attribute its value in `source`. A null `source` clears them.
+pub(crate) fn set_write_only(fields: &[Field], object: &mut Value, source: &Value) {
+    walk(fields, object, source, &mut |Place { field, value, other, .. }| {
+        if field.write_only {
+            *value = other.cloned().unwrap_or_default();
+        }
+        !field.write_only && field.any(|inner| inner.write_only)
+    });
+}
+
+/// Whether two values of type `ty` are equal, with sets in any order.
+pub(crate) fn same(ty: &Type, a: &Value, b: &Value) -> bool {
+    match (ty, a, b) {
+        _ if a == b => true,
+        (Type::Set(ty), Value::List(a), Value::List(b)) => {
+            let covers = |a: &[Value], b: &[Value]| {
+                a.iter().all(|mine| b.iter().any(|its| same(ty, mine, its)))
+            };
+            covers(a, b) && covers(b, a)
+        }
+        (Type::List(ty), Value::List(a), Value::List(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(ty, a, b))
+        }
+        (Type::Map(ty), Value::Map(a), Value::Map(b)) => {
+            a.keys().eq(b.keys()) && a.values().zip(b.values()).all(|(a, b)| same(ty, a, b))
+        }
+        (Type::Object(types), Value::Map(_), Value::Map(_)) => {
+            types.iter().all(|(name, ty)| same(ty, member(a, name), member(b, name)))
+        }
+        _ => a.is_null() && b.is_null(),
+    }
+}
+
+pub(crate) fn member<'a>(object: &'a Value, name: &str) -> &'a Value {
+    object.get(name).unwrap_or(&Value::Null)
+}
