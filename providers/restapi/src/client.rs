@@ -1,0 +1,156 @@
+//! Sends requests as the provider block says.
+
+mod cookies;
+mod oauth;
+mod rate_limit;
+mod retries;
+
+use tfbox_sdk::host::{self, Level, shared};
+use tfbox_sdk::http::{self, Request, Response};
+use tfbox_sdk::{Diagnostic, Result};
+
+pub use self::oauth::OAuth;
+pub use self::rate_limit::RateLimit;
+pub use self::retries::Retries;
+use crate::env;
+use crate::settings::{Auth, Settings};
+
+const USER_AGENT: &str = concat!("tfbox-restapi/", env!("CARGO_PKG_VERSION"));
+
+/// Headers about the connection, which is the host's. Go's client has the last word on them too.
+const CONNECTION_HEADERS: [&str; 4] = ["connection", "host", "keep-alive", "transfer-encoding"];
+
+/// How much of a refusal's body an error quotes, in characters.
+const QUOTED_BODY: usize = 2000;
+
+pub struct Client {
+    pub settings: Settings,
+}
+
+/// One request to the API.
+pub struct Call<'a> {
+    pub method: &'a str,
+    /// What follows the provider's `uri`.
+    pub path: String,
+    /// Empty for none.
+    pub body: String,
+    /// A read is safe to repeat, whatever its method.
+    pub is_read: bool,
+    pub debug: bool,
+}
+
+pub struct Reply {
+    pub status: u16,
+    /// Without the XSSI prefix.
+    body: String,
+    /// The method and path that it answers.
+    request: String,
+}
+
+impl Client {
+    pub fn send(&self, call: Call) -> Result<Reply> {
+        let summary =
+            format!("{} {}", call.method, call.path.split('?').next().unwrap_or_default());
+        let (is_read, debug) = (call.is_read, call.debug || self.settings.debug);
+        let request = self.request(call)?;
+        let send = |request: &Request| {
+            self.settings.retries.send(request, is_read, &summary, |request| {
+                self.settings.rate_limit.iter().try_for_each(RateLimit::wait)?;
+                Ok(self.attempt(request, &summary, debug))
+            })
+        };
+        let response = match &self.settings.auth {
+            Auth::None => send(&request),
+            Auth::Basic { username, password } => send(&request.basic_auth(username, password)),
+            Auth::Bearer(token) => send(&bearer(request, token)),
+            Auth::OAuth(oauth) => oauth.send(request, &self.settings, send),
+        }?;
+        let mut body = response.text();
+        if body.starts_with(&self.settings.xssi_prefix) {
+            body.drain(..self.settings.xssi_prefix.len());
+        }
+        Ok(Reply { status: response.status, body, request: summary })
+    }
+
+    /// Reads `test_path`, unless another instance has.
+    pub fn test_once(&self) -> Result<()> {
+        const KEY: &str = "test_path";
+        let Some(path) = self.settings.test_path.clone() else { return Ok(()) };
+        host::lock(KEY)?;
+        if shared::get(KEY).is_none() {
+            let method = &self.settings.read_method;
+            self.send(Call { method, path, body: String::new(), is_read: true, debug: false })
+                .and_then(Reply::success)
+                .map_err(|why| env::error_at(KEY, "The test request failed").detail(why))?;
+            shared::update(KEY, |_| b"passed".to_vec())?;
+        }
+        Ok(())
+    }
+
+    fn request(&self, call: Call) -> Result<Request> {
+        let uri = &self.settings.uri;
+        let ends_with_host = uri.split_once("://").is_some_and(|(_, rest)| !rest.contains('/'));
+        if ends_with_host && !call.path.is_empty() && !call.path.starts_with(['/', '?']) {
+            return Err(Diagnostic::error("A path must start with a slash")
+                .detail(format!("{:?} would become part of the host's name.", call.path)));
+        }
+        let mut request = new_request(call.method, format!("{uri}{}", call.path), &self.settings);
+        if !call.body.is_empty() {
+            request = request.header("content-type", "application/json").body(call.body);
+        }
+        for (name, value) in &self.settings.headers {
+            if !CONNECTION_HEADERS.iter().any(|other| other.eq_ignore_ascii_case(name)) {
+                request = request.header(name, value.trim());
+            }
+        }
+        Ok(request)
+    }
+
+    fn attempt(&self, request: &Request, what: &str, debug: bool) -> Result<Response, http::Error> {
+        if debug {
+            log_message(&format!("request: {what}"), &request.headers, &request.body);
+        }
+        let response = match self.settings.use_cookies {
+            true => request.send_with(cookies::exchange)?,
+            false => request.send()?,
+        };
+        if debug {
+            let title = format!("reply to {what}: {}", response.status);
+            log_message(&title, &response.headers, &response.body);
+        }
+        Ok(response)
+    }
+}
+
+impl Reply {
+    /// The body of a 2xx reply. An empty one stands for an empty object.
+    pub fn success(self) -> Result<String> {
+        if (200..300).contains(&self.status) {
+            return Ok(if self.body.is_empty() { "{}".into() } else { self.body });
+        }
+        let summary = format!("Unexpected response code {} for {}", self.status, self.request);
+        let quote: String = shown(&self.body).chars().take(QUOTED_BODY).collect();
+        Err(Diagnostic::error(summary).detail(quote))
+    }
+}
+
+fn new_request(method: &str, url: String, settings: &Settings) -> Request {
+    let request = Request::new(method, url).header("user-agent", USER_AGENT);
+    settings.timeout.into_iter().fold(request, Request::timeout)
+}
+
+fn bearer(request: Request, token: &str) -> Request {
+    request.header("authorization", format!("Bearer {}", token.trim()))
+}
+
+/// Any header may hold a secret, so only their names are logged.
+fn log_message(title: &str, headers: &[(String, String)], body: &[u8]) {
+    let names: Vec<&str> = headers.iter().map(|(name, _)| name.as_str()).collect();
+    let body = String::from_utf8_lossy(body);
+    let message = format!("{title}; headers: {}; body: {}", names.join(", "), shown(&body));
+    host::log(Level::Info, &message);
+}
+
+fn shown(body: &str) -> &str {
+    if env::data_is_sensitive() { "(hidden by API_DATA_IS_SENSITIVE)" } else { body }
+}
