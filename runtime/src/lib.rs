@@ -1,0 +1,34 @@
+//! Runs Terraform providers that are WebAssembly components, and enforces their permissions,
+//! deadlines and cancellation however they are written. It knows nothing of gRPC or terminals.
+//!
+//! A [`Runtime`] compiles components. A [`Provider`] is one of them loaded under a
+//! [`Policy`](policy::Policy) for a [`Run`], and a [`Session`] is one configuration of it, on which
+//! operations are called. Values are cty MessagePack, which [`value`] reads and writes. Call the
+//! async functions inside a Tokio runtime that has its timer on.
+//!
+//! ```no_run
+#![doc = include_str!("../examples/read_object.rs")]
+//! ```
+#![deny(missing_docs)]
+
+mod catalog;
+pub mod contract;
+mod error;
+mod gateway;
+mod locks;
+mod operation;
+pub mod policy;
+mod private_dir;
+mod provider;
+mod run;
+mod sandbox;
+mod session;
+mod sync;
+pub mod text;
+
+pub use error::{Error, ErrorKind};
+pub use provider::Provider;
+pub use run::{Run, Status, Tally};
+pub use sandbox::Runtime;
+pub use session::{ApplyError, Session};
+pub use tfbox_value as value;

@@ -7,7 +7,7 @@ use rcgen::{
     ExtendedKeyUsagePurpose, IsCa,
 };
 use tokio_rustls::TlsAcceptor;
-use tokio_rustls::rustls::crypto::ring;
+use tokio_rustls::rustls::crypto::aws_lc_rs;
 use tokio_rustls::rustls::pki_types::PrivateKeyDer;
 use tokio_rustls::rustls::server::WebPkiClientVerifier;
 use tokio_rustls::rustls::{RootCertStore, ServerConfig};
@@ -47,7 +47,7 @@ impl Authority {
 
     pub(super) fn acceptor(&self, verify_clients: bool) -> TlsAcceptor {
         #[expect(deprecated, reason = "a test server needs no post-quantum key exchange")]
-        let crypto = Arc::new(ring::default_provider());
+        let crypto = Arc::new(aws_lc_rs::default_provider());
         let clients = if verify_clients {
             let mut roots = RootCertStore::empty();
             roots.add(self.0.der().clone()).unwrap();

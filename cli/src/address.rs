@@ -1,0 +1,89 @@
+//! Providers' source addresses.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::Deserialize;
+
+/// The registries that an address with no host means, to Terraform and to OpenTofu.
+const DEFAULT_HOSTS: [&str; 2] = ["registry.terraform.io", "registry.opentofu.org"];
+
+/// `[HOST/]NAMESPACE/TYPE`, in lower case as the engine keeps it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Address {
+    host: Option<String>,
+    namespace: String,
+    pub type_name: String,
+}
+
+impl Address {
+    /// Each full address that this may stand for.
+    pub fn spellings(&self) -> Vec<String> {
+        let hosts = self.host.as_deref().map_or(DEFAULT_HOSTS.to_vec(), |host| vec![host]);
+        hosts.iter().map(|host| format!("{host}/{}/{}", self.namespace, self.type_name)).collect()
+    }
+
+    /// Whether both may stand for the same provider.
+    pub fn meets(&self, other: &Self) -> bool {
+        self.spellings().iter().any(|spelling| other.spellings().contains(spelling))
+    }
+
+    /// Whether it is part of the engine, as the provider of `terraform_data` is.
+    pub fn is_built_in(&self) -> bool {
+        self.host.as_deref() == Some("terraform.io") && self.namespace == "builtin"
+    }
+
+    /// Without its host, if that is a default one.
+    pub fn short(&self) -> Self {
+        Self {
+            host: self.host.clone().filter(|host| !DEFAULT_HOSTS.contains(&host.as_str())),
+            ..self.clone()
+        }
+    }
+}
+
+impl FromStr for Address {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let lower = text.trim().to_lowercase();
+        let is_name = |part: &str, others: &str| {
+            part.starts_with(char::is_alphanumeric)
+                && part.chars().all(|c| c.is_alphanumeric() || others.contains(c))
+        };
+        let (host, namespace, type_name) = match lower.split('/').collect::<Vec<_>>()[..] {
+            [namespace, type_name] => (None, namespace, type_name),
+            [host, namespace, type_name] => (Some(host), namespace, type_name),
+            _ => (None, "", ""),
+        };
+        if !is_name(namespace, "-")
+            || !is_name(type_name, "-")
+            || !host.is_none_or(|host| is_name(host, "-.:"))
+        {
+            return Err(format!(
+                "{text:?} is not a provider's source: write it as in required_providers, such as \"Mastercard/restapi\""
+            ));
+        }
+        Ok(Self {
+            host: host.map(Into::into),
+            namespace: namespace.into(),
+            type_name: type_name.into(),
+        })
+    }
+}
+
+impl TryFrom<String> for Address {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.host.iter().try_for_each(|host| write!(f, "{host}/"))?;
+        write!(f, "{}/{}", self.namespace, self.type_name)
+    }
+}

@@ -1,0 +1,46 @@
+//! The commands that are tfbox's own. Every other one is the engine's.
+
+mod call;
+mod inspect;
+
+use std::ffi::OsString;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser};
+
+use crate::driver::Invocation;
+
+/// Runs Terraform and OpenTofu with their providers in a WebAssembly sandbox.
+#[derive(Parser)]
+#[command(
+    name = "tfbox",
+    version,
+    arg_required_else_help = true,
+    override_usage = "tfbox [-chdir=DIR] init | plan | apply | destroy | <any engine command> [ARGUMENTS]\n       \
+                      tfbox <COMMAND>",
+    after_help = "Any other command goes to the engine, with the providers in tfbox.toml sandboxed.\n\
+                  `tfbox -help` lists the engine's commands."
+)]
+pub enum Command {
+    Inspect(inspect::Inspect),
+    Call(call::Call),
+}
+
+/// Exits on a usage error, and after `--help` or `--version`.
+pub fn parse(invocation: &Invocation) -> Option<Command> {
+    let words = invocation.after_chdir();
+    let is_ours = words.first().is_none_or(|first| {
+        ["help", "--help", "--version", "-V"].map(OsString::from).contains(first)
+            || Command::command().find_subcommand(first).is_some()
+    });
+    is_ours.then(|| Command::parse_from([OsString::from("tfbox")].iter().chain(words)))
+}
+
+impl Command {
+    pub async fn run(self, invocation: &Invocation) -> Result<i32> {
+        match self {
+            Self::Inspect(inspect) => inspect.run(invocation.folder()).await,
+            Self::Call(call) => call.run(invocation.folder()).await,
+        }
+    }
+}

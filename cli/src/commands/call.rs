@@ -1,0 +1,93 @@
+mod caller;
+mod input;
+mod output;
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+use tfbox_runtime::Run;
+use tfbox_runtime::policy::{HostGrant, Policy, parse_duration};
+
+use crate::component::{self, Component};
+use crate::say;
+use crate::stop::Stop;
+use caller::{Caller, Halt};
+
+/// Run one operation of a provider, with JSON in and out and no engine.
+///
+/// Values are JSON as in a state file, and an attribute that is left out is null. Nothing is
+/// granted unless an option grants it, and nothing is stored.
+#[derive(clap::Args)]
+pub struct Call {
+    /// A .wasm file, or builtin:NAME
+    component: Component,
+    operation: Operation,
+    /// The resource type, data source or function. Without it, `validate` checks the provider
+    name: Option<String>,
+    /// The provider's configuration: JSON, @FILE, or - for standard input
+    #[arg(long, value_name = "JSON", default_value = "{}")]
+    provider: String,
+    /// An object with `config`, `state`, `id` or `arguments`: JSON, @FILE, or - for standard input
+    #[arg(long, value_name = "JSON", default_value = "{}")]
+    input: String,
+    /// Let it send requests to a host, such as https://api.example.com
+    #[arg(long, value_name = "HOST")]
+    allow_host: Vec<HostGrant>,
+    /// Let it see an environment variable
+    #[arg(long, value_name = "NAME")]
+    allow_env: Vec<String>,
+    /// The deadline of each call into the provider, such as 30s
+    #[arg(long, value_parser = parse_duration)]
+    timeout: Option<Duration>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Operation {
+    /// Check `config`
+    Validate,
+    /// Plan the change from `state`, if any, to `config`, if any
+    Plan,
+    /// Make the object that `config` describes
+    Create,
+    /// Refresh `state`
+    Read,
+    /// Change the object in `state` to match `config`
+    Update,
+    /// Remove the object in `state`
+    Delete,
+    /// Find the object with this `id`, and read it
+    Import,
+    /// Read the data source that `config` describes
+    ReadData,
+    /// Call a function with `arguments`
+    Function,
+}
+
+impl Call {
+    pub async fn run(mut self, folder: &Path) -> Result<i32> {
+        let config = input::read(&self.provider, folder).context("--provider")?;
+        let input = serde_json::from_str(&input::read(&self.input, folder).context("--input")?)
+            .context("--input")?;
+        let stop = Stop::listen(&Run::new())?;
+        let mut policy = Policy::default();
+        policy.allow_hosts = self.allow_host;
+        policy.allow_env = self.allow_env;
+        policy.timeouts.default = self.timeout.unwrap_or(policy.timeouts.default);
+        self.component.anchor(folder);
+        let provider = self
+            .component
+            .load(&component::runtime()?, stop.run(), &self.component.name(), policy)
+            .await?;
+
+        let mut caller = Caller::new(&provider, self.name);
+        match caller.call(self.operation, &config, &input).await {
+            Ok(()) | Err(Halt::Diagnosed) => {}
+            Err(Halt::Host(error)) => caller.output.diagnostics.push(error.into()),
+            Err(Halt::Usage(error)) => return Err(error),
+        }
+        say::result(caller.output.to_json())?;
+        Ok(if stop.run().is_cancelled() { stop.exit_code() } else { caller.output.failed().into() })
+    }
+}

@@ -1,0 +1,71 @@
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::json;
+use tfbox_runtime::policy::Policy;
+use tfbox_runtime::value::schema::Capabilities;
+use tfbox_runtime::{Provider, Run, text};
+
+use crate::address::Address;
+use crate::component::{self, Component};
+use crate::say;
+
+/// Show a component's manifest, imports and resources.
+#[derive(clap::Args)]
+pub struct Inspect {
+    /// A .wasm file, or builtin:NAME
+    component: Component,
+    /// Print its schema instead, as the engine's `providers schema -json` does
+    #[arg(long)]
+    schema: bool,
+}
+
+impl Inspect {
+    pub async fn run(mut self, folder: &Path) -> Result<i32> {
+        self.component.anchor(folder);
+        let mut policy = Policy::default();
+        policy.timeouts.default = std::time::Duration::from_secs(60);
+        let provider = self
+            .component
+            .load(&component::runtime()?, &Run::new(), &self.component.name(), policy)
+            .await?;
+        say::result(if self.schema { schema(&provider) } else { summary(&provider) })?;
+        Ok(0)
+    }
+}
+
+fn schema(provider: &Provider) -> String {
+    let manifest = provider.manifest();
+    let replaced =
+        manifest.replaces.as_ref().and_then(|replaces| replaces.source.parse::<Address>().ok());
+    let address =
+        replaced.map_or_else(|| manifest.name.clone(), |address| address.spellings().remove(0));
+    let mut schema = provider.declared_schema().clone();
+    schema.capabilities = Capabilities::default();
+    json!({ "format_version": "1.0", "provider_schemas": { address: schema } }).to_string()
+}
+
+fn summary(provider: &Provider) -> String {
+    fn names<T>(items: &std::collections::BTreeMap<String, T>) -> Vec<String> {
+        items.keys().cloned().collect()
+    }
+    let (manifest, schema) = (provider.manifest(), provider.declared_schema());
+    let replaces =
+        manifest.replaces.iter().map(|native| format!("{} {}", native.source, native.version));
+    let sections = [
+        ("drop-in for", replaces.collect()),
+        ("asks for hosts", manifest.asks.hosts.clone()),
+        ("asks for variables", manifest.asks.env.clone()),
+        ("resources", names(&schema.resource_schemas)),
+        ("data sources", names(&schema.data_source_schemas)),
+        ("ephemeral resources", names(&schema.ephemeral_resource_schemas)),
+        ("functions", names(&schema.functions)),
+        ("imports", provider.imports()),
+    ];
+    let mut summary = text::line(&format!("{} {}", manifest.name, manifest.version), 200);
+    for (heading, items) in sections.iter().filter(|(_, items)| !items.is_empty()) {
+        summary += &format!("\n\n{heading}:");
+        summary.extend(items.iter().map(|item| format!("\n  {}", text::line(item, 200))));
+    }
+    summary
+}

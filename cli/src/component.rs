@@ -1,0 +1,128 @@
+//! Where a component comes from, and loading it.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+use tfbox_runtime::policy::Policy;
+use tfbox_runtime::{Provider, Run, Runtime};
+
+use crate::folders;
+
+const LARGEST_FILE: u64 = 1 << 30;
+
+/// A provider that the binary bundles.
+#[derive(Debug)]
+pub struct Bundled {
+    pub name: &'static str,
+    /// The native provider that `tfbox init` proposes it for.
+    pub drop_in_for: Option<&'static str>,
+    /// The attribute of the `provider` block that holds the API's URL.
+    pub url_attribute: Option<&'static str>,
+    wasm: &'static [u8],
+}
+
+pub const BUNDLED: &[Bundled] = &[Bundled {
+    name: "restapi",
+    drop_in_for: Some("Mastercard/restapi"),
+    url_attribute: Some("uri"),
+    wasm: include_bytes!(concat!(env!("TFBOX_PROVIDERS"), "/tfbox_restapi.wasm")),
+}];
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub enum Component {
+    Bundled(&'static Bundled),
+    File(PathBuf),
+}
+
+pub fn runtime() -> Result<Runtime> {
+    Ok(folders::cache()
+        .map_or_else(Runtime::new, |cache| Runtime::with_cache(cache.join("compiled")))?)
+}
+
+impl Component {
+    /// Makes a relative path start at `folder`.
+    pub fn anchor(&mut self, folder: &Path) {
+        if let Self::File(path) = self {
+            *path = folder.join(path.strip_prefix(".").unwrap_or(path));
+        }
+    }
+
+    /// What to call the provider where no `tfbox.toml` names it.
+    pub fn name(&self) -> Cow<'_, str> {
+        match self {
+            Self::Bundled(bundled) => bundled.name.into(),
+            Self::File(path) => path.file_stem().unwrap_or_default().to_string_lossy(),
+        }
+    }
+
+    pub async fn load(
+        &self,
+        runtime: &Runtime,
+        run: &Run,
+        name: &str,
+        policy: Policy,
+    ) -> Result<Provider> {
+        let load =
+            async { anyhow::Ok(Provider::load(runtime, run, name, self.read()?, policy).await?) };
+        load.await.with_context(|| format!("can't load provider {name} from {self}"))
+    }
+
+    fn read(&self) -> Result<Cow<'static, [u8]>> {
+        match self {
+            Self::Bundled(bundled) => Ok(bundled.wasm.into()),
+            Self::File(path) => {
+                let metadata = std::fs::metadata(path)?;
+                ensure!(metadata.is_file(), "it is not a file");
+                ensure!(
+                    metadata.len() <= LARGEST_FILE,
+                    "it is larger than 1 GiB, the most that a component may be"
+                );
+                Ok(std::fs::read(path)?.into())
+            }
+        }
+    }
+}
+
+impl FromStr for Component {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if let Some(name) = text.trim().strip_prefix("builtin:") {
+            let found =
+                BUNDLED.iter().find(|bundled| bundled.name.eq_ignore_ascii_case(name.trim()));
+            return found.map(Self::Bundled).ok_or_else(|| {
+                let all: Vec<_> =
+                    BUNDLED.iter().map(|bundled| Self::Bundled(bundled).to_string()).collect();
+                format!("tfbox bundles no provider {name:?}; it has {}", all.join(", "))
+            });
+        }
+        if text.trim().is_empty() || text.contains("://") {
+            return Err(format!(
+                "{text:?} is not a component: give the path of a .wasm file, or builtin:NAME"
+            ));
+        }
+        Ok(Self::File(text.trim().into()))
+    }
+}
+
+impl TryFrom<String> for Component {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl fmt::Display for Component {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Bundled(bundled) => write!(f, "builtin:{}", bundled.name),
+            Self::File(path) => path.display().fmt(f),
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! `tfbox.toml`.
+
+mod find;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use serde::Deserialize;
+use serde::de::{Error as _, IgnoredAny};
+use tfbox_runtime::policy::{Policy, parse_duration};
+use tfbox_runtime::text;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue, ValueDeserializer};
+
+use crate::address::Address;
+use crate::component::Component;
+
+pub const FILE_NAME: &str = "tfbox.toml";
+
+pub struct Config {
+    pub path: PathBuf,
+    pub engine: Option<EngineName>,
+    /// If set, the only providers that may run outside the sandbox.
+    pub native: Option<Vec<Address>>,
+    pub run_timeout: Option<Duration>,
+    pub providers: Vec<Sandboxed>,
+}
+
+/// A `[providers.NAME]` table.
+#[derive(Clone)]
+pub struct Sandboxed {
+    pub name: String,
+    pub source: Address,
+    pub component: Component,
+    pub policy: Policy,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum EngineName {
+    Terraform,
+    Tofu,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct TopLevel {
+    engine: Option<EngineName>,
+    native: Option<Vec<Address>>,
+    #[serde(default, deserialize_with = "duration")]
+    run_timeout: Option<Duration>,
+    #[serde(default, rename = "providers")]
+    _providers: std::collections::BTreeMap<String, IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "a table such as [providers.restapi]")]
+struct Identity {
+    source: Address,
+    component: Component,
+}
+
+impl Config {
+    /// The file that governs the root module in `folder`, if there is one.
+    pub fn find(folder: &Path) -> Result<Option<Self>> {
+        find::find(folder)?.map(Self::load).transpose()
+    }
+
+    pub fn load(path: PathBuf) -> Result<Self> {
+        let text = text::read(&path).with_context(|| format!("can't read {}", path.display()))?;
+        let config = Self::parse(&text, &path).map_err(|error| locate(&error, &text, &path))?;
+        config.check().with_context(|| path.display().to_string())?;
+        Ok(config)
+    }
+
+    fn parse(text: &str, path: &Path) -> Result<Self, toml::de::Error> {
+        let mut document = DeTable::parse(text)?;
+        let top = TopLevel::deserialize(toml::de::Deserializer::from(document.clone()))?;
+        let tables = match document.get_mut().remove("providers").map(Spanned::into_inner) {
+            Some(DeValue::Table(tables)) => tables,
+            _ => DeTable::new(),
+        };
+        let folder = path.parent().unwrap_or(Path::new("."));
+        let providers =
+            tables.into_iter().map(|(name, table)| Sandboxed::parse(name.get_ref(), table, folder));
+        let TopLevel { engine, native, run_timeout, .. } = top;
+        Ok(Self {
+            path: path.into(),
+            engine,
+            native,
+            run_timeout,
+            providers: providers.collect::<Result<_, _>>()?,
+        })
+    }
+
+    fn check(&self) -> Result<()> {
+        for (position, Sandboxed { name, source, .. }) in self.providers.iter().enumerate() {
+            if let Some(twin) =
+                self.providers[..position].iter().find(|other| other.source.meets(source))
+            {
+                bail!(
+                    "[providers.{}] and [providers.{name}] both stand in for {source}",
+                    twin.name
+                );
+            }
+            if self.native.iter().flatten().any(|native| native.meets(source)) {
+                bail!("{source} is both in `native` and sandboxed by [providers.{name}]");
+            }
+        }
+        Ok(())
+    }
+
+    pub fn sandboxed(&self, address: &Address) -> Option<&Sandboxed> {
+        self.providers.iter().find(|provider| provider.source.meets(address))
+    }
+}
+
+impl Sandboxed {
+    /// Reads the table twice, since serde's `flatten` would lose both spans and unknown keys. The
+    /// policy goes first, so that a misspelt key is reported as that and not as a missing one.
+    fn parse(
+        name: &str,
+        table: Spanned<DeValue<'_>>,
+        folder: &Path,
+    ) -> Result<Self, toml::de::Error> {
+        let mut policy = Policy::default();
+        let mut rest = table.clone();
+        if let DeValue::Table(keys) = rest.get_mut() {
+            keys.remove("source");
+            keys.remove("component");
+            policy = Policy::deserialize(ValueDeserializer::from(rest))?;
+        }
+        let Identity { source, mut component } =
+            Identity::deserialize(ValueDeserializer::from(table))?;
+        component.anchor(folder);
+        policy.anchor_paths(folder);
+        Ok(Self { name: name.into(), source, component, policy })
+    }
+}
+
+fn duration<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Option<Duration>, D::Error> {
+    parse_duration(&String::deserialize(input)?).map(Some).map_err(D::Error::custom)
+}
+
+fn locate(error: &toml::de::Error, text: &str, path: &Path) -> anyhow::Error {
+    let message = error
+        .message()
+        .replace("unknown field", "unknown key")
+        .replace("missing field", "missing key")
+        .replace("one of `allow_hosts`", "one of `source`, `component`, `allow_hosts`");
+    let Some(before) = error.span().and_then(|span| text.get(..span.start)) else {
+        return anyhow!("{}: {message}", path.display());
+    };
+    let number = before.matches('\n').count() + 1;
+    let line = text.lines().nth(number - 1).unwrap_or_default();
+    anyhow!("{}, line {number}: {}\n{number} | {line}", path.display(), message.trim_end())
+}

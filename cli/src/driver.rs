@@ -1,0 +1,140 @@
+//! Runs an engine command with the sandboxed providers served from this process.
+
+mod drop_in;
+mod engine;
+mod invocation;
+mod modules;
+mod natives;
+mod process;
+mod sockets;
+mod starter;
+mod state;
+mod status;
+mod summary;
+mod versions;
+pub mod watcher;
+
+use anyhow::{Context, Result, ensure};
+use futures_util::future::try_join_all;
+use tfbox_runtime::policy::parse_duration;
+use tfbox_runtime::{Provider, Run};
+
+pub use invocation::Invocation;
+
+use crate::config::{Config, FILE_NAME, Sandboxed};
+use crate::folders::variable;
+use crate::stop::Stop;
+use crate::{component, say};
+use engine::Engine;
+use invocation::Kind;
+use modules::Requirements;
+use sockets::Sockets;
+use state::Backend;
+
+/// What there is once every check has passed.
+struct Ready {
+    engine: Engine,
+    config: Option<Config>,
+    providers: Vec<Loaded>,
+    has_natives: bool,
+}
+
+/// A sandboxed provider, with its table in `tfbox.toml`.
+type Loaded = (Sandboxed, Provider);
+
+pub async fn drive(invocation: &Invocation) -> Result<i32> {
+    let stop = Stop::listen(&Run::new())?;
+    let run = stop.run();
+    let ready = tokio::select! {
+        biased;
+        () = run.cancelled() => None,
+        ready = prepare(invocation, &stop) => Some(ready),
+    };
+    let Some(ready) = ready.filter(|_| !run.is_cancelled()).transpose()? else {
+        say::note("the engine was not started");
+        return Ok(stop.exit_code());
+    };
+
+    let sockets = Sockets::serve(&ready.providers)?;
+    let ended = tokio::select! {
+        ended = process::run(&ready.engine, invocation, &sockets, &stop) => ended?,
+        never = status::show(run) => match never {},
+    };
+    let was_cancelled = run.is_cancelled();
+    // Anything still running has lost its engine.
+    run.cancel();
+    run.idle().await;
+    if was_cancelled {
+        summary::of_cancelled_run(&stop, invocation, ready.has_natives);
+    } else if let (Kind::Init, Some(config), true) =
+        (invocation.kind(), &ready.config, ended.success())
+    {
+        // Only now are the modules and the native providers known.
+        let requirements = Requirements::installed(invocation, &ready.engine);
+        natives::announce(&natives::check(config, &requirements)?);
+        drop_in::check_pins(&ready.providers, &requirements);
+    }
+    Ok(process::exit_code(ended, was_cancelled.then(|| stop.exit_code())))
+}
+
+async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
+    let kind = invocation.kind();
+    let mut found = Config::find(invocation.folder())?;
+    let engine = Engine::find(found.as_ref().and_then(|config| config.engine))?;
+    if found.is_none() && kind == Kind::Init {
+        found = Some(Config::load(starter::write(invocation, &engine)?)?);
+    }
+    limit_run(found.as_ref(), stop)?;
+    let mut ready = Ready { engine, config: found, providers: Vec::new(), has_natives: false };
+    let Some(config) = &ready.config else {
+        ensure!(
+            kind == Kind::Inert,
+            "found no {FILE_NAME} in this folder or above it, so no provider would be sandboxed.\n\
+             Run `tfbox init` to write a starter, or set TFBOX_CONFIG."
+        );
+        return Ok(ready);
+    };
+
+    ready.providers = load(config, stop.run()).await?;
+    if kind == Kind::Init {
+        natives::check(config, &Requirements::declared(invocation, &ready.engine))?;
+    } else if kind != Kind::Inert {
+        let backend = Backend::of(invocation)?;
+        natives::refuse_remote_execution(invocation, &backend)?;
+        let requirements = Requirements::installed(invocation, &ready.engine);
+        let natives = natives::check(config, &requirements)?;
+        natives::announce(&natives);
+        ready.has_natives = !natives.is_empty();
+        ready
+            .providers
+            .iter()
+            .try_for_each(|(entry, provider)| drop_in::check_variables(entry, provider))?;
+        drop_in::check_pins(&ready.providers, &requirements);
+        if kind != Kind::Stateless {
+            drop_in::check_state(&ready.providers, &backend, &ready.engine, invocation).await?;
+        }
+    }
+    Ok(ready)
+}
+
+fn limit_run(config: Option<&Config>, stop: &Stop) -> Result<()> {
+    const VARIABLE: &str = "TFBOX_RUN_TIMEOUT";
+    if let Some(text) = variable(VARIABLE) {
+        let limit = parse_duration(&text.to_string_lossy());
+        stop.after(limit.context(VARIABLE)?, VARIABLE);
+    } else if let Some(limit) = config.and_then(|config| config.run_timeout) {
+        stop.after(limit, "run_timeout");
+    }
+    Ok(())
+}
+
+async fn load(config: &Config, run: &Run) -> Result<Vec<Loaded>> {
+    let runtime = &component::runtime()?;
+    try_join_all(config.providers.iter().map(|entry| async move {
+        Ok((
+            entry.clone(),
+            entry.component.load(runtime, run, &entry.name, entry.policy.clone()).await?,
+        ))
+    }))
+    .await
+}

@@ -1,0 +1,58 @@
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+
+use crate::config::{EngineName, FILE_NAME};
+use crate::folders::variable;
+
+/// The `terraform` or `tofu` program.
+pub struct Engine {
+    pub program: PathBuf,
+}
+
+impl Engine {
+    pub fn find(configured: Option<EngineName>) -> Result<Self> {
+        let program = match (variable("TFBOX_ENGINE"), configured) {
+            (Some(named), _) => which::which(&named).ok().with_context(|| {
+                format!(
+                    "the engine {} that TFBOX_ENGINE names is not a program here, or on PATH",
+                    named.display()
+                )
+            })?,
+            (None, Some(engine)) => {
+                let name = if engine == EngineName::Tofu { "tofu" } else { "terraform" };
+                let missing = || {
+                    format!(
+                        "the engine {name} that {FILE_NAME} names is not on PATH: install it, or set TFBOX_ENGINE"
+                    )
+                };
+                which::which(name).ok().with_context(missing)?
+            }
+            (None, None) => match (which::which("terraform"), which::which("tofu")) {
+                (Ok(only), Err(_)) | (Err(_), Ok(only)) => only,
+                (Ok(_), Ok(_)) => bail!(
+                    "both terraform and tofu are on PATH. Choose the engine: set TFBOX_ENGINE, or put \
+                     engine = \"terraform\" or engine = \"tofu\" at the top of {FILE_NAME}"
+                ),
+                (Err(_), Err(_)) => bail!(
+                    "found no engine: neither terraform nor tofu is on PATH. Install one, or set TFBOX_ENGINE to its path"
+                ),
+            },
+        };
+        if program.canonicalize()? == std::env::current_exe()?.canonicalize()? {
+            bail!(
+                "the engine {} is tfbox itself: set TFBOX_ENGINE to the real one",
+                program.display()
+            );
+        }
+        Ok(Self { program })
+    }
+
+    pub fn name(&self) -> String {
+        self.program.file_name().unwrap_or_default().display().to_string()
+    }
+
+    pub fn is_tofu(&self) -> bool {
+        self.name().contains("tofu")
+    }
+}

@@ -1,0 +1,81 @@
+//! The `tfbox.toml` that `tfbox init` writes where there is none.
+
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use url::Url;
+
+use super::{Engine, Invocation, Requirements, modules};
+use crate::address::Address;
+use crate::component::{BUNDLED, Bundled};
+use crate::config::FILE_NAME;
+use crate::say;
+
+const HEAD: &str = "\
+# Which providers tfbox runs in its sandbox, and what each may reach.
+# A provider that isn't named here runs natively. To allow that only for some, list them:
+# native = [\"hashicorp/random\"]
+";
+
+const NO_DROP_IN: &str = "
+# This configuration uses no provider that tfbox has a drop-in for. To sandbox one:
+# [providers.example]
+# source = \"acme/example\"       # as in required_providers
+# component = \"./example.wasm\"
+# allow_hosts = [\"https://api.example.com\"]
+";
+
+pub fn write(invocation: &Invocation, engine: &Engine) -> Result<PathBuf> {
+    let requirements = Requirements::declared(invocation, engine);
+    let tables: Vec<_> =
+        BUNDLED.iter().filter_map(|bundled| table(bundled, &requirements)).collect();
+    let body = if tables.is_empty() { NO_DROP_IN.into() } else { tables.concat() };
+    let path = invocation.folder().canonicalize()?.join(FILE_NAME);
+    let written =
+        std::fs::File::create_new(&path).and_then(|mut file| write!(file, "{HEAD}{body}"));
+    written.with_context(|| format!("can't write {}", path.display()))?;
+    let advice =
+        if tables.is_empty() { "It sandboxes nothing yet" } else { "Check what it grants" };
+    say::note(format_args!("wrote {}. {advice}.", path.display()));
+    Ok(path)
+}
+
+fn table(bundled: &Bundled, requirements: &Requirements) -> Option<String> {
+    let native = bundled.drop_in_for?;
+    let address: Address = native.parse().ok()?;
+    let uses: Vec<_> =
+        requirements.0.iter().filter(|requirement| requirement.source.meets(&address)).collect();
+    uses.first()?;
+    let blocks = uses.iter().flat_map(|requirement| &requirement.configurations);
+    let hosts: BTreeSet<_> = blocks
+        .filter_map(|block| origin(modules::string(block, bundled.url_attribute?)?))
+        .collect();
+    let example = if hosts.is_empty() { "  # such as [\"https://api.example.com\"]" } else { "" };
+    Some(format!(
+        "
+[providers.{name}]
+source = \"{native}\"
+component = \"builtin:{name}\"
+# The only hosts that it can reach. A denied request prints the line that would allow it.
+allow_hosts = {hosts:?}{example}
+# The only environment variables that it sees.
+# allow_env = []
+# How long one operation may take.
+# timeouts.default = \"20m\"
+",
+        name = bundled.name,
+        hosts = Vec::from_iter(hosts),
+    ))
+}
+
+/// The origin of a URL, if the configuration spells that part out.
+fn origin(url: &str) -> Option<String> {
+    let origin = Url::parse(url).ok()?.origin().ascii_serialization();
+    origin
+        .parse::<tfbox_runtime::policy::HostGrant>()
+        .is_ok()
+        .then_some(origin)
+        .filter(|origin| !origin.contains('*'))
+}

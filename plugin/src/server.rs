@@ -1,0 +1,54 @@
+use std::convert::Infallible;
+use std::time::Duration;
+
+use hyper::server::conn::http2;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use tfbox_runtime::Provider;
+use tokio::net::{UnixListener, UnixStream};
+use tokio::task::JoinSet;
+use tonic::codegen::Service as _;
+
+use crate::service::Service;
+use crate::wire::proto::provider_server::ProviderServer;
+
+/// Large enough that a value of many megabytes isn't sent in turns.
+const WINDOW: u32 = 16 << 20;
+
+/// Answers the engine's connections on `listener`, until the future is dropped.
+///
+/// The engine opens a connection for each configuration of a provider, so each gets a session of
+/// its own. Its `StopProvider` call cancels the provider's whole run. There is no TLS: only the
+/// user may be able to reach the socket.
+pub async fn serve(provider: Provider, listener: UnixListener) -> Infallible {
+    let mut connections = JoinSet::new();
+    loop {
+        tokio::select! {
+            accepted = listener.accept() => match accepted {
+                Ok((stream, _)) => drop(connections.spawn(answer(provider.clone(), stream))),
+                Err(cause) => {
+                    // Running out of file descriptors passes.
+                    tracing::warn!("could not accept a connection from the engine: {cause}");
+                    tokio::time::sleep(Duration::from_millis(50)).await;
+                }
+            },
+            Some(_) = connections.join_next() => {}
+        }
+    }
+}
+
+async fn answer(provider: Provider, stream: UnixStream) {
+    // The policy's `limits.value` bounds values, with an error that names it. gRPC's would not.
+    let server = ProviderServer::new(Service::new(&provider)).max_decoding_message_size(usize::MAX);
+    let served = http2::Builder::new(TokioExecutor::new())
+        .initial_stream_window_size(WINDOW)
+        .initial_connection_window_size(WINDOW)
+        .max_concurrent_streams(None)
+        .serve_connection(
+            TokioIo::new(stream),
+            service_fn(move |request| server.clone().call(request)),
+        );
+    if let Err(cause) = served.await {
+        tracing::trace!("a connection from the engine ended: {cause}");
+    }
+}

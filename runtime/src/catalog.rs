@@ -1,0 +1,175 @@
+//! A provider's schema, checked and indexed, and the checks that it implies for values.
+
+mod soundness;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use bytesize::ByteSize;
+use tfbox_value::schema::{Function, ProviderSchema, Schema};
+use tfbox_value::{Type, msgpack};
+
+use crate::contract::Object;
+use crate::policy::Limits;
+use crate::session::timeouts;
+use crate::{Error, ErrorKind, text};
+
+pub(crate) struct Catalog {
+    provider_name: String,
+    /// As the provider gave it.
+    pub(crate) declared: ProviderSchema,
+    /// With the blocks that the host adds.
+    pub(crate) served: ProviderSchema,
+    resources: HashMap<String, Arc<ResourceType>>,
+}
+
+/// The types of a managed resource's values, as its provider knows them.
+pub(crate) struct ResourceType {
+    pub(crate) state: Type,
+    pub(crate) identity: Option<Type>,
+    /// The `timeouts` block is the host's, and the provider never sees it.
+    pub(crate) host_timeouts: bool,
+    /// The `id` attribute may be shown.
+    pub(crate) shows_id: bool,
+}
+
+/// What is wrong with a value.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Fault {
+    #[error("A value of {} is over the cap of {}.", ByteSize(*size), ByteSize(*limit))]
+    TooLarge { size: u64, limit: u64 },
+    #[error("a value doesn't fit its schema: {0}")]
+    Malformed(#[from] tfbox_value::Error),
+    #[error("a value that must be known has unknown parts")]
+    Unknown,
+}
+
+/// Whether a value may have unknown parts.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Unknowns {
+    Allowed,
+    Refused,
+}
+
+impl Unknowns {
+    pub(crate) fn allowed_if(allowed: bool) -> Self {
+        if allowed { Self::Allowed } else { Self::Refused }
+    }
+}
+
+impl Catalog {
+    pub(crate) fn new(provider_name: &str, json: &str) -> Result<Self, String> {
+        let declared: ProviderSchema = serde_json::from_str(json)
+            .map_err(|cause| format!("the schema is not valid: {cause}"))?;
+        soundness::check(&declared).map_err(|cause| format!("the schema is not valid: {cause}"))?;
+        let mut served = declared.clone();
+        let resources = served.resource_schemas.iter_mut().map(|(name, schema)| {
+            let resource = ResourceType {
+                state: schema.block.implied_type(),
+                identity: declared.resource_identity_schemas.get(name).map(|it| it.implied_type()),
+                shows_id: schema.block.attributes.get("id").is_some_and(|id| !id.sensitive),
+                host_timeouts: timeouts::add_block(&mut schema.block),
+            };
+            (name.clone(), Arc::new(resource))
+        });
+        Ok(Self {
+            provider_name: provider_name.into(),
+            resources: resources.collect(),
+            declared,
+            served,
+        })
+    }
+
+    pub(crate) fn resource(&self, name: &str) -> Result<&Arc<ResourceType>, Error> {
+        self.resources.get(name).ok_or_else(|| self.lacks("resource type", name))
+    }
+
+    pub(crate) fn data_source(&self, name: &str) -> Result<&Schema, Error> {
+        self.declared.data_source_schemas.get(name).ok_or_else(|| self.lacks("data source", name))
+    }
+
+    pub(crate) fn ephemeral(&self, name: &str) -> Result<&Schema, Error> {
+        let schema = self.declared.ephemeral_resource_schemas.get(name);
+        schema.ok_or_else(|| self.lacks("ephemeral resource type", name))
+    }
+
+    pub(crate) fn function(&self, name: &str) -> Result<&Function, Error> {
+        self.declared.functions.get(name).ok_or_else(|| self.lacks("function", name))
+    }
+
+    fn lacks(&self, kind: &str, name: &str) -> Error {
+        not_offered(&self.provider_name, &format!("the {kind} {}", text::line(name, 200)))
+    }
+}
+
+pub(crate) fn not_offered(provider_name: &str, what: &str) -> Error {
+    let detail = format!("Provider {provider_name} does not offer {what}.");
+    Error::new(ErrorKind::NotOffered, "Not offered by this provider", detail)
+}
+
+impl ResourceType {
+    pub(crate) fn check(
+        &self,
+        object: &Object,
+        unknowns: Unknowns,
+        limits: &Limits,
+    ) -> Result<(), Fault> {
+        check_size(&object.private, limits)?;
+        if let Some(identity) = &object.identity {
+            let undeclared = || tfbox_value::Error::new("the resource type has no identity schema");
+            check(identity, self.identity.as_ref().ok_or_else(undeclared)?, unknowns, limits)?;
+        }
+        check(&object.state, &self.state, unknowns, limits)
+    }
+
+    /// Makes the object's unknowns null, since state can't hold them.
+    pub(crate) fn make_storable(&self, object: &mut Object, limits: &Limits) -> Result<(), Fault> {
+        match self.check(object, Unknowns::Refused, limits) {
+            Err(Fault::Unknown) => self.check(object, Unknowns::Allowed, limits)?,
+            verdict => return verdict,
+        }
+        let identity = object.identity.as_mut().zip(self.identity.as_ref());
+        for (bytes, ty) in identity.into_iter().chain([(&mut object.state, &self.state)]) {
+            let mut value = msgpack::decode(bytes, ty)?;
+            value.nullify_unknowns();
+            *bytes = msgpack::encode(&value, ty)?;
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn check(
+    value: &[u8],
+    ty: &Type,
+    unknowns: Unknowns,
+    limits: &Limits,
+) -> Result<(), Fault> {
+    check_size(value, limits)?;
+    if msgpack::check(value, ty)?.has_unknowns && unknowns == Unknowns::Refused {
+        return Err(Fault::Unknown);
+    }
+    Ok(())
+}
+
+pub(crate) fn check_size(value: &[u8], limits: &Limits) -> Result<(), Fault> {
+    match value.len() as u64 {
+        size if size > limits.value => Err(Fault::TooLarge { size, limit: limits.value }),
+        _ => Ok(()),
+    }
+}
+
+/// An object's attribute, still encoded.
+pub(crate) fn field<'a>(object: &'a [u8], name: &str) -> Option<&'a [u8]> {
+    let fields = msgpack::split_fields(object).ok()??;
+    fields.into_iter().find_map(|(field, value)| (field == name).then_some(value))
+}
+
+/// An object's `id`, if it has one that is known.
+pub(crate) fn id_of(object: &[u8]) -> Option<String> {
+    let id = field(object, "id")?;
+    match msgpack::decode(id, &Type::String).or_else(|_| msgpack::decode(id, &Type::Number)).ok()? {
+        tfbox_value::Value::String(id) if !id.is_empty() => Some(id),
+        tfbox_value::Value::Number(id) => Some(id.to_string()),
+        _ => None,
+    }
+}

@@ -1,0 +1,29 @@
+use super::{Failure, Request};
+use crate::policy::HostGrant;
+
+pub(super) fn check(grants: &[HostGrant], request: &Request) -> Result<(), Failure> {
+    let Request { origin, method, target, .. } = request;
+    if grants.iter().any(|grant| grant.covers(origin, method, target.path())) {
+        return Ok(());
+    }
+    // Where the host is granted in part, the suggestion keeps that care.
+    let is_narrowed = grants.iter().any(|grant| grant.covers_origin(origin));
+    let (asked, entry) = if is_narrowed {
+        let first_segment =
+            target.path().split('/').find(|segment| !segment.is_empty()).unwrap_or_default();
+        let host = format!("{origin}/{}", crate::text::line(first_segment, 100));
+        (
+            request.summary.clone(),
+            format!("{{ host = {host:?}, methods = [{:?}] }}", method.as_str()),
+        )
+    } else {
+        (origin.to_string(), format!("\"{origin}\""))
+    };
+    Err(Failure::denied(format!("a request to {asked}"), line_with(grants, &entry)))
+}
+
+/// The `allow_hosts` line with one more entry.
+pub(super) fn line_with(grants: &[HostGrant], entry: &str) -> String {
+    let granted: String = grants.iter().map(|grant| format!("{grant}, ")).collect();
+    format!("allow_hosts = [{granted}{entry}]")
+}

@@ -1,0 +1,75 @@
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http_body::Body;
+use http_body_util::BodyExt;
+use tokio::sync::{Semaphore, SemaphorePermit};
+
+use super::Failure;
+use crate::policy::Limits;
+
+const TOO_LARGE: Failure = Failure::Limit { what: "an HTTP body", setting: "limits.body" };
+
+/// What the host may hold for one instance: open requests, and the bytes of their bodies.
+pub(crate) struct Budget {
+    requests: Semaphore,
+    bytes_left: AtomicU64,
+}
+
+/// Bytes that count against a budget until the last reader drops them.
+struct Charged {
+    bytes: Vec<u8>,
+    budget: Arc<Budget>,
+}
+
+impl Budget {
+    pub(crate) fn new(limits: &Limits) -> Arc<Self> {
+        Arc::new(Self {
+            requests: Semaphore::new(limits.requests as usize),
+            bytes_left: limits.body.into(),
+        })
+    }
+
+    pub(super) fn open_request(&self) -> Result<SemaphorePermit<'_>, Failure> {
+        let too_many =
+            Failure::Limit { what: "the number of open requests", setting: "limits.requests" };
+        self.requests.try_acquire().map_err(|_| too_many)
+    }
+
+    /// Reads a whole body, waiting at most `patience` for each part.
+    pub(super) async fn collect<B: Body<Data = Bytes>>(
+        self: &Arc<Self>,
+        body: B,
+        patience: Option<Duration>,
+        broken: impl Fn(B::Error) -> Failure,
+    ) -> Result<Bytes, Failure> {
+        if body.size_hint().lower() > self.bytes_left.load(Relaxed) {
+            return Err(TOO_LARGE);
+        }
+        let mut body = pin!(body);
+        let mut whole = Charged { bytes: Vec::new(), budget: self.clone() };
+        while let Some(frame) = super::wire::within(patience, body.frame()).await? {
+            let Ok(part) = frame.map_err(&broken)?.into_data() else { continue };
+            let charge = |left: u64| left.checked_sub(part.len() as u64);
+            self.bytes_left.fetch_update(Relaxed, Relaxed, charge).map_err(|_| TOO_LARGE)?;
+            whole.bytes.extend_from_slice(&part);
+        }
+        Ok(Bytes::from_owner(whole))
+    }
+}
+
+impl AsRef<[u8]> for Charged {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+impl Drop for Charged {
+    fn drop(&mut self) {
+        self.budget.bytes_left.fetch_add(self.bytes.len() as u64, Relaxed);
+    }
+}

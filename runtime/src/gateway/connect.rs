@@ -1,0 +1,152 @@
+//! Opens HTTP/1.1 connections, directly or through the host's proxy.
+
+use std::io;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::{HeaderValue, header};
+use http_body_util::Full;
+use hyper::client::conn::http1::{self, SendRequest};
+use hyper_util::client::proxy::matcher::{Intercept, Matcher};
+use hyper_util::rt::TokioIo;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::addresses::{self, System};
+use super::tls::Client;
+use super::{Failure, Request};
+use crate::Error;
+use crate::operation::Operation;
+use crate::policy::{Origin, Tls};
+
+/// Unless the guest asks for less.
+const LONGEST_CONNECT: Duration = Duration::from_secs(30);
+
+pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
+
+pub(super) struct Connector {
+    tls: Client,
+    proxies: Matcher,
+}
+
+/// An open connection. Dropping it closes the socket, whatever is on its way.
+pub(super) struct Connection {
+    pub(super) sender: SendRequest<Full<Bytes>>,
+    pub(super) route: Route,
+    _driver: AbortOnDropHandle<hyper::Result<()>>,
+}
+
+pub(super) enum Route {
+    /// To the origin, or through a tunnel to it.
+    Direct,
+    /// To a proxy that reads each request and passes it on.
+    Forwarded { authorization: Option<HeaderValue> },
+}
+
+impl Connector {
+    pub(super) fn new(tls: &Tls) -> Result<Self, Error> {
+        Ok(Self { tls: Client::new(tls)?, proxies: Matcher::from_env() })
+    }
+
+    pub(super) async fn connect(
+        &self,
+        operation: &Operation,
+        request: &Request,
+    ) -> Result<Connection, Failure> {
+        let origin = &request.origin;
+        let proxy = origin.to_string().parse().ok().and_then(|uri| self.proxies.intercept(&uri));
+        let peer = match &proxy {
+            Some(proxy) => format!("{origin} through the proxy {}", proxy.uri()),
+            None => format!("{origin} with no proxy"),
+        };
+        let _waiting = operation.wait_to_connect(&peer);
+        let patience =
+            request.options.connect_timeout.unwrap_or(LONGEST_CONNECT).min(LONGEST_CONNECT);
+        let failure = match tokio::time::timeout(
+            patience,
+            self.open(operation, origin, proxy.as_ref()),
+        )
+        .await
+        {
+            Ok(Ok(connection)) => return Ok(connection),
+            Ok(Err(failure)) => failure,
+            Err(_) => {
+                Failure::Connect { peer: String::new(), cause: io::ErrorKind::TimedOut.into() }
+            }
+        };
+        Err(match failure {
+            Failure::Connect { cause, .. } => Failure::Connect { peer, cause },
+            Failure::Broken(cause) => Failure::Connect { peer, cause: io::Error::other(cause) },
+            Failure::Resolve { name, cause } if proxy.is_none() => {
+                Failure::Resolve { name: format!("{name} with no proxy"), cause }
+            }
+            other => other,
+        })
+    }
+
+    async fn open(
+        &self,
+        operation: &Operation,
+        origin: &Origin,
+        proxy: Option<&Intercept>,
+    ) -> Result<Connection, Failure> {
+        let policy = &operation.scope.policy;
+        let (stream, route): (Box<dyn Stream>, _) = match proxy {
+            None => (
+                Box::new(addresses::open(&System, origin, Some(&policy.allow_hosts)).await?),
+                Route::Direct,
+            ),
+            Some(proxy) => {
+                let at =
+                    Origin::of(proxy.uri()).map_err(|problem| Failure::Broken(problem.into()))?;
+                let stream = self
+                    .tls
+                    .secure(&at, Box::new(addresses::open(&System, &at, None).await?))
+                    .await?;
+                let authorization = proxy.basic_auth().cloned();
+                match origin.https {
+                    true => (tunnel(stream, origin, authorization).await?, Route::Direct),
+                    false => (stream, Route::Forwarded { authorization }),
+                }
+            }
+        };
+        let stream = self.tls.secure(origin, stream).await?;
+        let (sender, driver) = http1::Builder::new()
+            .title_case_headers(true)
+            .max_headers(1000)
+            .max_buf_size(policy.limits.headers.clamp(8192, u32::MAX.into()) as usize)
+            .handshake(TokioIo::new(stream))
+            .await
+            .map_err(|error| Failure::on_connection(origin, &error))?;
+        let mut connection =
+            Connection { sender, route, _driver: AbortOnDropHandle::new(tokio::spawn(driver)) };
+        connection.sender.ready().await.map_err(|error| Failure::on_connection(origin, &error))?;
+        Ok(connection)
+    }
+}
+
+/// Asks a proxy for a tunnel. The proxy resolves the name.
+async fn tunnel(
+    proxy: Box<dyn Stream>,
+    origin: &Origin,
+    authorization: Option<HeaderValue>,
+) -> Result<Box<dyn Stream>, Failure> {
+    let broken = |error: hyper::Error| Failure::on_connection(origin, &error);
+    let (mut sender, driver) = http1::handshake(TokioIo::new(proxy)).await.map_err(broken)?;
+    let _driver = AbortOnDropHandle::new(tokio::spawn(driver.with_upgrades()));
+    let authority = format!("{}:{}", origin.host, origin.port);
+    let mut request = http::Request::connect(&authority).header(header::HOST, &authority);
+    if let Some(authorization) = authorization {
+        request = request.header(header::PROXY_AUTHORIZATION, authorization);
+    }
+    let request = request
+        .body(Full::<Bytes>::default())
+        .map_err(|_| Failure::Invalid("its host is not valid"))?;
+    let response = sender.send_request(request).await.map_err(broken)?;
+    if !response.status().is_success() {
+        return Err(Failure::Broken(format!("the proxy answered {}", response.status())));
+    }
+    Ok(Box::new(TokioIo::new(hyper::upgrade::on(response).await.map_err(broken)?)))
+}

@@ -1,0 +1,125 @@
+use std::io::{self, ErrorKind};
+use std::time::Duration;
+
+use wasmtime_wasi_http::Error as Code;
+
+use crate::operation::Operation;
+use crate::text;
+
+/// Why a request got no reply.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Failure {
+    #[error("not sent, since the run was cancelled")]
+    Cancelled,
+    /// `remedy` is the TOML that would allow it.
+    #[error("denied by the policy")]
+    Denied { asked: String, remedy: String },
+    #[error("not sent, since {0}")]
+    Invalid(&'static str),
+    #[error("{what} passed {setting}")]
+    Limit { what: &'static str, setting: &'static str },
+    #[error("could not resolve {name}: {cause}")]
+    Resolve { name: String, cause: io::Error },
+    #[error("could not connect to {peer}: {cause}")]
+    Connect { peer: String, cause: io::Error },
+    #[error("the TLS handshake with {peer} failed: {cause}")]
+    Tls { peer: String, cause: rustls::Error },
+    #[error("no reply within {}", text::duration(*.0))]
+    Timeout(Duration),
+    #[error("the connection broke: {0}")]
+    Broken(String),
+}
+
+impl Failure {
+    pub(super) fn denied(asked: String, remedy: String) -> Self {
+        Self::Denied { asked, remedy }
+    }
+
+    /// Classifies an error on a connection that was open.
+    pub(super) fn on_connection(
+        peer: &impl ToString,
+        error: &(dyn std::error::Error + 'static),
+    ) -> Self {
+        let causes = std::iter::successors(Some(error), |error| error.source());
+        let root = causes.last().unwrap_or(error);
+        let inner = root.downcast_ref::<io::Error>().and_then(io::Error::get_ref);
+        match inner.and_then(|inner| inner.downcast_ref::<rustls::Error>()) {
+            Some(cause) => Self::Tls { peer: peer.to_string(), cause: cause.clone() },
+            None => Self::Broken(root.to_string()),
+        }
+    }
+
+    /// Whether the server turned the handshake down. Under TLS 1.3 that shows only after sending.
+    pub(super) fn is_refused_handshake(&self) -> bool {
+        matches!(self, Self::Tls { cause, .. } if super::tls::is_about_client_certificate(cause))
+    }
+
+    /// Records the failure for the user, and returns what the guest is told.
+    pub(super) fn report(self, operation: &Operation) -> Code {
+        let result = text::line(&self.to_string(), 400);
+        let note = self.note(&result, &operation.scope.name);
+        let mut trail = operation.trail.lock();
+        if matches!(self, Self::Cancelled) {
+            trail.cut_short |= operation.scope.run.is_cancelled();
+        } else {
+            trail.answered(result, true);
+        }
+        if let Some(note) = note {
+            trail.note(note);
+        }
+        self.into_code()
+    }
+
+    /// What the user needs to know that WASI's error codes can't carry.
+    fn note(&self, result: &str, name: &str) -> Option<String> {
+        let table = format!("[providers.{name}] of tfbox.toml");
+        Some(match self {
+            Self::Denied { asked, remedy } => {
+                format!(
+                    "the policy denied this:\n  {asked}\nTo allow it, write in {table}:\n  {remedy}"
+                )
+            }
+            Self::Invalid(_) => format!("a request was {result}."),
+            Self::Limit { .. } => {
+                format!("{result}. If the work is really that large, raise it in {table}.")
+            }
+            Self::Tls { cause: rustls::Error::InvalidCertificate(_), .. } => format!(
+                "{result}.\nTo trust a private CA, or this one certificate, write in {table}:\n  \
+                 tls.ca_file = \"ca.pem\""
+            ),
+            _ if self.is_refused_handshake() => format!(
+                "{result}.\nIf the server wants a client certificate, write in {table}:\n  \
+                 tls.cert_file = \"client.pem\"\n  tls.key_file = \"client-key.pem\""
+            ),
+            _ => return None,
+        })
+    }
+
+    fn into_code(self) -> Code {
+        match self {
+            Self::Cancelled | Self::Denied { .. } | Self::Invalid(_) => Code::HttpRequestDenied,
+            Self::Limit { .. } | Self::Tls { .. } if !self.is_certain() => {
+                Code::InternalError(Some(self.to_string()))
+            }
+            Self::Limit { .. } => Code::ConnectionLimitReached,
+            Self::Resolve { cause, .. } => {
+                Code::DnsError { rcode: Some(cause.to_string()), info_code: None }
+            }
+            Self::Connect { cause, .. } => match cause.kind() {
+                ErrorKind::ConnectionRefused => Code::ConnectionRefused,
+                ErrorKind::TimedOut => Code::ConnectionTimeout,
+                _ => Code::DestinationUnavailable,
+            },
+            Self::Tls { .. } => Code::TlsCertificateError,
+            Self::Timeout(_) => Code::HttpResponseTimeout,
+            Self::Broken(_) => Code::ConnectionTerminated,
+        }
+    }
+
+    /// Whether a limit or TLS failure surely came before the request left.
+    fn is_certain(&self) -> bool {
+        matches!(self, Self::Limit { setting: "limits.requests", .. })
+            || matches!(self, Self::Tls { cause: rustls::Error::InvalidCertificate(_), .. })
+            || self.is_refused_handshake()
+    }
+}

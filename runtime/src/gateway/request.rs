@@ -1,0 +1,65 @@
+use bytes::Bytes;
+use http::uri::PathAndQuery;
+use http::{HeaderMap, Method, header};
+use wasmtime_wasi_http::RequestOptions;
+
+use super::Failure;
+use crate::policy::Origin;
+use crate::text;
+
+/// A guest's request, in the one form that is both judged and sent.
+pub(super) struct Request {
+    pub(super) method: Method,
+    pub(super) origin: Origin,
+    pub(super) target: PathAndQuery,
+    pub(super) headers: HeaderMap,
+    pub(super) body: Bytes,
+    pub(super) options: RequestOptions,
+    /// The method and URL, fit to print and to store.
+    pub(super) summary: String,
+}
+
+impl Request {
+    pub(super) fn new(
+        head: http::request::Parts,
+        options: RequestOptions,
+    ) -> Result<Self, Failure> {
+        let http::request::Parts { method, uri, mut headers, .. } = head;
+        if method == Method::CONNECT {
+            return Err(Failure::Invalid(
+                "CONNECT would open a tunnel that the policy can't see into",
+            ));
+        }
+        let origin = Origin::of(&uri).map_err(Failure::Invalid)?;
+        let query = uri.query().map(|query| format!("?{query}")).unwrap_or_default();
+        let target = format!("{}{query}", uri.path()).parse::<PathAndQuery>();
+        let target = target.map_err(|_| Failure::Invalid("its path is not valid"))?;
+        // The gateway frames the body itself.
+        for framing in [header::CONTENT_LENGTH, header::EXPECT, header::TE, header::TRAILER] {
+            headers.remove(framing);
+        }
+        let summary = text::line(
+            &format!("{method} {origin}{}{}", target.path(), masked(target.query())),
+            300,
+        );
+        Ok(Self { method, origin, target, headers, body: Bytes::new(), options, summary })
+    }
+
+    /// Whether it may change something on the server.
+    pub(super) fn is_write(&self) -> bool {
+        !self.method.is_safe()
+    }
+
+    /// Whether sending it twice does no more than sending it once.
+    pub(super) fn is_repeatable(&self) -> bool {
+        self.method.is_idempotent()
+    }
+}
+
+/// A query with its names but not its values, which are often keys and signatures.
+fn masked(query: Option<&str>) -> String {
+    let Some(query) = query else { return String::new() };
+    let mask =
+        |pair: &str| pair.split_once('=').map_or("***".into(), |(name, _)| format!("{name}=***"));
+    format!("?{}", query.split('&').map(mask).collect::<Vec<_>>().join("&"))
+}

@@ -1,0 +1,64 @@
+//! A guest's log and printed output.
+
+use super::Operation;
+use crate::contract::bindings::tfbox::provider::host::Level;
+use crate::text;
+
+const LONGEST_LINE: usize = 16 * 1024;
+
+/// How much of what a guest said before a crash the error quotes.
+const LAST_WORDS: usize = 1000;
+
+impl Operation {
+    pub(crate) fn log(&self, level: Level, message: &str) {
+        if level == Level::Error {
+            self.trail.lock().last_words =
+                message[..message.floor_char_boundary(LAST_WORDS)].into();
+        }
+        self.emit(level, message);
+    }
+
+    pub(crate) fn print(&self, output: &str) {
+        {
+            let last_words = &mut self.trail.lock().last_words;
+            last_words.push_str(output);
+            last_words.drain(
+                ..last_words.ceil_char_boundary(last_words.len().saturating_sub(LAST_WORDS)),
+            );
+        }
+        self.emit(Level::Debug, output.trim_end());
+    }
+
+    pub(crate) fn last_words(&self) -> Option<String> {
+        let last_words = text::paragraphs(self.trail.lock().last_words.trim(), LAST_WORDS);
+        (!last_words.is_empty()).then_some(last_words)
+    }
+
+    fn emit(&self, level: Level, message: &str) {
+        /// What the log adds to each line.
+        const PREFIX: u64 = 64;
+        let limit = self.scope.policy.limits.log;
+        let provider = &self.scope.name;
+        let mut trail = self.trail.lock();
+        if trail.logged > limit {
+            return;
+        }
+        trail.logged += PREFIX + message.len().min(LONGEST_LINE) as u64;
+        let is_over = trail.logged > limit;
+        drop(trail);
+        if is_over {
+            return tracing::warn!(
+                "{provider}: {} passed limits.log: the rest of its log is dropped",
+                self.label
+            );
+        }
+        let line = || text::line(message, LONGEST_LINE);
+        match level {
+            Level::Trace => tracing::trace!("{provider}: {}", line()),
+            Level::Debug => tracing::debug!("{provider}: {}", line()),
+            Level::Info => tracing::info!("{provider}: {}", line()),
+            Level::Warn => tracing::warn!("{provider}: {}", line()),
+            Level::Error => tracing::error!("{provider}: {}", line()),
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! What the user is told about an operation.
+//!
+//! The engine rewraps a diagnostic's lines unless they are indented, so whatever must be copied or
+//! searched for stands on an indented line.
+
+use super::label::Source;
+use super::{Fate, Operation};
+use crate::contract::{Diagnostic, Severity};
+use crate::{Error, ErrorKind, Status, text};
+
+const MOST_DIAGNOSTICS: usize = 100;
+const LONGEST_DETAIL: usize = 64 * 1024;
+
+impl Operation {
+    pub(crate) fn status(&self) -> Status {
+        let trail = self.trail.lock();
+        let last_error = trail.last_result.clone().filter(|_| trail.last_failed);
+        let activity = trail.activity.clone().or_else(|| trail.progress.clone());
+        let activity = activity.unwrap_or_else(|| match &trail.last_request {
+            Some(request) => format!("busy after {request}"),
+            None => "busy, with no request made".into(),
+        });
+        Status {
+            id: self.id,
+            operation: self.label.to_string(),
+            activity,
+            is_connecting: trail.is_connecting,
+            last_error,
+            attempt: trail.attempt,
+            elapsed: self.started.elapsed(),
+            left: self.time_left(),
+        }
+    }
+
+    pub(crate) fn cancelled(&self) -> Error {
+        let detail = format!("The run was cancelled while {}.", self.label);
+        Error::new(ErrorKind::Cancelled, "Operation cancelled", detail)
+    }
+
+    pub(super) fn timed_out(&self) -> Error {
+        let key = self.label.verb.timeout_key();
+        let table = format!("[providers.{}] of tfbox.toml", self.scope.name);
+        let remedy = match self.deadline.source {
+            Source::Block => format!("raise timeouts.{key} in the resource's own block"),
+            Source::Key => format!("raise timeouts.{key} in {table}"),
+            Source::Default => format!("set timeouts.{key}, or raise timeouts.default, in {table}"),
+        };
+        let trail = self.trail.lock();
+        let mut detail = format!(
+            "It was stopped at its deadline, after {}.\n  last request: {}",
+            text::duration(self.started.elapsed()),
+            trail.last_request.as_deref().unwrap_or("none"),
+        );
+        if trail.attempt > 1 {
+            detail += &format!(" (attempt {})", trail.attempt);
+        }
+        if trail.last_request.is_some() {
+            detail +=
+                &format!("\n  last result: {}", trail.last_result.as_deref().unwrap_or("no reply"));
+        }
+        for status in [&trail.activity, &trail.progress].into_iter().flatten() {
+            detail += &format!("\n  last status: {status}");
+        }
+        detail +=
+            &format!("\n\nTo allow more than {}, {remedy}.", text::duration(self.deadline.limit));
+        Error::new(ErrorKind::Deadline, format!("Timed out {}", self.label), detail)
+    }
+
+    pub(crate) fn over_limit(&self, setting: &str, what: &str) -> Error {
+        let name = &self.scope.name;
+        let detail = format!(
+            "It was stopped while {}. {what}\n\nIf the work is really that large, raise {setting} in \
+             [providers.{name}] of tfbox.toml.",
+            self.label
+        );
+        Error::new(ErrorKind::Limit, format!("Provider {name} passed a limit"), detail)
+    }
+
+    pub(crate) fn bad_response(&self, problem: impl std::fmt::Display) -> Error {
+        let detail = format!("While {}:\n  {}", self.label, text::line(&problem.to_string(), 600));
+        Error::new(
+            ErrorKind::BadResponse,
+            format!("Provider {} gave an invalid answer", self.scope.name),
+            detail,
+        )
+    }
+
+    /// Adds what the host knows to an error of its own.
+    pub(crate) fn annotate_error(&self, mut error: Error) -> Error {
+        error.add(&self.notes());
+        error
+    }
+
+    /// Makes a guest's diagnostics safe to show, and adds what the host knows.
+    pub(crate) fn annotate(&self, diagnostics: &mut Vec<Diagnostic>) {
+        if diagnostics.len() > MOST_DIAGNOSTICS {
+            diagnostics.sort_by_key(|diagnostic| diagnostic.severity != Severity::Error);
+            diagnostics.truncate(MOST_DIAGNOSTICS);
+        }
+        for diagnostic in diagnostics.iter_mut() {
+            diagnostic.summary =
+                text::paragraphs(&text::line(&diagnostic.summary, 1000), LONGEST_DETAIL);
+            diagnostic.detail = text::paragraphs(&diagnostic.detail, LONGEST_DETAIL);
+        }
+        let notes = self.notes();
+        if notes.is_empty() {
+            return;
+        }
+        match diagnostics.iter_mut().find(|diagnostic| diagnostic.severity == Severity::Error) {
+            Some(error) => {
+                error.detail = format!("{}\n\n{notes}", error.detail).trim_start().into()
+            }
+            None => diagnostics.push(Diagnostic {
+                severity: Severity::Warning,
+                ..Diagnostic::error(
+                    format!("Provider {} went on after a problem", self.scope.name),
+                    notes,
+                )
+            }),
+        }
+    }
+
+    fn notes(&self) -> String {
+        let trail = self.trail.lock();
+        let doubts = trail
+            .writes
+            .iter()
+            .filter(|write| matches!(write.fate, Fate::InDoubt | Fate::OnTheWire));
+        let doubts = doubts.map(|write| {
+            format!(
+                "a write left and no reply says what came of it:\n  in doubt: {}",
+                write.summary
+            )
+        });
+        let notes = trail.notes.iter().cloned().chain(doubts.take(8));
+        notes.map(|note| format!("tfbox: {note}")).collect::<Vec<_>>().join("\n\n")
+    }
+}

@@ -1,0 +1,64 @@
+//! What a provider may reach and use. Parsing is pure; the gateway and the sandbox enforce it.
+//!
+//! A [`Policy`] deserializes from a `[providers.NAME]` table of `tfbox.toml`, less its `source`
+//! and `component`. The structs will grow: start from `default()` and set fields.
+
+mod hosts;
+mod limits;
+mod path;
+mod timeouts;
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+pub use hosts::HostGrant;
+pub(crate) use hosts::Origin;
+pub use limits::Limits;
+pub(crate) use path::PathPattern;
+pub use timeouts::{Timeouts, parse_duration};
+
+/// The grants and limits of one provider. The default grants nothing.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Policy {
+    /// Where it may send requests.
+    pub allow_hosts: Vec<HostGrant>,
+    /// The environment variables that it sees.
+    pub allow_env: Vec<String>,
+    /// How long its operations may take.
+    pub timeouts: Timeouts,
+    /// How much they may use.
+    pub limits: Limits,
+    /// Certificates for its HTTPS requests.
+    pub tls: Tls,
+}
+
+/// PEM files that the host reads, and the provider never sees.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Tls {
+    /// Roots to trust beside the system's, or a server's own certificate.
+    pub ca_file: Option<PathBuf>,
+    /// A client certificate, with its chain.
+    pub cert_file: Option<PathBuf>,
+    /// The client certificate's key.
+    pub key_file: Option<PathBuf>,
+}
+
+impl Policy {
+    /// Makes every relative path start at `folder`.
+    pub fn anchor_paths(&mut self, folder: &Path) {
+        let Tls { ca_file, cert_file, key_file } = &mut self.tls;
+        for path in [ca_file, cert_file, key_file].into_iter().flatten() {
+            *path = folder.join(&*path);
+        }
+    }
+}
+
+/// A setting that can't be understood.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct ParseError(String);

@@ -1,0 +1,284 @@
+use std::fmt;
+use std::net::IpAddr;
+use std::str::FromStr;
+
+use http::{Method, Uri};
+use serde::de::value::MapAccessDeserializer;
+use serde::{Deserialize, Deserializer, de};
+use url::Host;
+
+use super::{ParseError, PathPattern};
+
+/// A scheme, host and port, in one spelling. The gateway judges this and connects to this, so no
+/// other spelling of an address can come between the two.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Origin {
+    pub(crate) https: bool,
+    pub(crate) host: Host,
+    pub(crate) port: u16,
+}
+
+impl Origin {
+    pub(crate) fn of(uri: &Uri) -> Result<Self, &'static str> {
+        let https = is_https(uri.scheme_str().unwrap_or_default())?;
+        let (host, port) = split_authority(uri.authority().map_or("", |all| all.as_str()))?;
+        Ok(Self { https, host: parse_host(host)?, port: parse_port(port, https)? })
+    }
+
+    /// The value of the `Host` header.
+    pub(crate) fn authority(&self) -> String {
+        if self.port == default_port(self.https) {
+            self.host.to_string()
+        } else {
+            format!("{}:{}", self.host, self.port)
+        }
+    }
+
+    /// The same scheme and port, at an address.
+    pub(crate) fn at(&self, address: IpAddr) -> Self {
+        let host = match address.to_canonical() {
+            IpAddr::V4(address) => Host::Ipv4(address),
+            IpAddr::V6(address) => Host::Ipv6(address),
+        };
+        Self { host, ..*self }
+    }
+
+    pub(crate) fn address(&self) -> Option<IpAddr> {
+        match self.host {
+            Host::Domain(_) => None,
+            Host::Ipv4(address) => Some(address.into()),
+            Host::Ipv6(address) => Some(address.into()),
+        }
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}://{}", scheme(self.https), self.authority())
+    }
+}
+
+/// One entry of `allow_hosts`, such as `https://api.example.com`, `https://*.example.net/v1` or
+/// `http://127.0.0.1:*`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HostGrant {
+    https: bool,
+    names: Names,
+    /// `None` is any.
+    port: Option<u16>,
+    path: PathPattern,
+    /// Empty is any.
+    methods: Vec<Method>,
+    private: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Names {
+    Exactly(Host),
+    /// Every name that ends in this, which starts with a dot or is empty. Never an address.
+    EndingIn(String),
+}
+
+impl HostGrant {
+    pub(crate) fn covers_origin(&self, origin: &Origin) -> bool {
+        let host_matches = match (&self.names, &origin.host) {
+            (Names::Exactly(granted), host) => granted == host,
+            (Names::EndingIn(suffix), Host::Domain(name)) => name.ends_with(suffix),
+            (Names::EndingIn(_), _) => false,
+        };
+        host_matches
+            && self.https == origin.https
+            && self.port.is_none_or(|port| port == origin.port)
+    }
+
+    pub(crate) fn covers(&self, origin: &Origin, method: &Method, path: &str) -> bool {
+        self.covers_origin(origin)
+            && (self.methods.is_empty() || self.methods.contains(method))
+            && self.path.confines(path)
+    }
+
+    /// Whether its names may resolve to a private or loopback address: it says so, or they are of
+    /// a kind that no public resolver knows.
+    pub(crate) fn is_private(&self) -> bool {
+        const SUFFIXES: [&str; 5] =
+            [".localhost", ".local", ".localdomain", ".internal", ".home.arpa"];
+        let (Names::Exactly(Host::Domain(name)) | Names::EndingIn(name)) = &self.names else {
+            return self.private;
+        };
+        let is_one_label = !name.is_empty() && !name.contains('.');
+        self.private || is_one_label || SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
+    }
+
+    fn parse(text: &str) -> Result<Self, String> {
+        let Some((scheme, rest)) = text.split_once("://") else {
+            return Err(format!(
+                "start it with its scheme, as in \"https://{}\"",
+                text.escape_debug()
+            ));
+        };
+        let https = is_https(&scheme.to_ascii_lowercase())?;
+        let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
+        let (host, port) = split_authority(authority)?;
+        let names = match host.strip_prefix("*.").map(parse_host).transpose()? {
+            None if host == "*" => Names::EndingIn(String::new()),
+            None => Names::Exactly(parse_host(host)?),
+            Some(Host::Domain(parent)) => Names::EndingIn(format!(".{parent}")),
+            Some(_) => return Err("a * can't stand for part of an address".into()),
+        };
+        let port = if port == Some("*") { None } else { Some(parse_port(port, https)?) };
+        let path = path.parse().map_err(|ParseError(problem)| problem)?;
+        Ok(Self { https, names, port, path, methods: Vec::new(), private: false })
+    }
+}
+
+impl FromStr for HostGrant {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        Self::parse(text.trim())
+            .map_err(|problem| ParseError(format!("{text:?} is not a host pattern: {problem}")))
+    }
+}
+
+/// Prints the entry as TOML.
+impl fmt::Display for HostGrant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let host = match &self.names {
+            Names::Exactly(host) => host.to_string(),
+            Names::EndingIn(suffix) => format!("*{suffix}"),
+        };
+        let port = match self.port {
+            None => ":*".into(),
+            Some(port) if port == default_port(self.https) => String::new(),
+            Some(port) => format!(":{port}"),
+        };
+        let url = format!("{}://{host}{port}{}", scheme(self.https), self.path);
+        if self.methods.is_empty() && !self.private {
+            return write!(f, "{url:?}");
+        }
+        write!(f, "{{ host = {url:?}")?;
+        if !self.methods.is_empty() {
+            write!(
+                f,
+                ", methods = {:?}",
+                self.methods.iter().map(Method::as_str).collect::<Vec<_>>()
+            )?;
+        }
+        f.write_str(if self.private { ", private = true }" } else { " }" })
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct GrantTable {
+    host: String,
+    path: Option<PathPattern>,
+    methods: Option<Vec<String>>,
+    #[serde(default)]
+    private: bool,
+}
+
+impl TryFrom<GrantTable> for HostGrant {
+    type Error = ParseError;
+
+    fn try_from(table: GrantTable) -> Result<Self, ParseError> {
+        let mut grant = Self { private: table.private, ..table.host.parse()? };
+        if let Some(path) = table.path {
+            if grant.path != PathPattern::default() {
+                return Err(ParseError("give the path in `host` or in `path`, not in both".into()));
+            }
+            grant.path = path;
+        }
+        if let Some(methods) = table.methods {
+            if methods.is_empty() {
+                return Err(ParseError("`methods` is empty: leave it out to allow all".into()));
+            }
+            grant.methods =
+                methods.iter().map(|name| parse_method(name)).collect::<Result<_, _>>()?;
+        }
+        Ok(grant)
+    }
+}
+
+impl<'de> Deserialize<'de> for HostGrant {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        struct Visitor;
+
+        impl<'de> de::Visitor<'de> for Visitor {
+            type Value = HostGrant;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(r#"a host such as "https://api.example.com", or a table with `host`"#)
+            }
+
+            fn visit_str<E: de::Error>(self, text: &str) -> Result<HostGrant, E> {
+                text.parse().map_err(E::custom)
+            }
+
+            fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<HostGrant, A::Error> {
+                let table = GrantTable::deserialize(MapAccessDeserializer::new(map))?;
+                table.try_into().map_err(de::Error::custom)
+            }
+        }
+
+        input.deserialize_any(Visitor)
+    }
+}
+
+pub(super) fn parse_method(name: &str) -> Result<Method, ParseError> {
+    let method = name.trim().to_ascii_uppercase().parse();
+    method.map_err(|_| ParseError(format!("{name:?} is not an HTTP method")))
+}
+
+fn is_https(scheme: &str) -> Result<bool, &'static str> {
+    match scheme {
+        "https" => Ok(true),
+        "http" => Ok(false),
+        _ => Err("the scheme must be https or http"),
+    }
+}
+
+fn scheme(https: bool) -> &'static str {
+    if https { "https" } else { "http" }
+}
+
+fn default_port(https: bool) -> u16 {
+    if https { 443 } else { 80 }
+}
+
+fn split_authority(authority: &str) -> Result<(&str, Option<&str>), &'static str> {
+    if authority.contains('@') {
+        return Err("a host can't have a user name or password");
+    }
+    Ok(match authority.rsplit_once(':') {
+        Some((host, port)) if !port.ends_with(']') => (host, Some(port)),
+        _ => (authority, None),
+    })
+}
+
+fn parse_port(port: Option<&str>, https: bool) -> Result<u16, &'static str> {
+    match port {
+        None | Some("") => Ok(default_port(https)),
+        Some(digits) => digits.parse().map_err(|_| "the port must be a number up to 65535"),
+    }
+}
+
+/// Follows the URL standard, for which `0x7f.1` is 127.0.0.1 and `Bücher.example` is punycode.
+fn parse_host(text: &str) -> Result<Host, &'static str> {
+    let is_label = |label: &str| {
+        !label.is_empty() && label.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b))
+    };
+    match Host::parse(text.strip_suffix('.').unwrap_or(text)) {
+        Ok(Host::Ipv6(address)) => {
+            Ok(address.to_ipv4_mapped().map_or(Host::Ipv6(address), Host::Ipv4))
+        }
+        Ok(Host::Domain(name)) if name.contains('*') => {
+            Err("a * may only be the whole first label, as in *.example.com")
+        }
+        Ok(Host::Domain(name)) if name.len() > 253 || !name.split('.').all(is_label) => {
+            Err("the host is not a valid name")
+        }
+        Ok(host) => Ok(host),
+        Err(_) => Err("the host is not a valid name or address"),
+    }
+}

@@ -1,0 +1,86 @@
+use std::fmt;
+use std::time::Duration;
+
+use serde::{Deserialize, Deserializer, de};
+
+use super::ParseError;
+
+/// Deadlines. Each covers a whole operation, with its retries and waits for locks.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Timeouts {
+    /// For an operation with no deadline of its own. 20 minutes unless set.
+    #[serde(deserialize_with = "positive")]
+    pub default: Duration,
+    /// For a create.
+    #[serde(deserialize_with = "positive")]
+    pub create: Option<Duration>,
+    /// For a refresh, an import or a data source.
+    #[serde(deserialize_with = "positive")]
+    pub read: Option<Duration>,
+    /// For an update.
+    #[serde(deserialize_with = "positive")]
+    pub update: Option<Duration>,
+    /// For a delete.
+    #[serde(deserialize_with = "positive")]
+    pub delete: Option<Duration>,
+    /// For one try of one HTTP request, from sending it to the end of its reply.
+    #[serde(deserialize_with = "positive")]
+    pub request: Option<Duration>,
+    /// How long a cancelled operation may wait for the reply to a write. 1 second unless set.
+    #[serde(deserialize_with = "duration")]
+    pub grace: Duration,
+}
+
+impl Default for Timeouts {
+    fn default() -> Self {
+        Self {
+            default: Duration::from_secs(20 * 60),
+            create: None,
+            read: None,
+            update: None,
+            delete: None,
+            request: None,
+            grace: Duration::from_secs(1),
+        }
+    }
+}
+
+/// Reads a duration as the policy writes it: `90s`, `20m`, `1h30m`.
+pub fn parse_duration(text: &str) -> Result<Duration, ParseError> {
+    humantime::parse_duration(text.trim())
+        .map_err(|_| ParseError(format!("{text:?} is not {EXPECTED}")))
+}
+
+const EXPECTED: &str = r#"a duration with a unit, such as "90s", "20m" or "1h30m""#;
+
+fn positive<'de, D: Deserializer<'de>, T: From<Duration>>(input: D) -> Result<T, D::Error> {
+    match duration(input)? {
+        Duration::ZERO => Err(de::Error::custom("a time-out must be longer than zero")),
+        duration => Ok(duration.into()),
+    }
+}
+
+fn duration<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
+    struct Visitor;
+
+    impl de::Visitor<'_> for Visitor {
+        type Value = Duration;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str(EXPECTED)
+        }
+
+        fn visit_str<E: de::Error>(self, text: &str) -> Result<Duration, E> {
+            parse_duration(text).map_err(E::custom)
+        }
+
+        /// Zero is the one number that needs no unit.
+        fn visit_i64<E: de::Error>(self, number: i64) -> Result<Duration, E> {
+            self.visit_str(&number.to_string())
+        }
+    }
+
+    input.deserialize_any(Visitor)
+}

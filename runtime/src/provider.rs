@@ -1,0 +1,119 @@
+use std::sync::Arc;
+
+use tfbox_value::manifest::Manifest;
+use tfbox_value::schema::ProviderSchema;
+
+use crate::catalog::Catalog;
+use crate::gateway::Gateway;
+use crate::locks::Locks;
+use crate::operation::Verb;
+use crate::policy::Policy;
+use crate::sandbox::Component;
+use crate::session::{Pool, refusal};
+use crate::{Error, ErrorKind, Run, Runtime, Session};
+
+/// A component, loaded under a policy for one run. Clones share it.
+#[derive(Clone)]
+pub struct Provider(pub(crate) Arc<Loaded>);
+
+pub(crate) struct Loaded {
+    pub(crate) scope: Arc<Scope>,
+    pub(crate) catalog: Catalog,
+    manifest: Manifest,
+}
+
+/// What all of a provider's operations share.
+pub(crate) struct Scope {
+    pub(crate) name: String,
+    pub(crate) policy: Policy,
+    /// The granted variables that are set.
+    pub(crate) environment: Vec<(String, String)>,
+    pub(crate) component: Arc<Component>,
+    pub(crate) gateway: Gateway,
+    pub(crate) locks: Locks,
+    pub(crate) run: Run,
+}
+
+impl Provider {
+    /// Compiles `component`, or finds it in the cache, and asks it for its manifest and schema.
+    /// Errors call it `name`, and point to the `[providers.NAME]` table of `tfbox.toml`.
+    pub async fn load(
+        runtime: &Runtime,
+        run: &Run,
+        name: &str,
+        component: impl AsRef<[u8]> + Send + 'static,
+        policy: Policy,
+    ) -> Result<Self, Error> {
+        let component = tokio::select! {
+            component = Component::load(runtime, component, policy.limits.fuel.is_some()) => component?,
+            () = run.cancelled() => {
+                let detail = format!("The run was cancelled while compiling provider {name}.");
+                return Err(Error::new(ErrorKind::Cancelled, "Operation cancelled", detail));
+            }
+        };
+        let granted = |name: &String| Some((name.clone(), std::env::var(name).ok()?));
+        let scope = Arc::new(Scope {
+            name: name.into(),
+            environment: policy.allow_env.iter().filter_map(granted).collect(),
+            gateway: Gateway::new(&policy)?,
+            policy,
+            component,
+            locks: Locks::default(),
+            run: run.clone(),
+        });
+
+        let pool = Pool::new(&scope, None);
+        let operation = pool.begin(Verb::Describe, format!("provider {name}"));
+        let (manifest, schema) = pool
+            .call(&operation, |it| {
+                Box::pin(async move {
+                    let manifest = it.provider.call_manifest(&mut it.store).await?;
+                    Ok((manifest, it.provider.call_schema(&mut it.store).await?))
+                })
+            })
+            .await?;
+        let schema = schema.map_err(|diagnostics| refusal(&operation, diagnostics))?;
+        let manifest = serde_json::from_str(&manifest).map_err(|cause| {
+            operation.bad_response(format!("the manifest is not valid: {cause}"))
+        })?;
+        let catalog =
+            Catalog::new(name, &schema).map_err(|problem| operation.bad_response(problem))?;
+        Ok(Self(Arc::new(Loaded { scope, catalog, manifest })))
+    }
+
+    /// The name that it was loaded under.
+    pub fn name(&self) -> &str {
+        &self.0.scope.name
+    }
+
+    /// What it says about itself. The text is the provider's: see [`crate::text`].
+    pub fn manifest(&self) -> &Manifest {
+        &self.0.manifest
+    }
+
+    /// The schema that a [`Session`]'s values follow: the provider's own, with a `timeouts` block
+    /// on every resource.
+    pub fn schema(&self) -> &ProviderSchema {
+        &self.0.catalog.served
+    }
+
+    /// The schema just as the provider gave it.
+    pub fn declared_schema(&self) -> &ProviderSchema {
+        &self.0.catalog.declared
+    }
+
+    /// The interfaces that the component imports.
+    pub fn imports(&self) -> Vec<String> {
+        self.0.scope.component.imports()
+    }
+
+    /// The run that it belongs to.
+    pub fn run(&self) -> &Run {
+        &self.0.scope.run
+    }
+
+    /// Starts a session. Each `provider` block needs its own.
+    pub fn session(&self) -> Session {
+        Session::new(self.clone())
+    }
+}

@@ -1,0 +1,127 @@
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use crate::operation::Operation;
+use crate::sync::Mutex;
+
+/// One run of the engine, or of whatever drives the providers: the unit that is cancelled.
+/// Clones share it.
+#[derive(Clone, Default)]
+pub struct Run(Arc<Inner>);
+
+#[derive(Default)]
+struct Inner {
+    cancel: CancellationToken,
+    grace: CancellationToken,
+    operations_started: AtomicU64,
+    live: watch::Sender<BTreeMap<u64, Arc<Operation>>>,
+    tally: Mutex<Tally>,
+}
+
+/// What an operation is doing now.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Status {
+    /// Tells it from the run's other operations.
+    pub id: u64,
+    /// Such as `creating restapi_object`.
+    pub operation: String,
+    /// Such as `waiting for POST https://api.example.com/things`.
+    pub activity: String,
+    /// The activity is making a connection, which is where a missing proxy shows.
+    pub is_connecting: bool,
+    /// How the last request that failed did so, unless one has succeeded since.
+    pub last_error: Option<String>,
+    /// How many times in a row it has made its latest request.
+    pub attempt: u32,
+    /// Since it started.
+    pub elapsed: Duration,
+    /// Until its deadline.
+    pub left: Duration,
+}
+
+/// What became of a run's creates, updates and deletes.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Tally {
+    /// Creates that finished.
+    pub created: usize,
+    /// Updates that finished.
+    pub updated: usize,
+    /// Deletes that finished.
+    pub deleted: usize,
+    /// One line for each that the host stopped, saying what state keeps.
+    pub stopped: Vec<String>,
+}
+
+impl Run {
+    /// A run that has not been cancelled.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Stops every operation, now and for good: no request starts after this returns. One that has
+    /// a write on the wire gets the grace period to take the reply; the others die at once.
+    pub fn cancel(&self) {
+        self.0.cancel.cancel();
+    }
+
+    /// Cancels, with no grace period or no more of it.
+    pub fn cancel_without_grace(&self) {
+        self.cancel();
+        self.0.grace.cancel();
+    }
+
+    /// Whether the run has been cancelled.
+    pub fn is_cancelled(&self) -> bool {
+        self.0.cancel.is_cancelled()
+    }
+
+    /// Waits until the run is cancelled.
+    pub async fn cancelled(&self) {
+        self.0.cancel.cancelled().await;
+    }
+
+    /// Waits until no operation is running.
+    pub async fn idle(&self) {
+        // The sender is ours, so the wait can't fail.
+        let _ = self.0.live.subscribe().wait_for(BTreeMap::is_empty).await;
+    }
+
+    /// The running operations, oldest first.
+    pub fn statuses(&self) -> Vec<Status> {
+        let live: Vec<_> = self.0.live.borrow().values().cloned().collect();
+        live.iter().map(|operation| operation.status()).collect()
+    }
+
+    /// What has finished, and what was stopped.
+    pub fn tally(&self) -> Tally {
+        self.0.tally.lock().clone()
+    }
+
+    pub(crate) async fn grace_ended(&self) {
+        self.0.grace.cancelled().await;
+    }
+
+    pub(crate) fn next_operation_id(&self) -> u64 {
+        self.0.operations_started.fetch_add(1, Relaxed)
+    }
+
+    pub(crate) fn enter(&self, operation: &Arc<Operation>) {
+        self.0.live.send_modify(|live| drop(live.insert(operation.id, operation.clone())));
+    }
+
+    pub(crate) fn leave(&self, operation: &Operation) {
+        self.0.live.send_modify(|live| drop(live.remove(&operation.id)));
+    }
+
+    pub(crate) fn count(&self, update: impl FnOnce(&mut Tally)) {
+        update(&mut self.0.tally.lock());
+    }
+}

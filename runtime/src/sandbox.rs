@@ -1,0 +1,105 @@
+//! Wasmtime: compiling components, and running their instances on threads of their own.
+
+mod cache;
+mod component;
+mod host;
+mod instance;
+mod limiter;
+mod output;
+mod ticker;
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use tokio::task::JoinHandle;
+use wasmtime::component::Linker;
+use wasmtime::{Config, Engine};
+
+pub(crate) use component::Component;
+pub(crate) use instance::Instance;
+
+use crate::Error;
+use cache::Cache;
+use instance::State;
+use ticker::Ticker;
+
+/// Compiles and runs components. A program needs one; clones share it.
+///
+/// Guests run on the runtime's own threads, so one that spins never delays the caller's tasks, or
+/// the timer that stops it.
+#[derive(Clone)]
+pub struct Runtime(Arc<Inner>);
+
+struct Inner {
+    cache: Option<Cache>,
+    /// Counting fuel slows a guest down, so only those with a budget are compiled for it.
+    unmetered: OnceLock<Result<Backend, Error>>,
+    metered: OnceLock<Result<Backend, Error>>,
+    threads: Option<tokio::runtime::Runtime>,
+    handle: tokio::runtime::Handle,
+}
+
+/// An engine and what goes with it.
+struct Backend {
+    linker: Linker<State>,
+    ticker: Ticker,
+}
+
+impl Runtime {
+    /// A runtime that compiles each component whenever it is loaded.
+    pub fn new() -> Result<Self, Error> {
+        Self::start(None)
+    }
+
+    /// A runtime that keeps compiled code in `folder`. What is in there runs outside the sandbox's
+    /// checks, so only this user may be able to write to it.
+    pub fn with_cache(folder: impl Into<PathBuf>) -> Result<Self, Error> {
+        Self::start(Some(Cache::new(folder.into())))
+    }
+
+    fn start(cache: Option<Cache>) -> Result<Self, Error> {
+        let threads = tokio::runtime::Builder::new_multi_thread()
+            .thread_name("tfbox-guest")
+            .enable_all()
+            .build()
+            .map_err(|cause| Error::host("start its threads", cause))?;
+        Ok(Self(Arc::new(Inner {
+            cache,
+            unmetered: OnceLock::new(),
+            metered: OnceLock::new(),
+            handle: threads.handle().clone(),
+            threads: Some(threads),
+        })))
+    }
+
+    fn backend(&self, metered: bool) -> Result<&Backend, Error> {
+        let slot = if metered { &self.0.metered } else { &self.0.unmetered };
+        let start = || Backend::new(metered).map_err(|cause| Error::host("start Wasmtime", cause));
+        slot.get_or_init(start).as_ref().map_err(Clone::clone)
+    }
+
+    pub(crate) fn spawn<T: Send + 'static>(
+        &self,
+        task: impl Future<Output = T> + Send + 'static,
+    ) -> JoinHandle<T> {
+        self.0.handle.spawn(task)
+    }
+}
+
+impl Drop for Inner {
+    /// Doesn't wait: a guest's thread may be in the middle of an instruction that takes seconds.
+    fn drop(&mut self) {
+        if let Some(threads) = self.threads.take() {
+            threads.shutdown_background();
+        }
+    }
+}
+
+impl Backend {
+    fn new(metered: bool) -> wasmtime::Result<Self> {
+        let mut config = Config::new();
+        config.epoch_interruption(true).consume_fuel(metered);
+        let engine = Engine::new(&config)?;
+        Ok(Self { linker: instance::linker(&engine)?, ticker: Ticker::start(engine)? })
+    }
+}

@@ -1,0 +1,118 @@
+use std::sync::Arc;
+
+use wasmtime::component::InstancePre;
+
+use super::Runtime;
+use super::instance::State;
+use crate::contract::PACKAGE;
+use crate::contract::bindings::exports::tfbox::provider::{
+    ephemeral, functions, identities, moves, provider,
+};
+use crate::{Error, ErrorKind, text};
+
+/// A compiled provider, linked and ready to instantiate.
+pub(crate) struct Component {
+    pub(crate) runtime: Runtime,
+    metered: bool,
+    pub(super) linked: InstancePre<State>,
+    pub(super) provider: provider::GuestIndices,
+    pub(super) functions: Option<functions::GuestIndices>,
+    pub(super) ephemeral: Option<ephemeral::GuestIndices>,
+    pub(super) moves: Option<moves::GuestIndices>,
+    pub(super) identities: Option<identities::GuestIndices>,
+}
+
+impl Component {
+    pub(crate) async fn load(
+        runtime: &Runtime,
+        wasm: impl AsRef<[u8]> + Send + 'static,
+        metered: bool,
+    ) -> Result<Arc<Self>, Error> {
+        let owned = runtime.clone();
+        let compile =
+            runtime.0.handle.spawn_blocking(move || Self::compile(owned, wasm.as_ref(), metered));
+        compile.await.map_err(|cause| Error::host("compile the component", cause))?.map(Arc::new)
+    }
+
+    fn compile(runtime: Runtime, wasm: &[u8], metered: bool) -> Result<Self, Error> {
+        check_header(wasm)?;
+        let linker = &runtime.backend(metered)?.linker;
+        let engine = linker.engine();
+        let component = match &runtime.0.cache {
+            Some(cache) => cache.load_or_compile(engine, wasm),
+            None => wasmtime::component::Component::from_binary(engine, wasm),
+        };
+        let component = component.map_err(|cause| {
+            not_a_component(&format!("It is damaged or cut short: {}", describe(&cause)))
+        })?;
+
+        if component.get_export_index(None, "tfbox:provider/provider@1.0.0").is_none() {
+            let ty = component.component_type();
+            let exports: Vec<_> = ty.exports(engine).map(|(name, _)| name).collect();
+            let exports = if exports.is_empty() { "nothing".into() } else { exports.join(", ") };
+            return Err(wrong_contract(&format!("It exports {}.", text::line(&exports, 400))));
+        }
+        let unusable = |cause| wrong_contract(&format!("{}.", describe(&cause)));
+        let linked = linker.instantiate_pre(&component).map_err(unusable)?;
+        Ok(Self {
+            provider: provider::GuestIndices::new(&linked).map_err(unusable)?,
+            functions: functions::GuestIndices::new(&linked).ok(),
+            ephemeral: ephemeral::GuestIndices::new(&linked).ok(),
+            moves: moves::GuestIndices::new(&linked).ok(),
+            identities: identities::GuestIndices::new(&linked).ok(),
+            linked,
+            metered,
+            runtime,
+        })
+    }
+
+    /// The names of the interfaces that it imports.
+    pub(crate) fn imports(&self) -> Vec<String> {
+        let ty = self.linked.component().component_type();
+        ty.imports(self.linked.engine()).map(|(name, _)| name.into()).collect()
+    }
+
+    /// Runs `guest` in time slices, which is also what lets it be dropped while it computes.
+    pub(crate) async fn sliced<T>(
+        &self,
+        guest: impl Future<Output = Result<T, Error>>,
+    ) -> Result<T, Error> {
+        self.runtime.backend(self.metered)?.ticker.watch(guest).await
+    }
+
+    /// Ends every guest's time slice now, so that those that were aborted go at once.
+    pub(crate) fn end_slices(&self) {
+        self.linked.engine().increment_epoch();
+    }
+}
+
+fn check_header(wasm: &[u8]) -> Result<(), Error> {
+    match wasm {
+        [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => Err(not_a_component(
+            "It is a core WebAssembly module. Its author must build it for wasm32-wasip2.",
+        )),
+        [0, b'a', b's', b'm', ..] => Ok(()),
+        [] => Err(not_a_component("It is empty.")),
+        _ => Err(not_a_component("It is not WebAssembly at all. Check that the path is right.")),
+    }
+}
+
+fn not_a_component(detail: &str) -> Error {
+    Error::new(ErrorKind::NotAComponent, "The file is not a WebAssembly component", detail)
+}
+
+pub(super) fn wrong_contract(found: &str) -> Error {
+    Error::new(
+        ErrorKind::WrongContract,
+        "The component was built for another contract",
+        format!(
+            "This tfbox runs providers of the contract {PACKAGE}. {found} Use a build of the provider \
+             for this contract or, if it was built for a later one, upgrade tfbox."
+        ),
+    )
+}
+
+/// Wasmtime's errors quote names from the component.
+pub(super) fn describe(cause: &wasmtime::Error) -> String {
+    text::line(&format!("{cause:#}"), 600)
+}

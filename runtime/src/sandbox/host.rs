@@ -1,0 +1,85 @@
+//! The contract's `host` interface, and the way from `wasi:http` into the gateway.
+
+use std::sync::Arc;
+
+use wasmtime::Result;
+use wasmtime_wasi_http::{RequestOptions, WasiBody, WasiHttpHooks};
+
+use super::instance::{Current, State};
+use crate::contract::Object;
+use crate::contract::bindings::tfbox::provider::host::{Host, Level};
+use crate::contract::bindings::tfbox::provider::types;
+use crate::gateway::{self, Budget};
+
+impl types::Host for State {}
+
+impl Host for State {
+    fn log(&mut self, level: Level, message: String) -> Result<()> {
+        self.operation().log(level, &message);
+        Ok(())
+    }
+
+    fn progress(&mut self, message: String) -> Result<()> {
+        self.operation().progress(&message);
+        Ok(())
+    }
+
+    fn checkpoint(&mut self, so_far: Object) -> Result<Result<(), String>> {
+        Ok(self.operation().checkpoint(so_far))
+    }
+
+    fn idempotency_key(&mut self) -> Result<String> {
+        Ok(self.operation().idempotency_key())
+    }
+
+    async fn lock(&mut self, name: String) -> Result<Result<(), String>> {
+        Ok(self.operation().lock(&name).await)
+    }
+
+    fn shared_get(&mut self, key: String) -> Result<Option<Vec<u8>>> {
+        Ok(self.operation().shared.get(&key))
+    }
+
+    fn shared_swap(
+        &mut self,
+        key: String,
+        expected: Option<Vec<u8>>,
+        new: Vec<u8>,
+    ) -> Result<Result<bool, String>> {
+        Ok(self.operation().shared.swap(key, expected, new))
+    }
+}
+
+pub(super) struct Outbound {
+    pub(super) current: Arc<Current>,
+    pub(super) budget: Arc<Budget>,
+}
+
+type Pending<T> = Box<dyn Future<Output = wasmtime_wasi_http::Result<T>> + Send>;
+
+impl WasiHttpHooks for Outbound {
+    fn send_request(
+        &mut self,
+        request: http::Request<WasiBody>,
+        options: Option<RequestOptions>,
+        _: Pending<()>,
+    ) -> Pending<(http::Response<WasiBody>, Pending<()>)> {
+        let operation = self.current.lock().clone();
+        let budget = self.budget.clone();
+        Box::new(async move {
+            let response =
+                gateway::send(&operation, &budget, request, options.unwrap_or_default()).await?;
+            Ok((response, Box::new(async { Ok(()) }) as Pending<()>))
+        })
+    }
+
+    /// The gateway writes it, from the origin that it judged.
+    fn set_host_header(&mut self) -> bool {
+        false
+    }
+
+    /// Chunks that a guest has written but not yet sent count against no budget, so they are small.
+    fn p2_outgoing_body_chunk_size(&mut self) -> usize {
+        64 * 1024
+    }
+}

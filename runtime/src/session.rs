@@ -1,0 +1,143 @@
+//! A provider's operations, as callers see them.
+
+mod apply;
+mod optional;
+mod pool;
+mod resources;
+pub(crate) mod timeouts;
+
+use std::sync::Arc;
+
+pub use apply::ApplyError;
+pub(crate) use pool::{Pool, refusal};
+
+use crate::catalog::{self, Catalog, Fault, Unknowns};
+use crate::contract::{
+    ConfigureRequest, Diagnostic, ReadDataRequest, ReadDataResponse, Subject, ValidateRequest,
+};
+use crate::operation::{Operation, Verb};
+use crate::policy::Limits;
+use crate::sync::Mutex;
+use crate::{Error, Provider};
+
+/// One configuration of a [`Provider`], and the instances that run under it. Sessions share no
+/// guest memory. Operations may run at the same time; dropping one's future kills it.
+///
+/// An `Err` comes from the host. The provider's own errors are diagnostics in an `Ok`, and the rest
+/// of such a response means nothing. Any other response has been checked against the schema.
+pub struct Session {
+    provider: Provider,
+    pool: Mutex<Arc<Pool>>,
+}
+
+impl Session {
+    pub(crate) fn new(provider: Provider) -> Self {
+        Self { pool: Mutex::new(Pool::new(&provider.0.scope, None)), provider }
+    }
+
+    /// The provider that this is a session of.
+    pub fn provider(&self) -> &Provider {
+        &self.provider
+    }
+
+    /// Checks a block's configuration. This needs no [`Self::configure`].
+    pub async fn validate(&self, mut request: ValidateRequest) -> Result<Vec<Diagnostic>, Error> {
+        let mut host_diagnostics = Vec::new();
+        let subject = match &request.subject {
+            Subject::Provider => self.subject(),
+            Subject::Data(name) => self.catalog().data_source(name).map(|_| name.clone())?,
+            Subject::Ephemeral(name) => self.catalog().ephemeral(name).map(|_| name.clone())?,
+            Subject::Managed(name) => {
+                host_diagnostics =
+                    timeouts::take(self.catalog().resource(name)?, &mut request.config)?.validate();
+                name.clone()
+            }
+        };
+        let pool = self.pool();
+        let operation = pool.begin(Verb::Validate, subject);
+        admit(&operation, [&request.config])?;
+        let mut diagnostics = pool
+            .call(&operation, |it| {
+                Box::pin(async move { it.provider.call_validate(&mut it.store, &request).await })
+            })
+            .await?;
+        operation.annotate(&mut diagnostics);
+        diagnostics.extend(host_diagnostics);
+        Ok(diagnostics)
+    }
+
+    /// Sets the configuration that later operations run under.
+    pub async fn configure(&self, request: ConfigureRequest) -> Result<Vec<Diagnostic>, Error> {
+        let pool = self.pool().succeeded_by(request);
+        *self.pool.lock() = pool.clone();
+        let operation = pool.begin(Verb::Configure, self.subject());
+        let mut diagnostics = pool.configure(&operation).await?;
+        operation.annotate(&mut diagnostics);
+        Ok(diagnostics)
+    }
+
+    /// Reads a data source.
+    pub async fn read_data(&self, request: ReadDataRequest) -> Result<ReadDataResponse, Error> {
+        let ty = self.catalog().data_source(&request.type_name)?.block.implied_type();
+        let pool = self.pool();
+        let operation = pool.begin(Verb::Read, format!("data.{}", request.type_name));
+        admit(&operation, [&request.config])?;
+        let mut response = pool
+            .call(&operation, |it| {
+                Box::pin(async move { it.provider.call_read_data(&mut it.store, &request).await })
+            })
+            .await?;
+        accept(&operation, &mut response.diagnostics, |limits| {
+            catalog::check(
+                &response.state,
+                &ty,
+                Unknowns::allowed_if(response.deferred.is_some()),
+                limits,
+            )
+        })?;
+        Ok(response)
+    }
+
+    fn catalog(&self) -> &Catalog {
+        &self.provider.0.catalog
+    }
+
+    fn pool(&self) -> Arc<Pool> {
+        self.pool.lock().clone()
+    }
+
+    fn subject(&self) -> String {
+        format!("provider {}", self.provider.name())
+    }
+}
+
+/// Refuses a request whose values are too large.
+fn admit<'a>(
+    operation: &Operation,
+    values: impl IntoIterator<Item = &'a Vec<u8>>,
+) -> Result<(), Error> {
+    let limits = &operation.scope.policy.limits;
+    let verdict = values.into_iter().try_for_each(|value| catalog::check_size(value, limits));
+    verdict.map_err(|fault| blame(operation, fault))
+}
+
+/// Readies a response for the caller. Unless it reports an error, it must pass `check`.
+fn accept(
+    operation: &Operation,
+    diagnostics: &mut Vec<Diagnostic>,
+    check: impl FnOnce(&Limits) -> Result<(), Fault>,
+) -> Result<(), Error> {
+    if !Diagnostic::any_error(diagnostics) {
+        check(&operation.scope.policy.limits)
+            .map_err(|fault| operation.annotate_error(blame(operation, fault)))?;
+    }
+    operation.annotate(diagnostics);
+    Ok(())
+}
+
+fn blame(operation: &Operation, fault: Fault) -> Error {
+    match fault {
+        Fault::TooLarge { .. } => operation.over_limit("limits.value", &fault.to_string()),
+        Fault::Malformed(_) | Fault::Unknown => operation.bad_response(fault),
+    }
+}

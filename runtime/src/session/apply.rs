@@ -1,0 +1,205 @@
+//! Creates, updates and deletes, and the state that is true however they end.
+
+use std::sync::Arc;
+
+use tfbox_value::msgpack;
+
+use super::{Pool, Session, admit, blame, timeouts};
+use crate::catalog::{Fault, ResourceType, Unknowns};
+use crate::contract::{ApplyRequest, ApplyResponse, Diagnostic, Object};
+use crate::operation::{Fate, Operation, Verb};
+use crate::{Error, ErrorKind};
+
+/// An apply that the host ended or refused, and what is left of it.
+#[derive(Debug, thiserror::Error)]
+#[error("{error}")]
+#[non_exhaustive]
+pub struct ApplyError {
+    /// Why.
+    pub error: Error,
+    /// What state must keep. After a create, an object that exists is to be kept as tainted.
+    pub keep: Object,
+}
+
+impl From<ApplyError> for ApplyResponse {
+    fn from(ApplyError { error, keep }: ApplyError) -> Self {
+        Self { new: keep, legacy_type_system: false, diagnostics: vec![error.into()] }
+    }
+}
+
+/// A change, in the provider's own terms.
+pub(super) struct Change<'a> {
+    pub(super) pool: Arc<Pool>,
+    pub(super) operation: &'a Arc<Operation>,
+    pub(super) resource: &'a ResourceType,
+    pub(super) request: Arc<ApplyRequest>,
+}
+
+impl Session {
+    /// Carries out a plan. However it ends, the result holds the object that state must keep, also
+    /// beside the provider's own errors.
+    pub async fn apply(&self, mut request: ApplyRequest) -> Result<ApplyResponse, Box<ApplyError>> {
+        let prior = Object {
+            state: request.prior.clone(),
+            private: request.planned.private.clone(),
+            identity: request.planned.identity.clone(),
+        };
+        let prior = if prior.exists() { prior } else { Object::absent() };
+        let untouched = |error| Box::new(ApplyError { error, keep: prior.clone() });
+        let resource = self.catalog().resource(&request.type_name).map_err(untouched)?;
+        let prior_timeouts = timeouts::take(resource, &mut request.prior).map_err(untouched)?;
+        let planned_timeouts =
+            timeouts::take(resource, &mut request.planned.state).map_err(untouched)?;
+        timeouts::take(resource, &mut request.config).map_err(untouched)?;
+        let (verb, timeouts) = match (prior.exists(), request.planned.exists()) {
+            (false, _) => (Verb::Create, &planned_timeouts),
+            (true, true) => (Verb::Update, &planned_timeouts),
+            (true, false) => (Verb::Delete, &prior_timeouts),
+        };
+
+        let pool = self.pool();
+        let operation = pool.begin_on(verb, &request.type_name, resource, &request.prior, timeouts);
+        admit(&operation, [&request.prior, &request.planned.state, &request.config])
+            .map_err(untouched)?;
+        let change = Change { pool, operation: &operation, resource, request: Arc::new(request) };
+        let answer = if prior_timeouts != planned_timeouts && change.is_empty() {
+            operation.supervise(async { Ok(done(change.request.planned.clone())) }).await
+        } else {
+            change.carry_out(change.request.clone()).await
+        };
+        operation.end();
+
+        let (kept, answer) = change.judge(answer);
+        let is_new = kept.is_some();
+        let keep = kept.map_or(prior, |mut kept| {
+            timeouts.put_back(&mut kept.state);
+            kept
+        });
+        change.count(&answer, is_new && keep.exists());
+        match answer {
+            Ok(mut response) => {
+                operation.annotate(&mut response.diagnostics);
+                Ok(ApplyResponse { new: keep, ..response })
+            }
+            Err(error) => {
+                Err(Box::new(ApplyError { error: operation.annotate_error(error), keep }))
+            }
+        }
+    }
+}
+
+impl Change<'_> {
+    pub(super) async fn carry_out(
+        &self,
+        request: Arc<ApplyRequest>,
+    ) -> Result<ApplyResponse, Error> {
+        let operation = self.operation.clone();
+        let answer = self
+            .pool
+            .run(self.operation, |it| {
+                Box::pin(async move {
+                    operation.trail.lock().start_applying();
+                    it.provider.call_apply(&mut it.store, &request).await
+                })
+            })
+            .await;
+        self.operation.trail.lock().applying = false;
+        answer
+    }
+
+    /// Whether the provider's part of the object stays as it is.
+    fn is_empty(&self) -> bool {
+        let decode = |value| msgpack::decode(value, &self.resource.state).ok();
+        decode(&self.request.prior)
+            .is_some_and(|prior| Some(prior) == decode(&self.request.planned.state))
+    }
+
+    /// Weighs the provider's answer against what the host saw. Returns the object to keep, or
+    /// `None` to keep the prior one, and what to tell the caller.
+    fn judge(
+        &self,
+        answer: Result<ApplyResponse, Error>,
+    ) -> (Option<Object>, Result<ApplyResponse, Error>) {
+        let mut response = match answer {
+            Ok(response) => response,
+            Err(error) => return (self.salvage(None), Err(error)),
+        };
+        let mut new = std::mem::replace(&mut response.new, Object::absent());
+        let (operation, limits) = (self.operation, &self.operation.scope.policy.limits);
+        let verdict = self.resource.check(&new, Unknowns::Refused, limits);
+        let failed = Diagnostic::any_error(&response.diagnostics);
+        let is_as_planned = new.exists() == self.request.planned.exists();
+        if verdict.is_ok() && !failed && is_as_planned && self.ran_its_course() {
+            return (Some(new), Ok(response));
+        }
+
+        let is_storable = self.resource.make_storable(&mut new, limits).is_ok();
+        // A provider that was cut short and doesn't know it may describe what it only meant to do.
+        let is_credible = failed || operation.label.verb == Verb::Create || self.ran_its_course();
+        let kept = self.salvage((is_storable && is_credible && new.exists()).then_some(new));
+        let answer = match verdict {
+            _ if operation.trail.lock().cut_short => Err(operation.cancelled()),
+            _ if failed => Ok(response),
+            Err(fault) => Err(blame(operation, fault)),
+            Ok(()) if is_as_planned => Err(operation.cancelled()),
+            Ok(()) => Err(blame(
+                operation,
+                Fault::Malformed(tfbox_value::Error::new(
+                    "it must be null after a delete, and only then",
+                )),
+            )),
+        };
+        (kept, answer)
+    }
+
+    /// Whether a claim of success can be believed. After a cancel that takes a last write that
+    /// went through, for providers take an interrupted wait or a refusal for the end of their work.
+    fn ran_its_course(&self) -> bool {
+        let trail = self.operation.trail.lock();
+        if !self.operation.scope.run.is_cancelled() {
+            return true;
+        }
+        let is_delete = self.operation.label.verb == Verb::Delete;
+        !trail.cut_short
+            && match trail.writes.last().map(|write| write.fate) {
+                Some(Fate::Accepted) => true,
+                Some(Fate::Missed) => is_delete,
+                Some(_) => false,
+                None => !is_delete,
+            }
+    }
+
+    /// What to keep of a change that didn't finish. A tainted object is destroyed by the next
+    /// apply, so a create keeps one only if the server accepted a write: a name that was refused
+    /// may be someone else's.
+    fn salvage(&self, reported: Option<Object>) -> Option<Object> {
+        let mut trail = self.operation.trail.lock();
+        let is_ours = self.operation.label.verb != Verb::Create || trail.any_write(Fate::Accepted);
+        reported.or_else(|| trail.checkpoint.take()).filter(|_| is_ours)
+    }
+
+    fn count(&self, answer: &Result<ApplyResponse, Error>, kept_something_new: bool) {
+        let label = &self.operation.label;
+        let has_started = self.operation.trail.lock().has_applied;
+        self.operation.scope.run.count(|tally| match (answer, label.verb) {
+            (Ok(response), _) if Diagnostic::any_error(&response.diagnostics) => {}
+            (Ok(_), Verb::Create) => tally.created += 1,
+            (Ok(_), Verb::Update) => tally.updated += 1,
+            (Ok(_), _) => tally.deleted += 1,
+            (Err(error), _) if error.kind() == ErrorKind::Cancelled && !has_started => {}
+            (Err(_), verb) => tally.stopped.push(format!(
+                "{label}: {}",
+                match (verb, kept_something_new) {
+                    (Verb::Create, true) => "kept in state as tainted",
+                    (Verb::Create, false) => "not in state",
+                    (_, true) => "state has what was done so far",
+                    (_, false) => "state is unchanged",
+                }
+            )),
+        });
+    }
+}
+
+pub(super) fn done(new: Object) -> ApplyResponse {
+    ApplyResponse { new, legacy_type_system: false, diagnostics: Vec::new() }
+}

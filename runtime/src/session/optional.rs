@@ -1,0 +1,179 @@
+//! The operations of the contract's optional interfaces.
+
+use super::timeouts::{self, Timeouts};
+use super::{Session, accept, admit, blame};
+use crate::catalog::{self, Unknowns, not_offered};
+use crate::contract::{
+    Diagnostic, FunctionError, MoveRequest, MoveResponse, OpenRequest, OpenResponse, RenewResponse,
+    UpgradeRequest, UpgradeResponse,
+};
+use crate::operation::Verb;
+use crate::{Error, text};
+
+impl Session {
+    /// Calls a provider-defined function. This needs no [`Self::configure`].
+    pub async fn call_function(
+        &self,
+        name: &str,
+        arguments: Vec<Vec<u8>>,
+    ) -> Result<Result<Vec<u8>, FunctionError>, Error> {
+        let function = self.catalog().function(name)?;
+        let pool = self.pool();
+        let operation = pool.begin(Verb::Call, format!("function {name}"));
+        admit(&operation, &arguments)?;
+        let (name, lacking, count) = (name.to_owned(), self.lacking("functions"), arguments.len());
+        let result = pool
+            .call(&operation, |it| {
+                Box::pin(async move {
+                    it.functions
+                        .as_ref()
+                        .ok_or(lacking)?
+                        .call_call(&mut it.store, &name, &arguments)
+                        .await
+                })
+            })
+            .await?;
+        if let Ok(value) = &result {
+            catalog::check(
+                value,
+                &function.return_type,
+                Unknowns::Allowed,
+                &operation.scope.policy.limits,
+            )
+            .map_err(|fault| blame(&operation, fault))?;
+        }
+        Ok(result.map_err(|error| FunctionError {
+            text: text::paragraphs(&error.text, 4096),
+            argument: error.argument.filter(|position| (*position as usize) < count),
+        }))
+    }
+
+    /// Opens an ephemeral resource.
+    pub async fn open_ephemeral(&self, request: OpenRequest) -> Result<OpenResponse, Error> {
+        let ty = self.catalog().ephemeral(&request.type_name)?.block.implied_type();
+        let (pool, lacking) = (self.pool(), self.lacking("ephemeral resources"));
+        let operation = pool.begin(Verb::Open, format!("ephemeral.{}", request.type_name));
+        admit(&operation, [&request.config])?;
+        let mut response = pool
+            .call(&operation, |it| {
+                Box::pin(async move {
+                    it.ephemeral.as_ref().ok_or(lacking)?.call_open(&mut it.store, &request).await
+                })
+            })
+            .await?;
+        accept(&operation, &mut response.diagnostics, |limits| {
+            catalog::check(
+                &response.opened,
+                &ty,
+                Unknowns::allowed_if(response.deferred.is_some()),
+                limits,
+            )
+        })?;
+        Ok(response)
+    }
+
+    /// Renews an ephemeral resource's lease.
+    pub async fn renew_ephemeral(
+        &self,
+        type_name: String,
+        private: Vec<u8>,
+    ) -> Result<RenewResponse, Error> {
+        self.catalog().ephemeral(&type_name)?;
+        let (pool, lacking) = (self.pool(), self.lacking("ephemeral resources"));
+        let operation = pool.begin(Verb::Renew, format!("ephemeral.{type_name}"));
+        let mut response = pool
+            .call(&operation, |it| {
+                Box::pin(async move {
+                    it.ephemeral
+                        .as_ref()
+                        .ok_or(lacking)?
+                        .call_renew(&mut it.store, &type_name, &private)
+                        .await
+                })
+            })
+            .await?;
+        operation.annotate(&mut response.diagnostics);
+        Ok(response)
+    }
+
+    /// Closes an ephemeral resource.
+    pub async fn close_ephemeral(
+        &self,
+        type_name: String,
+        private: Vec<u8>,
+    ) -> Result<Vec<Diagnostic>, Error> {
+        self.catalog().ephemeral(&type_name)?;
+        let (pool, lacking) = (self.pool(), self.lacking("ephemeral resources"));
+        let operation = pool.begin(Verb::Close, format!("ephemeral.{type_name}"));
+        let mut diagnostics = pool
+            .call(&operation, |it| {
+                Box::pin(async move {
+                    it.ephemeral
+                        .as_ref()
+                        .ok_or(lacking)?
+                        .call_close(&mut it.store, &type_name, &private)
+                        .await
+                })
+            })
+            .await?;
+        operation.annotate(&mut diagnostics);
+        Ok(diagnostics)
+    }
+
+    /// Turns another resource type's stored state into an object of this provider.
+    pub async fn move_state(&self, mut request: MoveRequest) -> Result<MoveResponse, Error> {
+        let resource = self.catalog().resource(&request.type_name)?;
+        let source = self.catalog().resource(&request.source_type_name).ok();
+        let taken = source.map(|source| timeouts::take_stored(source, &mut request.stored));
+        let timeouts =
+            taken.filter(|_| resource.host_timeouts && source.is_some_and(|it| it.host_timeouts));
+        let (pool, lacking) = (self.pool(), self.lacking("moves between resource types"));
+        let operation = pool.begin(Verb::Move, request.type_name.clone());
+        let mut response = pool
+            .call(&operation, |it| {
+                Box::pin(async move {
+                    it.moves.as_ref().ok_or(lacking)?.call_move_state(&mut it.store, &request).await
+                })
+            })
+            .await?;
+        accept(&operation, &mut response.diagnostics, |limits| {
+            resource.check(&response.moved, Unknowns::Refused, limits)
+        })?;
+        timeouts.unwrap_or_else(|| Timeouts::unset(resource)).put_back(&mut response.moved.state);
+        Ok(response)
+    }
+
+    /// Turns a stored identity into a value of today's identity schema.
+    pub async fn upgrade_identity(
+        &self,
+        request: UpgradeRequest,
+    ) -> Result<UpgradeResponse, Error> {
+        let (pool, lacking) = (self.pool(), self.lacking("upgrades of stored identities"));
+        let ty = self
+            .catalog()
+            .resource(&request.type_name)?
+            .identity
+            .as_ref()
+            .ok_or_else(|| lacking.clone())?;
+        let operation = pool.begin(Verb::Upgrade, format!("the identity of {}", request.type_name));
+        let mut response = pool
+            .call(&operation, |it| {
+                Box::pin(async move {
+                    it.identities
+                        .as_ref()
+                        .ok_or(lacking)?
+                        .call_upgrade_identity(&mut it.store, &request)
+                        .await
+                })
+            })
+            .await?;
+        accept(&operation, &mut response.diagnostics, |limits| {
+            catalog::check(&response.upgraded, ty, Unknowns::Refused, limits)
+        })?;
+        Ok(response)
+    }
+
+    fn lacking(&self, what: &str) -> Error {
+        not_offered(self.provider.name(), what)
+    }
+}

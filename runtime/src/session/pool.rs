@@ -1,0 +1,164 @@
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use tokio::sync::Semaphore;
+use tokio::task::JoinHandle;
+
+use crate::contract::{ConfigureRequest, Diagnostic, Severity};
+use crate::operation::{Deadline, Label, Operation, Running, SharedStore, Verb};
+use crate::provider::Scope;
+use crate::sandbox::{Component, Instance};
+use crate::sync::Mutex;
+use crate::{Error, ErrorKind};
+
+/// The instances of one configuration. Each runs one operation at a time, so every request belongs
+/// to a known operation, and killing one harms no other. The pool grows only while all are busy.
+pub(crate) struct Pool {
+    pub(super) scope: Arc<Scope>,
+    pub(super) shared: Arc<SharedStore>,
+    pub(super) configuration: Option<Arc<ConfigureRequest>>,
+    idle: Mutex<Vec<Instance>>,
+    places: Semaphore,
+}
+
+impl Pool {
+    pub(crate) fn new(scope: &Arc<Scope>, configuration: Option<ConfigureRequest>) -> Arc<Self> {
+        Arc::new(Self {
+            scope: scope.clone(),
+            shared: Arc::default(),
+            configuration: configuration.map(Arc::new),
+            idle: Mutex::default(),
+            places: Semaphore::new(scope.policy.limits.instances.max(1) as usize),
+        })
+    }
+
+    /// A pool for a new configuration, which takes over the instances that have had none.
+    pub(super) fn succeeded_by(&self, configuration: ConfigureRequest) -> Arc<Self> {
+        let next = Self::new(&self.scope, Some(configuration));
+        if self.configuration.is_none() {
+            next.idle.lock().append(&mut self.idle.lock());
+        }
+        next
+    }
+
+    /// Begins an operation whose deadline is the policy's.
+    pub(crate) fn begin(&self, verb: Verb, subject: String) -> Running {
+        let deadline = Deadline::new(verb, None, &self.scope.policy.timeouts);
+        Operation::begin(&self.scope, &self.shared, Label { verb, subject }, deadline, None)
+    }
+
+    /// Configures the first instance, and returns what it had to say.
+    pub(super) async fn configure(
+        self: &Arc<Self>,
+        operation: &Arc<Operation>,
+    ) -> Result<Vec<Diagnostic>, Error> {
+        let configuration = self.configuration.clone();
+        self.call(operation, |it| Box::pin(configure(it, configuration))).await
+    }
+
+    /// Makes a call that only reads. Its answer counts for nothing if the cancel refused a request.
+    pub(crate) async fn call<T: Send + 'static>(
+        self: &Arc<Self>,
+        operation: &Arc<Operation>,
+        call: impl for<'a> FnOnce(&'a mut Instance) -> BoxFuture<'a, wasmtime::Result<T>>
+        + Send
+        + 'static,
+    ) -> Result<T, Error> {
+        let result = self.run(operation, call).await;
+        if operation.trail.lock().cut_short {
+            return Err(operation.cancelled());
+        }
+        result.map_err(|error| operation.annotate_error(error))
+    }
+
+    /// Makes a call on a configured instance, under the operation's deadline and the run's cancel.
+    pub(super) async fn run<T: Send + 'static>(
+        self: &Arc<Self>,
+        operation: &Arc<Operation>,
+        call: impl for<'a> FnOnce(&'a mut Instance) -> BoxFuture<'a, wasmtime::Result<T>>
+        + Send
+        + 'static,
+    ) -> Result<T, Error> {
+        let work = {
+            let (pool, operation) = (self.clone(), operation.clone());
+            async move { pool.scope.component.sliced(pool.on_an_instance(&operation, call)).await }
+        };
+        let component = &self.scope.component;
+        operation
+            .supervise(async {
+                let mut guest = Guest { task: component.runtime.spawn(work), component };
+                (&mut guest.task).await.map_err(|panic| Error::host("run the provider", panic))?
+            })
+            .await
+    }
+
+    async fn on_an_instance<T>(
+        &self,
+        operation: &Arc<Operation>,
+        call: impl for<'a> FnOnce(&'a mut Instance) -> BoxFuture<'a, wasmtime::Result<T>>,
+    ) -> Result<T, Error> {
+        let waiting = operation.wait("waiting for a free instance (limits.instances)".into());
+        let _place = self.places.acquire().await;
+        drop(waiting);
+        let idle = self.idle.lock().pop();
+        let mut instance = match idle {
+            Some(instance) => instance,
+            None => Instance::start(&self.scope.component, operation).await?,
+        };
+        if !instance.configured
+            && self.configuration.is_some()
+            && operation.label.verb != Verb::Configure
+        {
+            let configuration = self.configuration.clone();
+            let diagnostics =
+                instance.call(operation, |it| Box::pin(configure(it, configuration))).await?;
+            if !instance.configured {
+                return Err(refusal(operation, diagnostics));
+            }
+        }
+        let answer = instance.call(operation, call).await?;
+        self.idle.lock().push(instance);
+        Ok(answer)
+    }
+}
+
+async fn configure(
+    it: &mut Instance,
+    request: Option<Arc<ConfigureRequest>>,
+) -> wasmtime::Result<Vec<Diagnostic>> {
+    let Some(request) = request else { return Ok(Vec::new()) };
+    let diagnostics = it.provider.call_configure(&mut it.store, &request).await?;
+    it.configured = !Diagnostic::any_error(&diagnostics);
+    Ok(diagnostics)
+}
+
+/// The error for a provider that failed a call which the host made for its own ends.
+pub(crate) fn refusal(operation: &Operation, mut diagnostics: Vec<Diagnostic>) -> Error {
+    operation.annotate(&mut diagnostics);
+    let mut error = Error::new(
+        ErrorKind::Refused,
+        format!("Provider {} failed {}", operation.scope.name, operation.label),
+        "",
+    );
+    for diagnostic in diagnostics.iter().filter(|diagnostic| diagnostic.severity == Severity::Error)
+    {
+        error.add(&format!("{}: {}", diagnostic.summary, diagnostic.detail));
+    }
+    error
+}
+
+/// A guest's task, which takes its instance with it when dropped. Aborting stops a guest that
+/// waits, and ending its time slice stops one that computes. Nobody waits for either.
+struct Guest<'a, T> {
+    task: JoinHandle<T>,
+    component: &'a Component,
+}
+
+impl<T> Drop for Guest<'_, T> {
+    fn drop(&mut self) {
+        if !self.task.is_finished() {
+            self.task.abort();
+            self.component.end_slices();
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! The operations on a managed resource that change nothing.
+
+use std::sync::Arc;
+
+use super::timeouts::{self, Timeouts};
+use super::{Pool, Session, accept, admit};
+use crate::catalog::{self, Fault, ResourceType, Unknowns};
+use crate::contract::{
+    Diagnostic, ImportRequest, ImportResponse, Object, PlanRequest, PlanResponse, ReadRequest,
+    ReadResponse, UpgradeRequest, UpgradeResponse,
+};
+use crate::operation::{Deadline, Label, Operation, Running, Verb};
+use crate::{Error, text};
+
+impl Session {
+    /// Turns stored state into a value of today's schema.
+    pub async fn upgrade_state(
+        &self,
+        mut request: UpgradeRequest,
+    ) -> Result<UpgradeResponse, Error> {
+        let resource = self.catalog().resource(&request.type_name)?;
+        let timeouts = timeouts::take_stored(resource, &mut request.stored);
+        let pool = self.pool();
+        let operation = pool.begin(Verb::Upgrade, request.type_name.clone());
+        let mut response = pool
+            .call(&operation, |it| {
+                Box::pin(
+                    async move { it.provider.call_upgrade_state(&mut it.store, &request).await },
+                )
+            })
+            .await?;
+        accept(&operation, &mut response.diagnostics, |limits| {
+            catalog::check(&response.upgraded, &resource.state, Unknowns::Refused, limits)
+        })?;
+        timeouts.put_back(&mut response.upgraded);
+        Ok(response)
+    }
+
+    /// Refreshes an object.
+    pub async fn read(&self, mut request: ReadRequest) -> Result<ReadResponse, Error> {
+        let resource = self.catalog().resource(&request.type_name)?;
+        let timeouts = timeouts::take(resource, &mut request.current.state)?;
+        let pool = self.pool();
+        let operation = pool.begin_on(
+            Verb::Read,
+            &request.type_name,
+            resource,
+            &request.current.state,
+            &timeouts,
+        );
+        admit(&operation, [&request.current.state])?;
+        let mut response = pool.read(&operation, resource, request).await?;
+        timeouts.put_back(&mut response.new.state);
+        Ok(response)
+    }
+
+    /// Plans a create, an update or a delete.
+    pub async fn plan(&self, mut request: PlanRequest) -> Result<PlanResponse, Error> {
+        let resource = self.catalog().resource(&request.type_name)?;
+        timeouts::take(resource, &mut request.prior.state)?;
+        timeouts::take(resource, &mut request.config)?;
+        let timeouts = timeouts::take(resource, &mut request.proposed)?;
+        let pool = self.pool();
+        let operation =
+            pool.begin(Verb::Plan, subject(&request.type_name, resource, &request.prior.state));
+        admit(&operation, [&request.prior.state, &request.proposed, &request.config])?;
+        let is_delete = request.proposed == tfbox_value::msgpack::NULL;
+        if is_delete && !self.catalog().declared.capabilities.plan_destroy {
+            // Still supervised, so that a cancelled run can't finish its plan.
+            return operation.supervise(async { Ok(plain_delete(request.prior)) }).await;
+        }
+        let mut response = pool
+            .call(&operation, |it| {
+                Box::pin(async move { it.provider.call_plan(&mut it.store, &request).await })
+            })
+            .await?;
+        accept(&operation, &mut response.diagnostics, |limits| {
+            resource.check(&response.planned, Unknowns::Allowed, limits)
+        })?;
+        timeouts.put_back(&mut response.planned.state);
+        Ok(response)
+    }
+
+    /// Finds existing objects by an id or an identity. Each still needs a [`Self::read`].
+    pub async fn import_state(&self, request: ImportRequest) -> Result<ImportResponse, Error> {
+        self.catalog().resource(&request.type_name)?;
+        let pool = self.pool();
+        let operation = pool
+            .begin(Verb::Import, format!("{} {}", request.type_name, text::line(&request.id, 100)));
+        let mut response = pool
+            .call(&operation, |it| {
+                Box::pin(
+                    async move { it.provider.call_import_state(&mut it.store, &request).await },
+                )
+            })
+            .await?;
+        let unknowns = Unknowns::allowed_if(response.deferred.is_some());
+        accept(&operation, &mut response.diagnostics, |limits| {
+            response.imported.iter_mut().try_for_each(|imported| {
+                let resource = self.catalog().resource(&imported.type_name);
+                let resource =
+                    resource.map_err(|cause| Fault::Malformed(tfbox_value::Error::new(cause)))?;
+                resource.check(&imported.object, unknowns, limits)?;
+                Timeouts::unset(resource).put_back(&mut imported.object.state);
+                Ok(())
+            })
+        })?;
+        if Diagnostic::any_error(&response.diagnostics) {
+            response.imported.clear();
+        }
+        Ok(response)
+    }
+}
+
+impl Pool {
+    /// Begins an operation whose deadline the object's `timeouts` block may set.
+    pub(super) fn begin_on(
+        &self,
+        verb: Verb,
+        type_name: &str,
+        resource: &Arc<ResourceType>,
+        state: &[u8],
+        timeouts: &Timeouts,
+    ) -> Running {
+        let label = Label { verb, subject: subject(type_name, resource, state) };
+        let deadline = Deadline::new(verb, timeouts.limit(verb), &self.scope.policy.timeouts);
+        let checkpoints = matches!(verb, Verb::Create | Verb::Update).then(|| resource.clone());
+        Operation::begin(&self.scope, &self.shared, label, deadline, checkpoints)
+    }
+
+    pub(super) async fn read(
+        self: &Arc<Self>,
+        operation: &Arc<Operation>,
+        resource: &ResourceType,
+        request: ReadRequest,
+    ) -> Result<ReadResponse, Error> {
+        let mut response = self
+            .call(operation, |it| {
+                Box::pin(async move { it.provider.call_read(&mut it.store, &request).await })
+            })
+            .await?;
+        accept(operation, &mut response.diagnostics, |limits| {
+            resource.check(&response.new, Unknowns::allowed_if(response.deferred.is_some()), limits)
+        })?;
+        Ok(response)
+    }
+}
+
+fn subject(type_name: &str, resource: &ResourceType, state: &[u8]) -> String {
+    match catalog::id_of(state).filter(|_| resource.shows_id) {
+        Some(id) => format!("{type_name} [id={}]", text::line(&id, 80)),
+        None => type_name.into(),
+    }
+}
+
+fn plain_delete(prior: Object) -> PlanResponse {
+    PlanResponse {
+        planned: Object { private: prior.private, ..Object::absent() },
+        requires_replace: Vec::new(),
+        legacy_type_system: false,
+        deferred: None,
+        diagnostics: Vec::new(),
+    }
+}

@@ -1,0 +1,129 @@
+//! The `timeouts` block. The host adds one to every resource that lacks it, takes it out of values
+//! on their way to the provider, and puts it back on their way out.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde_json::value::RawValue;
+use tfbox_value::schema::{Attribute, Block, NestedBlock};
+use tfbox_value::{Type, json, msgpack};
+
+use crate::catalog::{ResourceType, field};
+use crate::contract::{Diagnostic, PathStep, StoredState};
+use crate::operation::Verb;
+use crate::policy::parse_duration;
+use crate::{Error, ErrorKind};
+
+const NAME: &str = "timeouts";
+const KEYS: [&str; 4] = ["create", "read", "update", "delete"];
+
+/// Adds the block unless the name is taken, and says whether it did.
+pub(crate) fn add_block(resource: &mut Block) -> bool {
+    if resource.attributes.contains_key(NAME) || resource.block_types.contains_key(NAME) {
+        return false;
+    }
+    resource.block_types.insert(NAME.into(), block());
+    true
+}
+
+fn block() -> NestedBlock {
+    let mut nested = NestedBlock::default();
+    nested.block.description = "Deadlines that tfbox enforces.".into();
+    for key in KEYS {
+        let mut attribute = Attribute::default();
+        attribute.ty = Some(Type::String);
+        attribute.optional = true;
+        attribute.description = format!("How long a {key} may take, such as \"90s\" or \"1h30m\".");
+        nested.block.attributes.insert(key.into(), attribute);
+    }
+    nested
+}
+
+/// One value's `timeouts`, still encoded.
+#[derive(Clone, PartialEq)]
+pub(super) struct Timeouts {
+    encoded: Vec<u8>,
+    is_the_hosts: bool,
+}
+
+/// Reads the block of `value`, and removes it if it is the host's.
+pub(super) fn take(resource: &ResourceType, value: &mut Vec<u8>) -> Result<Timeouts, Error> {
+    let mut timeouts = Timeouts::unset(resource);
+    let Some(mut fields) = msgpack::split_fields(value).map_err(bad_request)? else {
+        return Ok(timeouts);
+    };
+    if let Some(position) = fields.iter().position(|(name, _)| *name == NAME) {
+        timeouts.encoded = fields.remove(position).1.into();
+        if resource.host_timeouts {
+            *value = msgpack::join_fields(&fields).map_err(bad_request)?;
+        }
+    }
+    Ok(timeouts)
+}
+
+/// The same for stored state. One that doesn't fit is dropped: it is only a copy of the
+/// configuration's, which the next plan restores.
+pub(super) fn take_stored(resource: &ResourceType, stored: &mut StoredState) -> Timeouts {
+    let mut timeouts = Timeouts::unset(resource);
+    if resource.host_timeouts
+        && let StoredState::Json(text) = stored
+        && let Ok(mut fields) = serde_json::from_str::<BTreeMap<String, &RawValue>>(text)
+        && let Some(raw) = fields.remove(NAME)
+        && let Ok(rest) = serde_json::to_string(&fields)
+    {
+        let ty = block().implied_type();
+        if let Ok(encoded) =
+            json::decode(raw.get(), &ty).and_then(|value| msgpack::encode(&value, &ty))
+        {
+            timeouts.encoded = encoded;
+        }
+        *text = rest;
+    }
+    timeouts
+}
+
+impl Timeouts {
+    pub(super) fn unset(resource: &ResourceType) -> Self {
+        Self { encoded: msgpack::NULL.into(), is_the_hosts: resource.host_timeouts }
+    }
+
+    /// Undoes [`take`] on a value from the provider. One that is malformed goes with an error that
+    /// makes the caller ignore it, and stays as it is.
+    pub(super) fn put_back(&self, value: &mut Vec<u8>) {
+        if self.is_the_hosts
+            && let Ok(Some(mut fields)) = msgpack::split_fields(value)
+        {
+            fields.push((NAME, &self.encoded));
+            *value = msgpack::join_fields(&fields).unwrap_or_default();
+        }
+    }
+
+    pub(super) fn limit(&self, verb: Verb) -> Option<Duration> {
+        let text = self.text(verb.timeout_key()).or_else(|| self.text("default"))?;
+        parse_duration(&text).ok().filter(|limit| !limit.is_zero())
+    }
+
+    pub(super) fn validate(&self) -> Vec<Diagnostic> {
+        let invalid = |key: &str| {
+            let problem = match parse_duration(&self.text(key)?) {
+                Ok(Duration::ZERO) => "A time-out must be longer than zero".into(),
+                Ok(_) => return None,
+                Err(problem) => problem.to_string(),
+            };
+            let path = [NAME, key].map(|name| PathStep::Attribute(name.into())).into();
+            Some(Diagnostic {
+                path,
+                ..Diagnostic::error(format!("Invalid timeouts.{key}"), problem + ".")
+            })
+        };
+        KEYS.into_iter().filter(|_| self.is_the_hosts).filter_map(invalid).collect()
+    }
+
+    fn text(&self, key: &str) -> Option<String> {
+        msgpack::decode(field(&self.encoded, key)?, &Type::String).ok()?.as_str().map(Into::into)
+    }
+}
+
+fn bad_request(cause: tfbox_value::Error) -> Error {
+    Error::new(ErrorKind::BadRequest, "The caller sent a malformed value", cause.to_string())
+}

@@ -1,0 +1,53 @@
+//! Text for people: reading what they saved, and showing them a guest's or a server's safely.
+
+use std::path::Path;
+use std::time::Duration;
+
+/// Reads a text file, with or without a byte order mark.
+pub fn read(path: &Path) -> std::io::Result<String> {
+    Ok(encoding_rs::UTF_8.decode(&std::fs::read(path)?).0.into_owned())
+}
+
+/// One line of at most `limit` characters, which can't move the cursor or reorder what follows.
+pub fn line(text: &str, limit: usize) -> String {
+    let mut characters = text.chars();
+    let mut line = String::new();
+    for character in characters.by_ref().take(limit) {
+        match character {
+            '\t' => line.push(' '),
+            _ if character.is_control() || reorders(character) => {
+                line.extend(character.escape_default())
+            }
+            _ => line.push(character),
+        }
+    }
+    if characters.next().is_some() {
+        line.push('…');
+    }
+    line
+}
+
+/// Like [`line`], but keeps line breaks. The engine may wrap the text anywhere, so it can't hold
+/// the prefix of tfbox's own lines at all.
+pub(crate) fn paragraphs(text: &str, limit: usize) -> String {
+    let kept = &text[..text.floor_char_boundary(limit)];
+    let lines: Vec<_> = kept.lines().map(|text| line(text, limit)).collect();
+    let ellipsis = if kept.len() < text.len() { "…" } else { "" };
+    lines.join("\n").replace("tfbox:", "tfbox\\:") + ellipsis
+}
+
+/// Line separators and bidirectional overrides.
+fn reorders(character: char) -> bool {
+    matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// A duration as a person would say it: `250ms`, `1.5s`, `19m 58s`.
+pub fn duration(duration: Duration) -> String {
+    match duration.as_millis() {
+        millis @ ..1000 => format!("{millis}ms"),
+        millis @ ..10_000 if millis % 1000 >= 100 => {
+            format!("{}.{}s", millis / 1000, millis % 1000 / 100)
+        }
+        _ => humantime::format_duration(Duration::from_secs(duration.as_secs())).to_string(),
+    }
+}
