@@ -135,7 +135,10 @@ impl Change<'_> {
 
         let is_storable = self.resource.make_storable(&mut new, limits).is_ok();
         // A provider that was cut short and doesn't know it may describe what it only meant to do.
-        let is_credible = failed || operation.label.verb == Verb::Create || self.ran_its_course();
+        // And unknowns in a claim of success would put nulls over what the prior state knows.
+        let is_credible = failed
+            || operation.label.verb == Verb::Create
+            || (verdict.is_ok() && self.ran_its_course());
         let kept = self.salvage((is_storable && is_credible && new.exists()).then_some(new));
         let answer = match verdict {
             _ if operation.trail.lock().cut_short => Err(operation.cancelled()),
