@@ -46,7 +46,6 @@ impl Authority {
     }
 
     pub(super) fn acceptor(&self, verify_clients: bool) -> TlsAcceptor {
-        #[expect(deprecated, reason = "a test server needs no post-quantum key exchange")]
         let crypto = Arc::new(aws_lc_rs::default_provider());
         let clients = if verify_clients {
             let mut roots = RootCertStore::empty();

@@ -1,0 +1,38 @@
+//! The end-to-end tests, in one binary because each binary takes a while to link.
+
+mod bad_input;
+mod call;
+mod commands;
+mod differential;
+mod drop_in;
+mod fail_closed;
+mod faults;
+mod inspect;
+mod lifecycle;
+mod network;
+mod optional;
+mod restapi;
+mod settings;
+mod stop;
+mod values;
+
+use tfbox_tests::{Engine, Project};
+
+/// The binary under test.
+const TFBOX: &str = env!("CARGO_BIN_EXE_tfbox");
+
+/// A project for a test whose result doesn't depend on the engine.
+fn project() -> Project {
+    Project::new(TFBOX, Engine::Terraform)
+}
+
+/// A `restapi_object` in `/objects`, with `name` as its name and its id.
+fn object(name: &str) -> String {
+    format!(
+        r#"resource "restapi_object" "{name}" {{
+  path = "/objects"
+  data = jsonencode({{ id = "{name}", colour = "red" }})
+}}
+"#
+    )
+}
