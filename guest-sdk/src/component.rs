@@ -18,7 +18,7 @@ use crate::model::{Field, object_type};
 use crate::operation::{self, run};
 use crate::schema::schema;
 use crate::stored::refusal;
-use crate::walk::{adopt_computed, set_write_only};
+use crate::walk::{adopt_computed, empty_absent_blocks, set_write_only};
 use crate::{Diagnostic, Manifest, Model, Plan, Provider, Registry, Result, Stored};
 
 /// The component that a provider is.
@@ -75,7 +75,9 @@ impl<P: Provider> Guest for Component<P> {
             let mut stored = Stored::parse(request.version, json)?;
             (resource.upgrade)(&mut stored)?;
             let fields = (resource.fields)();
-            encode_state(&fields, stored.into_value(&object_type(&fields))?)
+            let mut state = stored.into_value(&object_type(&fields))?;
+            empty_absent_blocks(&fields, &mut state);
+            encode_state(&fields, state)
         });
         wire::UpgradeResponse { upgraded: upgraded.unwrap_or_else(null), diagnostics }
     }

@@ -114,6 +114,20 @@ pub(crate) fn set_write_only(fields: &[Field], object: &mut Value, source: &Valu
     });
 }
 
+/// State from before a block was added lacks it, and no blocks are an empty collection, not null.
+pub(crate) fn empty_absent_blocks(fields: &[Field], object: &mut Value) {
+    walk(fields, object, &Value::Null, &mut |Place { field, value, .. }| {
+        if field.block && value.is_null() {
+            match field.ty {
+                Type::List(_) | Type::Set(_) => *value = Value::List(Vec::new()),
+                Type::Map(_) => *value = Value::Map(Default::default()),
+                _ => {}
+            }
+        }
+        field.block
+    });
+}
+
 /// Whether two values of type `ty` are equal, with sets in any order.
 pub(crate) fn same(ty: &Type, a: &Value, b: &Value) -> bool {
     match (ty, a, b) {
