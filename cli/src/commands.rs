@@ -2,6 +2,7 @@
 
 mod call;
 mod inspect;
+mod recover;
 
 use std::ffi::OsString;
 
@@ -22,6 +23,7 @@ use crate::driver::Invocation;
                   `tfbox -help` lists the engine's commands."
 )]
 pub enum Command {
+    Recover(recover::Recover),
     Inspect(inspect::Inspect),
     Call(call::Call),
 }
@@ -39,6 +41,7 @@ pub fn parse(invocation: &Invocation) -> Option<Command> {
 impl Command {
     pub async fn run(self, invocation: &Invocation) -> Result<i32> {
         match self {
+            Self::Recover(recover) => recover.run(invocation).await,
             Self::Inspect(inspect) => inspect.run(invocation.folder()).await,
             Self::Call(call) => call.run(invocation.folder()).await,
         }

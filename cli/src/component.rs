@@ -65,8 +65,9 @@ impl Component {
         runtime: &Runtime,
         run: &Run,
         name: &str,
-        policy: Policy,
+        mut policy: Policy,
     ) -> Result<Provider> {
+        policy.trust_manifest_reads = matches!(self, Self::Bundled(_));
         let load =
             async { anyhow::Ok(Provider::load(runtime, run, name, self.read()?, policy).await?) };
         load.await.with_context(|| format!("can't load provider {name} from {self}"))

@@ -24,6 +24,7 @@ pub struct Config {
     /// If set, the only providers that may run outside the sandbox.
     pub native: Option<Vec<Address>>,
     pub run_timeout: Option<Duration>,
+    pub audit_log: Option<PathBuf>,
     pub providers: Vec<Sandboxed>,
 }
 
@@ -50,6 +51,7 @@ struct TopLevel {
     native: Option<Vec<Address>>,
     #[serde(default, deserialize_with = "duration")]
     run_timeout: Option<Duration>,
+    audit_log: Option<PathBuf>,
     #[serde(default, rename = "providers")]
     _providers: std::collections::BTreeMap<String, IgnoredAny>,
 }
@@ -84,12 +86,14 @@ impl Config {
         let folder = path.parent().unwrap_or(Path::new("."));
         let providers =
             tables.into_iter().map(|(name, table)| Sandboxed::parse(name.get_ref(), table, folder));
-        let TopLevel { engine, native, run_timeout, .. } = top;
+        let TopLevel { engine, native, run_timeout, audit_log, .. } = top;
+        let audit_log = audit_log.map(|path| folder.join(path));
         Ok(Self {
             path: path.into(),
             engine,
             native,
             run_timeout,
+            audit_log,
             providers: providers.collect::<Result<_, _>>()?,
         })
     }

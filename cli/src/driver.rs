@@ -1,14 +1,18 @@
 //! Runs an engine command with the sandboxed providers served from this process.
 
+mod audit;
+mod backend;
 mod drop_in;
 mod engine;
 mod invocation;
 mod modules;
 mod natives;
 mod process;
+mod recovery;
 mod sockets;
 mod starter;
 mod state;
+mod state_copy;
 mod status;
 mod summary;
 mod versions;
@@ -19,17 +23,21 @@ use futures_util::future::try_join_all;
 use tfbox_runtime::policy::parse_duration;
 use tfbox_runtime::{Provider, Run};
 
+pub use backend::Backend;
+pub use engine::Engine;
 pub use invocation::Invocation;
 
 use crate::config::{Config, FILE_NAME, Sandboxed};
 use crate::folders::variable;
 use crate::stop::Stop;
 use crate::{component, say};
-use engine::Engine;
 use invocation::Kind;
 use modules::Requirements;
+use recovery::Recovery;
 use sockets::Sockets;
-use state::Backend;
+
+/// A sandboxed provider, with its table in `tfbox.toml`.
+type Loaded = (Sandboxed, Provider);
 
 /// What there is once every check has passed.
 struct Ready {
@@ -37,14 +45,12 @@ struct Ready {
     config: Option<Config>,
     providers: Vec<Loaded>,
     has_natives: bool,
+    recovery: Option<Recovery>,
 }
-
-/// A sandboxed provider, with its table in `tfbox.toml`.
-type Loaded = (Sandboxed, Provider);
 
 pub async fn drive(invocation: &Invocation) -> Result<i32> {
     let stop = Stop::listen(&Run::new())?;
-    let run = stop.run();
+    let (run, kind) = (stop.run(), invocation.kind());
     let ready = tokio::select! {
         biased;
         () = run.cancelled() => None,
@@ -64,11 +70,21 @@ pub async fn drive(invocation: &Invocation) -> Result<i32> {
     // Anything still running has lost its engine.
     run.cancel();
     run.idle().await;
-    if was_cancelled {
-        summary::of_cancelled_run(&stop, invocation, ready.has_natives);
-    } else if let (Kind::Init, Some(config), true) =
-        (invocation.kind(), &ready.config, ended.success())
+
+    if matches!(invocation.command(), "plan" | "apply" | "destroy" | "refresh" | "import" | "test")
+        && kind != Kind::Inert
     {
+        summary::of_usage(&ready.providers, run);
+    }
+    if was_cancelled {
+        summary::of_cancelled_run(&stop, kind == Kind::Applying, ready.has_natives);
+    }
+    if let Some(recovery) = &ready.recovery {
+        summary::of_pending(
+            &recovery.after_engine(ended.success() && !was_cancelled, was_cancelled).await,
+        );
+    }
+    if let (Kind::Init, Some(config), true) = (kind, &ready.config, ended.success()) {
         // Only now are the modules and the native providers known.
         let requirements = Requirements::installed(invocation, &ready.engine);
         natives::announce(&natives::check(config, &requirements)?);
@@ -85,33 +101,53 @@ async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
         found = Some(Config::load(starter::write(invocation, &engine)?)?);
     }
     limit_run(found.as_ref(), stop)?;
-    let mut ready = Ready { engine, config: found, providers: Vec::new(), has_natives: false };
+    let mut ready =
+        Ready { engine, config: found, providers: Vec::new(), has_natives: false, recovery: None };
     let Some(config) = &ready.config else {
         ensure!(
-            kind == Kind::Inert,
+            matches!(kind, Kind::Inert | Kind::StateEdit),
             "found no {FILE_NAME} in this folder or above it, so no provider would be sandboxed.\n\
              Run `tfbox init` to write a starter, or set TFBOX_CONFIG."
         );
         return Ok(ready);
     };
 
+    if kind != Kind::Inert {
+        audit::start(config, stop.run())?;
+    }
     ready.providers = load(config, stop.run()).await?;
     if kind == Kind::Init {
         natives::check(config, &Requirements::declared(invocation, &ready.engine))?;
-    } else if kind != Kind::Inert {
-        let backend = Backend::of(invocation)?;
-        natives::refuse_remote_execution(invocation, &backend)?;
-        let requirements = Requirements::installed(invocation, &ready.engine);
-        let natives = natives::check(config, &requirements)?;
-        natives::announce(&natives);
-        ready.has_natives = !natives.is_empty();
-        ready
-            .providers
-            .iter()
-            .try_for_each(|(entry, provider)| drop_in::check_variables(entry, provider))?;
-        drop_in::check_pins(&ready.providers, &requirements);
-        if kind != Kind::Stateless {
-            drop_in::check_state(&ready.providers, &backend, &ready.engine, invocation).await?;
+    }
+    if matches!(kind, Kind::Inert | Kind::Init) {
+        return Ok(ready);
+    }
+    let backend = Backend::of(invocation, &ready.engine)?;
+    if kind == Kind::StateEdit {
+        // Otherwise an object that is taken out of state would look like one that never got there.
+        backend.journal()?.tidy(None).await?;
+        return Ok(ready);
+    }
+
+    natives::refuse_remote_execution(invocation, &backend)?;
+    let requirements = Requirements::installed(invocation, &ready.engine);
+    let natives = natives::check(config, &requirements)?;
+    natives::announce(&natives);
+    ready.has_natives = !natives.is_empty();
+    ready
+        .providers
+        .iter()
+        .try_for_each(|(entry, provider)| drop_in::check_variables(entry, provider))?;
+    drop_in::check_pins(&ready.providers, &requirements);
+    if kind != Kind::Stateless {
+        let recovery = ready.recovery.insert(Recovery::start(&backend)?);
+        let state = drop_in::check_state(&ready.providers, &backend).await?;
+        let pending = recovery.before_engine(stop.run(), kind, state.as_ref()).await?;
+        if kind == Kind::Applying && !pending.is_empty() {
+            say::note(format_args!(
+                "an interrupted run left {} in the journal, which `tfbox recover` lists",
+                summary::counted(pending.len() as u64, "operation")
+            ));
         }
     }
     Ok(ready)
@@ -120,8 +156,7 @@ async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
 fn limit_run(config: Option<&Config>, stop: &Stop) -> Result<()> {
     const VARIABLE: &str = "TFBOX_RUN_TIMEOUT";
     if let Some(text) = variable(VARIABLE) {
-        let limit = parse_duration(&text.to_string_lossy());
-        stop.after(limit.context(VARIABLE)?, VARIABLE);
+        stop.after(parse_duration(&text.to_string_lossy()).context(VARIABLE)?, VARIABLE);
     } else if let Some(limit) = config.and_then(|config| config.run_timeout) {
         stop.after(limit, "run_timeout");
     }

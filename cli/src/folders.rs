@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use anyhow::{Context, Result};
 use etcetera::BaseStrategy;
 
 /// An environment variable, unless it is empty.
@@ -13,4 +14,19 @@ pub fn variable(name: &str) -> Option<OsString> {
 pub fn cache() -> Option<PathBuf> {
     let default = || Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("tfbox"));
     variable("TFBOX_CACHE_DIR").map(PathBuf::from).or_else(default)
+}
+
+pub fn journal() -> Result<PathBuf> {
+    match variable("TFBOX_JOURNAL_DIR") {
+        Some(named) => Ok(std::path::absolute(named)?),
+        None => Ok(state()
+            .context("there is no home folder for the journal: set TFBOX_JOURNAL_DIR")?
+            .join("journal")),
+    }
+}
+
+/// For what must outlast a cleared cache.
+pub fn state() -> Option<PathBuf> {
+    let base = etcetera::choose_base_strategy().ok()?;
+    Some(base.state_dir().unwrap_or_else(|| base.data_dir()).join("tfbox"))
 }

@@ -23,6 +23,11 @@ pub fn status(message: impl Display) {
     write("\x1b[2m", &message.to_string());
 }
 
+/// A question, with the cursor left after it.
+pub fn prompt(question: &str) {
+    let _ = write!(stderr(), "  {question} ");
+}
+
 /// A command's result, on standard output. A reader that has had enough is no error.
 pub fn result(text: impl Display) -> anyhow::Result<()> {
     match writeln!(stdout(), "{text}") {

@@ -6,22 +6,28 @@ mod addresses;
 mod allow;
 mod budget;
 mod connect;
+mod departure;
 mod failure;
+mod nature;
+mod once;
 mod pool;
 mod request;
+mod retry;
 mod tls;
 mod wire;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use http_body_util::{BodyExt, Full};
 use wasmtime_wasi_http::{RequestOptions, WasiBody};
 
 pub(crate) use budget::Budget;
+pub(crate) use retry::CoolDowns;
 
 use crate::Error;
 use crate::operation::Operation;
-use crate::policy::Policy;
+use crate::policy::{Policy, RequestRule};
 use connect::Connector;
 use failure::Failure;
 use pool::Pool;
@@ -70,10 +76,46 @@ async fn pass(
     let (head, body) = request.into_parts();
     let mut request = Request::new(head, options)?;
     operation.trail.lock().requested(&request.summary);
-    allow::check(&operation.scope.policy.allow_hosts, &request)?;
     request.body =
         budget.collect(body, None, |_| Failure::Invalid("its body was not finished")).await?;
-    wire::exchange(operation, budget, &request).await
+    allow::check(&operation.scope.policy.allow_hosts, &request)?;
+    request.is_write =
+        nature::is_write(&request, &operation.scope.rules().reads, request.origin.is_aws());
+    nature::check_read_only(operation, &request)?;
+    if request.is_write {
+        take_locks(operation, &request).await?;
+        once::prepare(operation, &mut request);
+        if let Some(reply) = once::earlier_reply(operation, &request)? {
+            return Ok(reply);
+        }
+    }
+
+    let (mut tries, mut pause) = (retry::Tries::default(), Duration::ZERO);
+    loop {
+        retry::wait_turn(operation, &request, std::mem::take(&mut pause)).await;
+        check_latch(operation)?;
+        let outcome = wire::exchange(operation, budget, &request).await;
+        if matches!(outcome, Err(Failure::Postponed)) {
+            continue;
+        }
+        let Some(next) = tries.pause_after(&outcome, operation, &request) else { return outcome };
+        check_latch(operation)?;
+        outcome.err().iter().for_each(|failure| failure.record(operation));
+        operation.trail.lock().requested(&request.summary);
+        pause = next;
+    }
+}
+
+async fn take_locks(operation: &Operation, request: &Request) -> Result<(), Failure> {
+    for RequestRule(rule) in
+        operation.scope.rules().locks.iter().filter(|rule| request.matches(&rule.0))
+    {
+        // Some APIs ignore case in paths, and a lock that is too wide is only slower.
+        let matched = rule.path.matched(request.target.path()).unwrap_or_default().to_lowercase();
+        let taken = operation.lock(&format!("{}{matched}", request.origin)).await;
+        taken.map_err(|_| Failure::Invalid("it could not have its lock"))?;
+    }
+    Ok(())
 }
 
 fn check_latch(operation: &Operation) -> Result<(), Failure> {

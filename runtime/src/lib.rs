@@ -11,10 +11,12 @@
 //! ```
 #![deny(missing_docs)]
 
+mod audit;
 mod catalog;
 pub mod contract;
 mod error;
 mod gateway;
+pub mod journal;
 mod locks;
 mod operation;
 pub mod policy;
@@ -26,6 +28,7 @@ mod session;
 mod sync;
 pub mod text;
 
+pub use audit::Usage;
 pub use error::{Error, ErrorKind};
 pub use provider::Provider;
 pub use run::{Run, Status, Tally};

@@ -10,17 +10,23 @@ use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use tokio::sync::SetOnce;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use label::{Deadline, Label, Verb};
 pub(crate) use shared::SharedStore;
-pub(crate) use trail::{Fate, Trail};
+pub(crate) use trail::{Fate, Trail, Write};
 
+use crate::audit::{self, Event};
 use crate::catalog::ResourceType;
 use crate::contract::Object;
+use crate::journal::Recording;
 use crate::provider::Scope;
 use crate::sync::Mutex;
 use crate::{Error, text};
+
+/// Denials cost a guest nothing, so past this many they are only counted.
+const MOST_AUDITED_DENIALS: u32 = 100;
 
 pub(crate) struct Operation {
     pub(crate) id: u64,
@@ -30,6 +36,10 @@ pub(crate) struct Operation {
     pub(crate) trail: Mutex<Trail>,
     /// Set when the guest has returned or been killed. Nothing that it started goes on.
     pub(crate) ended: CancellationToken,
+    /// Its entry in the journal, for a create, an update or a delete.
+    pub(crate) recording: OnceLock<Recording>,
+    /// Why waiting for the deadline would be in vain.
+    hopeless: SetOnce<String>,
     /// For a create or an update, what its checkpoints must fit.
     resource: Option<Arc<ResourceType>>,
     started: Instant,
@@ -55,6 +65,8 @@ impl Operation {
             shared: shared.clone(),
             trail: Mutex::default(),
             ended: CancellationToken::new(),
+            recording: OnceLock::new(),
+            hopeless: SetOnce::new(),
             resource,
             started: Instant::now(),
             deadline,
@@ -76,7 +88,7 @@ impl Operation {
         let run = &self.scope.run;
         let cancelled = async {
             run.cancelled().await;
-            if self.trail.lock().deserves_grace() {
+            if self.trail.lock().any_write(Fate::OnTheWire) {
                 let _ =
                     tokio::time::timeout(self.scope.policy.timeouts.grace, run.grace_ended()).await;
             }
@@ -88,8 +100,35 @@ impl Operation {
             biased;
             result = work => result,
             () = cancelled => Err(self.cancelled()),
-            () = tokio::time::sleep(self.time_left()) => Err(self.timed_out()),
+            () = tokio::time::sleep(self.time_left()) => Err(self.timed_out(None)),
+            reason = self.hopeless.wait() => Err(self.timed_out(Some(reason))),
         }
+    }
+
+    /// Ends the operation as its deadline would, but now.
+    pub(crate) fn give_up(&self, reason: String) {
+        let _ = self.hopeless.set(reason);
+    }
+
+    pub(crate) fn audit(&self, event: Event<'_>) {
+        self.scope.usage.lock().count(&event);
+        if matches!(event, Event::Denial { .. }) {
+            let mut trail = self.trail.lock();
+            trail.denials = trail.denials.saturating_add(1);
+            if trail.denials > MOST_AUDITED_DENIALS {
+                return;
+            }
+        }
+        audit::write(&self.scope, Some(self), event);
+    }
+
+    /// Records that the policy refused something. `remedy` is the TOML that would allow it.
+    pub(crate) fn deny(&self, asked: &str, remedy: &str) {
+        self.audit(Event::Denial { asked });
+        let name = &self.scope.name;
+        self.trail.lock().note(format!(
+            "the policy denied this:\n  {asked}\nTo allow it, write in [providers.{name}] of tfbox.toml:\n  {remedy}"
+        ));
     }
 
     /// Whether the guest is changing a resource, as opposed to reading or being readied.
@@ -110,12 +149,27 @@ impl Operation {
         if !so_far.exists() {
             return Err("a checkpoint can't be null".into());
         }
-        self.trail.lock().checkpoint = Some(so_far);
+        let mut trail = self.trail.lock();
+        // While a create is replayed, its object is not yet known to be free for the taking.
+        let is_worth_recording =
+            self.label.verb == Verb::Create && trail.owns_an_object() && !trail.was_replayed;
+        if let Some(recording) =
+            self.recording.get().filter(|_| is_worth_recording && !self.ended.is_cancelled())
+        {
+            trail.checkpoint_bytes += (so_far.state.len() + so_far.private.len()) as u64 + 256;
+            if trail.checkpoint_bytes > self.scope.policy.limits.value {
+                return Err("this operation's checkpoints together are over limits.value".into());
+            }
+            recording.made(&so_far, false);
+        }
+        trail.checkpoint = Some(so_far);
         Ok(())
     }
 
     pub(crate) fn idempotency_key(&self) -> String {
-        self.idempotency_key.get_or_init(|| uuid::Uuid::new_v4().to_string()).clone()
+        let unrecorded =
+            || self.idempotency_key.get_or_init(|| uuid::Uuid::new_v4().to_string()).clone();
+        self.recording.get().map_or_else(unrecorded, Recording::idempotency_key)
     }
 
     pub(crate) async fn lock(&self, name: &str) -> Result<(), String> {

@@ -6,6 +6,7 @@
 mod hosts;
 mod limits;
 mod path;
+mod rules;
 mod timeouts;
 
 use std::path::{Path, PathBuf};
@@ -16,6 +17,8 @@ pub use hosts::HostGrant;
 pub(crate) use hosts::Origin;
 pub use limits::Limits;
 pub(crate) use path::PathPattern;
+pub(crate) use rules::{Matcher, Rules, value_matches};
+pub use rules::{ReplyRule, RequestRule};
 pub use timeouts::{Timeouts, parse_duration};
 
 /// The grants and limits of one provider. The default grants nothing.
@@ -33,6 +36,36 @@ pub struct Policy {
     pub limits: Limits,
     /// Certificates for its HTTPS requests.
     pub tls: Tls,
+    /// Replies that mean "nothing happened, send it again".
+    pub retry: Vec<ReplyRule>,
+    /// Replies to a delete that mean "something still uses it".
+    pub blocked: Vec<ReplyRule>,
+    /// Operations that write under one match run one at a time.
+    pub locks: Vec<RequestRule>,
+    /// Requests that look like writes but are reads.
+    pub reads: Vec<RequestRule>,
+    /// Whether the read rules in the provider's manifest hold too. Only for a provider that the
+    /// embedding program vouches for, so no file can set it.
+    #[serde(skip)]
+    pub trust_manifest_reads: bool,
+    /// The header by which the API recognises a repeated write. The host fills it in.
+    pub idempotency_header: Option<HeaderName>,
+}
+
+/// The name of an HTTP header.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct HeaderName(pub(crate) http::HeaderName);
+
+impl TryFrom<String> for HeaderName {
+    type Error = ParseError;
+
+    fn try_from(name: String) -> Result<Self, ParseError> {
+        name.trim()
+            .parse()
+            .map(Self)
+            .map_err(|_| ParseError(format!("{name:?} is not a header's name")))
+    }
 }
 
 /// PEM files that the host reads, and the provider never sees.

@@ -1,15 +1,17 @@
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use tfbox_value::manifest::Manifest;
 use tfbox_value::schema::ProviderSchema;
 
+use crate::audit::{self, Event, Usage};
 use crate::catalog::Catalog;
 use crate::gateway::Gateway;
 use crate::locks::Locks;
 use crate::operation::Verb;
-use crate::policy::Policy;
+use crate::policy::{Policy, Rules};
 use crate::sandbox::Component;
 use crate::session::{Pool, refusal};
+use crate::sync::Mutex;
 use crate::{Error, ErrorKind, Run, Runtime, Session};
 
 /// A component, loaded under a policy for one run. Clones share it.
@@ -32,6 +34,16 @@ pub(crate) struct Scope {
     pub(crate) gateway: Gateway,
     pub(crate) locks: Locks,
     pub(crate) run: Run,
+    pub(crate) usage: Mutex<Usage>,
+    rules: OnceLock<Rules>,
+}
+
+impl Scope {
+    /// There are none until the manifest has been read.
+    pub(crate) fn rules(&self) -> &Rules {
+        static NONE: LazyLock<Rules> = LazyLock::new(Rules::default);
+        self.rules.get().unwrap_or(&NONE)
+    }
 }
 
 impl Provider {
@@ -60,6 +72,8 @@ impl Provider {
             component,
             locks: Locks::default(),
             run: run.clone(),
+            usage: Mutex::default(),
+            rules: OnceLock::new(),
         });
 
         let pool = Pool::new(&scope, None);
@@ -73,9 +87,13 @@ impl Provider {
             })
             .await?;
         let schema = schema.map_err(|diagnostics| refusal(&operation, diagnostics))?;
-        let manifest = serde_json::from_str(&manifest).map_err(|cause| {
+        let manifest: Manifest = serde_json::from_str(&manifest).map_err(|cause| {
             operation.bad_response(format!("the manifest is not valid: {cause}"))
         })?;
+        let rules = Rules::new(&scope.policy, &manifest.rules).map_err(|cause| {
+            operation.bad_response(format!("a rule in the manifest is not valid: {cause}"))
+        })?;
+        scope.rules.get_or_init(|| rules);
         let catalog =
             Catalog::new(name, &schema).map_err(|problem| operation.bad_response(problem))?;
         Ok(Self(Arc::new(Loaded { scope, catalog, manifest })))
@@ -110,6 +128,13 @@ impl Provider {
     /// The run that it belongs to.
     pub fn run(&self) -> &Run {
         &self.0.scope.run
+    }
+
+    /// What it has done so far, which this also adds to the audit log.
+    pub fn summarize(&self) -> Usage {
+        let usage = self.0.scope.usage.lock().clone();
+        audit::write(&self.0.scope, None, Event::Summary(&usage));
+        usage
     }
 
     /// Starts a session. Each `provider` block needs its own.

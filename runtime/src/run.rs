@@ -1,12 +1,16 @@
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::fs::File;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+use crate::audit::AuditLog;
+use crate::gateway::CoolDowns;
+use crate::journal::Journal;
 use crate::operation::Operation;
 use crate::sync::Mutex;
 
@@ -22,6 +26,9 @@ struct Inner {
     operations_started: AtomicU64,
     live: watch::Sender<BTreeMap<u64, Arc<Operation>>>,
     tally: Mutex<Tally>,
+    cool_downs: CoolDowns,
+    journal: OnceLock<Journal>,
+    audit_log: OnceLock<AuditLog>,
 }
 
 /// What an operation is doing now.
@@ -52,6 +59,8 @@ pub struct Status {
 pub struct Tally {
     /// Creates that finished.
     pub created: usize,
+    /// Those of them that took over an object from an interrupted run.
+    pub taken_over: usize,
     /// Updates that finished.
     pub updated: usize,
     /// Deletes that finished.
@@ -64,6 +73,23 @@ impl Run {
     /// A run that has not been cancelled.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Records every later write in `journal`, and recovers what it holds. Without one, a crash can
+    /// lose an object. Only the first call counts.
+    pub fn keep_journal(&self, journal: Journal) {
+        self.0.journal.get_or_init(|| journal);
+    }
+
+    /// Adds a line of JSON to `file`, which should be open for appending, for every later request,
+    /// denial and kill. Only the first call counts.
+    pub fn keep_audit_log(&self, file: File) {
+        self.0.audit_log.get_or_init(|| AuditLog::new(file));
+    }
+
+    /// Whether any line could not be added to the audit log.
+    pub fn audit_log_has_gaps(&self) -> bool {
+        self.audit_log().is_some_and(|log| log.has_failed.load(Relaxed))
     }
 
     /// Stops every operation, now and for good: no request starts after this returns. One that has
@@ -103,6 +129,18 @@ impl Run {
     /// What has finished, and what was stopped.
     pub fn tally(&self) -> Tally {
         self.0.tally.lock().clone()
+    }
+
+    pub(crate) fn journal(&self) -> Option<&Journal> {
+        self.0.journal.get()
+    }
+
+    pub(crate) fn audit_log(&self) -> Option<&AuditLog> {
+        self.0.audit_log.get()
+    }
+
+    pub(crate) fn cool_downs(&self) -> &CoolDowns {
+        &self.0.cool_downs
     }
 
     pub(crate) async fn grace_ended(&self) {

@@ -3,6 +3,7 @@
 mod apply;
 mod optional;
 mod pool;
+mod recovery;
 mod resources;
 pub(crate) mod timeouts;
 

@@ -3,6 +3,8 @@
 //! A field that this version doesn't know is ignored. The structs will grow: start from
 //! `default()` and set fields.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 /// A provider's description of itself.
@@ -19,6 +21,9 @@ pub struct Manifest {
     /// The grants that it would use.
     #[serde(default)]
     pub asks: Asks,
+    /// What it knows about its API.
+    #[serde(default)]
+    pub rules: Rules,
 }
 
 /// One release of a native provider.
@@ -39,4 +44,48 @@ pub struct Asks {
     pub hosts: Vec<String>,
     /// Entries for `allow_env`.
     pub env: Vec<String>,
+}
+
+/// What a provider knows about its API. They mean what the rules of `tfbox.toml` do.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Rules {
+    /// Replies that mean "nothing happened, send it again".
+    pub retry: Vec<Rule>,
+    /// Replies to a delete that mean "something still uses it".
+    pub blocked: Vec<Rule>,
+    /// Writes that must not overlap.
+    pub locks: Vec<Rule>,
+    /// Requests that look like writes but are reads. These widen what a plan may send, so they
+    /// hold only once the user has granted them.
+    pub reads: Vec<Rule>,
+}
+
+/// Matches the requests, or replies, that have everything that is set.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Rule {
+    /// A pattern as in `allow_hosts`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
+    /// The request's method.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub method: Option<String>,
+    /// The leading segments of the request's path. `*` is any one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    /// The request's headers. A final `*` matches the rest of a value.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub header: BTreeMap<String, String>,
+    /// The fields of the request's query or form, likewise.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub form: BTreeMap<String, String>,
+    /// The reply's status.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<u16>,
+    /// A substring of the reply's body.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub body: Option<String>,
 }

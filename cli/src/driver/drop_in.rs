@@ -6,7 +6,7 @@ use tfbox_runtime::Provider;
 use tfbox_runtime::value::Type;
 
 use super::state::State;
-use super::{Backend, Engine, Invocation, Loaded, Requirements, versions};
+use super::{Backend, Loaded, Requirements, versions};
 use crate::component::Component;
 use crate::config::{FILE_NAME, Sandboxed};
 use crate::folders::variable;
@@ -58,29 +58,23 @@ pub fn check_pins(providers: &[Loaded], requirements: &Requirements) {
 }
 
 /// The engine drops the attributes that a schema lacks before a provider sees stored state, so
-/// only the driver can tell that something would be lost.
-pub async fn check_state(
-    providers: &[Loaded],
-    backend: &Backend,
-    engine: &Engine,
-    invocation: &Invocation,
-) -> Result<()> {
+/// only the driver can tell that something would be lost. Returns the state, if it read it.
+pub async fn check_state(providers: &[Loaded], backend: &Backend) -> Result<Option<State>> {
     let drop_ins: Vec<_> =
         providers.iter().filter(|(_, provider)| provider.manifest().replaces.is_some()).collect();
     if drop_ins.is_empty() {
-        return Ok(());
+        return Ok(None);
     }
-    match backend.read(engine, invocation).await {
-        Ok(state) => drop_ins
-            .into_iter()
-            .try_for_each(|(entry, provider)| check_preserved(entry, provider, &state)),
-        Err(cause) => {
-            say::warning(format_args!(
-                "could not check that the state suits the drop-in providers: {cause:#}"
-            ));
-            Ok(())
-        }
-    }
+    let unread = |cause: &_| {
+        say::warning(format_args!(
+            "could not check that the state suits the drop-in providers: {cause:#}"
+        ))
+    };
+    let Ok(state) = backend.read().await.inspect_err(unread) else { return Ok(None) };
+    drop_ins
+        .into_iter()
+        .try_for_each(|(entry, provider)| check_preserved(entry, provider, &state))?;
+    Ok(Some(state))
 }
 
 fn check_preserved(entry: &Sandboxed, provider: &Provider, state: &State) -> Result<()> {

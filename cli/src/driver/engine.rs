@@ -6,6 +6,7 @@ use crate::config::{EngineName, FILE_NAME};
 use crate::folders::variable;
 
 /// The `terraform` or `tofu` program.
+#[derive(Clone)]
 pub struct Engine {
     pub program: PathBuf,
 }
@@ -39,7 +40,9 @@ impl Engine {
                 ),
             },
         };
-        if program.canonicalize()? == std::env::current_exe()?.canonicalize()? {
+        if program.canonicalize().ok()
+            == std::env::current_exe().and_then(|it| it.canonicalize()).ok()
+        {
             bail!(
                 "the engine {} is tfbox itself: set TFBOX_ENGINE to the real one",
                 program.display()

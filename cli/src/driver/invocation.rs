@@ -16,6 +16,8 @@ pub struct Invocation {
 pub enum Kind {
     /// Starts no provider.
     Inert,
+    /// Starts no provider, but may take an object out of state.
+    StateEdit,
     Init,
     /// Starts providers, but not on the root module's state.
     Stateless,
@@ -74,6 +76,7 @@ impl Invocation {
         match self.command() {
             "" | "fmt" | "version" | "login" | "logout" | "get" | "output" | "force-unlock"
             | "metadata" | "modules" | "workspace" => Kind::Inert,
+            "state" if has("rm") || has("mv") || has("push") => Kind::StateEdit,
             "state" if !has("show") => Kind::Inert,
             "providers" if !has("schema") => Kind::Inert,
             "init" => Kind::Init,

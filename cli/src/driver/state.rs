@@ -1,27 +1,16 @@
-//! Where the engine keeps state, and reading it.
+//! The parts of the engine's state that tfbox reads.
 
-use std::path::PathBuf;
-use std::process::Stdio;
-
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
-use tfbox_runtime::text;
+use tfbox_runtime::journal::Held;
 
-use super::{Engine, Invocation};
 use crate::address::Address;
-use crate::folders::variable;
-
-/// The backend that `init` set up, in the selected workspace.
-pub struct Backend {
-    pub kind: String,
-    /// The state file, if the backend is `local`.
-    pub file: Option<PathBuf>,
-}
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct State {
+    lineage: Option<String>,
     resources: Vec<Resource>,
     /// Set in OpenTofu's encrypted state.
     encryption_version: Option<String>,
@@ -43,73 +32,37 @@ pub struct Resource {
 #[serde(default)]
 pub struct Instance {
     index_key: Option<Value>,
+    deposed: Option<String>,
     pub schema_version: i64,
     pub attributes: Value,
 }
 
-impl Backend {
-    pub fn of(invocation: &Invocation) -> Result<Self> {
-        let data = invocation.data_folder();
-        let record = data.join("terraform.tfstate");
-        let record: Value = match std::fs::read(&record) {
-            Ok(json) if !json.is_empty() => serde_json::from_slice(&json).with_context(|| {
-                format!("{} is damaged: run `tfbox init -reconfigure`", record.display())
-            })?,
-            _ => Value::Null,
-        };
-        let kind =
-            record["backend"]["type"].as_str().filter(|kind| !kind.is_empty()).unwrap_or("local");
-        let setting = |name: &str| {
-            record["backend"]["config"][name].as_str().filter(|value| !value.is_empty())
-        };
-        let workspace = variable("TF_WORKSPACE").map(|name| name.to_string_lossy().into_owned());
-        let workspace =
-            workspace.or_else(|| text::read(&data.join("environment")).ok()).unwrap_or_default();
-        let file = match (invocation.option("state").next(), workspace.trim()) {
-            (Some(given), _) => given.into(),
-            (None, "" | "default") => setting("path").unwrap_or("terraform.tfstate").into(),
-            (None, name) => format!(
-                "{}/{name}/terraform.tfstate",
-                setting("workspace_dir").unwrap_or("terraform.tfstate.d")
-            ),
-        };
-        Ok(Self {
-            kind: kind.into(),
-            file: (kind == "local").then(|| invocation.folder().join(file)),
-        })
-    }
-
-    /// Takes no lock. Only a plain local file can be read without starting the engine.
-    pub async fn read(&self, engine: &Engine, invocation: &Invocation) -> Result<State> {
-        if let Some(file) = &self.file {
-            let json = if file.exists() { std::fs::read(file) } else { Ok(Vec::new()) };
-            let state = State::parse(&json?).with_context(|| file.display().to_string())?;
-            if state.encryption_version.is_none() {
-                return Ok(state);
-            }
-        }
-        let mut pull = tokio::process::Command::new(&engine.program);
-        pull.current_dir(invocation.folder()).args(["state", "pull"]);
-        // OpenTofu's backend and encryption settings may use variables.
-        for name in ["var", "var-file"].into_iter().filter(|_| engine.is_tofu()) {
-            pull.args(invocation.option(name).map(|value| format!("-{name}={value}")));
-        }
-        for name in ["TF_CLI_ARGS", "TF_LOG", "TF_LOG_CORE"] {
-            pull.env_remove(name);
-        }
-        let pulled = pull.stdin(Stdio::null()).kill_on_drop(true).output().await?;
-        ensure!(pulled.status.success(), "`{} state pull` failed", engine.name());
-        State::parse(&pulled.stdout)
-    }
-}
-
 impl State {
-    fn parse(json: &[u8]) -> Result<Self> {
+    pub fn parse(json: &[u8]) -> Result<Self> {
         if json.trim_ascii().is_empty() {
             Ok(Self::default())
         } else {
             Ok(serde_json::from_slice(json)?)
         }
+    }
+
+    pub fn is_encrypted(&self) -> bool {
+        self.encryption_version.is_some()
+    }
+
+    pub fn has_been_written(&self) -> bool {
+        self.lineage.is_some()
+    }
+
+    pub fn held(&self) -> Vec<Held> {
+        let instances = self.managed().flat_map(|resource| {
+            resource.instances.iter().map(move |instance| (resource, instance))
+        });
+        instances
+            .map(|(resource, it)| {
+                Held::new(resource.address(it), resource.type_name.clone(), it.attributes.clone())
+            })
+            .collect()
     }
 
     pub fn managed(&self) -> impl Iterator<Item = &Resource> {
@@ -129,6 +82,8 @@ impl Resource {
     pub fn address(&self, instance: &Instance) -> String {
         let module = self.module.as_ref().map(|module| format!("{module}.")).unwrap_or_default();
         let key = instance.index_key.as_ref().map(|key| format!("[{key}]")).unwrap_or_default();
-        format!("{module}{}.{}{key}", self.type_name, self.name)
+        let deposed =
+            instance.deposed.as_ref().map(|key| format!(" (deposed {key})")).unwrap_or_default();
+        format!("{module}{}.{}{key}{deposed}", self.type_name, self.name)
     }
 }

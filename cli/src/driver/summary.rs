@@ -1,29 +1,97 @@
-//! The last lines of a run that didn't go as planned.
+//! A run's last lines.
 
-use super::{Invocation, Kind};
+use tfbox_runtime::journal::Pending;
+use tfbox_runtime::{Run, Usage};
+
+use super::Loaded;
 use crate::say;
 use crate::stop::Stop;
 
 const MOST_LISTED: usize = 10;
 
-pub fn of_cancelled_run(stop: &Stop, invocation: &Invocation, has_natives: bool) {
+/// One line for each provider.
+pub fn of_usage(providers: &[Loaded], run: &Run) {
+    for (entry, provider) in providers {
+        let Usage { requests, writes, hosts, denials, kills, .. } = provider.summarize();
+        let to = match Vec::from_iter(hosts).as_slice() {
+            [] => String::new(),
+            hosts @ ([_] | [_, _]) => format!(" to {}", hosts.join(" and ")),
+            hosts => format!(" to {} hosts", hosts.len()),
+        };
+        say::note(format_args!(
+            "{}: {}{to}, {}, {}, {}",
+            entry.name,
+            counted(requests, "request"),
+            counted(writes, "write"),
+            counted(denials, "denial"),
+            counted(kills, "kill")
+        ));
+    }
+    if run.audit_log_has_gaps() {
+        say::warning("some lines could not be written to the audit log");
+    }
+    let taken_over = run.tally().taken_over;
+    if taken_over > 0 {
+        say::note(format_args!(
+            "took over {} from an interrupted run",
+            counted(taken_over as u64, "object")
+        ));
+    }
+}
+
+pub fn of_cancelled_run(stop: &Stop, was_applying: bool, has_natives: bool) {
     let mut summary = format!("the run was cancelled by {}.", stop.cause());
-    if invocation.kind() == Kind::Applying {
+    if was_applying {
         let tally = stop.run().tally();
         summary += &format!(
-            " In the sandbox:\nfinished: {} created, {} updated, {} deleted\nstopped: {}",
+            " In the sandbox:\nfinished: {} created, {} updated, {} deleted\nstopped: {}{}",
             tally.created,
             tally.updated,
             tally.deleted,
-            tally.stopped.len()
+            tally.stopped.len(),
+            list(&tally.stopped)
         );
-        summary += &list(&tally.stopped);
     }
     if has_natives {
         summary += "\nIf a native provider \"failed to load\" above, with \"Unrecognized remote plugin message\",\n\
                     that is tfbox keeping it from starting after the cancel. Nothing is broken.";
     }
     say::note(summary);
+}
+
+/// What the journal holds and state doesn't.
+pub fn of_pending(pending: &[Pending]) {
+    let lines = |in_doubt: bool| -> Vec<_> {
+        let line = |entry: &Pending| {
+            let id = entry
+                .id
+                .as_ref()
+                .map(|id| format!(", id {}", tfbox_runtime::text::line(id, 80)))
+                .unwrap_or_default();
+            format!("{} ({}{id}; entry {})", entry.request, entry.operation, entry.entry)
+        };
+        pending.iter().filter(|entry| entry.in_doubt == in_doubt).map(line).collect()
+    };
+    let (in_doubt, recoverable) = (lines(true), lines(false));
+    if !recoverable.is_empty() {
+        say::warning(format_args!(
+            "{} made by an interrupted run, and not in state:{}\n\
+             An apply that plans the same create takes each over. `tfbox recover` lists them.",
+            counted(recoverable.len() as u64, "object"),
+            list(&recoverable)
+        ));
+    }
+    if !in_doubt.is_empty() {
+        say::warning(format_args!(
+            "{} in doubt:{}\nLook on the server, and settle each with `tfbox recover`.",
+            counted(in_doubt.len() as u64, "write"),
+            list(&in_doubt)
+        ));
+    }
+}
+
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 fn list(items: &[String]) -> String {

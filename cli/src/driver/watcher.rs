@@ -7,7 +7,7 @@
 use std::ffi::OsString;
 use std::io::{self, PipeWriter, Read};
 use std::os::fd::{AsRawFd, BorrowedFd};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -31,7 +31,9 @@ pub struct Watcher {
 impl Watcher {
     pub fn start(folder: &Path) -> Result<Self> {
         let (reader, pipe) = io::pipe()?;
-        let mut watcher = Command::new(std::env::current_exe()?);
+        // On Linux this is tfbox even if an upgrade has replaced its file since it started.
+        let itself = Some(PathBuf::from("/proc/self/exe")).filter(|link| link.exists());
+        let mut watcher = Command::new(itself.map_or_else(std::env::current_exe, Ok)?);
         watcher.arg(ARGUMENT).arg(folder).stdin(reader).stdout(Stdio::null()).stderr(Stdio::null());
         // Its own group keeps it out of reach of a signal to tfbox's.
         let process = watcher.process_group(0).kill_on_drop(true).spawn();

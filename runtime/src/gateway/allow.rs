@@ -2,10 +2,12 @@ use super::{Failure, Request};
 use crate::policy::HostGrant;
 
 pub(super) fn check(grants: &[HostGrant], request: &Request) -> Result<(), Failure> {
-    let Request { origin, method, target, .. } = request;
-    if grants.iter().any(|grant| grant.covers(origin, method, target.path())) {
+    let Request { origin, target, .. } = request;
+    let is_granted =
+        |method: &_| grants.iter().any(|grant| grant.covers(origin, method, target.path()));
+    let Some(method) = request.methods().into_iter().find(|method| !is_granted(method)) else {
         return Ok(());
-    }
+    };
     // Where the host is granted in part, the suggestion keeps that care.
     let is_narrowed = grants.iter().any(|grant| grant.covers_origin(origin));
     let (asked, entry) = if is_narrowed {

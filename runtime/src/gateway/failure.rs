@@ -16,6 +16,13 @@ pub(super) enum Failure {
     Denied { asked: String, remedy: String },
     #[error("not sent, since {0}")]
     Invalid(&'static str),
+    /// It could repeat a write. This is what to tell the user.
+    #[error("not sent, since it could make a duplicate")]
+    Unsafe(String),
+    #[error("not sent: {0}")]
+    Host(crate::Error),
+    #[error("held back, as the server asked")]
+    Postponed,
     #[error("{what} passed {setting}")]
     Limit { what: &'static str, setting: &'static str },
     #[error("could not resolve {name}: {cause}")]
@@ -26,6 +33,10 @@ pub(super) enum Failure {
     Tls { peer: String, cause: rustls::Error },
     #[error("no reply within {}", text::duration(*.0))]
     Timeout(Duration),
+    #[error("no whole reply within {} (timeouts.request)", text::duration(*.0))]
+    Slow(Duration),
+    #[error("the connection closed before the request left: {0}")]
+    Unsent(String),
     #[error("the connection broke: {0}")]
     Broken(String),
 }
@@ -50,36 +61,42 @@ impl Failure {
     }
 
     /// Whether the server turned the handshake down. Under TLS 1.3 that shows only after sending.
-    pub(super) fn is_refused_handshake(&self) -> bool {
+    fn is_refused_handshake(&self) -> bool {
         matches!(self, Self::Tls { cause, .. } if super::tls::is_about_client_certificate(cause))
     }
 
     /// Records the failure for the user, and returns what the guest is told.
     pub(super) fn report(self, operation: &Operation) -> Code {
-        let result = text::line(&self.to_string(), 400);
-        let note = self.note(&result, &operation.scope.name);
-        let mut trail = operation.trail.lock();
-        if matches!(self, Self::Cancelled) {
-            trail.cut_short |= operation.scope.run.is_cancelled();
-        } else {
-            trail.answered(result, true);
-        }
-        if let Some(note) = note {
-            trail.note(note);
+        self.record(operation);
+        if let Self::Denied { asked, remedy } = &self {
+            operation.deny(asked, remedy);
+        } else if let Some(note) =
+            self.note(&text::line(&self.to_string(), 400), &operation.scope.name)
+        {
+            operation.trail.lock().note(note);
         }
         self.into_code()
+    }
+
+    pub(super) fn record(&self, operation: &Operation) {
+        let mut trail = operation.trail.lock();
+        match self {
+            // After the operation's end this is only a request that the guest had abandoned.
+            Self::Cancelled => trail.cut_short |= !operation.ended.is_cancelled(),
+            _ => trail.answered(text::line(&self.to_string(), 400), true),
+        }
     }
 
     /// What the user needs to know that WASI's error codes can't carry.
     fn note(&self, result: &str, name: &str) -> Option<String> {
         let table = format!("[providers.{name}] of tfbox.toml");
         Some(match self {
-            Self::Denied { asked, remedy } => {
-                format!(
-                    "the policy denied this:\n  {asked}\nTo allow it, write in {table}:\n  {remedy}"
-                )
-            }
+            Self::Unsafe(why) => why.clone(),
+            Self::Host(error) => format!("a request was not sent. {error}"),
             Self::Invalid(_) => format!("a request was {result}."),
+            Self::Resolve { .. } | Self::Connect { .. } | Self::Slow(_) => {
+                format!("the network failed:\n  {result}")
+            }
             Self::Limit { .. } => {
                 format!("{result}. If the work is really that large, raise it in {table}.")
             }
@@ -95,31 +112,45 @@ impl Failure {
         })
     }
 
+    /// Guests tell by the code whether a write may have arrived.
     fn into_code(self) -> Code {
         match self {
-            Self::Cancelled | Self::Denied { .. } | Self::Invalid(_) => Code::HttpRequestDenied,
-            Self::Limit { .. } | Self::Tls { .. } if !self.is_certain() => {
+            Self::Cancelled
+            | Self::Denied { .. }
+            | Self::Invalid(_)
+            | Self::Unsafe(_)
+            | Self::Host(_) => Code::HttpRequestDenied,
+            Self::Limit { .. } | Self::Tls { .. } if !self.never_left() => {
                 Code::InternalError(Some(self.to_string()))
             }
             Self::Limit { .. } => Code::ConnectionLimitReached,
             Self::Resolve { cause, .. } => {
                 Code::DnsError { rcode: Some(cause.to_string()), info_code: None }
             }
-            Self::Connect { cause, .. } => match cause.kind() {
-                ErrorKind::ConnectionRefused => Code::ConnectionRefused,
-                ErrorKind::TimedOut => Code::ConnectionTimeout,
-                _ => Code::DestinationUnavailable,
-            },
+            Self::Connect { cause, .. } if cause.kind() == ErrorKind::ConnectionRefused => {
+                Code::ConnectionRefused
+            }
+            Self::Connect { cause, .. } if cause.kind() == ErrorKind::TimedOut => {
+                Code::ConnectionTimeout
+            }
+            Self::Connect { .. } | Self::Unsent(_) | Self::Postponed => {
+                Code::DestinationUnavailable
+            }
             Self::Tls { .. } => Code::TlsCertificateError,
-            Self::Timeout(_) => Code::HttpResponseTimeout,
+            Self::Timeout(_) | Self::Slow(_) => Code::HttpResponseTimeout,
             Self::Broken(_) => Code::ConnectionTerminated,
         }
     }
 
-    /// Whether a limit or TLS failure surely came before the request left.
-    fn is_certain(&self) -> bool {
-        matches!(self, Self::Limit { setting: "limits.requests", .. })
-            || matches!(self, Self::Tls { cause: rustls::Error::InvalidCertificate(_), .. })
-            || self.is_refused_handshake()
+    /// Whether it is certain that the server never got the request.
+    pub(super) fn never_left(&self) -> bool {
+        match self {
+            Self::Timeout(_) | Self::Slow(_) | Self::Broken(_) => false,
+            Self::Limit { setting, .. } => *setting == "limits.requests",
+            Self::Tls { cause, .. } => {
+                matches!(cause, rustls::Error::InvalidCertificate(_)) || self.is_refused_handshake()
+            }
+            _ => true,
+        }
     }
 }

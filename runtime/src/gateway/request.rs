@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use bytes::Bytes;
 use http::uri::PathAndQuery;
 use http::{HeaderMap, Method, header};
@@ -17,6 +19,12 @@ pub(super) struct Request {
     pub(super) options: RequestOptions,
     /// The method and URL, fit to print and to store.
     pub(super) summary: String,
+    /// Whether it may change something on the server.
+    pub(super) is_write: bool,
+    /// Whether sending it twice does no more than sending it once.
+    pub(super) is_repeatable: bool,
+    /// For a write, a hash of what makes it the same write.
+    pub(super) digest: [u8; 32],
 }
 
 impl Request {
@@ -42,17 +50,44 @@ impl Request {
             &format!("{method} {origin}{}{}", target.path(), masked(target.query())),
             300,
         );
-        Ok(Self { method, origin, target, headers, body: Bytes::new(), options, summary })
+        Ok(Self {
+            method,
+            origin,
+            target,
+            headers,
+            body: Bytes::new(),
+            options,
+            summary,
+            is_write: false,
+            is_repeatable: true,
+            digest: [0; 32],
+        })
     }
 
-    /// Whether it may change something on the server.
-    pub(super) fn is_write(&self) -> bool {
-        !self.method.is_safe()
+    pub(super) fn header_values(&self, name: &str) -> Vec<String> {
+        self.headers
+            .get_all(name)
+            .iter()
+            .map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned())
+            .collect()
     }
 
-    /// Whether sending it twice does no more than sending it once.
-    pub(super) fn is_repeatable(&self) -> bool {
-        self.method.is_idempotent()
+    /// The values of a field, in the query and in a body that is a form.
+    pub(super) fn fields(&self, name: &str) -> Vec<String> {
+        let types = self.header_values("content-type");
+        let is_form = types.iter().all(|ty| {
+            ty.trim_start().to_ascii_lowercase().starts_with("application/x-www-form-urlencoded")
+        });
+        let body = if is_form { &self.body[..] } else { &[] };
+        let fields = [self.target.query().unwrap_or_default().as_bytes(), body]
+            .into_iter()
+            .flat_map(url::form_urlencoded::parse);
+        fields
+            .filter(|(field, _)| field == name)
+            .map(|(_, value)| value.into_owned())
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect()
     }
 }
 

@@ -7,72 +7,84 @@ use http::{Method, StatusCode, header};
 use http_body_util::Full;
 
 use super::connect::{Connection, Route};
-use super::{Budget, Failure, Reply, Request, check_latch};
-use crate::operation::{Fate, Operation};
-
-/// The most writes in one operation, each of which the host remembers.
-const MOST_WRITES: usize = 100_000;
+use super::departure::Departure;
+use super::{Budget, Failure, Reply, Request, retry};
+use crate::audit::Event;
+use crate::operation::{Fate, Operation, Verb};
+use crate::text;
 
 pub(super) async fn exchange(
     operation: &Operation,
     budget: &Arc<Budget>,
     request: &Request,
 ) -> Result<Reply, Failure> {
-    let gateway = &operation.scope.gateway;
-    if let Some(mut connection) = gateway.pool.take(&request.origin, !request.is_repeatable())
-        && connection.sender.ready().await.is_ok()
-    {
-        match send_on(connection, operation, budget, request).await {
-            // The server closed the idle connection just as it was taken.
-            Err(Failure::Broken(_)) if request.is_repeatable() => {}
-            result => return result,
-        }
+    let mut connection = connection(operation, request).await?;
+    if operation.scope.run.cool_downs().left(&request.origin).is_some() {
+        // Another operation was throttled while this one connected.
+        operation.scope.gateway.pool.put(&request.origin, connection);
+        return Err(Failure::Postponed);
     }
-    check_latch(operation)?;
-    let connection = gateway.connector.connect(operation, request).await?;
-    send_on(connection, operation, budget, request).await
+    let message = message(request, &connection.route)?;
+    let mut departure = Departure::new(operation, request).await?;
+    let _waiting = operation.wait(format!("waiting for {}", request.summary));
+    let reply = receive(&mut connection, message, budget, request);
+    let reply = match operation.scope.policy.timeouts.request {
+        Some(limit) => {
+            tokio::time::timeout(limit, reply).await.unwrap_or(Err(Failure::Slow(limit)))
+        }
+        None => reply.await,
+    };
+
+    let result = reply.as_ref().map_or_else(
+        |failure| text::line(&failure.to_string(), 400),
+        |reply| reply.status().to_string(),
+    );
+    operation.audit(Event::Result { request: &request.summary, result: &result });
+    match &reply {
+        Ok(reply) => {
+            departure.settle(fate(operation, request, reply), Some(reply));
+            operation.trail.lock().answered(result, reply.status().as_u16() >= 400);
+            operation.scope.gateway.pool.put(&request.origin, connection);
+        }
+        Err(failure) if failure.never_left() => departure.settle(Fate::Refused, None),
+        Err(_) => {}
+    }
+    reply
 }
 
-async fn send_on(
-    mut connection: Connection,
-    operation: &Operation,
+async fn connection(operation: &Operation, request: &Request) -> Result<Connection, Failure> {
+    let gateway = &operation.scope.gateway;
+    while let Some(mut idle) = gateway.pool.take(&request.origin, !request.is_repeatable) {
+        if idle.sender.ready().await.is_ok() {
+            return Ok(idle);
+        }
+    }
+    gateway.connector.connect(operation, request).await
+}
+
+async fn receive(
+    connection: &mut Connection,
+    message: http::Request<Full<bytes::Bytes>>,
     budget: &Arc<Budget>,
     request: &Request,
 ) -> Result<Reply, Failure> {
-    let message = message(request, &connection.route)?;
-    let mut write = Departure::new(operation, request)?;
-    let _waiting = operation.wait(format!("waiting for {}", request.summary));
     let broken = |error: hyper::Error| match error.is_parse_too_large() {
         true => Failure::Limit { what: "the head of a reply", setting: "limits.headers" },
         false => Failure::on_connection(&request.origin, &error),
     };
-    let exchange = async {
-        let head =
-            within(request.options.first_byte_timeout, connection.sender.try_send_request(message))
-                .await?;
-        let (head, body) = match head {
-            Ok(response) => response.into_parts(),
-            Err(mut error) => {
-                let never_left = error.take_message().is_some();
-                let failure = broken(error.into_error());
-                if never_left || failure.is_refused_handshake() {
-                    write.fate = Fate::Refused;
-                }
-                return Err(failure);
-            }
-        };
-        let body = budget.collect(body, request.options.between_bytes_timeout, broken).await?;
-        Ok(Reply::from_parts(head, body))
-    };
-    let reply = within(operation.scope.policy.timeouts.request, exchange).await??;
-    let status = reply.status();
-    write.fate = fate(status);
-    operation
-        .trail
-        .lock()
-        .answered(status.to_string(), status.is_client_error() || status.is_server_error());
-    operation.scope.gateway.pool.put(&request.origin, connection);
-    Ok(reply)
+    let response =
+        within(request.options.first_byte_timeout, connection.sender.try_send_request(message))
+            .await?;
+    let response =
+        response.map_err(|mut error| match (error.take_message(), broken(error.into_error())) {
+            (Some(_), Failure::Broken(cause)) => Failure::Unsent(cause),
+            (_, failure) => failure,
+        });
+    let (head, body) = response?.into_parts();
+    Ok(Reply::from_parts(
+        head,
+        budget.collect(body, request.options.between_bytes_timeout, broken).await?,
+    ))
 }
 
 fn message(request: &Request, route: &Route) -> Result<http::Request<Full<bytes::Bytes>>, Failure> {
@@ -100,44 +112,29 @@ fn message(request: &Request, route: &Route) -> Result<http::Request<Full<bytes:
         .map_err(|_| Failure::Invalid("it is not valid HTTP"))
 }
 
-/// What a reply's status says of a write.
-fn fate(status: StatusCode) -> Fate {
-    match status.as_u16() {
-        // 302 and 303 point to the result of a write; the other redirects ask for it elsewhere.
-        200..=299 | 302 | 303 => Fate::Accepted,
-        404 | 410 => Fate::Missed,
-        300..=499 | 501 | 503 | 505 | 511 => Fate::Refused,
+/// What a reply says of a write.
+fn fate(operation: &Operation, request: &Request, reply: &Reply) -> Fate {
+    if !request.is_write || retry::asks_again(operation, request, reply) {
+        return Fate::Refused;
+    }
+    let is_blocked = |rule| retry::matches(rule, request, reply);
+    if operation.label.verb == Verb::Delete
+        && operation.scope.rules().blocked.iter().any(is_blocked)
+    {
+        operation.trail.lock().note(format!(
+            "something still uses this object, so the server refused:\n  {}",
+            request.summary
+        ));
+        return Fate::Refused;
+    }
+    match reply.status() {
+        StatusCode::NOT_FOUND | StatusCode::GONE => Fate::Missed,
+        // These two point to the result of a write; the other redirects ask for it elsewhere.
+        StatusCode::FOUND | StatusCode::SEE_OTHER => Fate::Accepted,
+        status if status.is_success() => Fate::Accepted,
+        status if matches!(status.as_u16(), 300..=499 | 501 | 503 | 505 | 511) => Fate::Refused,
         // The server failed part of the way, or a proxy gave up on it.
         _ => Fate::InDoubt,
-    }
-}
-
-/// A request's leaving. If it is a write, it is in doubt from here on unless `fate` is set.
-struct Departure<'a> {
-    operation: &'a Operation,
-    place: Option<usize>,
-    fate: Fate,
-}
-
-impl<'a> Departure<'a> {
-    /// Checks the latch under the trail's lock: a cancel either stops the write or sees it.
-    fn new(operation: &'a Operation, request: &Request) -> Result<Self, Failure> {
-        let mut trail = operation.trail.lock();
-        check_latch(operation)?;
-        if trail.writes.len() == MOST_WRITES {
-            return Err(Failure::Invalid("one operation may send at most 100,000 writes"));
-        }
-        let place =
-            (request.is_write() && trail.applying).then(|| trail.write_leaves(&request.summary));
-        Ok(Self { operation, place, fate: Fate::InDoubt })
-    }
-}
-
-impl Drop for Departure<'_> {
-    fn drop(&mut self) {
-        if let Some(place) = self.place {
-            self.operation.trail.lock().writes[place].fate = self.fate;
-        }
     }
 }
 

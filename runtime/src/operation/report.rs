@@ -3,8 +3,8 @@
 //! The engine rewraps a diagnostic's lines unless they are indented, so whatever must be copied or
 //! searched for stands on an indented line.
 
+use super::Operation;
 use super::label::Source;
-use super::{Fate, Operation};
 use crate::contract::{Diagnostic, Severity};
 use crate::{Error, ErrorKind, Status, text};
 
@@ -37,7 +37,7 @@ impl Operation {
         Error::new(ErrorKind::Cancelled, "Operation cancelled", detail)
     }
 
-    pub(super) fn timed_out(&self) -> Error {
+    pub(super) fn timed_out(&self, early_since: Option<&String>) -> Error {
         let key = self.label.verb.timeout_key();
         let table = format!("[providers.{}] of tfbox.toml", self.scope.name);
         let remedy = match self.deadline.source {
@@ -47,8 +47,11 @@ impl Operation {
         };
         let trail = self.trail.lock();
         let mut detail = format!(
-            "It was stopped at its deadline, after {}.\n  last request: {}",
+            "It was stopped after {}, {}.\n  last request: {}",
             text::duration(self.started.elapsed()),
+            early_since.map_or("at its deadline".into(), |reason| format!(
+                "since {reason}, past its deadline"
+            )),
             trail.last_request.as_deref().unwrap_or("none"),
         );
         if trail.attempt > 1 {
@@ -122,17 +125,20 @@ impl Operation {
 
     fn notes(&self) -> String {
         let trail = self.trail.lock();
-        let doubts = trail
-            .writes
-            .iter()
-            .filter(|write| matches!(write.fate, Fate::InDoubt | Fate::OnTheWire));
-        let doubts = doubts.map(|write| {
+        let doubtful =
+            trail.writes.iter().filter(|write| write.fate.is_doubtful() && trail.doubt.is_none());
+        let doubts = doubtful.map(|write| {
             format!(
                 "a write left and no reply says what came of it:\n  in doubt: {}",
                 write.summary
             )
         });
-        let notes = trail.notes.iter().cloned().chain(doubts.take(8));
-        notes.map(|note| format!("tfbox: {note}")).collect::<Vec<_>>().join("\n\n")
+        let mut notes = trail.notes.clone();
+        for doubt in trail.doubt.iter().cloned().chain(doubts.take(8)) {
+            if !notes.contains(&doubt) {
+                notes.push(doubt);
+            }
+        }
+        notes.iter().map(|note| format!("tfbox: {note}")).collect::<Vec<_>>().join("\n\n")
     }
 }

@@ -1,3 +1,5 @@
+use serde::{Deserialize, Serialize};
+
 use crate::contract::Object;
 
 const MOST_NOTES: usize = 8;
@@ -22,20 +24,37 @@ pub(crate) struct Trail {
     pub(crate) cut_short: bool,
     pub(crate) writes: Vec<Write>,
     pub(crate) checkpoint: Option<Object>,
+    pub(super) checkpoint_bytes: u64,
+    /// A write was answered from the journal.
+    pub(crate) was_replayed: bool,
+    /// The object is one that an interrupted run made for this same create.
+    pub(crate) is_inherited: bool,
+    /// The object may not be this create's to keep.
+    pub(crate) is_disowned: bool,
     /// What the user should know if the operation fails, and the guest can't tell them.
     pub(super) notes: Vec<String>,
+    /// How to settle what this create may have left behind.
+    pub(crate) doubt: Option<String>,
     pub(super) last_words: String,
     pub(super) logged: u64,
+    pub(super) denials: u32,
 }
 
 pub(crate) struct Write {
     /// Its method and URL.
     pub(crate) summary: String,
+    /// A hash of its method, URL and body, if it is a request.
+    pub(crate) digest: Option<[u8; 32]>,
+    /// Its place in the journal's entry.
+    pub(crate) place: Option<usize>,
     pub(crate) fate: Fate,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Fate {
+    /// For its record to reach the disk.
+    Waiting,
     OnTheWire,
     /// The server carried it out, or undertook to.
     Accepted,
@@ -47,10 +66,33 @@ pub(crate) enum Fate {
     InDoubt,
 }
 
+impl Fate {
+    pub(crate) fn is_doubtful(self) -> bool {
+        matches!(self, Self::OnTheWire | Self::InDoubt)
+    }
+
+    /// What to make of a write once a repeat of it has met `fate`: one that took effect stands for
+    /// both.
+    pub(crate) fn after_repeat(self, fate: Self) -> Self {
+        if self == Self::InDoubt && matches!(fate, Self::Accepted | Self::Missed) {
+            Self::Refused
+        } else {
+            self
+        }
+    }
+}
+
 impl Trail {
     pub(crate) fn start_applying(&mut self) {
         self.applying = true;
         self.has_applied = true;
+    }
+
+    /// Forgets an attempt to take over an object that turned out to be gone.
+    pub(crate) fn start_afresh(&mut self) {
+        self.writes.clear();
+        self.checkpoint = None;
+        (self.was_replayed, self.is_disowned) = (false, false);
     }
 
     pub(crate) fn requested(&mut self, summary: &str) {
@@ -77,15 +119,33 @@ impl Trail {
 
     /// Returns the write's place in `writes`.
     pub(crate) fn write_leaves(&mut self, summary: &str) -> usize {
-        self.writes.push(Write { summary: summary.into(), fate: Fate::OnTheWire });
+        self.writes.push(Write {
+            summary: summary.into(),
+            digest: None,
+            place: None,
+            fate: Fate::OnTheWire,
+        });
         self.writes.len() - 1
+    }
+
+    pub(crate) fn settle(&mut self, position: usize, fate: Fate) {
+        let Some((before, [write, ..])) = self.writes.split_at_mut_checked(position) else {
+            return;
+        };
+        write.fate = fate;
+        let repeated = before
+            .iter_mut()
+            .filter(|earlier| earlier.fate == Fate::InDoubt && earlier.digest == write.digest);
+        repeated.for_each(|earlier| earlier.fate = earlier.fate.after_repeat(fate));
     }
 
     pub(crate) fn any_write(&self, fate: Fate) -> bool {
         self.writes.iter().any(|write| write.fate == fate)
     }
 
-    pub(super) fn deserves_grace(&self) -> bool {
-        self.any_write(Fate::OnTheWire)
+    /// Whether a create has an object of its own. A tainted object is destroyed by the next apply,
+    /// so that takes a write that the server accepted: a name that it refused may be someone else's.
+    pub(crate) fn owns_an_object(&self) -> bool {
+        !self.is_disowned && (self.is_inherited || self.any_write(Fate::Accepted))
     }
 }

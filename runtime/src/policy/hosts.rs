@@ -43,6 +43,19 @@ impl Origin {
         Self { host, ..*self }
     }
 
+    /// Whether it is one of AWS's own endpoints.
+    pub(crate) fn is_aws(&self) -> bool {
+        let Host::Domain(name) = &self.host else { return false };
+        // Under these, a customer's own code answers.
+        let is_a_customers = [".execute-api.", ".elb.", ".compute", ".lambda-url."]
+            .iter()
+            .any(|part| name.contains(part));
+        !is_a_customers
+            && [".amazonaws.com", ".amazonaws.com.cn", ".api.aws"]
+                .iter()
+                .any(|suffix| name.ends_with(suffix))
+    }
+
     pub(crate) fn address(&self) -> Option<IpAddr> {
         match self.host {
             Host::Domain(_) => None,

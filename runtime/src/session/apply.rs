@@ -7,7 +7,7 @@ use tfbox_value::msgpack;
 use super::{Pool, Session, admit, blame, timeouts};
 use crate::catalog::{Fault, ResourceType, Unknowns};
 use crate::contract::{ApplyRequest, ApplyResponse, Diagnostic, Object};
-use crate::operation::{Fate, Operation, Verb};
+use crate::operation::{Fate, Operation, Trail, Verb};
 use crate::{Error, ErrorKind};
 
 /// An apply that the host ended or refused, and what is left of it.
@@ -31,7 +31,7 @@ impl From<ApplyError> for ApplyResponse {
 pub(super) struct Change<'a> {
     pub(super) pool: Arc<Pool>,
     pub(super) operation: &'a Arc<Operation>,
-    pub(super) resource: &'a ResourceType,
+    pub(super) resource: &'a Arc<ResourceType>,
     pub(super) request: Arc<ApplyRequest>,
 }
 
@@ -65,11 +65,12 @@ impl Session {
         let answer = if prior_timeouts != planned_timeouts && change.is_empty() {
             operation.supervise(async { Ok(done(change.request.planned.clone())) }).await
         } else {
-            change.carry_out(change.request.clone()).await
+            change.carry_out_once(self.catalog().declared.capabilities.resume_create).await
         };
         operation.end();
 
         let (kept, answer) = change.judge(answer);
+        change.record_end(kept.as_ref(), &answer);
         let is_new = kept.is_some();
         let keep = kept.map_or(prior, |mut kept| {
             timeouts.put_back(&mut kept.state);
@@ -172,21 +173,22 @@ impl Change<'_> {
             }
     }
 
-    /// What to keep of a change that didn't finish. A tainted object is destroyed by the next
-    /// apply, so a create keeps one only if the server accepted a write: a name that was refused
-    /// may be someone else's.
+    /// What to keep of a change that didn't finish.
     fn salvage(&self, reported: Option<Object>) -> Option<Object> {
         let mut trail = self.operation.trail.lock();
-        let is_ours = self.operation.label.verb != Verb::Create || trail.any_write(Fate::Accepted);
+        let is_ours = self.operation.label.verb != Verb::Create || trail.owns_an_object();
         reported.or_else(|| trail.checkpoint.take()).filter(|_| is_ours)
     }
 
     fn count(&self, answer: &Result<ApplyResponse, Error>, kept_something_new: bool) {
         let label = &self.operation.label;
-        let has_started = self.operation.trail.lock().has_applied;
+        let Trail { has_applied: has_started, is_inherited, .. } = *self.operation.trail.lock();
         self.operation.scope.run.count(|tally| match (answer, label.verb) {
             (Ok(response), _) if Diagnostic::any_error(&response.diagnostics) => {}
-            (Ok(_), Verb::Create) => tally.created += 1,
+            (Ok(_), Verb::Create) => {
+                tally.created += 1;
+                tally.taken_over += usize::from(is_inherited);
+            }
             (Ok(_), Verb::Update) => tally.updated += 1,
             (Ok(_), _) => tally.deleted += 1,
             (Err(error), _) if error.kind() == ErrorKind::Cancelled && !has_started => {}

@@ -4,6 +4,7 @@ use futures_util::future::BoxFuture;
 use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
 
+use crate::audit::Event;
 use crate::contract::{ConfigureRequest, Diagnostic, Severity};
 use crate::operation::{Deadline, Label, Operation, Running, SharedStore, Verb};
 use crate::provider::Scope;
@@ -84,12 +85,25 @@ impl Pool {
             async move { pool.scope.component.sliced(pool.on_an_instance(&operation, call)).await }
         };
         let component = &self.scope.component;
-        operation
+        let mut has_started = false;
+        let result = operation
             .supervise(async {
+                has_started = true;
                 let mut guest = Guest { task: component.runtime.spawn(work), component };
                 (&mut guest.task).await.map_err(|panic| Error::host("run the provider", panic))?
             })
-            .await
+            .await;
+        if let Some(error) = result.as_ref().err().filter(|_| has_started) {
+            let reason = match error.kind() {
+                ErrorKind::Cancelled => "cancel",
+                ErrorKind::Deadline => "deadline",
+                ErrorKind::Limit => "limit",
+                ErrorKind::Trap => "trap",
+                _ => return result,
+            };
+            operation.audit(Event::Kill { reason });
+        }
+        result
     }
 
     async fn on_an_instance<T>(

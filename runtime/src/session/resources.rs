@@ -101,6 +101,11 @@ impl Session {
                 let resource =
                     resource.map_err(|cause| Fault::Malformed(tfbox_value::Error::new(cause)))?;
                 resource.check(&imported.object, unknowns, limits)?;
+                if let Some((journal, id)) =
+                    self.provider.run().journal().zip(catalog::id_of(&imported.object.state))
+                {
+                    journal.note_import(&imported.type_name, id);
+                }
                 Timeouts::unset(resource).put_back(&mut imported.object.state);
                 Ok(())
             })

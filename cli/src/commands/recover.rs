@@ -1,0 +1,139 @@
+use std::io::{IsTerminal, stdin};
+
+use anyhow::Result;
+use serde_json::json;
+use tfbox_runtime::journal::{Journal, Pending, Verdict};
+use tfbox_runtime::text;
+
+use crate::config::Config;
+use crate::driver::{Backend, Engine, Invocation};
+use crate::say;
+
+/// List the writes that are in doubt, and settle them.
+///
+/// On a terminal it asks about each. It works on the current backend and workspace.
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("verdict").args(["id", "absent"]).requires("entry"))]
+pub struct Recover {
+    /// The entry to settle
+    #[arg(requires = "verdict")]
+    entry: Option<String>,
+    /// The create happened, and this is the object's id: the next apply takes it over
+    #[arg(long)]
+    id: Option<String>,
+    /// It didn't happen, or its object has been dealt with: the next apply may create it
+    #[arg(long)]
+    absent: bool,
+    /// List as JSON, and change nothing
+    #[arg(long, conflicts_with = "entry")]
+    json: bool,
+    /// The state file, for runs that were given -state
+    #[arg(long, value_name = "FILE")]
+    state: Option<String>,
+}
+
+impl Recover {
+    pub async fn run(self, invocation: &Invocation) -> Result<i32> {
+        let engine =
+            Engine::find(Config::find(invocation.folder())?.and_then(|config| config.engine))?;
+        let journal = Backend::of(invocation, &engine)?.journal()?;
+        if let Some(entry) = &self.entry {
+            let id = self.id.map(|id| id.trim().to_owned());
+            anyhow::ensure!(id.as_deref() != Some(""), "--id is empty");
+            return settle(&journal, entry, id.map_or(Verdict::Absent, Verdict::Created))
+                .await
+                .map(|()| 0);
+        }
+        let (in_doubt, recoverable): (Vec<_>, Vec<_>) =
+            journal.list().await?.into_iter().partition(|entry| entry.in_doubt);
+        if self.json {
+            say::result(format_args!(
+                "{:#}",
+                json!({ "format_version": 1, "in_doubt": in_doubt, "recoverable": recoverable })
+            ))?;
+            return Ok(0);
+        }
+        for entry in &recoverable {
+            say::result(format_args!(
+                "{}\n  not in state: the next apply that plans the same create takes it over",
+                describe(entry)
+            ))?;
+        }
+        if in_doubt.is_empty() {
+            say::result("No write is in doubt.")?;
+        }
+        for entry in &in_doubt {
+            say::result(format_args!(
+                "{}\n  in doubt: look on the server for what came of it",
+                describe(entry)
+            ))?;
+            if stdin().is_terminal() {
+                ask(&journal, entry).await?;
+            } else {
+                say::result(commands(entry))?;
+            }
+        }
+        Ok(0)
+    }
+}
+
+fn describe(entry: &Pending) -> String {
+    let id = entry.id.as_ref().map(|id| format!(", id {id}")).unwrap_or_default();
+    let head = format!("{}  {}{id}, begun {}", entry.entry, entry.operation, entry.at);
+    format!("{}\n  {}", text::line(&head, 400), text::line(&entry.request, 400))
+}
+
+fn commands(entry: &Pending) -> String {
+    let name = text::line(&entry.entry, 80);
+    if entry.is_create {
+        format!(
+            "  tfbox recover {name} --id ID    # it exists, with this id\n  tfbox recover {name} --absent   # it doesn't"
+        )
+    } else {
+        format!(
+            "  tfbox recover {name} --absent   # forget it; the next plan reads the object anyway"
+        )
+    }
+}
+
+async fn ask(journal: &Journal, entry: &Pending) -> Result<()> {
+    loop {
+        let question = if entry.is_create {
+            "Did it create an object? [yes/no/skip]"
+        } else {
+            "Forget it? [yes/skip]"
+        };
+        let verdict = match (answer(question)?.to_lowercase().as_str(), entry.is_create) {
+            ("" | "s" | "skip", _) | ("n" | "no", false) => return Ok(()),
+            ("n" | "no", true) | ("y" | "yes", false) => Verdict::Absent,
+            ("y" | "yes", true) => match answer("Its id:")? {
+                id if id.is_empty() => continue,
+                id => Verdict::Created(id),
+            },
+            _ => continue,
+        };
+        match settle(journal, &entry.entry, verdict).await {
+            Ok(()) => return Ok(()),
+            Err(refusal) => say::error(refusal),
+        }
+    }
+}
+
+/// Empty at the end of the input.
+fn answer(question: &str) -> Result<String> {
+    say::prompt(question);
+    let mut line = String::new();
+    stdin().read_line(&mut line)?;
+    Ok(line.trim().into())
+}
+
+async fn settle(journal: &Journal, entry: &str, verdict: Verdict) -> Result<()> {
+    let outcome = if verdict == Verdict::Absent {
+        "it is forgotten"
+    } else {
+        "the next apply reads that object and takes it over"
+    };
+    journal.settle(entry.trim(), verdict).await?;
+    say::note(format_args!("settled {entry}: {outcome}"));
+    Ok(())
+}

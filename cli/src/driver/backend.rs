@@ -1,0 +1,185 @@
+//! Where the engine keeps state, and reading it.
+
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use futures_util::future::BoxFuture;
+use serde_json::Value;
+use tfbox_runtime::journal::{Held, Journal, StateReader};
+use tfbox_runtime::text;
+
+use super::state::State;
+use super::{Engine, Invocation};
+use crate::folders::{self, variable};
+
+/// The settings, over all the engines' backends, that say which state is meant. The others are
+/// credentials and tuning, which may differ between two runs on one state.
+const LOCATING_SETTINGS: [&str; 21] = [
+    "address",
+    "bucket",
+    "config_context",
+    "conn_str",
+    "container_name",
+    "endpoint",
+    "endpoints",
+    "host",
+    "hostname",
+    "key",
+    "namespace",
+    "organization",
+    "path",
+    "prefix",
+    "schema_name",
+    "secret_suffix",
+    "storage_account_name",
+    "table_name",
+    "workspace_key_prefix",
+    "workspaces",
+    "storage_custom_endpoint",
+];
+const LOCATING_VARIABLES: [&str; 7] = [
+    "CONSUL_HTTP_ADDR",
+    "KUBE_NAMESPACE",
+    "PG_CONN_STR",
+    "PG_SCHEMA_NAME",
+    "TF_CLOUD_HOSTNAME",
+    "TF_CLOUD_ORGANIZATION",
+    "TF_HTTP_ADDRESS",
+];
+
+const LONGEST_PULL: Duration = Duration::from_secs(60);
+
+/// The backend that `init` set up, in the selected workspace.
+#[derive(Clone)]
+pub struct Backend {
+    pub kind: String,
+    /// The state file, if the backend is `local`.
+    pub file: Option<PathBuf>,
+    /// The same for every checkout that uses this state, and for no other.
+    name: String,
+    engine: Engine,
+    folder: PathBuf,
+    /// For `state pull`.
+    options: Vec<String>,
+}
+
+impl Backend {
+    pub fn of(invocation: &Invocation, engine: &Engine) -> Result<Self> {
+        let (data, folder) = (invocation.data_folder(), invocation.folder().canonicalize()?);
+        let record = data.join("terraform.tfstate");
+        let record: Value = match std::fs::read(&record) {
+            Ok(json) if !json.is_empty() => serde_json::from_slice(&json).with_context(|| {
+                format!("{} is damaged: run `tfbox init -reconfigure`", record.display())
+            })?,
+            _ => Value::Null,
+        };
+        let kind =
+            record["backend"]["type"].as_str().filter(|kind| !kind.is_empty()).unwrap_or("local");
+        let settings = &record["backend"]["config"];
+        let workspace = variable("TF_WORKSPACE").map(|name| name.to_string_lossy().into_owned());
+        let workspace =
+            workspace.or_else(|| text::read(&data.join("environment")).ok()).unwrap_or_default();
+        let workspace = Some(workspace.trim()).filter(|name| !name.is_empty()).unwrap_or("default");
+
+        let setting = |name: &str| settings[name].as_str().filter(|value| !value.is_empty());
+        let file = match (invocation.option("state").next(), workspace) {
+            (Some(given), _) => given.into(),
+            (None, "default") => setting("path").unwrap_or("terraform.tfstate").into(),
+            (None, name) => format!(
+                "{}/{name}/terraform.tfstate",
+                setting("workspace_dir").unwrap_or("terraform.tfstate.d")
+            ),
+        };
+        let file = (kind == "local").then(|| folder.join(file).components().collect::<PathBuf>());
+        let name = match &file {
+            Some(file) => format!("local {}", file.display()),
+            None => format!("{kind} {workspace} {}", location(kind, settings)),
+        };
+        // OpenTofu's backend and encryption settings may use variables.
+        let names = ["var", "var-file"].into_iter().filter(|_| engine.is_tofu());
+        let options = names
+            .flat_map(|name| invocation.option(name).map(move |value| format!("-{name}={value}")));
+        Ok(Self {
+            kind: kind.into(),
+            file,
+            name,
+            engine: engine.clone(),
+            folder,
+            options: options.collect(),
+        })
+    }
+
+    pub fn journal(&self) -> Result<Journal> {
+        Ok(Journal::new(&folders::journal()?, &self.name, self.clone()))
+    }
+
+    /// Takes no lock. Only a plain local file can be read without starting the engine.
+    pub async fn read(&self) -> Result<State> {
+        if let Some(file) = &self.file {
+            let json = if file.exists() { std::fs::read(file) } else { Ok(Vec::new()) };
+            let state = State::parse(&json?).with_context(|| file.display().to_string())?;
+            if !state.is_encrypted() {
+                return Ok(state);
+            }
+        }
+        let mut pull = tokio::process::Command::new(&self.engine.program);
+        pull.current_dir(&self.folder).args(["state", "pull"]).args(&self.options);
+        for name in ["TF_CLI_ARGS", "TF_LOG", "TF_LOG_CORE"] {
+            pull.env_remove(name);
+        }
+        let pulled = tokio::time::timeout(
+            LONGEST_PULL,
+            pull.stdin(Stdio::null()).kill_on_drop(true).output(),
+        )
+        .await;
+        let command = || format!("`{} state pull`", self.engine.name());
+        let pulled = pulled.with_context(command)??;
+        ensure!(pulled.status.success(), "{} failed", command());
+        State::parse(&pulled.stdout)
+    }
+}
+
+impl StateReader for Backend {
+    /// The engine rewrites a local file in place, so for a moment it may be empty or cut short.
+    fn read(&self) -> BoxFuture<'_, Result<Vec<Held>, String>> {
+        Box::pin(async move {
+            let mut state = self.read().await;
+            for _ in 0..3 {
+                let is_whole = state.as_ref().is_ok_and(State::has_been_written);
+                if is_whole || !self.file.as_ref().is_some_and(|file| file.exists()) {
+                    break;
+                }
+                tokio::time::sleep(Duration::from_millis(10)).await;
+                state = self.read().await;
+            }
+            state.map(|state| state.held()).map_err(|cause| format!("{cause:#}"))
+        })
+    }
+}
+
+fn location(kind: &str, settings: &Value) -> String {
+    let given = LOCATING_SETTINGS.iter().map(|name| (*name, settings[name].clone()));
+    let prefix = match kind {
+        "consul" => "CONSUL_",
+        "kubernetes" => "KUBE_",
+        "pg" => "PG_",
+        "cloud" => "TF_CLOUD_",
+        "http" => "TF_HTTP_",
+        _ => "none",
+    };
+    let from_variables = LOCATING_VARIABLES.iter().filter(|name| name.starts_with(prefix));
+    let from_variables =
+        from_variables.filter_map(|name| Some((*name, variable(name)?.to_string_lossy().into())));
+    let parts =
+        given.chain(from_variables).filter(|(_, value)| !value.is_null()).map(|(name, value)| {
+            let without_password =
+                value.as_str().and_then(|text| url::Url::parse(text).ok()).map(|mut url| {
+                    let _ = (url.set_username(""), url.set_password(None));
+                    url.to_string()
+                });
+            format!("{name}={}", without_password.unwrap_or_else(|| value.to_string()))
+        });
+    parts.collect::<Vec<_>>().join(" ")
+}

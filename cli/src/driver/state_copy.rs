@@ -1,0 +1,98 @@
+//! Guards a local state file. The engine empties it before writing it anew, so `kill -9` can leave
+//! nothing, and the next run would then create everything again.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use rustix::fs::{FlockOperation, fcntl_lock};
+use tfbox_runtime::journal::Journal;
+
+use super::Backend;
+use crate::say;
+
+/// A state file, and the place in the journal's folder for a copy of it.
+pub struct StateCopy {
+    file: PathBuf,
+    copy: PathBuf,
+}
+
+#[derive(serde::Deserialize)]
+struct Header {
+    #[serde(default)]
+    serial: u64,
+}
+
+impl StateCopy {
+    pub fn of(backend: &Backend, journal: &Journal) -> Option<Self> {
+        let file = backend.file.clone().filter(|file| file.exists())?;
+        Some(Self { file, copy: journal.path().join("state-copy") })
+    }
+
+    /// Puts the copy back if the file has been cut short. The journal has what was created since.
+    pub fn repair(&self) -> Result<()> {
+        let state = fs::read(&self.file)?;
+        // The engine holds this lock for as long as it may be in the middle of a write.
+        let is_in_use = || {
+            Ok::<_, io::Error>(
+                fcntl_lock(File::open(&self.file)?, FlockOperation::NonBlockingLockShared).is_err(),
+            )
+        };
+        if serial(&state).is_some() || is_in_use()? || serial(&fs::read(&self.file)?).is_some() {
+            return Ok(());
+        }
+        let backup = beside(&self.file, "backup");
+        let backed_up = fs::read(&backup).ok().and_then(|json| serial(&json));
+        let copy = fs::read(&self.copy).unwrap_or_default();
+        if serial(&copy).is_some() && serial(&copy) >= backed_up {
+            if !state.is_empty() {
+                fs::copy(&self.file, beside(&self.file, "truncated"))?;
+            }
+            fs::write(&self.file, copy)?;
+            say::warning(format_args!(
+                "{} was truncated when a run was killed. It has been restored from the copy taken before that run.\n\
+                 What sandboxed providers created since is taken over; what native ones did is not in it.",
+                self.file.display()
+            ));
+        } else if backed_up.is_some() {
+            bail!(
+                "{} is empty or truncated, so this run would create everything again.\n\
+                 Restore it, perhaps from {}. To start from nothing, delete it.",
+                self.file.display(),
+                backup.display()
+            );
+        }
+        Ok(())
+    }
+
+    pub fn take(&self, journal: &Journal) -> Result<()> {
+        let folder = journal.folder()?;
+        let state = fs::read(&self.file)?;
+        let write = || {
+            let mut copy = tempfile::NamedTempFile::new_in(folder)?;
+            copy.write_all(&state)?;
+            copy.as_file().sync_data()?;
+            copy.persist(&self.copy).map(drop).map_err(|error| error.error)
+        };
+        serial(&state)
+            .map_or(Ok(()), |_| write())
+            .with_context(|| format!("can't keep a copy of the state in {}", self.copy.display()))
+    }
+
+    /// Keeps the copy only while it may be needed.
+    pub fn release(&self) {
+        if fs::read(&self.file).is_ok_and(|state| serial(&state).is_some()) {
+            let _ = fs::remove_file(&self.copy);
+        }
+    }
+}
+
+/// `None` unless `json` is whole.
+fn serial(json: &[u8]) -> Option<u64> {
+    serde_json::from_slice::<Header>(json).ok().map(|header| header.serial)
+}
+
+fn beside(file: &Path, extension: &str) -> PathBuf {
+    file.with_added_extension(extension)
+}

@@ -1,0 +1,122 @@
+//! The audit log: what the host saw providers do, whatever they claim.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::Write;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::SystemTime;
+
+use serde::Serialize;
+
+use crate::operation::Operation;
+use crate::provider::Scope;
+
+const VERSION: u32 = 1;
+const MOST_HOSTS: usize = 100;
+
+/// What one provider has done in a run.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Usage {
+    /// The requests that left, with each retry.
+    pub requests: u64,
+    /// Those of them that were writes.
+    pub writes: u64,
+    /// Where they went: the first 100 hosts.
+    pub hosts: BTreeSet<String>,
+    /// How often the policy refused it something.
+    pub denials: u64,
+    /// How often the host stopped it, or it crashed.
+    pub kills: u64,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub(crate) enum Event<'a> {
+    Request {
+        request: &'a str,
+        host: String,
+        write: bool,
+    },
+    /// A reply's status, or why there was none.
+    Result {
+        request: &'a str,
+        result: &'a str,
+    },
+    /// A write that was answered from the journal, and not sent.
+    Replay {
+        request: &'a str,
+    },
+    Denial {
+        asked: &'a str,
+    },
+    Kill {
+        reason: &'static str,
+    },
+    Summary(&'a Usage),
+}
+
+#[derive(Serialize)]
+struct Line<'a> {
+    version: u32,
+    time: String,
+    run: &'a str,
+    provider: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    operation_id: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    operation: Option<String>,
+    #[serde(flatten)]
+    event: Event<'a>,
+}
+
+pub(crate) struct AuditLog {
+    file: File,
+    run: String,
+    pub(crate) has_failed: AtomicBool,
+}
+
+impl AuditLog {
+    pub(crate) fn new(file: File) -> Self {
+        Self { file, run: uuid::Uuid::new_v4().to_string(), has_failed: false.into() }
+    }
+}
+
+impl Usage {
+    pub(crate) fn count(&mut self, event: &Event<'_>) {
+        match event {
+            Event::Request { host, write, .. } => {
+                self.requests += 1;
+                self.writes += u64::from(*write);
+                if self.hosts.len() < MOST_HOSTS && !self.hosts.contains(host) {
+                    self.hosts.insert(host.clone());
+                }
+            }
+            Event::Denial { .. } => self.denials += 1,
+            Event::Kill { .. } => self.kills += 1,
+            Event::Result { .. } | Event::Replay { .. } | Event::Summary(_) => {}
+        }
+    }
+}
+
+/// Writes each line in one call, so that runs can share a file.
+pub(crate) fn write(scope: &Scope, operation: Option<&Operation>, event: Event<'_>) {
+    let Some(log) = scope.run.audit_log() else { return };
+    let line = Line {
+        version: VERSION,
+        time: humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
+        run: &log.run,
+        provider: &scope.name,
+        operation_id: operation.map(|operation| operation.id),
+        operation: operation.map(|operation| operation.label.to_string()),
+        event,
+    };
+    let written = serde_json::to_string(&line)
+        .map_err(Into::into)
+        .and_then(|json| (&log.file).write_all((json + "\n").as_bytes()));
+    if let Err(cause) = written {
+        tracing::warn!("could not add to the audit log: {cause}");
+        log.has_failed.store(true, Relaxed);
+    }
+}

@@ -1,0 +1,206 @@
+//! A durable record of writes, so that a crash loses no object and the next run makes no duplicate.
+//!
+//! One journal belongs to one state. An entry is written before an operation's first write leaves,
+//! and goes once state holds its result. `docs/recovery.md` has the rules and the format.
+
+mod entry;
+mod folder;
+mod listing;
+mod log;
+mod reconcile;
+mod recording;
+mod snapshot;
+
+use std::collections::HashSet;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use sha2::{Digest, Sha256};
+use tokio::sync::OnceCell;
+
+pub use listing::{Pending, Verdict};
+pub(crate) use recording::{Earlier, Intent, Precedent, Recording};
+
+use crate::sync::Mutex;
+use crate::{Error, ErrorKind, private_dir};
+use entry::Entries;
+use folder::{Folder, Key};
+use log::Log;
+
+/// A managed resource instance that state holds.
+#[derive(Clone, Debug)]
+pub struct Held {
+    address: String,
+    type_name: String,
+    id: Option<String>,
+    attributes: serde_json::Value,
+}
+
+/// Reads the state that a journal belongs to, as it is stored now.
+pub trait StateReader: Send + Sync + 'static {
+    /// Every managed instance, or why they can't be read.
+    fn read(&self) -> BoxFuture<'_, Result<Vec<Held>, String>>;
+}
+
+/// The journal of one state. Clones share it.
+#[derive(Clone)]
+pub struct Journal(Arc<Inner>);
+
+struct Inner {
+    folder: PathBuf,
+    state: Box<dyn StateReader>,
+    /// What state held before this run changed anything.
+    baseline: Mutex<Option<Vec<Held>>>,
+    /// The type and id of each object that this run has imported.
+    imported: Mutex<HashSet<(String, String)>>,
+    open: OnceCell<Arc<Open>>,
+}
+
+/// The journal while a run applies.
+struct Open {
+    key: Key,
+    log: Arc<Log>,
+    /// What earlier runs left, and no create of this one has matched yet.
+    unclaimed: Mutex<Entries>,
+    /// The fingerprint and id of each object that this run has taken over.
+    taken_over: Mutex<HashSet<(String, String)>>,
+}
+
+impl Held {
+    /// `address` tells it from the state's other instances, and `attributes` are as in state.
+    pub fn new(address: String, type_name: String, attributes: serde_json::Value) -> Self {
+        let id = match &attributes["id"] {
+            serde_json::Value::String(id) if !id.is_empty() => Some(id.clone()),
+            serde_json::Value::Number(id) => Some(id.to_string()),
+            _ => None,
+        };
+        Self { address, type_name, id, attributes }
+    }
+}
+
+impl Journal {
+    /// The journal, under `root`, of the state that `state_name` identifies: its backend and
+    /// workspace. Nothing is written until it has to be.
+    pub fn new(root: &Path, state_name: &str, state: impl StateReader) -> Self {
+        Self(Arc::new(Inner {
+            folder: root.join(hex::encode(&Sha256::digest(state_name)[..16])),
+            state: Box::new(state),
+            baseline: Mutex::default(),
+            imported: Mutex::default(),
+            open: OnceCell::new(),
+        }))
+    }
+
+    /// This journal's own folder, which may not exist yet.
+    pub fn path(&self) -> &Path {
+        &self.0.folder
+    }
+
+    /// Makes the folder, for the user alone, if it is missing.
+    pub fn folder(&self) -> Result<&Path, Error> {
+        private_dir::ensure(&self.0.folder).map_err(|cause| self.unusable(&cause))?;
+        Ok(&self.0.folder)
+    }
+
+    /// Call this before the engine starts, with the state if it is at hand. It drops the entries
+    /// whose result state holds, while it still does, and returns the rest.
+    pub async fn tidy(&self, state: Option<Vec<Held>>) -> Result<Vec<Pending>, Error> {
+        *self.0.baseline.lock() = state.clone();
+        if self.pending()?.is_empty() {
+            return Ok(Vec::new());
+        }
+        let state = match state {
+            Some(state) => Some(state),
+            None => self.0.state.read().await.ok(),
+        };
+        self.rewrite(|entries| {
+            state.iter().for_each(|state| reconcile::with_state(entries, state));
+            Ok(())
+        })
+    }
+
+    /// Call this once the engine has ended, and say whether it succeeded, which proves that it
+    /// saved everything. Returns what state doesn't account for.
+    pub async fn close(&self, succeeded: bool) -> Result<Vec<Pending>, Error> {
+        let open = self.0.open.get();
+        if let Some(open) = open {
+            if succeeded && open.unclaimed.lock().values().all(|entry| !entry.is_create()) {
+                open.log.discard().map_err(|cause| self.unusable(&cause))?;
+                return self.pending();
+            }
+            open.log.release().map_err(|cause| self.unusable(&cause))?;
+        }
+        let pending = self.pending()?;
+        let imported = self.0.imported.lock().clone();
+        if pending.is_empty() || (open.is_none() && imported.is_empty()) {
+            return Ok(pending);
+        }
+        let state = self.0.state.read().await.ok();
+        self.rewrite(|entries| {
+            state.iter().for_each(|state| reconcile::with_state(entries, state));
+            reconcile::with_imports(entries, &imported);
+            // A change in doubt is over once a later apply has brought the objects in line.
+            entries.retain(|_, entry| entry.is_create() || !(succeeded && open.is_some()));
+            Ok(())
+        })
+    }
+
+    pub(crate) fn note_import(&self, type_name: &str, id: String) {
+        self.0.imported.lock().insert((type_name.into(), id));
+    }
+
+    /// Takes over what earlier runs left. This waits for the first apply, since only then does the
+    /// engine surely hold the state's lock.
+    async fn open(&self) -> Result<&Arc<Open>, Error> {
+        let open = async {
+            let has_leftovers = !self.pending()?.is_empty();
+            let known = self.0.baseline.lock().clone().filter(|_| !has_leftovers);
+            let state = match known {
+                Some(state) => Ok(state),
+                None => self.0.state.read().await,
+            };
+            let state = if has_leftovers {
+                state.map_err(listing::unreadable)?
+            } else {
+                state.unwrap_or_default()
+            };
+            let adopt = |path| {
+                let mut folder = Folder::lock(path)?;
+                reconcile::with_state(&mut folder.entries, &state);
+                reconcile::with_imports(&mut folder.entries, &self.0.imported.lock());
+                let (key, log) = (folder.key()?, folder.replace_logs()?);
+                Ok(Open {
+                    key,
+                    log: Arc::new(log),
+                    unclaimed: Mutex::new(folder.entries),
+                    taken_over: Mutex::default(),
+                })
+            };
+            let open = adopt(self.folder()?).map_err(|cause| self.unusable(&cause))?;
+            *self.0.baseline.lock() = Some(state);
+            Ok(Arc::new(open))
+        };
+        self.0.open.get_or_try_init(|| open).await
+    }
+
+    /// Changes the entries that no live run has.
+    fn rewrite(
+        &self,
+        change: impl FnOnce(&mut Entries) -> Result<(), Error>,
+    ) -> Result<Vec<Pending>, Error> {
+        let mut folder = Folder::lock(self.folder()?).map_err(|cause| self.unusable(&cause))?;
+        change(&mut folder.entries)?;
+        folder.save().map_err(|cause| self.unusable(&cause))?;
+        Ok(listing::of(&folder.entries))
+    }
+
+    fn unusable(&self, cause: &io::Error) -> Error {
+        let detail = format!(
+            "{}: {cause}\n\nNo write is sent unless it is on record. Mend that, or set TFBOX_JOURNAL_DIR to another folder.",
+            self.0.folder.display()
+        );
+        Error::new(ErrorKind::Host, "tfbox could not use its journal", detail)
+    }
+}

@@ -1,0 +1,152 @@
+//! What the journal stores. These types are its format: see `log::VERSION`.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::operation::Fate;
+
+pub(super) type Entries = BTreeMap<String, Entry>;
+
+/// One create, update or delete that has sent a write.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Entry {
+    pub(super) id: String,
+    /// When it began, in RFC 3339.
+    pub(super) at: String,
+    pub(super) provider: String,
+    pub(super) type_name: String,
+    /// Such as `creating restapi_object`.
+    pub(super) operation: String,
+    /// For a create, a keyed hash of its provider's configuration, its type and its planned value.
+    pub(super) fingerprint: Option<String>,
+    pub(super) idempotency_key: String,
+    pub(super) writes: Vec<Write>,
+    pub(super) made: Option<Made>,
+    pub(super) standing: Standing,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Write {
+    /// A keyed hash of the method, URL and body.
+    pub(super) digest: String,
+    /// The method and URL, masked.
+    pub(super) summary: String,
+    pub(super) repeatable: bool,
+    pub(super) fate: Fate,
+    /// Kept for a create's accepted writes.
+    pub(super) reply: Option<Reply>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Reply {
+    pub(super) status: u16,
+    pub(super) headers: Vec<(String, String)>,
+    /// Base64.
+    pub(super) body: String,
+}
+
+/// The object that a create made.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Made {
+    pub(super) id: Option<String>,
+    /// The addresses of instances in state that have its type and id, and are known not to be it.
+    pub(super) twins: Vec<String>,
+    /// `None` if the user gave the id.
+    pub(super) snapshot: Option<Snapshot>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Snapshot {
+    /// cty JSON.
+    pub(super) state: String,
+    /// Base64.
+    pub(super) private: String,
+    /// cty JSON.
+    pub(super) identity: Option<String>,
+    /// The create had nothing left to do.
+    pub(super) finished: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Standing {
+    Open,
+    /// The provider saw its replies and still gave no object.
+    Failed,
+    /// State may hold the object already, so only the user can say what to do with it.
+    Contested,
+}
+
+/// One line of a log.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Record {
+    Entry(Entry),
+    Leaves { entry: String, write: Write },
+    Answered { entry: String, place: usize, fate: Fate, reply: Option<Reply> },
+    Made { entry: String, made: Option<Made> },
+    Stands { entry: String, standing: Standing },
+    Dropped { entry: String },
+}
+
+impl Record {
+    /// A record for an entry that has been dropped means nothing.
+    pub(super) fn apply(self, entries: &mut Entries) -> Option<()> {
+        match self {
+            Self::Entry(entry) => drop(entries.insert(entry.id.clone(), entry)),
+            Self::Leaves { entry, write } => entries.get_mut(&entry)?.writes.push(write),
+            Self::Answered { entry, place, fate, reply } => {
+                let (before, from) = entries.get_mut(&entry)?.writes.split_at_mut_checked(place)?;
+                let write = from.first_mut()?;
+                (write.fate, write.reply) = (fate, reply);
+                let repeated = before.iter_mut().filter(|earlier| earlier.digest == write.digest);
+                repeated.for_each(|earlier| earlier.fate = earlier.fate.after_repeat(fate));
+            }
+            Self::Made { entry, made } => entries.get_mut(&entry)?.made = made,
+            Self::Stands { entry, standing } => entries.get_mut(&entry)?.standing = standing,
+            Self::Dropped { entry } => drop(entries.remove(&entry)),
+        }
+        Some(())
+    }
+}
+
+impl Entry {
+    pub(super) fn is_create(&self) -> bool {
+        self.fingerprint.is_some()
+    }
+
+    /// The writes that changed something, or may have.
+    pub(super) fn effects(&self) -> impl Iterator<Item = &Write> {
+        self.writes.iter().filter(|write| write.fate == Fate::Accepted || write.fate.is_doubtful())
+    }
+
+    /// Whether anything is left to recover or to tell of.
+    pub(super) fn matters(&self) -> bool {
+        match self.is_create() {
+            true => self.made.is_some() || self.effects().next().is_some(),
+            false => self.writes.iter().any(|write| write.fate.is_doubtful()),
+        }
+    }
+
+    /// Whether a matching create can't go on until the user has settled it.
+    pub(super) fn blocks(&self) -> bool {
+        let is_dead_end = |write: &Write| write.reply.is_none() && !write.repeatable;
+        self.is_create()
+            && (self.standing == Standing::Contested
+                || (self.made.is_none() && self.effects().any(is_dead_end)))
+    }
+
+    pub(super) fn is_in_doubt(&self) -> bool {
+        let is_unexplained = self.standing == Standing::Failed
+            || self.effects().any(|write| write.fate.is_doubtful());
+        self.blocks() || (self.made.is_none() && is_unexplained)
+    }
+
+    /// The write to name it by: the first in doubt, or else the first that did something.
+    pub(super) fn headline(&self) -> &str {
+        let write =
+            self.effects().find(|write| write.fate.is_doubtful()).or_else(|| self.effects().next());
+        write.map_or("", |write| &write.summary)
+    }
+}

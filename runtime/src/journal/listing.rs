@@ -1,0 +1,146 @@
+//! What the user sees of the journal, and settles.
+
+use serde::Serialize;
+
+use super::Journal;
+use super::entry::{Entries, Entry, Made, Standing};
+use super::folder::Folder;
+use super::reconcile;
+use crate::{Error, ErrorKind, text};
+
+/// An operation whose result state doesn't hold.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Pending {
+    /// The name to settle it by.
+    pub entry: String,
+    /// When it began, in RFC 3339.
+    pub at: String,
+    /// The provider's name.
+    pub provider: String,
+    /// Such as `creating restapi_object`.
+    pub operation: String,
+    /// The method and URL of its write, masked.
+    pub request: String,
+    /// The id of the object that it made, if that is known. The text is the provider's.
+    pub id: Option<String>,
+    /// Whether it is a create, which alone can be settled with an id.
+    pub is_create: bool,
+    /// Nobody knows what came of it. Otherwise the next matching create takes its object over.
+    pub in_doubt: bool,
+    /// The matching create is refused until this is settled.
+    pub blocks: bool,
+}
+
+/// What the user found on the server.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// There is nothing to take over: the write didn't happen, or its object has been dealt with.
+    Absent,
+    /// The create happened, and this is the object's id.
+    Created(String),
+}
+
+pub(super) fn of(entries: &Entries) -> Vec<Pending> {
+    let mut all: Vec<_> = entries.values().map(Pending::of).collect();
+    all.sort_by(|a, b| a.at.cmp(&b.at));
+    all
+}
+
+impl Pending {
+    fn of(entry: &Entry) -> Self {
+        Self {
+            entry: entry.id.clone(),
+            at: entry.at.clone(),
+            provider: entry.provider.clone(),
+            operation: entry.operation.clone(),
+            request: entry.headline().into(),
+            id: entry.made.as_ref().and_then(|made| made.id.clone()),
+            is_create: entry.is_create(),
+            in_doubt: entry.is_in_doubt(),
+            blocks: entry.blocks(),
+        }
+    }
+}
+
+impl Journal {
+    /// What ended runs left that state doesn't hold, oldest first. This changes nothing.
+    pub async fn list(&self) -> Result<Vec<Pending>, Error> {
+        let mut entries = self.entries()?;
+        if entries.values().any(|entry| entry.made.is_some()) {
+            reconcile::with_state(&mut entries, &self.0.state.read().await.map_err(unreadable)?);
+        }
+        Ok(of(&entries))
+    }
+
+    /// Records the user's verdict on an entry.
+    pub async fn settle(&self, name: &str, verdict: Verdict) -> Result<(), Error> {
+        let refusal = |detail: String| {
+            Error::new(
+                ErrorKind::BadRequest,
+                format!("Can't settle {}", text::line(name, 80)),
+                detail,
+            )
+        };
+        let state = match verdict {
+            Verdict::Absent => Vec::new(),
+            Verdict::Created(_) => self.0.state.read().await.map_err(unreadable)?,
+        };
+        let settle = |entries: &mut Entries| {
+            let missing = || {
+                refusal(
+                    "The journal has no such entry, or a run that is still going has it.".into(),
+                )
+            };
+            let mut entry = entries.remove(name).ok_or_else(missing)?;
+            let Verdict::Created(id) = verdict else { return Ok(()) };
+            if !entry.is_create() {
+                return Err(refusal(
+                    "It is not a create, so it has no id to give. The next plan reads the object."
+                        .into(),
+                ));
+            }
+            let id = Some(id);
+            if let Some(held) =
+                state.iter().find(|held| held.type_name == entry.type_name && held.id == id)
+            {
+                return Err(refusal(format!(
+                    "State already holds that id, as {}. If the write made some other object with the same id, \
+                     import that one. Then settle the entry as absent.",
+                    held.address
+                )));
+            }
+            let has_it = |other: &&Entry| {
+                other.fingerprint == entry.fingerprint
+                    && other.made.as_ref().is_some_and(|made| made.id == id)
+            };
+            if let Some(other) = entries.values().find(has_it) {
+                return Err(refusal(format!("Entry {} already has that object.", other.id)));
+            }
+            entry.made = Some(Made { id, twins: Vec::new(), snapshot: None });
+            entry.standing = Standing::Open;
+            entries.insert(entry.id.clone(), entry);
+            Ok(())
+        };
+        self.rewrite(settle).map(drop)
+    }
+
+    /// The same as [`Self::list`], without asking state.
+    pub(super) fn pending(&self) -> Result<Vec<Pending>, Error> {
+        Ok(of(&self.entries()?))
+    }
+
+    fn entries(&self) -> Result<Entries, Error> {
+        if !self.0.folder.exists() {
+            return Ok(Entries::new());
+        }
+        Ok(Folder::lock(self.folder()?).map_err(|cause| self.unusable(&cause))?.entries)
+    }
+}
+
+pub(super) fn unreadable(cause: String) -> Error {
+    let detail =
+        format!("Only state can tell whether it holds what an interrupted run made: {cause}");
+    Error::new(ErrorKind::Host, "tfbox could not read the state", detail)
+}

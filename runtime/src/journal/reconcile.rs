@@ -1,0 +1,162 @@
+//! Decides which entries' objects state already holds.
+//!
+//! A plugin is never told an instance's address, so objects are matched by type and id. Ids repeat
+//! across an API's collections and a provider's aliases; where that leaves two readings, the entry
+//! is contested and the user decides.
+
+use std::collections::{HashMap, HashSet};
+
+use super::Held;
+use super::entry::{Entries, Entry, Made, Standing};
+
+pub(super) fn with_state(entries: &mut Entries, state: &[Held]) {
+    let mut groups: HashMap<_, (Vec<&mut Entry>, Vec<&Held>)> = HashMap::new();
+    for entry in entries.values_mut() {
+        if let Some(made) = &entry.made {
+            groups.entry((entry.type_name.clone(), made.id.clone())).or_default().0.push(entry);
+        }
+    }
+    for instance in state {
+        if let Some((_, instances)) =
+            groups.get_mut(&(instance.type_name.clone(), instance.id.clone()))
+        {
+            instances.push(instance);
+        }
+    }
+    let held: HashSet<_> =
+        groups.into_values().flat_map(|(group, instances)| held_among(group, &instances)).collect();
+    entries.retain(|id, _| !held.contains(id));
+}
+
+/// An object that a plan imports may reach state at any later time.
+pub(super) fn with_imports(entries: &mut Entries, imported: &HashSet<(String, String)>) {
+    for entry in entries.values_mut() {
+        let id = entry.made.as_ref().and_then(|made| made.id.clone());
+        if id.is_some_and(|id| imported.contains(&(entry.type_name.clone(), id))) {
+            entry.standing = Standing::Contested;
+        }
+    }
+}
+
+/// The ids of the entries that `instances` account for. All have one type and one id.
+fn held_among(group: Vec<&mut Entry>, instances: &[&Held]) -> Vec<String> {
+    let mut unexplained = instances.to_vec();
+    let (mut held, mut unmatched) = (Vec::new(), Vec::new());
+    for entry in group {
+        let recorded = attributes(entry);
+        let is_it =
+            |instance: &&Held| may_be(entry, instance) && is_same(&recorded, &instance.attributes);
+        match unexplained.iter().position(is_it) {
+            Some(position) => held.push((entry, unexplained.swap_remove(position))),
+            None => unmatched.push((entry, recorded)),
+        }
+    }
+
+    let (rivals, mut ids) = (unmatched.len(), Vec::new());
+    for (entry, recorded) in unmatched {
+        // Two provider blocks made look-alikes, and nothing says which of them state holds.
+        let look_alikes = held.extract_if(.., |(other, instance)| {
+            other.fingerprint != entry.fingerprint
+                && may_be(entry, instance)
+                && is_same(&recorded, &instance.attributes)
+        });
+        let has_look_alike =
+            look_alikes.map(|(other, _)| other.standing = Standing::Contested).count() > 0;
+        let candidates = unexplained.iter().filter(|instance| may_be(entry, instance)).count();
+        let Some(made) = entry.made.as_mut().filter(|_| !has_look_alike) else {
+            entry.standing = Standing::Contested;
+            continue;
+        };
+        match candidates {
+            0 => made.twins = instances.iter().map(|instance| instance.address.clone()).collect(),
+            // A refresh, an update or an import has changed the attributes since.
+            _ if made.id.is_some() && candidates >= rivals => ids.push(entry.id.clone()),
+            _ => entry.standing = Standing::Contested,
+        }
+    }
+    ids.extend(held.into_iter().map(|(entry, _)| entry.id.clone()));
+    ids
+}
+
+fn may_be(entry: &Entry, instance: &Held) -> bool {
+    entry.made.as_ref().is_some_and(|made| !made.twins.contains(&instance.address))
+}
+
+fn attributes(entry: &Entry) -> serde_json::Value {
+    let Some(Made { snapshot: Some(snapshot), .. }) = &entry.made else {
+        return serde_json::Value::Null;
+    };
+    serde_json::from_str(&snapshot.state).unwrap_or_default()
+}
+
+/// State has the host's `timeouts` besides the provider's attributes.
+fn is_same(recorded: &serde_json::Value, stored: &serde_json::Value) -> bool {
+    recorded
+        .as_object()
+        .is_some_and(|recorded| recorded.iter().all(|(name, value)| stored[name] == *value))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// An entry for the object with id 1 under `path`, made through the provider block `alias`.
+    fn entry(name: &str, alias: &str, path: &str, twins: &[&str]) -> (String, Entry) {
+        let state = json!({ "id": "1", "path": path }).to_string();
+        let snapshot = json!({ "state": state, "private": "", "identity": null, "finished": true });
+        let entry = json!({
+            "id": name, "at": "", "provider": "p", "type_name": "t", "operation": "", "standing": "open",
+            "fingerprint": format!("{alias}{path}"), "idempotency_key": "", "writes": [],
+            "made": { "id": "1", "twins": twins, "snapshot": snapshot },
+        });
+        (name.into(), serde_json::from_value(entry).unwrap())
+    }
+
+    fn instance(address: &str, path: &str) -> Held {
+        Held::new(address.into(), "t".into(), json!({ "id": "1", "path": path, "timeouts": null }))
+    }
+
+    /// What is left, with a `?` after each that is contested. A second pass must change nothing.
+    fn left<const N: usize>(entries: [(String, Entry); N], state: &[Held]) -> String {
+        let mut entries = Entries::from(entries);
+        let [first, second] = [(); 2].map(|()| {
+            with_state(&mut entries, state);
+            let mark = |entry: &Entry| if entry.standing == Standing::Contested { "?" } else { "" };
+            entries.values().map(|entry| format!("{}{}", entry.id, mark(entry))).collect::<String>()
+        });
+        assert_eq!(first, second);
+        first
+    }
+
+    #[test]
+    fn an_entry_goes_once_state_holds_its_object_changed_or_not() {
+        assert_eq!(left([entry("a", "", "/a", &[])], &[]), "a");
+        assert_eq!(left([entry("a", "", "/a", &[])], &[instance("t.a", "/a")]), "");
+        assert_eq!(left([entry("a", "", "/a", &[])], &[instance("t.a", "/changed")]), "");
+    }
+
+    #[test]
+    fn an_id_that_repeats_in_another_collection_is_another_object() {
+        assert_eq!(left([entry("b", "", "/b", &["t.a"])], &[instance("t.a", "/a")]), "b");
+        assert_eq!(
+            left([entry("a", "", "/a", &[]), entry("b", "", "/b", &[])], &[instance("t.a", "/a")]),
+            "b"
+        );
+    }
+
+    #[test]
+    fn what_has_two_readings_is_left_to_the_user() {
+        let aliases = [entry("a", "east", "/x", &[]), entry("b", "west", "/x", &[])];
+        assert_eq!(left(aliases.clone(), &[instance("t.a", "/x")]), "a?b?");
+        assert_eq!(left(aliases, &[instance("t.a", "/x"), instance("t.b", "/x")]), "");
+        assert_eq!(
+            left(
+                [entry("a", "", "/a", &[]), entry("b", "", "/b", &[])],
+                &[instance("t.a", "/changed")]
+            ),
+            "a?b?"
+        );
+    }
+}

@@ -1,0 +1,319 @@
+//! One operation's entry, while the operation runs.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use super::entry::{Entry, Made, Record, Reply, Snapshot, Standing, Write};
+use super::{Journal, Open};
+use crate::catalog::{self, ResourceType};
+use crate::contract::Object;
+use crate::operation::{Fate, Operation};
+use crate::sync::Mutex;
+use crate::{Error, gateway};
+
+/// What an operation means to do.
+pub(crate) struct Intent<'a> {
+    pub(crate) type_name: &'a str,
+    pub(crate) resource: &'a Arc<ResourceType>,
+    /// For a create, its provider's configuration and its planned value.
+    pub(crate) create: Option<[&'a [u8]; 2]>,
+}
+
+/// What an interrupted run did for the same create.
+pub(crate) enum Earlier {
+    Nothing,
+    /// It needs the user's verdict.
+    Doubt,
+    /// Writes that can be answered from the record, or sent again.
+    Writes,
+    /// A checkpoint, or if `finished` the result.
+    Object {
+        object: Object,
+        finished: bool,
+    },
+    /// The user says that it made the object with this id.
+    Id(String),
+}
+
+/// What the journal knows of a write that a create is about to send.
+pub(crate) enum Precedent {
+    None,
+    /// The server has answered this very write.
+    Answered(gateway::Reply),
+    /// Sending it could make a duplicate. This is what to tell the user.
+    Forbids(String),
+}
+
+pub(crate) struct Recording {
+    journal: Journal,
+    open: Arc<Open>,
+    resource: Arc<ResourceType>,
+    progress: Mutex<Progress>,
+}
+
+struct Progress {
+    /// Its `writes` are those of earlier runs.
+    entry: Entry,
+    is_on_record: bool,
+    /// The earlier runs' effects that this one hasn't come to yet.
+    unrepeated: Vec<Write>,
+    write_count: usize,
+}
+
+impl Journal {
+    /// Begins an operation's entry, or claims the one that an interrupted run left for it.
+    pub(crate) async fn begin(
+        &self,
+        operation: &Operation,
+        intent: Intent<'_>,
+    ) -> Result<(Recording, Earlier), Error> {
+        let open = self.open().await?.clone();
+        let fingerprint = intent.create.map(|[config, planned]| {
+            open.key.hash(&[config, intent.type_name.as_bytes(), planned])
+        });
+        let claimed = {
+            let mut unclaimed = open.unclaimed.lock();
+            let matching = unclaimed
+                .values()
+                .filter(|entry| entry.is_create() && entry.fingerprint == fingerprint);
+            let best = matching
+                .min_by_key(|entry| (entry.blocks(), entry.made.is_none()))
+                .map(|entry| entry.id.clone());
+            best.and_then(|id| unclaimed.remove(&id))
+        };
+        let earlier =
+            claimed.as_ref().map_or(Earlier::Nothing, |entry| earlier(entry, intent.resource));
+        let progress = match claimed {
+            Some(entry) => Progress {
+                is_on_record: true,
+                unrepeated: entry.effects().cloned().collect(),
+                write_count: entry.writes.len(),
+                entry,
+            },
+            None => Progress::fresh(Entry {
+                id: String::new(),
+                at: String::new(),
+                provider: operation.scope.name.clone(),
+                type_name: intent.type_name.into(),
+                operation: operation.label.to_string(),
+                fingerprint,
+                idempotency_key: String::new(),
+                writes: Vec::new(),
+                made: None,
+                standing: Standing::Open,
+            }),
+        };
+        Ok((
+            Recording {
+                journal: self.clone(),
+                open,
+                resource: intent.resource.clone(),
+                progress: Mutex::new(progress),
+            },
+            earlier,
+        ))
+    }
+}
+
+fn earlier(entry: &Entry, resource: &ResourceType) -> Earlier {
+    match &entry.made {
+        _ if entry.blocks() => Earlier::Doubt,
+        None => Earlier::Writes,
+        Some(Made { snapshot: None, id, .. }) => id.clone().map_or(Earlier::Doubt, Earlier::Id),
+        Some(Made { snapshot: Some(snapshot), .. }) => {
+            snapshot.restore(resource).map_or(Earlier::Doubt, |object| Earlier::Object {
+                object,
+                finished: snapshot.finished,
+            })
+        }
+    }
+}
+
+impl Progress {
+    /// A new entry for the same intent as `like`.
+    fn fresh(like: Entry) -> Self {
+        let entry = Entry {
+            id: uuid::Uuid::new_v4().simple().to_string()[..12].into(),
+            at: humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
+            idempotency_key: uuid::Uuid::new_v4().to_string(),
+            writes: Vec::new(),
+            made: None,
+            standing: Standing::Open,
+            ..like
+        };
+        Self { entry, is_on_record: false, unrepeated: Vec::new(), write_count: 0 }
+    }
+}
+
+impl Recording {
+    pub(crate) fn idempotency_key(&self) -> String {
+        self.progress.lock().entry.idempotency_key.clone()
+    }
+
+    pub(crate) fn precedent(&self, digest: &[u8], repeatable: bool) -> Precedent {
+        let digest = self.open.key.hash(&[digest]);
+        let mut progress = self.progress.lock();
+        if let Some(position) = progress.unrepeated.iter().position(|write| write.digest == digest)
+        {
+            let write = progress.unrepeated.remove(position);
+            progress.unrepeated.retain(|other| other.digest != digest || !other.fate.is_doubtful());
+            return match write.reply.as_ref().and_then(Reply::restore) {
+                Some(reply) => Precedent::Answered(reply),
+                None if repeatable => Precedent::None,
+                None => Precedent::Forbids(doubt(&progress.entry.id, &write.summary)),
+            };
+        }
+        if let Some(other) = progress.unrepeated.first() {
+            // The provider doesn't retrace its steps, so what it did before would be left behind.
+            return Precedent::Forbids(doubt(&progress.entry.id, &other.summary));
+        }
+        if !progress.entry.is_create() || repeatable {
+            return Precedent::None;
+        }
+        let unclaimed = self.open.unclaimed.lock();
+        let sent_it = |entry: &&Entry| {
+            entry.is_create() && entry.effects().any(|write| write.digest == digest)
+        };
+        unclaimed.values().find(sent_it).map_or(Precedent::None, |entry| {
+            Precedent::Forbids(format!(
+                "an interrupted run sent this very request, under a configuration that has changed since:\n  \
+                 in doubt: {}\nRestore that configuration. Or import or delete what it made, if anything, and run:\n  \
+                 tfbox recover {} --absent",
+                entry.headline(),
+                entry.id
+            ))
+        })
+    }
+
+    /// Appends a write, and returns its place in the entry. It may leave after [`Self::sync`].
+    pub(crate) fn leaves(
+        &self,
+        digest: &[u8],
+        summary: &str,
+        repeatable: bool,
+    ) -> Result<usize, Error> {
+        let digest = self.open.key.hash(&[digest]);
+        let write =
+            Write { digest, summary: summary.into(), repeatable, fate: Fate::InDoubt, reply: None };
+        let mut progress = self.progress.lock();
+        let append =
+            |record| self.open.log.append(&record).map_err(|cause| self.journal.unusable(&cause));
+        if !progress.is_on_record {
+            append(Record::Entry(progress.entry.clone()))?;
+            progress.is_on_record = true;
+        }
+        append(Record::Leaves { entry: progress.entry.id.clone(), write })?;
+        progress.write_count += 1;
+        Ok(progress.write_count - 1)
+    }
+
+    pub(crate) async fn sync(&self) -> Result<(), Error> {
+        self.open.log.sync().await.map_err(|cause| self.journal.unusable(&cause))
+    }
+
+    pub(crate) fn answered(&self, place: usize, fate: Fate, reply: Option<&gateway::Reply>) {
+        let is_create = self.progress.lock().entry.is_create();
+        let reply = reply.filter(|_| is_create && fate == Fate::Accepted).and_then(Reply::of);
+        self.record(|entry| Record::Answered { entry, place, fate, reply });
+    }
+
+    /// Records what a create has made.
+    pub(crate) fn made(&self, object: &Object, finished: bool) {
+        let id = catalog::id_of(&object.state);
+        let Some(snapshot) = Snapshot::of(object, &self.resource, finished) else { return };
+        let made =
+            Some(Made { twins: self.in_baseline(id.as_ref()), id, snapshot: Some(snapshot) });
+        self.record(|entry| Record::Made { entry, made });
+    }
+
+    /// Records that an object has been deleted, so that a new one with its id isn't taken for it.
+    pub(crate) fn deleted(&self, prior: &[u8]) {
+        if let [address] = &self.in_baseline(catalog::id_of(prior).as_ref())[..]
+            && let Some(baseline) = &mut *self.journal.0.baseline.lock()
+        {
+            baseline.retain(|held| held.address != *address);
+        }
+    }
+
+    /// Takes an earlier run's object for this create, unless state or another create may have it.
+    pub(crate) fn take_over(&self, object: &Object) -> bool {
+        let Some(id) = catalog::id_of(&object.state) else { return true };
+        let in_state = self.in_baseline(Some(&id));
+        let progress = self.progress.lock();
+        let Entry { fingerprint, type_name, made, .. } = &progress.entry;
+        let is_free = in_state
+            .iter()
+            .all(|address| made.as_ref().is_some_and(|made| made.twins.contains(address)))
+            && !self.journal.0.imported.lock().contains(&(type_name.clone(), id.clone()))
+            && self.open.taken_over.lock().insert((fingerprint.clone().unwrap_or_default(), id));
+        drop(progress);
+        if !is_free {
+            self.contest();
+        }
+        is_free
+    }
+
+    /// The object is in hand, so the provider's writes needn't retrace the earlier ones.
+    pub(crate) fn skip_earlier_writes(&self) {
+        self.progress.lock().unrepeated.clear();
+    }
+
+    /// Leaves the entry for the user to settle.
+    pub(crate) fn contest(&self) {
+        self.record(|entry| Record::Stands { entry, standing: Standing::Contested });
+        self.progress.lock().entry.standing = Standing::Contested;
+    }
+
+    /// Records that a create gave no object, though it had its replies.
+    pub(crate) fn failed(&self) {
+        if self.progress.lock().entry.standing == Standing::Open {
+            self.record(|entry| Record::Stands { entry, standing: Standing::Failed });
+        }
+    }
+
+    /// Drops the entry. Any further write begins a new one.
+    pub(crate) fn forget(&self) {
+        self.record(|entry| Record::Dropped { entry });
+        let mut progress = self.progress.lock();
+        *progress = Progress::fresh(progress.entry.clone());
+    }
+
+    /// Tells the user of the entry's doubt. `latest` names it if no earlier run's write does.
+    pub(crate) fn doubt(&self, latest: &str) -> String {
+        let progress = self.progress.lock();
+        let earlier = Some(progress.entry.headline()).filter(|summary| !summary.is_empty());
+        doubt(&progress.entry.id, earlier.unwrap_or(latest))
+    }
+
+    /// Losing one of these records leaves more in doubt and never less, so nothing waits for it.
+    fn record(&self, record: impl FnOnce(String) -> Record) {
+        let progress = self.progress.lock();
+        if !progress.is_on_record {
+            return;
+        }
+        match self.open.log.append(&record(progress.entry.id.clone())) {
+            Ok(()) => self.open.log.sync_soon(),
+            Err(cause) => tracing::warn!("could not add to the journal: {cause}"),
+        }
+    }
+
+    /// The addresses in state, before this run, of the instances with this entry's type and `id`.
+    fn in_baseline(&self, id: Option<&String>) -> Vec<String> {
+        let type_name = self.progress.lock().entry.type_name.clone();
+        let baseline = self.journal.0.baseline.lock();
+        let alike = baseline
+            .iter()
+            .flatten()
+            .filter(|held| held.id.as_ref() == id && held.type_name == type_name);
+        alike.map(|held| held.address.clone()).collect()
+    }
+}
+
+fn doubt(entry: &str, summary: &str) -> String {
+    format!(
+        "a write may have made an object that state doesn't hold:\n  in doubt: {summary}\n\
+         Look on the server, then run one of:\n  \
+         tfbox recover {entry} --id ID    # it exists, with this id\n  \
+         tfbox recover {entry} --absent   # it doesn't"
+    )
+}

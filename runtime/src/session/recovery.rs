@@ -1,0 +1,232 @@
+//! Carries out a change under the journal, so that a create happens once however often it is run.
+
+use std::sync::Arc;
+
+use tfbox_value::{Type, Value, msgpack};
+
+use super::apply::{Change, done};
+use crate::contract::{
+    ApplyRequest, ApplyResponse, Diagnostic, EngineFeatures, Object, ReadRequest,
+};
+use crate::journal::{Earlier, Intent, Recording};
+use crate::operation::{Fate, Verb};
+use crate::session::refusal;
+use crate::{Error, ErrorKind, text};
+
+impl Change<'_> {
+    pub(super) async fn carry_out_once(&self, can_resume: bool) -> Result<ApplyResponse, Error> {
+        let (operation, request) = (self.operation, &self.request);
+        let Some(journal) = operation.scope.run.journal() else {
+            return self.carry_out(request.clone()).await;
+        };
+        let config =
+            self.pool.configuration.as_ref().map_or(&[][..], |configuration| &configuration.config);
+        let planned = without_timeouts(&request.planned.state);
+        let create = (operation.label.verb == Verb::Create).then_some([config, &planned]);
+        let intent = Intent { type_name: &request.type_name, resource: self.resource, create };
+        let (recording, earlier) = operation.supervise(journal.begin(operation, intent)).await?;
+        let recording = operation.recording.get_or_init(|| recording);
+
+        let taken_over = match earlier {
+            Earlier::Nothing => return self.carry_out(request.clone()).await,
+            Earlier::Doubt => return Err(in_doubt(recording, "")),
+            Earlier::Writes => self.replay(recording).await?,
+            Earlier::Object { object, finished } => match self.find(object).await? {
+                Some(found) if finished || can_resume => {
+                    Some(self.resume(recording, found, !finished).await?)
+                }
+                Some(_) => self.replay(recording).await?,
+                None => None,
+            },
+            Earlier::Id(id) => {
+                let Some(found) = self.find(self.planned_with_id(&id)).await? else {
+                    recording.contest();
+                    return Err(in_doubt(
+                        recording,
+                        &format!("No object has the id {} that was given.", text::line(&id, 200)),
+                    ));
+                };
+                Some(self.resume(recording, found, can_resume).await?)
+            }
+        };
+        if let Some(response) = taken_over {
+            return Ok(response);
+        }
+        recording.forget();
+        operation.trail.lock().start_afresh();
+        operation.trail.lock().note(
+            "the object that an interrupted run made is gone, so this run made a new one.".into(),
+        );
+        self.carry_out(request.clone()).await
+    }
+
+    /// Closes the operation's entry, given what state is to keep.
+    pub(super) fn record_end(&self, kept: Option<&Object>, answer: &Result<ApplyResponse, Error>) {
+        let Some(recording) = self.operation.recording.get() else { return };
+        let succeeded =
+            answer.as_ref().is_ok_and(|response| !Diagnostic::any_error(&response.diagnostics));
+        // A provider that was stopped may yet make sense of its replies, in the next run.
+        let was_stopped = answer
+            .as_ref()
+            .is_err_and(|error| matches!(error.kind(), ErrorKind::Cancelled | ErrorKind::Deadline));
+        let mut trail = self.operation.trail.lock();
+        for place in trail
+            .writes
+            .iter()
+            .filter(|write| write.fate == Fate::Waiting)
+            .filter_map(|write| write.place)
+        {
+            recording.answered(place, Fate::Refused, None);
+        }
+        let doubtful = trail.writes.iter().find(|write| write.fate.is_doubtful());
+        let accepted =
+            trail.writes.iter().find(|write| write.fate == Fate::Accepted && !was_stopped);
+        match (self.operation.label.verb, kept) {
+            (Verb::Create, Some(object)) => recording.made(object, succeeded),
+            (Verb::Create, None) => {
+                if let Some(write) = doubtful.or(accepted) {
+                    recording.failed();
+                    trail.doubt = Some(recording.doubt(&write.summary));
+                }
+            }
+            (Verb::Delete, _) if succeeded => {
+                recording.deleted(&self.request.prior);
+                recording.forget();
+            }
+            _ if succeeded => recording.forget(),
+            _ => {}
+        }
+    }
+
+    /// Runs the create again, with the gateway answering its writes from the record. `None` if what
+    /// those made is gone.
+    async fn replay(&self, recording: &Recording) -> Result<Option<ApplyResponse>, Error> {
+        let answer = self.carry_out(self.request.clone()).await;
+        let limits = &self.operation.scope.policy.limits;
+        let reported = answer.as_ref().ok().map(|response| response.new.clone());
+        let reported = reported.and_then(|mut new| {
+            self.resource.make_storable(&mut new, limits).is_ok().then_some(new)
+        });
+        let checkpoint = self.operation.trail.lock().checkpoint.clone();
+        let Some(object) = reported.filter(Object::exists).or(checkpoint) else {
+            return answer.map(Some);
+        };
+
+        // Until the object is found, a failure must taint nothing.
+        let trail = || self.operation.trail.lock();
+        trail().is_disowned = true;
+        if !recording.take_over(&object) {
+            return Err(in_doubt(recording, "State may hold that object already."));
+        }
+        let was_replayed = trail().was_replayed;
+        if was_replayed && self.find(object).await?.is_none() {
+            return Ok(None);
+        }
+        trail().is_disowned = false;
+        trail().is_inherited = was_replayed;
+        answer.map(Some)
+    }
+
+    /// Makes `found` this create's object, and has the provider finish it if it is to.
+    async fn resume(
+        &self,
+        recording: &Recording,
+        found: Object,
+        has_work_left: bool,
+    ) -> Result<ApplyResponse, Error> {
+        if !recording.take_over(&found) {
+            return Err(in_doubt(recording, "State may hold that object already."));
+        }
+        recording.skip_earlier_writes();
+        {
+            let mut trail = self.operation.trail.lock();
+            (trail.is_inherited, trail.checkpoint) = (true, Some(found.clone()));
+        }
+        if has_work_left {
+            return self
+                .carry_out(Arc::new(ApplyRequest {
+                    resume: Some(found),
+                    ..(*self.request).clone()
+                }))
+                .await;
+        }
+        let state = self.plan_changed_by(|planned| {
+            fill(planned, &msgpack::decode(&found.state, &self.resource.state).unwrap_or_default());
+        });
+        // What the provider read may be a normal form of what it planned.
+        Ok(ApplyResponse { legacy_type_system: true, ..done(Object { state, ..found }) })
+    }
+
+    /// Reads an object, since the journal alone is never proof that it exists.
+    async fn find(&self, current: Object) -> Result<Option<Object>, Error> {
+        let request = ReadRequest {
+            type_name: self.request.type_name.clone(),
+            current,
+            provider_meta: self.request.provider_meta.clone(),
+            features: EngineFeatures::empty(),
+        };
+        let response = self.pool.read(self.operation, self.resource, request).await?;
+        if Diagnostic::any_error(&response.diagnostics) {
+            let mut error = refusal(self.operation, response.diagnostics);
+            error.add("It was reading the object that an interrupted run made, to take it over. `tfbox recover` lists it.");
+            return Err(error);
+        }
+        Ok(Some(response.new).filter(Object::exists))
+    }
+
+    /// What a read needs to find an object by its id alone.
+    fn planned_with_id(&self, id: &str) -> Object {
+        let is_number = matches!(&self.resource.state, Type::Object(attributes) if attributes.get("id") == Some(&Type::Number));
+        let state = self.plan_changed_by(|planned| {
+            if let Some(slot) = planned_member(planned, "id") {
+                *slot = if is_number {
+                    id.parse().map_or(Value::Null, Value::Number)
+                } else {
+                    id.into()
+                };
+            }
+        });
+        Object { state, private: self.request.planned.private.clone(), identity: None }
+    }
+
+    /// The planned value after `change`, with any unknowns left made null.
+    fn plan_changed_by(&self, change: impl FnOnce(&mut Value)) -> Vec<u8> {
+        let mut planned =
+            msgpack::decode(&self.request.planned.state, &self.resource.state).unwrap_or_default();
+        change(&mut planned);
+        planned.nullify_unknowns();
+        msgpack::encode(&planned, &self.resource.state).unwrap_or_else(|_| msgpack::NULL.into())
+    }
+}
+
+fn planned_member<'a>(object: &'a mut Value, name: &str) -> Option<&'a mut Value> {
+    let Value::Map(members) = object else { return None };
+    members.get_mut(name)
+}
+
+/// Gives the unknown parts of `planned` their values in `found`. The known parts stay, as the
+/// engine demands; where the object differs, the next refresh says so.
+fn fill(planned: &mut Value, found: &Value) {
+    if let (Value::Map(members), Value::Map(_)) = (&mut *planned, found) {
+        members
+            .iter_mut()
+            .for_each(|(name, member)| fill(member, found.get(name).unwrap_or(&Value::Null)));
+    } else if !planned.is_wholly_known() {
+        // Sets don't pair up by position, so a list with any unknown part is taken whole.
+        *planned = found.clone();
+    }
+}
+
+/// Raising a time-out after one has passed doesn't make it another create.
+fn without_timeouts(planned: &[u8]) -> Vec<u8> {
+    let Ok(Some(mut fields)) = msgpack::split_fields(planned) else { return planned.into() };
+    fields.retain(|(name, _)| *name != "timeouts");
+    msgpack::join_fields(&fields).unwrap_or_else(|_| planned.into())
+}
+
+fn in_doubt(recording: &Recording, reason: &str) -> Error {
+    let mut error =
+        Error::new(ErrorKind::InDoubt, "An earlier create of this object is in doubt", reason);
+    error.add(&format!("tfbox: {}", recording.doubt("")));
+    error
+}
