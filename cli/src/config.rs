@@ -160,3 +160,6 @@ fn locate(error: &toml::de::Error, text: &str, path: &Path) -> anyhow::Error {
     let line = text.lines().nth(number - 1).unwrap_or_default();
     anyhow!("{}, line {number}: {}\n{number} | {line}", path.display(), message.trim_end())
 }
+
+#[cfg(test)]
+mod tests;

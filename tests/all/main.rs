@@ -1,5 +1,6 @@
 //! The end-to-end tests, in one binary because each binary takes a while to link.
 
+mod audit;
 mod bad_input;
 mod call;
 mod commands;
@@ -7,11 +8,17 @@ mod differential;
 mod drop_in;
 mod fail_closed;
 mod faults;
+mod grants;
 mod inspect;
 mod lifecycle;
+mod limits;
+mod locks;
 mod network;
 mod optional;
+mod read_only;
 mod restapi;
+mod retries;
+mod script;
 mod settings;
 mod stop;
 mod values;

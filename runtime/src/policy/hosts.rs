@@ -295,3 +295,6 @@ fn parse_host(text: &str) -> Result<Host, &'static str> {
         Err(_) => Err("the host is not a valid name or address"),
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,7 +1,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use percent_encoding::percent_decode_str;
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 use serde::Deserialize;
 
 use super::ParseError;
@@ -73,6 +73,9 @@ impl TryFrom<String> for PathPattern {
 
 impl fmt::Display for PathPattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|segment| write!(f, "/{segment}"))
+        const SPECIAL: &AsciiSet = &CONTROLS.add(b'%').add(b'/').add(b'?').add(b'#').add(b' ');
+        self.0
+            .iter()
+            .try_for_each(|segment| write!(f, "/{}", utf8_percent_encode(segment, SPECIAL)))
     }
 }

@@ -1,10 +1,11 @@
 use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
+use bytesize::ByteSize;
 use wasmtime::component::{HasSelf, Linker, ResourceTable, ResourceTableError};
 use wasmtime::{Engine, Store, Trap, UpdateDeadline, WasmBacktrace};
 use wasmtime_wasi::{HostMonotonicClock, I32Exit, WasiCtx, WasiCtxView, WasiView};
-use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
+use wasmtime_wasi_http::{FieldMapError, WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 use super::Component;
 use super::component::{describe, wrong_contract};
@@ -128,6 +129,9 @@ fn explain(cause: &wasmtime::Error, operation: &Operation) -> Error {
     }
     if let Some(ResourceTableError::Full) = cause.downcast_ref() {
         return exceeded("limits.handles", format!("{} open handles", limits.handles));
+    }
+    if let Some(FieldMapError::TotalSizeTooBig) = cause.downcast_ref() {
+        return exceeded("limits.headers", format!("{} of headers", ByteSize(limits.headers)));
     }
     if let Some(error) = cause.downcast_ref::<Error>() {
         return error.clone();

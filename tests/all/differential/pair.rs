@@ -23,6 +23,7 @@ impl Pair {
         let [native, sandboxed] = [project.sibling(), project].map(|project| {
             let api = Api::start();
             project.use_restapi(&api, settings);
+            project.append("tfbox.toml", r#"reads = [{ method = "REPORT" }]"#);
             project.write("main.tf", configuration);
             project.plain("init").succeeds();
             Side { project, api }

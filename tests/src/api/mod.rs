@@ -90,6 +90,11 @@ impl Api {
         }
     }
 
+    /// Where it listens.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
     /// The origin, such as `http://127.0.0.1:4321`.
     pub fn url(&self) -> String {
         format!("{}://{}", self.scheme, self.address)

@@ -1,0 +1,114 @@
+//! Outside apply, no write leaves.
+
+use tfbox_tests::{Api, Project, Reply, on_both_engines};
+
+use crate::script::{DENIED, Scripted};
+
+on_both_engines!(a_search_by_post_needs_a_rule_and_is_never_journalled);
+
+const FORM: &str = "Content-Type:application/x-www-form-urlencoded";
+
+fn server() -> Api {
+    let api = Api::start();
+    api.on("*", "/", |_, _| Reply::empty(200));
+    api
+}
+
+#[test]
+fn a_plan_sends_no_write_under_any_name() {
+    let api = server();
+    let guest = Scripted::allowing(&api, "");
+    for step in [
+        "POST API/a",
+        "PUT API/a",
+        "PATCH API/a",
+        "DELETE API/a",
+        "PURGE API/a",
+        "get API/a",
+        "GET API/a X-HTTP-Method-Override:DELETE",
+        "GET API/a X-HTTP-Method:GET X-HTTP-Method:PUT",
+        "HEAD API/a X-Method-Override:post",
+        "GET API/a?_method=DELETE",
+        "POST API/a X-HTTP-Method-Override:GET",
+        "POST API/ Authorization:AWS4-HMAC X-Amz-Target:Logs.DescribeLogGroups",
+        "GET API/?Action=DeleteVpc Authorization:AWS4-HMAC",
+        // The guest's manifest says that this is a read, and nobody has granted that.
+        "POST API/claimed",
+    ] {
+        guest.plan(&[step]).gave(&[DENIED]).says("a write, while reading data.tries_script");
+    }
+    assert!(api.connections().is_empty());
+    guest.plan(&["GET API/a", "HEAD API/a", "OPTIONS API/a"]).gave(&["200"; 3]);
+}
+
+#[test]
+fn an_instance_that_has_applied_is_read_only_again() {
+    let api = server();
+    let guest = Scripted::allowing(&api, "limits.instances = 1");
+    guest.apply(&["POST API/first"]).gave(&["200"]);
+    guest.plan(&["POST API/second"]).gave(&[DENIED]);
+    assert_eq!(api.writes(), ["POST /first"]);
+}
+
+#[test]
+fn a_rule_lets_through_only_what_it_matches() {
+    let api = server();
+    let guest = Scripted::allowing(
+        &api,
+        r#"reads = [
+            { method = "POST", path = "/search" },
+            { header = { X-Operation = "List*" } },
+            { method = "POST", form = { op = "get" } },
+        ]"#,
+    );
+    for step in [
+        "PUT API/search",
+        "POST API/searches",
+        "POST API/search/../things",
+        "POST API/search X-HTTP-Method-Override:DELETE",
+        "POST API/a X-Operation:Drop",
+        "POST API/a X-Operation:ListAll X-Operation:Drop",
+        &format!("POST API/a?op=get {FORM} =op=drop"),
+        "POST API/a Content-Type:application/json =op=get",
+    ] {
+        guest.plan(&[step]).gave(&[DENIED]);
+    }
+    assert!(api.connections().is_empty());
+    let form = format!("POST API/a {FORM} =x=1&op=get");
+    guest
+        .plan(&["POST API/search/users", "POST API/a X-Operation:ListAll", &form])
+        .gave(&["200"; 3]);
+}
+
+fn a_search_by_post_needs_a_rule_and_is_never_journalled(project: Project) {
+    let api = Api::start();
+    api.on("POST", "/search", |_, store| Reply::json(200, store.get("/objects/a").unwrap()));
+    project.use_restapi(&api, "");
+    project.write(
+        "main.tf",
+        crate::object("a")
+            .replace("  path", "  read_method = \"POST\"\n  read_path = \"/search\"\n  path"),
+    );
+    project.init();
+    project.apply();
+
+    api.take_requests();
+    let denied = project.tfbox("plan").fails();
+    denied.says("POST").says("/search");
+    assert!(api.requests().is_empty());
+    let output = format!("{}{}", denied.stdout, denied.stderr);
+    let line =
+        output.lines().find_map(|line| line.find("reads = ").map(|start| &line[start..])).unwrap();
+    project.append("tfbox.toml", line.split('#').next().unwrap());
+    project.assert_no_changes();
+
+    // A read that never gets its reply is in no doubt.
+    api.on("PUT", "/objects", |request, store| store.serve(request));
+    api.on("POST", "/search", |_, _| Reply::disconnect());
+    project.edit("main.tf", "red", "blue");
+    project.tfbox("apply -auto-approve -refresh=false").fails().never_says("in doubt");
+    assert_eq!(
+        project.tfbox("recover --json").succeeds().json()["in_doubt"],
+        serde_json::json!([])
+    );
+}

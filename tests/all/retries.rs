@@ -1,0 +1,181 @@
+//! The host sends a request again when that is safe, and only then.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+use tfbox_tests::{Api, Project, Reply, on_both_engines};
+
+use crate::script::{DENIED, Scripted};
+
+on_both_engines!(
+    a_rate_limited_server_gets_200_objects_in_one_apply,
+    retry_after_is_obeyed_in_create_and_in_refresh
+);
+
+const SECOND: Duration = Duration::from_secs(1);
+
+/// Gives `replies` to the first requests under `prefix`, and 200 to all others.
+fn answering(prefix: &str, replies: impl IntoIterator<Item = Reply>) -> Api {
+    let (api, mut replies) = (Api::start(), VecDeque::from_iter(replies));
+    api.on("*", "/", |_, _| Reply::empty(200));
+    api.on("*", prefix, move |_, _| replies.pop_front().unwrap_or_else(|| Reply::empty(200)));
+    api
+}
+
+#[test]
+fn a_date_in_retry_after_is_read_against_the_servers_clock() {
+    let throttle = Reply::empty(429).header("date", "Sun, 06 Nov 1994 08:49:37 GMT");
+    let api = answering("/", [throttle.header("retry-after", "Sun, 06 Nov 1994 08:49:38 GMT")]);
+    Scripted::allowing(&api, "").apply(&["POST API/things"]).gave(&["200"]);
+    let [first, second] = &api.requests()[..] else { panic!("{:?}", api.requests()) };
+    assert!(second.at - first.at >= SECOND);
+}
+
+#[test]
+fn a_cool_down_holds_every_operation_on_the_host() {
+    let api = answering("/throttled", [Reply::empty(429).header("retry-after", "3")]);
+    let ran = Scripted::allowing(&api, "")
+        .apply_together(&[&["GET API/throttled"], &["sleep 1500", "GET API/other"]]);
+    ran[1].gave(&["slept", "200"]);
+    let requests = api.requests();
+    assert_eq!(requests.len(), 3);
+    assert!(
+        requests[1..].iter().all(|later| later.at - requests[0].at >= 3 * SECOND),
+        "{requests:?}"
+    );
+}
+
+#[test]
+fn throttling_ends_at_the_deadline_or_as_soon_as_it_must_pass_it() {
+    let api = answering("/", std::iter::repeat_with(|| Reply::empty(429)).take(100));
+    let endless = Scripted::allowing(&api, r#"timeouts.create = "1s""#).apply(&["POST API/things"]);
+    endless.says("timeouts.create").says("/things (attempt ").says("last result: 429");
+    assert!(!endless.said.contains("in doubt"), "{endless:?}");
+
+    let api = answering("/", [Reply::empty(429).header("retry-after", "86400")]);
+    Scripted::allowing(&api, "")
+        .plan(&["GET API/things"])
+        .says("asks for a wait of")
+        .says("timeouts.read");
+    assert_eq!(api.requests().len(), 1);
+}
+
+#[test]
+fn a_rule_retries_only_the_reply_that_it_names() {
+    let rule = "[[retry]]\nstatus = 409\nbody = \"InProgress\"";
+    let replies = [
+        Reply::new(409, "AnotherOperationInProgress"),
+        Reply::new(409, "InProgress"),
+        Reply::new(409, "Exists"),
+    ];
+    let api = answering("/", replies);
+    Scripted::allowing(&api, rule).apply(&["POST API/things"]).gave(&["409"]);
+    assert_eq!(api.requests().len(), 3);
+}
+
+#[test]
+fn a_manifests_retry_rule_holds() {
+    let api = answering("/", [Reply::empty(423), Reply::empty(200), Reply::empty(423)]);
+    Scripted::allowing(&api, "").apply(&["POST API/busy", "POST API/other"]).gave(&["200", "423"]);
+}
+
+#[test]
+fn a_broken_read_or_put_is_sent_again_and_a_post_is_not() {
+    for method in ["GET", "PUT", "DELETE"] {
+        let api = answering("/", [Reply::disconnect()]);
+        let ran = Scripted::allowing(&api, "").apply(&[&format!("{method} API/things/1")]);
+        assert_eq!((ran.gave(&["200"]).said.as_str(), api.requests().len()), ("", 2));
+    }
+    for (reply, result) in
+        [(Reply::disconnect(), "ConnectionTerminated"), (Reply::empty(502), "502")]
+    {
+        let api = answering("/", [reply]);
+        // The second step is the guest's own blind retry.
+        let ran = Scripted::allowing(&api, "").apply(&[
+            "POST API/things =a",
+            "POST API/things =a",
+            "POST API/things =b",
+        ]);
+        ran.gave(&[result, DENIED, "200"]).says("in doubt: POST");
+        assert_eq!(api.requests().len(), 2);
+    }
+}
+
+#[test]
+fn every_resend_of_a_keyed_write_has_the_same_key() {
+    let api = answering("/", [Reply::disconnect(), Reply::disconnect()]);
+    let guest = Scripted::allowing(&api, r#"idempotency_header = "Client-Token""#);
+    guest.apply(&["POST API/things =a", "POST API/things =b"]).gave(&["200", "200"]);
+    guest.apply(&["POST API/things =a"]).gave(&["200"]);
+    let keys: Vec<_> = api
+        .requests()
+        .iter()
+        .map(|request| request.header("client-token").unwrap().to_owned())
+        .collect();
+    assert_eq!(
+        keys.iter().map(|key| *key == keys[0]).collect::<Vec<_>>(),
+        [true, true, true, false, false]
+    );
+}
+
+#[test]
+fn a_request_has_its_own_time_out() {
+    let api = answering("/", [Reply::hang(), Reply::empty(200), Reply::hang()]);
+    let guest = Scripted::allowing(&api, r#"timeouts.request = "2s""#);
+    let ran = guest.apply(&["GET API/things", "POST API/things"]);
+    ran.gave(&["200", "HttpResponseTimeout"]).says("timeouts.request").says("in doubt: POST");
+}
+
+fn retry_after_is_obeyed_in_create_and_in_refresh(project: Project) {
+    let api = Api::start();
+    project.use_restapi(&api, "write_returns_object = true");
+    project.write("main.tf", crate::object("a"));
+    project.init();
+    for (method, command) in [("POST", "apply -auto-approve"), ("GET", "plan -detailed-exitcode")] {
+        let mut is_first = true;
+        api.on(method, "/objects", move |request, store| match std::mem::take(&mut is_first) {
+            true => Reply::empty(429).header("retry-after", "1"),
+            false => store.serve(request),
+        });
+        project.tfbox(command).succeeds();
+        let [first, second] = &api.take_requests()[..] else {
+            panic!("{method} was not sent twice")
+        };
+        assert!(second.at - first.at >= SECOND);
+    }
+}
+
+fn a_rate_limited_server_gets_200_objects_in_one_apply(project: Project) {
+    let api = Api::start();
+    let (mut window, mut served) = (Instant::now(), 0);
+    api.on("*", "/", move |request, store| {
+        served += 1;
+        // Whatever the machine's speed, each window of 40 lasts at least a quarter of a second.
+        match served {
+            ..=40 => store.serve(request),
+            42.. if window.elapsed() > SECOND / 4 => {
+                (window, served) = (Instant::now(), 0);
+                store.serve(request)
+            }
+            _ => Reply::empty(429),
+        }
+    });
+    project.use_restapi(&api, "write_returns_object = true");
+    project.write(
+        "main.tf",
+        r#"resource "restapi_object" "many" {
+        count = 200
+        path  = "/objects"
+        data  = jsonencode({ number = count.index })
+    }"#,
+    );
+    project.init();
+    project.apply();
+    let mut numbers: Vec<_> =
+        api.objects("/objects").iter().map(|object| object["number"].clone()).collect();
+    numbers.sort_by_key(serde_json::Value::as_u64);
+    assert_eq!(numbers, (0..200).map(|number| json!(number)).collect::<Vec<_>>());
+    assert_eq!(project.instances("restapi_object.many").len(), 200);
+    assert!(api.requests().len() > 200);
+}
