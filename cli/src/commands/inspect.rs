@@ -3,6 +3,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::json;
 use tfbox_runtime::policy::Policy;
+use tfbox_runtime::value::manifest::Rule;
 use tfbox_runtime::value::schema::Capabilities;
 use tfbox_runtime::{Provider, Run, text};
 
@@ -49,6 +50,9 @@ fn summary(provider: &Provider) -> String {
     fn names<T>(items: &std::collections::BTreeMap<String, T>) -> Vec<String> {
         items.keys().cloned().collect()
     }
+    fn rules(rules: &[Rule]) -> Vec<String> {
+        rules.iter().filter_map(|rule| Some(toml::Value::try_from(rule).ok()?.to_string())).collect()
+    }
     let (manifest, schema) = (provider.manifest(), provider.declared_schema());
     let replaces =
         manifest.replaces.iter().map(|native| format!("{} {}", native.source, native.version));
@@ -56,6 +60,10 @@ fn summary(provider: &Provider) -> String {
         ("drop-in for", replaces.collect()),
         ("asks for hosts", manifest.asks.hosts.clone()),
         ("asks for variables", manifest.asks.env.clone()),
+        ("asks that these count as reads", rules(&manifest.rules.reads)),
+        ("retries", rules(&manifest.rules.retry)),
+        ("takes as still in use", rules(&manifest.rules.blocked)),
+        ("locks", rules(&manifest.rules.locks)),
         ("resources", names(&schema.resource_schemas)),
         ("data sources", names(&schema.data_source_schemas)),
         ("ephemeral resources", names(&schema.ephemeral_resource_schemas)),
