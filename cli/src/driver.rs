@@ -97,7 +97,8 @@ async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
     let kind = invocation.kind();
     let mut found = Config::find(invocation.folder())?;
     let engine = Engine::find(found.as_ref().and_then(|config| config.engine))?;
-    if found.is_none() && kind == Kind::Init {
+    // `-from-module` wants an empty folder, so the starter waits for the next `init`.
+    if found.is_none() && kind == Kind::Init && invocation.option("from-module").next().is_none() {
         found = Some(Config::load(starter::write(invocation, &engine)?)?);
     }
     limit_run(found.as_ref(), stop)?;
@@ -105,7 +106,7 @@ async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
         Ready { engine, config: found, providers: Vec::new(), has_natives: false, recovery: None };
     let Some(config) = &ready.config else {
         ensure!(
-            matches!(kind, Kind::Inert | Kind::StateEdit),
+            matches!(kind, Kind::Inert | Kind::StateEdit | Kind::Init),
             "found no {FILE_NAME} in this folder or above it, so no provider would be sandboxed.\n\
              Run `tfbox init` to write a starter, or set TFBOX_CONFIG."
         );

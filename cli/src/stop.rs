@@ -13,6 +13,9 @@ use crate::say;
 /// `timeout` and its like signal a process and then its group. That is one request, not two.
 const ECHO: Duration = Duration::from_millis(10);
 
+/// From its interrupt to its call to stop a provider, the engine takes 2 to 8 ms.
+const ENGINE_REACTS_WITHIN: Duration = Duration::from_millis(50);
+
 /// The first request to stop sticks, whenever it comes.
 #[derive(Clone)]
 pub struct Stop(Arc<Inner>);
@@ -28,8 +31,8 @@ struct Request {
     cause: String,
     exit_code: i32,
     at: Instant,
-    /// The engine had told the providers to stop, so someone else has interrupted it.
-    engine_knew: bool,
+    /// A terminal's Ctrl-C doesn't reach the engine, but a supervisor may signal every process.
+    may_reach_engine: bool,
 }
 
 impl Stop {
@@ -75,7 +78,12 @@ impl Stop {
         let Inner { run, first, requested, insisted } = &*self.0;
         let message = format!("cancelled by {cause}: no new request will start");
         if first
-            .set(Request { cause, exit_code, at: Instant::now(), engine_knew: run.is_cancelled() })
+            .set(Request {
+                cause,
+                exit_code,
+                at: Instant::now(),
+                may_reach_engine: exit_code == 128 + libc::SIGTERM,
+            })
             .is_ok()
         {
             run.cancel();
@@ -94,12 +102,17 @@ impl Stop {
         &self.0.run
     }
 
-    /// Waits until the engine must be interrupted, which is never if someone else has done so.
+    /// Waits for the first request.
     pub async fn requested(&self) {
         self.0.requested.cancelled().await;
-        if self.0.first.get().is_some_and(|first| first.engine_knew) {
-            std::future::pending().await
+    }
+
+    /// Whether someone else has interrupted the engine, which it shows by stopping its providers.
+    pub async fn engine_has_had_one(&self) -> bool {
+        if self.0.first.get().is_some_and(|first| first.may_reach_engine) {
+            tokio::time::sleep(ENGINE_REACTS_WITHIN).await;
         }
+        self.0.run.engine_is_stopping()
     }
 
     /// Waits for a second request.

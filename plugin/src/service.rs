@@ -238,7 +238,7 @@ impl provider_server::Provider for Service {
         &self,
         _: Request<proto::stop_provider::Request>,
     ) -> Reply<proto::stop_provider::Response> {
-        self.provider().run().cancel();
+        self.provider().run().cancel_for_engine();
         Ok(Response::new(proto::stop_provider::Response::default()))
     }
 

@@ -33,11 +33,18 @@ pub(crate) struct ResourceType {
     pub(crate) shows_id: bool,
 }
 
+/// Decoded, each part of a value takes about this much, however few bytes it came in.
+const BYTES_PER_PART: u64 = 128;
+
 /// What is wrong with a value.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Fault {
     #[error("A value of {} is over the cap of {}.", ByteSize(*size), ByteSize(*limit))]
     TooLarge { size: u64, limit: u64 },
+    #[error(
+        "A value of {parts} parts is over the cap of {limit}, which is one for each {BYTES_PER_PART} bytes."
+    )]
+    TooManyParts { parts: u64, limit: u64 },
     #[error("a value doesn't fit its schema: {0}")]
     Malformed(#[from] tfbox_value::Error),
     #[error("a value that must be known has unknown parts")]
@@ -145,7 +152,11 @@ pub(crate) fn check(
     limits: &Limits,
 ) -> Result<(), Fault> {
     check_size(value, limits)?;
-    if msgpack::check(value, ty)?.has_unknowns && unknowns == Unknowns::Refused {
+    let (shape, limit) = (msgpack::check(value, ty)?, limits.value / BYTES_PER_PART);
+    if shape.parts > limit {
+        return Err(Fault::TooManyParts { parts: shape.parts, limit });
+    }
+    if shape.has_unknowns && unknowns == Unknowns::Refused {
         return Err(Fault::Unknown);
     }
     Ok(())

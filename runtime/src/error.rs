@@ -62,6 +62,14 @@ impl Error {
         Self::new(ErrorKind::Host, format!("tfbox could not {doing}"), detail)
     }
 
+    pub(crate) fn cancelled(doing: impl fmt::Display) -> Self {
+        Self::new(
+            ErrorKind::Cancelled,
+            "Operation cancelled",
+            format!("The run was cancelled while {doing}."),
+        )
+    }
+
     /// Adds a paragraph to the detail.
     pub(crate) fn add(&mut self, paragraph: &str) {
         if !self.detail.is_empty() && !paragraph.is_empty() {

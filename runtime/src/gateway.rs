@@ -11,6 +11,7 @@ mod failure;
 mod nature;
 mod once;
 mod pool;
+mod proxies;
 mod request;
 mod retry;
 mod tls;

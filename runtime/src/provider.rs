@@ -12,7 +12,7 @@ use crate::policy::{Policy, Rules};
 use crate::sandbox::Component;
 use crate::session::{Pool, refusal};
 use crate::sync::Mutex;
-use crate::{Error, ErrorKind, Run, Runtime, Session};
+use crate::{Error, Run, Runtime, Session};
 
 /// A component, loaded under a policy for one run. Clones share it.
 #[derive(Clone)]
@@ -58,10 +58,7 @@ impl Provider {
     ) -> Result<Self, Error> {
         let component = tokio::select! {
             component = Component::load(runtime, component, policy.limits.fuel.is_some()) => component?,
-            () = run.cancelled() => {
-                let detail = format!("The run was cancelled while compiling provider {name}.");
-                return Err(Error::new(ErrorKind::Cancelled, "Operation cancelled", detail));
-            }
+            () = run.cancelled() => return Err(Error::cancelled(format_args!("compiling provider {name}"))),
         };
         let granted = |name: &String| Some((name.clone(), std::env::var(name).ok()?));
         let scope = Arc::new(Scope {

@@ -23,6 +23,7 @@ pub struct Run(Arc<Inner>);
 struct Inner {
     cancel: CancellationToken,
     grace: CancellationToken,
+    engine_stop: CancellationToken,
     operations_started: AtomicU64,
     live: watch::Sender<BTreeMap<u64, Arc<Operation>>>,
     tally: Mutex<Tally>,
@@ -35,8 +36,6 @@ struct Inner {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Status {
-    /// Tells it from the run's other operations.
-    pub id: u64,
     /// Such as `creating restapi_object`.
     pub operation: String,
     /// Such as `waiting for POST https://api.example.com/things`.
@@ -96,6 +95,17 @@ impl Run {
     /// a write on the wire gets the grace period to take the reply; the others die at once.
     pub fn cancel(&self) {
         self.0.cancel.cancel();
+    }
+
+    /// Cancels at the engine's request, which shows that the engine has had an interrupt.
+    pub fn cancel_for_engine(&self) {
+        self.0.engine_stop.cancel();
+        self.cancel();
+    }
+
+    /// Whether the engine has asked for a cancel.
+    pub fn engine_is_stopping(&self) -> bool {
+        self.0.engine_stop.is_cancelled()
     }
 
     /// Cancels, with no grace period or no more of it.

@@ -138,7 +138,9 @@ fn accept(
 
 fn blame(operation: &Operation, fault: Fault) -> Error {
     match fault {
-        Fault::TooLarge { .. } => operation.over_limit("limits.value", &fault.to_string()),
+        Fault::TooLarge { .. } | Fault::TooManyParts { .. } => {
+            operation.over_limit("limits.value", &fault.to_string())
+        }
         Fault::Malformed(_) | Fault::Unknown => operation.bad_response(fault),
     }
 }

@@ -45,6 +45,14 @@ fn without_settings_no_provider_runs(project: Project) {
     ] {
         project.tfbox(command).fails().refused().says("tfbox.toml");
     }
+    project
+        .tfbox("")
+        .arg("")
+        .arg("apply")
+        .arg("-auto-approve")
+        .fails()
+        .refused()
+        .says("tfbox.toml");
     assert!(api.connections().is_empty());
 }
 

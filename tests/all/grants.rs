@@ -157,6 +157,12 @@ fn only_https_proxy_tunnels_https_and_no_proxy_exempts() {
         call(&[&step], &format!("--allow-host {url}"), &[roots, ("HTTPS_PROXY", &url)]),
         [DENIED]
     );
+    let address = api.address().to_string();
+    assert_eq!(
+        call(&[&step], &allow, &[roots, ("HTTPS_PROXY", &url), ("no_proxy", &address)]),
+        ["200"]
+    );
+    assert_eq!(call(&[&step], &allow, &[roots, ("ALL_PROXY", &url)]), ["200"]);
     assert!(proxy.heads().is_empty());
 
     let with_password = url.replace("://", "://user:word@");

@@ -38,6 +38,10 @@ fn each_limit_refuses_by_its_name() {
         guest.apply(&["sleep 0"]).gave(&["slept"]);
     }
     assert!(api.writes().is_empty());
+    Scripted::allowing(&api, "limits.value = 10_000")
+        .plan(&["env X"; 100])
+        .says("parts")
+        .says("limits.value");
 }
 
 #[test]

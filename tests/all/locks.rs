@@ -117,11 +117,26 @@ fn a_held_lock_delays_only_writes_under_its_own_parent() {
 }
 
 #[test]
+fn a_lock_taken_while_configuring_is_not_held_through_the_operation() {
+    let (project, api) = (crate::project(), Api::start());
+    api.on("POST", "/", |_, _| Reply::hang());
+    project.use_restapi(&api, r#"test_path = "/objects""#);
+    project.write("main.tf", children("a", 10).replace("number =", "id ="));
+    project.init();
+    let apply = project.tfbox("apply -auto-approve").spawn();
+    api.wait_for(10, "POST", "/networks");
+    apply.signal(tfbox_tests::Signal::INT);
+    apply.wait().failed();
+}
+
+#[test]
 fn a_killed_holder_frees_its_lock_and_a_waiter_keeps_its_own_deadline() {
     let guest = Scripted::allowing(&Api::start(), r#"timeouts.create = "2s""#);
     let ran = guest
         .apply_together(&[&["lock a", "sleep 100000"], &["sleep 500", "lock a", "sleep 100000"]]);
-    for ran in &ran { ran.says("timeouts.create"); }
+    for ran in &ran {
+        ran.says("timeouts.create");
+    }
     guest.apply(&["lock a"]).gave(&["held"]);
 }
 

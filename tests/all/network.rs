@@ -127,6 +127,32 @@ fn a_body_over_the_cap_is_refused_by_the_caps_name() {
 }
 
 #[test]
+fn a_create_that_is_redirected_to_a_login_page_taints_nothing() {
+    let (project, api) = (project(), Api::start());
+    api.on("POST", "/objects", |_, _| Reply::empty(302).header("location", "/login"));
+    api.on("GET", "/", |_, _| Reply::new(200, "<html>"));
+    project.use_restapi(&api, "");
+    project.write("main.tf", object("a"));
+    project.init();
+    project.tfbox("apply -auto-approve").fails().says("in doubt");
+    assert!(project.instances("restapi_object.a").is_empty());
+}
+
+#[test]
+fn a_create_that_is_redirected_to_its_result_is_in_no_doubt() {
+    let (project, api) = (project(), Api::start());
+    api.on("POST", "/objects", |request, store| {
+        let _ = store.serve(request);
+        Reply::empty(303).header("location", "/objects/a")
+    });
+    project.use_restapi(&api, "");
+    project.write("main.tf", object("a"));
+    project.init();
+    project.apply().never_says("in doubt");
+    project.assert_no_changes();
+}
+
+#[test]
 fn a_create_whose_connection_drops_is_not_sent_again() {
     let (project, api) = (project(), Api::start());
     start(&project, &api);

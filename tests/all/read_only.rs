@@ -93,17 +93,16 @@ fn a_search_by_post_needs_a_rule_and_is_never_journalled(project: Project) {
     project.apply();
 
     api.take_requests();
-    let denied = project.tfbox("plan").fails();
+    let denied = project.tfbox("plan -no-color").fails();
     denied.says("POST").says("/search");
     assert!(api.requests().is_empty());
-    let output = format!("{}{}", denied.stdout, denied.stderr);
-    let line =
-        output.lines().find_map(|line| line.find("reads = ").map(|start| &line[start..])).unwrap();
-    project.append("tfbox.toml", line.split('#').next().unwrap());
+    let rule =
+        denied.stderr.lines().skip_while(|line| !line.contains("[[providers.restapi.reads]]"));
+    rule.take(3).for_each(|line| project.append("tfbox.toml", line));
     project.assert_no_changes();
 
     // A read that never gets its reply is in no doubt.
-    api.on("PUT", "/objects", |request, store| store.serve(request));
+
     api.on("POST", "/search", |_, _| Reply::disconnect());
     project.edit("main.tf", "red", "blue");
     project.tfbox("apply -auto-approve -refresh=false").fails().never_says("in doubt");

@@ -75,6 +75,12 @@ fn a_rule_retries_only_the_reply_that_it_names() {
 }
 
 #[test]
+fn an_unavailable_server_that_names_a_time_gets_a_read_again() {
+    let api = answering("/", [Reply::empty(503).header("retry-after", "0")]);
+    Scripted::allowing(&api, "").plan(&["GET API/things"]).gave(&["200"]);
+}
+
+#[test]
 fn a_manifests_retry_rule_holds() {
     let api = answering("/", [Reply::empty(423), Reply::empty(200), Reply::empty(423)]);
     Scripted::allowing(&api, "").apply(&["POST API/busy", "POST API/other"]).gave(&["200", "423"]);
@@ -87,9 +93,12 @@ fn a_broken_read_or_put_is_sent_again_and_a_post_is_not() {
         let ran = Scripted::allowing(&api, "").apply(&[&format!("{method} API/things/1")]);
         assert_eq!((ran.gave(&["200"]).said.as_str(), api.requests().len()), ("", 2));
     }
-    for (reply, result) in
-        [(Reply::disconnect(), "ConnectionTerminated"), (Reply::empty(502), "502")]
-    {
+    let unavailable = Reply::empty(503).header("retry-after", "0");
+    for (reply, result) in [
+        (Reply::disconnect(), "ConnectionTerminated"),
+        (Reply::empty(502), "502"),
+        (unavailable, "503"),
+    ] {
         let api = answering("/", [reply]);
         // The second step is the guest's own blind retry.
         let ran = Scripted::allowing(&api, "").apply(&[

@@ -51,7 +51,10 @@ fn summary(provider: &Provider) -> String {
         items.keys().cloned().collect()
     }
     fn rules(rules: &[Rule]) -> Vec<String> {
-        rules.iter().filter_map(|rule| Some(toml::Value::try_from(rule).ok()?.to_string())).collect()
+        rules
+            .iter()
+            .filter_map(|rule| Some(toml::Value::try_from(rule).ok()?.to_string()))
+            .collect()
     }
     let (manifest, schema) = (provider.manifest(), provider.declared_schema());
     let replaces =

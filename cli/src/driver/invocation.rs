@@ -28,7 +28,9 @@ pub enum Kind {
 
 impl Invocation {
     pub fn parse(arguments: Vec<OsString>) -> Self {
-        let is_option = |argument: &&OsString| argument.as_bytes().starts_with(b"-");
+        // The engine passes over an empty word before its command, as from an unset "$OPTIONS".
+        let is_option =
+            |argument: &&OsString| argument.is_empty() || argument.as_bytes().starts_with(b"-");
         let chdir = arguments
             .iter()
             .take_while(is_option)
@@ -44,7 +46,8 @@ impl Invocation {
                 .iter()
                 .filter_map(|name| shlex::split(&variable(name)?.to_string_lossy()))
                 .flatten();
-            words.extend(added.collect::<Vec<_>>());
+            // As in the engine, what was typed comes last, and so wins.
+            words.splice(1..1, added.collect::<Vec<_>>());
         }
         Self { arguments, chdir, words }
     }
@@ -84,6 +87,20 @@ impl Invocation {
             "apply" | "destroy" => Kind::Applying,
             _ => Kind::Reading,
         }
+    }
+
+    /// Whether a flag is given, as `-name` or `-name=true`.
+    fn has_flag(&self, name: &str) -> bool {
+        let flags = self
+            .words
+            .iter()
+            .filter_map(|word| word.strip_prefix('-')?.trim_start_matches('-').strip_prefix(name));
+        flags.into_iter().any(|rest| rest.is_empty() || rest == "=true")
+    }
+
+    /// Whether it is an `init` that copies state to another backend.
+    pub fn migrates_state(&self) -> bool {
+        self.kind() == Kind::Init && (self.has_flag("migrate-state") || self.has_flag("force-copy"))
     }
 
     /// The values of an option, given as `-name=value` or `-name value`.

@@ -53,12 +53,12 @@ pub async fn run(
             // If the signal was the terminal's, the engine has it too, and ends by itself.
             sleep(Duration::from_millis(100)).await;
         }
-        if claim_interrupt(sockets.folder()) {
+        if claim_interrupt(sockets.folder()) && !stop.engine_has_had_one().await {
             // An install's git and ssh must stop too. A run's providers and provisioners are the engine's to stop.
             let send = if installs && !shares_terminal { kill_process_group } else { kill_process };
             let _ = send(pid, Signal::INT);
         }
-        if installs {
+        if installs && !invocation.migrates_state() {
             // It holds no unsaved state, and a backend that hangs keeps it from taking the interrupt.
             let _ = timeout(PATIENCE, stop.insisted()).await;
             let _ = kill_process(pid, Signal::KILL);

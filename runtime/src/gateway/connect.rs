@@ -7,12 +7,13 @@ use bytes::Bytes;
 use http::{HeaderValue, header};
 use http_body_util::Full;
 use hyper::client::conn::http1::{self, SendRequest};
-use hyper_util::client::proxy::matcher::{Intercept, Matcher};
+use hyper_util::client::proxy::matcher::Intercept;
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::addresses::{self, System};
+use super::proxies::Proxies;
 use super::tls::Client;
 use super::{Failure, Request};
 use crate::Error;
@@ -28,7 +29,7 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
 pub(super) struct Connector {
     tls: Client,
-    proxies: Matcher,
+    proxies: Proxies,
 }
 
 /// An open connection. Dropping it closes the socket, whatever is on its way.
@@ -47,7 +48,7 @@ pub(super) enum Route {
 
 impl Connector {
     pub(super) fn new(tls: &Tls) -> Result<Self, Error> {
-        Ok(Self { tls: Client::new(tls)?, proxies: Matcher::from_env() })
+        Ok(Self { tls: Client::new(tls)?, proxies: Proxies::from_environment() })
     }
 
     pub(super) async fn connect(
@@ -56,7 +57,7 @@ impl Connector {
         request: &Request,
     ) -> Result<Connection, Failure> {
         let origin = &request.origin;
-        let proxy = origin.to_string().parse().ok().and_then(|uri| self.proxies.intercept(&uri));
+        let proxy = self.proxies.for_origin(origin);
         let peer = match &proxy {
             Some(proxy) => format!("{origin} through the proxy {}", proxy.uri()),
             None => format!("{origin} with no proxy"),

@@ -83,14 +83,13 @@ pub(super) fn check_read_only(operation: &Operation, request: &Request) -> Resul
     }
     let asked = format!("{}, a write, while {}", request.summary, operation.label);
     let path = text::line(request.target.path(), 200);
-    let action = request
-        .fields("Action")
-        .pop()
-        .map(|action| format!(", form = {{ Action = {:?} }}", text::line(&action, 100)));
-    let rule = format!(
-        "{{ method = {:?}, path = {path:?}{} }}",
-        request.method.as_str(),
-        action.unwrap_or_default()
+    let mut rule = format!(
+        "[[providers.{}.reads]]   # only if it changes nothing\n  method = {:?}\n  path = {path:?}",
+        operation.scope.name,
+        request.method.as_str()
     );
-    Err(Failure::denied(asked, format!("reads = [{rule}]   # only if it changes nothing")))
+    if let Some(action) = request.fields("Action").pop() {
+        rule += &format!("\n  form = {{ Action = {:?} }}", text::line(&action, 100));
+    }
+    Err(Failure::denied(asked, rule))
 }

@@ -63,7 +63,10 @@ impl Tries {
                         cool_downs.extend(&request.origin, asked.unwrap_or(FIRST_PAUSE))
                     }
                     StatusCode::SERVICE_UNAVAILABLE if asked.is_some() => {
-                        cool_downs.extend(&request.origin, asked?)
+                        cool_downs.extend(&request.origin, asked?);
+                        // A proxy may answer so after it has passed the write on.
+                        return (request.is_repeatable || asks_again(operation, request, reply))
+                            .then_some(pause);
                     }
                     _ => {
                         return asks_again(operation, request, reply)

@@ -129,11 +129,11 @@ fn fate(operation: &Operation, request: &Request, reply: &Reply) -> Fate {
     }
     match reply.status() {
         StatusCode::NOT_FOUND | StatusCode::GONE => Fate::Missed,
-        // These two point to the result of a write; the other redirects ask for it elsewhere.
-        StatusCode::FOUND | StatusCode::SEE_OTHER => Fate::Accepted,
+        // The other redirects ask for the write to be sent elsewhere.
+        StatusCode::FOUND | StatusCode::SEE_OTHER => Fate::Redirected,
         status if status.is_success() => Fate::Accepted,
-        status if matches!(status.as_u16(), 300..=499 | 501 | 503 | 505 | 511) => Fate::Refused,
-        // The server failed part of the way, or a proxy gave up on it.
+        status if matches!(status.as_u16(), 300..=499 | 501 | 505 | 511) => Fate::Refused,
+        // The server failed part of the way, or a proxy passed the write on and then lost it.
         _ => Fate::InDoubt,
     }
 }

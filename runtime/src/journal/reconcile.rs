@@ -67,10 +67,14 @@ fn held_among(group: Vec<&mut Entry>, instances: &[&Held]) -> Vec<String> {
             entry.standing = Standing::Contested;
             continue;
         };
+        // A twin that is no longer at its address may be at a candidate's.
+        let is_in_place =
+            |twin: &String| instances.iter().any(|instance| instance.address == *twin);
+        let is_certain = made.id.is_some() && made.twins.iter().all(is_in_place);
         match candidates {
             0 => made.twins = instances.iter().map(|instance| instance.address.clone()).collect(),
             // A refresh, an update or an import has changed the attributes since.
-            _ if made.id.is_some() && candidates >= rivals => ids.push(entry.id.clone()),
+            _ if is_certain && candidates >= rivals => ids.push(entry.id.clone()),
             _ => entry.standing = Standing::Contested,
         }
     }
@@ -148,6 +152,7 @@ mod tests {
 
     #[test]
     fn what_has_two_readings_is_left_to_the_user() {
+        assert_eq!(left([entry("b", "", "/b", &["t.a"])], &[instance("t.moved", "/a")]), "b?");
         let aliases = [entry("a", "east", "/x", &[]), entry("b", "west", "/x", &[])];
         assert_eq!(left(aliases.clone(), &[instance("t.a", "/x")]), "a?b?");
         assert_eq!(left(aliases, &[instance("t.a", "/x"), instance("t.b", "/x")]), "");

@@ -170,19 +170,24 @@ impl Recording {
         if !progress.entry.is_create() || repeatable {
             return Precedent::None;
         }
-        let unclaimed = self.open.unclaimed.lock();
-        let sent_it = |entry: &&Entry| {
+        // The configuration has changed since, if only by a new token. Whether that entry's object is
+        // this create's is then the user's to say.
+        let mut unclaimed = self.open.unclaimed.lock();
+        let sent_it = |entry: &&mut Entry| {
             entry.is_create() && entry.effects().any(|write| write.digest == digest)
         };
-        unclaimed.values().find(sent_it).map_or(Precedent::None, |entry| {
-            Precedent::Forbids(format!(
-                "an interrupted run sent this very request, under a configuration that has changed since:\n  \
-                 in doubt: {}\nRestore that configuration. Or import or delete what it made, if anything, and run:\n  \
-                 tfbox recover {} --absent",
-                entry.headline(),
-                entry.id
-            ))
-        })
+        let senders = unclaimed.values_mut().filter(sent_it);
+        let Some(sender) = senders.min_by_key(|entry| entry.standing == Standing::Contested) else {
+            return Precedent::None;
+        };
+        sender.standing = Standing::Contested;
+        if sender.type_name == progress.entry.type_name {
+            self.append(&Record::Entry(Entry {
+                fingerprint: progress.entry.fingerprint.clone(),
+                ..sender.clone()
+            }));
+        }
+        Precedent::Forbids(doubt(&sender.id, sender.headline()))
     }
 
     /// Appends a write, and returns its place in the entry. It may leave after [`Self::sync`].
@@ -285,13 +290,16 @@ impl Recording {
         doubt(&progress.entry.id, earlier.unwrap_or(latest))
     }
 
-    /// Losing one of these records leaves more in doubt and never less, so nothing waits for it.
     fn record(&self, record: impl FnOnce(String) -> Record) {
         let progress = self.progress.lock();
-        if !progress.is_on_record {
-            return;
+        if progress.is_on_record {
+            self.append(&record(progress.entry.id.clone()));
         }
-        match self.open.log.append(&record(progress.entry.id.clone())) {
+    }
+
+    /// Losing one of these records leaves more in doubt and never less, so nothing waits for it.
+    fn append(&self, record: &Record) {
+        match self.open.log.append(record) {
             Ok(()) => self.open.log.sync_soon(),
             Err(cause) => tracing::warn!("could not add to the journal: {cause}"),
         }

@@ -21,7 +21,6 @@ impl Operation {
             None => "busy, with no request made".into(),
         });
         Status {
-            id: self.id,
             operation: self.label.to_string(),
             activity,
             is_connecting: trail.is_connecting,
@@ -33,8 +32,7 @@ impl Operation {
     }
 
     pub(crate) fn cancelled(&self) -> Error {
-        let detail = format!("The run was cancelled while {}.", self.label);
-        Error::new(ErrorKind::Cancelled, "Operation cancelled", detail)
+        Error::cancelled(&self.label)
     }
 
     pub(super) fn timed_out(&self, early_since: Option<&String>) -> Error {

@@ -62,13 +62,15 @@ pub(crate) enum Fate {
     Refused,
     /// There was nothing there to change.
     Missed,
+    /// The server pointed elsewhere: to the write's result, or to a login page.
+    Redirected,
     /// It left, and no reply says what came of it.
     InDoubt,
 }
 
 impl Fate {
     pub(crate) fn is_doubtful(self) -> bool {
-        matches!(self, Self::OnTheWire | Self::InDoubt)
+        matches!(self, Self::OnTheWire | Self::Redirected | Self::InDoubt)
     }
 
     /// What to make of a write once a repeat of it has met `fate`: one that took effect stands for
@@ -137,6 +139,12 @@ impl Trail {
             .iter_mut()
             .filter(|earlier| earlier.fate == Fate::InDoubt && earlier.digest == write.digest);
         repeated.for_each(|earlier| earlier.fate = earlier.fate.after_repeat(fate));
+    }
+
+    /// The provider has finished its work, so the redirects that it met did lead to results.
+    pub(crate) fn succeeded(&mut self) {
+        let redirected = self.writes.iter_mut().filter(|write| write.fate == Fate::Redirected);
+        redirected.for_each(|write| write.fate = Fate::Accepted);
     }
 
     pub(crate) fn any_write(&self, fate: Fate) -> bool {

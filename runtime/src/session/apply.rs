@@ -131,6 +131,7 @@ impl Change<'_> {
         let failed = Diagnostic::any_error(&response.diagnostics);
         let is_as_planned = new.exists() == self.request.planned.exists();
         if verdict.is_ok() && !failed && is_as_planned && self.ran_its_course() {
+            operation.trail.lock().succeeded();
             return (Some(new), Ok(response));
         }
 

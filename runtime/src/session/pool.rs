@@ -129,6 +129,8 @@ impl Pool {
             if !instance.configured {
                 return Err(refusal(operation, diagnostics));
             }
+            // Any lock so far was the configure call's, which has ended.
+            self.scope.locks.leave_all(operation.id);
         }
         let answer = instance.call(operation, call).await?;
         self.idle.lock().push(instance);

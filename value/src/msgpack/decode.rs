@@ -14,6 +14,8 @@ pub fn decode(bytes: &[u8], ty: &Type) -> Result<Value, Error> {
 pub struct Shape {
     /// Some part is unknown.
     pub has_unknowns: bool,
+    /// How many values it is made of, counting itself.
+    pub parts: u64,
 }
 
 /// Accepts what [`decode`] accepts without building the value, which can be many times larger
@@ -21,18 +23,19 @@ pub struct Shape {
 pub fn check(bytes: &[u8], ty: &Type) -> Result<Shape, Error> {
     let mut decoder = Decoder::new(bytes, false);
     decoder.whole(ty)?;
-    Ok(Shape { has_unknowns: decoder.has_unknowns })
+    Ok(Shape { has_unknowns: decoder.has_unknowns, parts: decoder.parts })
 }
 
 struct Decoder<'a> {
     tokens: Tokens<'a>,
     build: bool,
     has_unknowns: bool,
+    parts: u64,
 }
 
 impl<'a> Decoder<'a> {
     fn new(bytes: &'a [u8], build: bool) -> Self {
-        Self { tokens: Tokens(bytes), build, has_unknowns: false }
+        Self { tokens: Tokens(bytes), build, has_unknowns: false, parts: 0 }
     }
 
     fn whole(&mut self, ty: &Type) -> Result<Value, Error> {
@@ -45,6 +48,7 @@ impl<'a> Decoder<'a> {
         if depth > MAX_DEPTH {
             return Err(Error::too_deep());
         }
+        self.parts += 1;
         Ok(match (ty, self.tokens.read()?) {
             (_, Token::Nil) => Value::Null,
             (_, Token::Unknown) => {
