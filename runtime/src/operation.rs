@@ -88,7 +88,7 @@ impl Operation {
         let run = &self.scope.run;
         let cancelled = async {
             run.cancelled().await;
-            if self.trail.lock().any_write(Fate::OnTheWire) {
+            if self.trail.lock().is_owed_grace() {
                 let _ =
                     tokio::time::timeout(self.scope.policy.timeouts.grace, run.grace_ended()).await;
             }

@@ -68,7 +68,9 @@ impl<'a> Departure<'a> {
         if let Some((recording, place)) = self.operation.recording.get().zip(place) {
             recording.answered(place, fate, reply);
         }
-        self.operation.trail.lock().settle(position, fate);
+        let mut trail = self.operation.trail.lock();
+        trail.was_answered_late |= reply.is_some() && self.operation.scope.run.is_cancelled();
+        trail.settle(position, fate);
     }
 }
 

@@ -23,6 +23,8 @@ pub(crate) struct Trail {
     /// The cancel refused a request, so the guest's own account of how it ended can't be relied on.
     pub(crate) cut_short: bool,
     pub(crate) writes: Vec<Write>,
+    /// A write that was on the wire at the cancel has had its reply since.
+    pub(crate) was_answered_late: bool,
     pub(crate) checkpoint: Option<Object>,
     pub(super) checkpoint_bytes: u64,
     /// A write was answered from the journal.
@@ -149,6 +151,11 @@ impl Trail {
 
     pub(crate) fn any_write(&self, fate: Fate) -> bool {
         self.writes.iter().any(|write| write.fate == fate)
+    }
+
+    /// Whether a write was on the wire at the cancel, which may have been a moment ago.
+    pub(super) fn is_owed_grace(&self) -> bool {
+        self.was_answered_late || self.any_write(Fate::OnTheWire)
     }
 
     /// Whether a create has an object of its own. A tainted object is destroyed by the next apply,
