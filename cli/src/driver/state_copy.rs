@@ -12,7 +12,8 @@ use tfbox_runtime::journal::Journal;
 use super::Backend;
 use crate::say;
 
-/// A state file, and the place in the journal's folder for a copy of it.
+/// A state file, and the place in the journal's folder for a copy of it. An empty copy says that
+/// there was no file.
 pub struct StateCopy {
     file: PathBuf,
     copy: PathBuf,
@@ -26,13 +27,12 @@ struct Header {
 
 impl StateCopy {
     pub fn of(backend: &Backend, journal: &Journal) -> Option<Self> {
-        let file = backend.file.clone().filter(|file| file.exists())?;
-        Some(Self { file, copy: journal.path().join("state-copy") })
+        Some(Self { file: backend.file.clone()?, copy: journal.path().join("state-copy") })
     }
 
     /// Puts the copy back if the file has been cut short. The journal has what was created since.
     pub fn repair(&self) -> Result<()> {
-        let state = fs::read(&self.file)?;
+        let Some(state) = read(&self.file)? else { return Ok(()) };
         // The engine holds this lock for as long as it may be in the middle of a write.
         let is_in_use = || {
             Ok::<_, io::Error>(
@@ -44,8 +44,12 @@ impl StateCopy {
         }
         let backup = beside(&self.file, "backup");
         let backed_up = fs::read(&backup).ok().and_then(|json| serial(&json));
-        let copy = fs::read(&self.copy).unwrap_or_default();
-        if serial(&copy).is_some() && serial(&copy) >= backed_up {
+        let is_usable = |copy: &Vec<u8>| {
+            *copy != state
+                && (copy.is_empty() || serial(copy).is_some())
+                && serial(copy) >= backed_up
+        };
+        if let Some(copy) = fs::read(&self.copy).ok().filter(is_usable) {
             if !state.is_empty() {
                 fs::copy(&self.file, beside(&self.file, "truncated"))?;
             }
@@ -68,23 +72,33 @@ impl StateCopy {
 
     pub fn take(&self, journal: &Journal) -> Result<()> {
         let folder = journal.folder()?;
-        let state = fs::read(&self.file)?;
+        let state = read(&self.file)?;
+        if state.as_ref().is_some_and(|state| serial(state).is_none()) {
+            return Ok(());
+        }
         let write = || {
             let mut copy = tempfile::NamedTempFile::new_in(folder)?;
-            copy.write_all(&state)?;
+            copy.write_all(&state.unwrap_or_default())?;
             copy.as_file().sync_data()?;
             copy.persist(&self.copy).map(drop).map_err(|error| error.error)
         };
-        serial(&state)
-            .map_or(Ok(()), |_| write())
+        write()
             .with_context(|| format!("can't keep a copy of the state in {}", self.copy.display()))
     }
 
     /// Keeps the copy only while it may be needed.
     pub fn release(&self) {
-        if fs::read(&self.file).is_ok_and(|state| serial(&state).is_some()) {
+        if read(&self.file).is_ok_and(|state| state.is_none_or(|state| serial(&state).is_some())) {
             let _ = fs::remove_file(&self.copy);
         }
+    }
+}
+
+/// `None` if there is no such file.
+fn read(file: &Path) -> io::Result<Option<Vec<u8>>> {
+    match fs::read(file) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        read => read.map(Some),
     }
 }
 
