@@ -80,9 +80,8 @@ pub async fn drive(invocation: &Invocation) -> Result<i32> {
         summary::of_cancelled_run(&stop, kind == Kind::Applying, ready.has_natives);
     }
     if let Some(recovery) = &ready.recovery {
-        summary::of_pending(
-            &recovery.after_engine(ended.success() && !was_cancelled, was_cancelled).await,
-        );
+        let has_applied = kind == Kind::Applying && ended.success() && !was_cancelled;
+        summary::of_pending(&recovery.after_engine(has_applied, was_cancelled).await);
     }
     if let (Kind::Init, Some(config), true) = (kind, &ready.config, ended.success()) {
         // Only now are the modules and the native providers known.

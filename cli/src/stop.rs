@@ -56,6 +56,8 @@ impl Stop {
                 }
             });
         }
+        // Once this is caught, a write past `ulimit -f` fails as on a full disk, and kills nothing.
+        drop(signal(SignalKind::from_raw(libc::SIGXFSZ))?);
         Ok(stop)
     }
 

@@ -25,7 +25,7 @@ pub(crate) use recording::{Earlier, Intent, Precedent, Recording};
 
 use crate::sync::Mutex;
 use crate::{Error, ErrorKind, private_dir};
-use entry::Entries;
+use entry::{Entries, Record};
 use folder::{Folder, Key};
 use log::Log;
 
@@ -66,6 +66,8 @@ struct Open {
     unclaimed: Mutex<Entries>,
     /// The fingerprint and id of each object that this run has taken over.
     taken_over: Mutex<HashSet<(String, String)>>,
+    /// Every outcome since the first that the disk had no room for.
+    unwritten: Mutex<Vec<Record>>,
 }
 
 impl Held {
@@ -121,8 +123,8 @@ impl Journal {
         })
     }
 
-    /// Call this once the engine has ended, and say whether it succeeded, which proves that it
-    /// saved everything. Returns what state doesn't account for.
+    /// Call this once the engine has ended, and say whether it was an apply that succeeded, which
+    /// proves that it saved everything. Returns what state doesn't account for.
     pub async fn close(&self, succeeded: bool) -> Result<Vec<Pending>, Error> {
         let open = self.0.open.get();
         if let Some(open) = open {
@@ -134,15 +136,19 @@ impl Journal {
         }
         let pending = self.pending()?;
         let imported = self.0.imported.lock().clone();
-        if pending.is_empty() || (open.is_none() && imported.is_empty()) {
+        if pending.is_empty() || (open.is_none() && imported.is_empty() && !succeeded) {
             return Ok(pending);
         }
         let state = self.0.state.read().await.ok();
         self.rewrite(|entries| {
+            for record in open.iter().flat_map(|open| std::mem::take(&mut *open.unwritten.lock())) {
+                record.apply(entries);
+            }
+            entries.retain(|_, entry| entry.matters());
             state.iter().for_each(|state| reconcile::with_state(entries, state));
             reconcile::with_imports(entries, &imported);
             // A change in doubt is over once a later apply has brought the objects in line.
-            entries.retain(|_, entry| entry.is_create() || !(succeeded && open.is_some()));
+            entries.retain(|_, entry| entry.is_create() || !succeeded);
             Ok(())
         })
     }
@@ -176,6 +182,7 @@ impl Journal {
                     log: Arc::new(log),
                     unclaimed: Mutex::new(folder.entries),
                     taken_over: Mutex::default(),
+                    unwritten: Mutex::default(),
                 })
             };
             let open = adopt(self.folder()?).map_err(|cause| self.unusable(&cause))?;

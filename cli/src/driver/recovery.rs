@@ -42,16 +42,14 @@ impl Recovery {
     }
 
     /// Returns what is left now.
-    pub async fn after_engine(&self, succeeded: bool, was_cancelled: bool) -> Vec<Pending> {
+    pub async fn after_engine(&self, has_applied: bool, was_cancelled: bool) -> Vec<Pending> {
         self.copy.iter().for_each(StateCopy::release);
         let patience = if was_cancelled { PATIENCE_AFTER_CANCEL } else { Duration::MAX };
-        match tokio::time::timeout(patience, self.journal.close(succeeded)).await {
+        match tokio::time::timeout(patience, self.journal.close(has_applied)).await {
             Ok(Ok(pending)) => return pending,
             Ok(Err(error)) => say::warning(error),
-            Err(_) => say::note(
-                "the state was slow to read. `tfbox recover` lists any write that is in doubt.",
-            ),
+            Err(_) => say::note("the state was slow to read. `tfbox recover` lists what it lacks."),
         }
-        Vec::new()
+        self.journal.in_doubt().unwrap_or_default()
     }
 }

@@ -74,6 +74,11 @@ impl Journal {
         Ok(of(&entries))
     }
 
+    /// The entries in doubt, for when state can't be read. It may account for some of them.
+    pub fn in_doubt(&self) -> Result<Vec<Pending>, Error> {
+        Ok(self.pending()?.into_iter().filter(|entry| entry.in_doubt).collect())
+    }
+
     /// Records the user's verdict on an entry.
     pub async fn settle(&self, name: &str, verdict: Verdict) -> Result<(), Error> {
         let refusal = |detail: String| {

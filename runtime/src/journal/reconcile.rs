@@ -28,11 +28,15 @@ pub(super) fn with_state(entries: &mut Entries, state: &[Held]) {
     entries.retain(|id, _| !held.contains(id));
 }
 
-/// An object that a plan imports may reach state at any later time.
+/// An object that a plan imports may reach state at any later time, through a saved plan. It may be
+/// that of any create whose id is not known yet.
 pub(super) fn with_imports(entries: &mut Entries, imported: &HashSet<(String, String)>) {
-    for entry in entries.values_mut() {
-        let id = entry.made.as_ref().and_then(|made| made.id.clone());
-        if id.is_some_and(|id| imported.contains(&(entry.type_name.clone(), id))) {
+    for entry in entries.values_mut().filter(|entry| entry.is_create()) {
+        let known = entry.made.as_ref().and_then(|made| made.id.as_ref());
+        let may_be_it = |(type_name, id): &(String, String)| {
+            *type_name == entry.type_name && known.is_none_or(|known| known == id)
+        };
+        if imported.iter().any(may_be_it) {
             entry.standing = Standing::Contested;
         }
     }

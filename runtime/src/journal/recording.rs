@@ -182,7 +182,7 @@ impl Recording {
         };
         sender.standing = Standing::Contested;
         if sender.type_name == progress.entry.type_name {
-            self.append(&Record::Entry(Entry {
+            self.append(Record::Entry(Entry {
                 fingerprint: progress.entry.fingerprint.clone(),
                 ..sender.clone()
             }));
@@ -293,15 +293,20 @@ impl Recording {
     fn record(&self, record: impl FnOnce(String) -> Record) {
         let progress = self.progress.lock();
         if progress.is_on_record {
-            self.append(&record(progress.entry.id.clone()));
+            self.append(record(progress.entry.id.clone()));
         }
     }
 
     /// Losing one of these records leaves more in doubt and never less, so nothing waits for it.
-    fn append(&self, record: &Record) {
-        match self.open.log.append(record) {
+    fn append(&self, record: Record) {
+        let appended = self.open.log.append(&record);
+        match &appended {
             Ok(()) => self.open.log.sync_soon(),
             Err(cause) => tracing::warn!("could not add to the journal: {cause}"),
+        }
+        let mut unwritten = self.open.unwritten.lock();
+        if appended.is_err() || !unwritten.is_empty() {
+            unwritten.push(record);
         }
     }
 
