@@ -16,12 +16,17 @@ mod locks;
 mod network;
 mod optional;
 mod read_only;
+mod recovery;
 mod restapi;
 mod retries;
 mod script;
 mod settings;
+mod status;
 mod stop;
+mod sweeps;
+mod timeouts;
 mod values;
+mod vices;
 
 use tfbox_tests::{Engine, Project};
 

@@ -1,5 +1,9 @@
 //! A provider that would never return is stopped by a signal, and by its deadline.
 
+mod grace;
+mod run_limit;
+mod sticky;
+
 use std::time::{Duration, Instant};
 
 use tfbox_tests::{Api, Outcome, Project, Reply, Running, Signal, guests, on_both_engines};

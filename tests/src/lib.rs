@@ -6,7 +6,10 @@
 #![deny(missing_docs)]
 
 mod api;
+mod backend;
+mod embedded;
 mod engine;
+mod engine_process;
 mod outcome;
 mod project;
 mod proxy;
@@ -18,7 +21,10 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 pub use api::{Api, Authority, KeyPair, Reply, Request, Store};
+pub use backend::HttpBackend;
+pub use embedded::{Embedded, NoState};
 pub use engine::Engine;
+pub use engine_process::EngineProcess;
 pub use outcome::Outcome;
 pub use project::Project;
 pub use proxy::Proxy;

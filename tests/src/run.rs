@@ -5,6 +5,8 @@ use std::io::{Seek, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
+use rustix::process::{Resource, Rlimit, setrlimit};
+
 use crate::running::Capture;
 use crate::{Outcome, Running, terminal};
 
@@ -43,6 +45,19 @@ impl Run {
         file.write_all(text.as_bytes()).unwrap();
         file.rewind().unwrap();
         self.0.stdin(file);
+        self
+    }
+
+    /// Lets no file that the command writes grow past `bytes`, as on a disk that fills up.
+    pub fn file_size_limit(mut self, bytes: u64) -> Self {
+        let limit = Rlimit { current: Some(bytes), maximum: Some(bytes) };
+        // SAFETY: the closure makes one system call, and neither allocates nor locks.
+        unsafe { self.0.pre_exec(move || Ok(setrlimit(Resource::Fsize, limit)?)) };
+        self
+    }
+
+    pub(crate) fn stdin(mut self, input: impl Into<Stdio>) -> Self {
+        self.0.stdin(input);
         self
     }
 

@@ -67,7 +67,9 @@ fn a_create_that_reveals_no_id_says_that_it_was_accepted() {
 
     project.tfbox("apply -auto-approve").fails().says("write was accepted");
     assert!(project.instances(ADDRESS).is_empty());
-    assert_eq!(api.objects("/objects").len(), 1);
+
+    project.tfbox("apply -auto-approve").fails().says("in doubt: POST").says("tfbox recover");
+    assert_eq!(api.writes(), ["POST /objects"]);
 }
 
 #[test]

@@ -12,6 +12,10 @@ use crate::{Provider, decode_strings, report};
 /// The provider block's `during` and `report_to`.
 static SETTINGS: OnceLock<[Value; 2]> = OnceLock::new();
 
+pub(crate) fn origin() -> &'static str {
+    SETTINGS.get().and_then(|[_, origin]| origin.as_str()).expect("report_to is set")
+}
+
 fn enter<P: Provider>(operation: &str) {
     let [during, report_to] = SETTINGS.get().expect("the host configures first");
     if during.as_str() == Some(operation) {
@@ -57,7 +61,8 @@ impl<P: Provider> Guest for P {
 
     fn read(request: ReadRequest) -> ReadResponse {
         enter::<P>("read");
-        ReadResponse { new: request.current, deferred: None, diagnostics: Vec::new() }
+        let new = P::read(request.current);
+        ReadResponse { new, deferred: None, diagnostics: Vec::new() }
     }
 
     fn plan(request: PlanRequest) -> PlanResponse {

@@ -14,10 +14,11 @@
 mod exports;
 pub mod report;
 pub mod schema;
+pub mod server;
 
 use tfbox_value::{Type, Value, msgpack};
 
-pub use bindings::tfbox::provider::types;
+pub use bindings::tfbox::provider::{host, types};
 use types::{ApplyRequest, ImportRequest, Object, PlanRequest};
 
 #[doc(hidden)]
@@ -65,6 +66,11 @@ pub trait Provider {
         let mut thing = Thing::decode(&request.planned.state);
         thing.id = "1".into();
         thing.into_object()
+    }
+
+    /// What a read finds.
+    fn read(current: Object) -> Object {
+        current
     }
 
     /// The object that an import finds.
