@@ -1,5 +1,7 @@
 //! Turns signals into a run's cancel.
 
+use std::sync::atomic::AtomicI32;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -15,6 +17,13 @@ const ECHO: Duration = Duration::from_millis(10);
 
 /// From its interrupt to its call to stop a provider, the engine takes 2 to 8 ms.
 const ENGINE_REACTS_WITHIN: Duration = Duration::from_millis(50);
+
+/// The latest signal. Tokio catches one before it listens for it, and drops any in between.
+static CAUGHT: AtomicI32 = AtomicI32::new(0);
+
+extern "C" fn remember(number: i32) {
+    CAUGHT.store(number, SeqCst);
+}
 
 /// The first request to stop sticks, whenever it comes.
 #[derive(Clone)]
@@ -49,7 +58,12 @@ impl Stop {
             if number == libc::SIGHUP && is_ignored(number) {
                 continue; // under nohup
             }
+            // SAFETY: the handler only stores to an atomic. Tokio's own calls it in turn.
+            unsafe { libc::signal(number, remember as *const () as libc::sighandler_t) };
             let (mut signals, stop) = (signal(SignalKind::from_raw(number))?, stop.clone());
+            if CAUGHT.load(SeqCst) == number {
+                stop.request(name.into(), 128 + number);
+            }
             tokio::spawn(async move {
                 while signals.recv().await.is_some() {
                     stop.request(name.into(), 128 + number);

@@ -17,6 +17,15 @@ pub struct Run(Command);
 impl Run {
     pub(crate) fn new(mut command: Command) -> Self {
         command.stdin(Stdio::null());
+        // Tests that run under `nohup` or `&` would pass these on as ignored.
+        // SAFETY: the closure makes two system calls, and neither allocates nor locks.
+        unsafe {
+            command.pre_exec(|| {
+                libc::signal(libc::SIGINT, libc::SIG_DFL);
+                libc::signal(libc::SIGHUP, libc::SIG_DFL);
+                Ok(())
+            });
+        }
         Self(command)
     }
 
