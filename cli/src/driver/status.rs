@@ -96,7 +96,8 @@ fn fit(line: &str) -> String {
     let is_too_wide =
         stderr().is_terminal() && width > 0 && "tfbox: ".len() + line.chars().count() > width;
     if is_too_wide {
-        line.replacen("; last error", "\nlast error", 1).replacen(": ", ":\n", 1)
+        let line = line.replacen("; last error", "\nlast error", 1);
+        line.replacen("; attempt", "\nattempt", 1).replacen(": ", ":\n", 1)
     } else {
         line.into()
     }
