@@ -3,6 +3,7 @@
 mod apply;
 mod erased;
 mod instance;
+mod optional;
 mod validate;
 
 use std::marker::PhantomData;
@@ -46,6 +47,13 @@ impl<P: Provider> Guest for Component<P> {
             for (name, ty) in registry.data_sources {
                 let schema = schema(&(ty.fields)(), ty.description, 0)?;
                 all.data_source_schemas.insert(name.into(), schema);
+            }
+            for (name, ty) in registry.ephemerals {
+                let schema = schema(&(ty.fields)(), ty.description, 0)?;
+                all.ephemeral_resource_schemas.insert(name.into(), schema);
+            }
+            for (name, function) in registry.functions {
+                all.functions.insert(name.into(), (function.signature)());
             }
             Ok(serde_json::to_string(&all)?)
         });

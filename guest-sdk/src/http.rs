@@ -10,7 +10,9 @@
 
 mod error;
 mod redirect;
+mod retries;
 mod target;
+mod tls;
 mod transport;
 
 use std::time::Duration;
@@ -18,7 +20,9 @@ use std::time::Duration;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 pub use self::error::{Error, ErrorKind};
+pub use self::retries::Retries;
 use self::target::Target;
+pub use self::tls::TlsSetting;
 use crate::{Diagnostic, host};
 
 const MAX_REDIRECTS: usize = 10;

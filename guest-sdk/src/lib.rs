@@ -18,6 +18,8 @@ mod attribute;
 mod bindings;
 mod component;
 mod diagnostic;
+pub mod fs;
+mod function;
 pub mod host;
 pub mod http;
 mod model;
@@ -34,6 +36,7 @@ mod walk;
 
 pub use attribute::{Attribute, Dynamic, Set};
 pub use diagnostic::{Diagnostic, Result};
+pub use function::Function;
 pub use model::Model;
 pub use operation::checkpoint;
 pub use partial::Partial;
@@ -77,7 +80,7 @@ pub use tfbox_value::{self as value, Number};
 pub mod __private {
     pub use tfbox_value::{Error, Type, Value};
 
-    pub use crate::bindings::{export_basic, exports};
+    pub use crate::bindings::{export_provider, exports};
     pub use crate::component::Component;
     pub use crate::model::{Field, Members, Nested, object, object_type};
 }
@@ -90,7 +93,7 @@ macro_rules! export {
             type __Exported = $crate::__private::Component<$provider>;
 
             #[cfg(target_family = "wasm")]
-            $crate::__private::export_basic!(__Exported with_types_in $crate::__private);
+            $crate::__private::export_provider!(__Exported with_types_in $crate::__private);
 
             // Elsewhere nothing is exported, but the provider is checked and counts as used.
             let _ = <__Exported as $crate::__private::exports::tfbox::provider::provider::Guest>::schema;

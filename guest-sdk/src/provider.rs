@@ -1,7 +1,8 @@
 use std::collections::BTreeMap;
 
 use crate::component::{DataSourceType, ResourceType};
-use crate::{DataSource, Manifest, Model, Partial, Resource, Result};
+use crate::function::FunctionType;
+use crate::{DataSource, Function, Manifest, Model, Partial, Resource, Result};
 
 /// A configured provider: what its resources share, such as an API's address.
 ///
@@ -17,7 +18,7 @@ pub trait Provider: Sized + 'static {
     /// The component's version, usually `env!("CARGO_PKG_VERSION")`.
     const VERSION: &'static str;
 
-    /// Lists its resources and data sources.
+    /// Lists its resources, data sources and functions.
     fn register(registry: &mut Registry<Self>);
 
     /// Sets the provider up. This waits until the whole configuration is known: a plan that comes
@@ -37,15 +38,18 @@ pub trait Provider: Sized + 'static {
     }
 }
 
-/// The resources and data sources of a provider.
+/// What a provider offers.
 pub struct Registry<P> {
     pub(crate) resources: BTreeMap<&'static str, ResourceType<P>>,
     pub(crate) data_sources: BTreeMap<&'static str, DataSourceType<P>>,
+    pub(crate) ephemerals: BTreeMap<&'static str, DataSourceType<P>>,
+    pub(crate) functions: BTreeMap<&'static str, FunctionType>,
 }
 
 impl<P: Provider> Registry<P> {
     pub(crate) fn new() -> Self {
-        let mut registry = Self { resources: BTreeMap::new(), data_sources: BTreeMap::new() };
+        let (resources, data_sources, ephemerals, functions) = Default::default();
+        let mut registry = Self { resources, data_sources, ephemerals, functions };
         P::register(&mut registry);
         registry
     }
@@ -59,6 +63,18 @@ impl<P: Provider> Registry<P> {
     /// Adds a data source.
     pub fn data_source<D: DataSource<Provider = P>>(&mut self) -> &mut Self {
         self.data_sources.insert(D::NAME, DataSourceType::of::<D>());
+        self
+    }
+
+    /// Adds an ephemeral resource that is read as a data source is, with nothing to renew or close.
+    pub fn ephemeral<D: DataSource<Provider = P>>(&mut self) -> &mut Self {
+        self.ephemerals.insert(D::NAME, DataSourceType::of::<D>());
+        self
+    }
+
+    /// Adds a function.
+    pub fn function<F: Function>(&mut self) -> &mut Self {
+        self.functions.insert(F::NAME, FunctionType::of::<F>());
         self
     }
 }

@@ -68,6 +68,11 @@ impl<P: Provider> DataSourceType<P> {
     pub fn named(name: &str) -> Result<Self> {
         Registry::new().data_sources.remove(name).ok_or_else(|| lacking::<P>("data source", name))
     }
+
+    pub fn ephemeral(name: &str) -> Result<Self> {
+        let found = Registry::new().ephemerals.remove(name);
+        found.ok_or_else(|| lacking::<P>("ephemeral resource", name))
+    }
 }
 
 pub(super) fn typed<T: Attribute>(value: Value) -> Result<T> {

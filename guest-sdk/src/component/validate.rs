@@ -1,6 +1,5 @@
 use tfbox_value::{Path, Value};
 
-use super::erased::lacking;
 use super::{DataSourceType, ResourceType, decode};
 use crate::bindings::types::{EngineFeatures, Subject, ValidateRequest};
 use crate::walk::{Place, walk};
@@ -16,7 +15,9 @@ pub(super) fn validate<P: Provider>(request: &ValidateRequest) -> Result<()> {
         Subject::Data(name) => {
             DataSourceType::<P>::named(name).map(|ty| ((ty.fields)(), ty.validate))?
         }
-        Subject::Ephemeral(name) => return Err(lacking::<P>("ephemeral resource", name)),
+        Subject::Ephemeral(name) => {
+            DataSourceType::<P>::ephemeral(name).map(|ty| ((ty.fields)(), ty.validate))?
+        }
     };
     let mut config = decode(&fields, &request.config)?;
     walk(&fields, &mut config, &Value::Null, &mut |place| {

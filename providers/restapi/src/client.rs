@@ -3,7 +3,6 @@
 mod cookies;
 mod oauth;
 mod rate_limit;
-mod retries;
 
 use tfbox_sdk::host::{self, Level, shared};
 use tfbox_sdk::http::{self, Request, Response};
@@ -11,7 +10,6 @@ use tfbox_sdk::{Diagnostic, Result};
 
 pub use self::oauth::OAuth;
 pub use self::rate_limit::RateLimit;
-pub use self::retries::Retries;
 use crate::env;
 use crate::settings::{Auth, Settings};
 

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use tfbox_sdk::Result;
+use tfbox_sdk::http::Retries;
 
-use crate::client::{OAuth, RateLimit, Retries};
+use crate::client::{OAuth, RateLimit};
 use crate::config::{Config, OAuthConfig, RetriesConfig};
 use crate::env::{self, error_at};
 

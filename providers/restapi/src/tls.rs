@@ -1,31 +1,29 @@
 //! TLS is the host's. Each attribute about it is an error that says what to write instead.
 
+use tfbox_sdk::http::TlsSetting;
 use tfbox_sdk::{Diagnostic, Partial, Result};
 
+use crate::client::Client;
 use crate::config::Config;
 use crate::env;
 
-const CA: &str = "ca_file = \"ca.pem\"";
-const KEY_PAIR: &str = "cert_file = \"client.pem\"\nkey_file = \"client-key.pem\"";
-
-/// An attribute, and the lines that replace it.
-const REPLACEMENTS: [(&str, &str); 6] = [
-    ("cert_file", KEY_PAIR),
-    ("cert_string", KEY_PAIR),
-    ("key_file", KEY_PAIR),
-    ("key_string", KEY_PAIR),
-    ("root_ca_file", CA),
-    ("root_ca_string", CA),
+const CERTIFICATES: [(&str, TlsSetting); 6] = [
+    ("cert_file", TlsSetting::ClientCertificate),
+    ("cert_string", TlsSetting::ClientCertificate),
+    ("key_file", TlsSetting::ClientCertificate),
+    ("key_string", TlsSetting::ClientCertificate),
+    ("root_ca_file", TlsSetting::Authority),
+    ("root_ca_string", TlsSetting::Authority),
 ];
 
 /// Reports each such attribute that is known to be set.
 pub fn refuse_attributes(config: &Partial) -> Result<()> {
     if config.get("insecure")? == Some(Some(true)) {
-        insecure("`insecure`").report();
+        refusal("insecure", "`insecure`", TlsSetting::Insecure).report();
     }
-    for (attribute, lines) in REPLACEMENTS {
+    for (attribute, setting) in CERTIFICATES {
         if config.get::<Option<String>>(attribute)?.flatten().is_some_and(|set| !set.is_empty()) {
-            certificate(attribute, &format!("`{attribute}`"), lines).report();
+            refusal(attribute, &format!("`{attribute}`"), setting).report();
         }
     }
     Ok(())
@@ -38,37 +36,21 @@ pub fn refuse_settings(config: &Config) -> Result<()> {
         false => env::variable(attribute).to_owned(),
     };
     if env::flag("insecure", config.insecure)? {
-        return Err(insecure(&source("insecure", config.insecure.is_some())));
+        let source = source("insecure", config.insecure.is_some());
+        return Err(refusal("insecure", &source, TlsSetting::Insecure));
     }
     let Config {
         cert_file, cert_string, key_file, key_string, root_ca_file, root_ca_string, ..
     } = config;
     let values = [cert_file, cert_string, key_file, key_string, root_ca_file, root_ca_string];
-    for ((attribute, lines), set) in REPLACEMENTS.into_iter().zip(values) {
+    for ((attribute, setting), set) in CERTIFICATES.into_iter().zip(values) {
         if env::text(attribute, set.clone()).is_some() {
-            return Err(certificate(attribute, &source(attribute, set.is_some()), lines));
+            return Err(refusal(attribute, &source(attribute, set.is_some()), setting));
         }
     }
     Ok(())
 }
 
-fn insecure(source: &str) -> Diagnostic {
-    let advice = "tfbox always verifies the server. Save its certificate, or its CA's, as a PEM \
-        file, and name that in tfbox.toml:";
-    refusal("insecure", source, advice, CA)
-}
-
-fn certificate(attribute: &str, source: &str, lines: &str) -> Diagnostic {
-    let advice = "tfbox makes the TLS connections, so that keys stay out of the provider. Name \
-        the PEM files in tfbox.toml:";
-    refusal(attribute, source, advice, lines)
-}
-
-fn refusal(attribute: &str, source: &str, advice: &str, lines: &str) -> Diagnostic {
-    // The engine wraps any line that isn't indented.
-    let table = format!("  [providers.restapi.tls]\n  {}", lines.replace('\n', "\n  "));
-    Diagnostic::error(format!("{source} can't be used in the sandbox"))
-        .detail(format!("Remove {source}. {advice}"))
-        .detail(table)
-        .at(attribute)
+fn refusal(attribute: &str, source: &str, setting: TlsSetting) -> Diagnostic {
+    setting.refusal::<Client>(source).at(attribute)
 }

@@ -1,19 +1,25 @@
 use std::time::{Duration, UNIX_EPOCH};
 
-use tfbox_sdk::http::{Error, ErrorKind, Request, Response};
-use tfbox_sdk::{Diagnostic, Result, host};
+use super::{Error, ErrorKind, Request, Response};
+use crate::{Diagnostic, Result, host};
 
 type Outcome = Result<Response, Error>;
 
-#[derive(Default)]
+/// Sends a request again after a failed exchange, a 429, or a 5xx other than 501, for a provider
+/// whose users set that themselves. A write that may have happened is not sent again.
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Retries {
+    /// How many times, after the first.
     pub max_retries: u64,
+    /// The first wait, which then doubles. A `Retry-After` takes its place.
     pub min_wait: Duration,
+    /// The longest wait.
     pub max_wait: Duration,
 }
 
 impl Retries {
-    /// Calls `attempt` until its outcome is final. `what` names the request to the user.
+    /// Calls `attempt` until its outcome is final. `is_read` says that the request is safe to
+    /// repeat whatever its method, and `what` names it to the user.
     pub fn send(
         &self,
         request: &Request,
