@@ -1,6 +1,7 @@
 //! Builds the providers that the binary bundles.
 
 fn main() {
-    let built = tfbox_guest_build::build("providers", &["--package", "tfbox-restapi"]);
+    let packages = ["--package=tfbox-http", "--package=tfbox-local", "--package=tfbox-restapi"];
+    let built = tfbox_guest_build::build("providers", &packages);
     println!("cargo::rustc-env=TFBOX_PROVIDERS={}", built.display());
 }

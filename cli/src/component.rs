@@ -20,17 +20,35 @@ pub struct Bundled {
     pub name: &'static str,
     /// The native provider that `tfbox init` proposes it for.
     pub drop_in_for: Option<&'static str>,
-    /// The attribute of the `provider` block that holds the API's URL.
+    /// The attribute of its blocks that holds a URL, if it makes requests.
     pub url_attribute: Option<&'static str>,
+    pub uses_files: bool,
     wasm: &'static [u8],
 }
 
-pub const BUNDLED: &[Bundled] = &[Bundled {
-    name: "restapi",
-    drop_in_for: Some("Mastercard/restapi"),
-    url_attribute: Some("uri"),
-    wasm: include_bytes!(concat!(env!("TFBOX_PROVIDERS"), "/tfbox_restapi.wasm")),
-}];
+pub const BUNDLED: &[Bundled] = &[
+    Bundled {
+        name: "http",
+        drop_in_for: Some("hashicorp/http"),
+        url_attribute: Some("url"),
+        uses_files: false,
+        wasm: include_bytes!(concat!(env!("TFBOX_PROVIDERS"), "/tfbox_http.wasm")),
+    },
+    Bundled {
+        name: "local",
+        drop_in_for: Some("hashicorp/local"),
+        url_attribute: None,
+        uses_files: true,
+        wasm: include_bytes!(concat!(env!("TFBOX_PROVIDERS"), "/tfbox_local.wasm")),
+    },
+    Bundled {
+        name: "restapi",
+        drop_in_for: Some("Mastercard/restapi"),
+        url_attribute: Some("uri"),
+        uses_files: false,
+        wasm: include_bytes!(concat!(env!("TFBOX_PROVIDERS"), "/tfbox_restapi.wasm")),
+    },
+];
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]

@@ -8,6 +8,7 @@ mod invocation;
 mod modules;
 mod natives;
 mod process;
+mod protected;
 mod recovery;
 mod sockets;
 mod starter;
@@ -99,6 +100,9 @@ async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
     // `-from-module` wants an empty folder, so the starter waits for the next `init`.
     if found.is_none() && kind == Kind::Init && invocation.option("from-module").next().is_none() {
         found = Some(Config::load(starter::write(invocation, &engine)?)?);
+    }
+    if let Some(config) = &mut found {
+        protected::protect(config, invocation, &engine);
     }
     limit_run(found.as_ref(), stop)?;
     let mut ready =

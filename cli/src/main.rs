@@ -6,6 +6,7 @@ mod component;
 mod config;
 mod driver;
 mod folders;
+mod hidden;
 mod logging;
 mod say;
 mod stop;

@@ -5,7 +5,11 @@ pub(crate) mod bindings {
     wasmtime::component::bindgen!({
         path: "../wit",
         world: "full",
-        imports: { "tfbox:provider/host.lock": async | trappable, default: trappable },
+        imports: {
+            "tfbox:provider/host.lock": async | trappable,
+            "tfbox:provider/host.create-with-mode": async | trappable,
+            default: trappable,
+        },
         exports: { default: async },
         additional_derives: [PartialEq],
     });

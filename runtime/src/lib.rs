@@ -15,6 +15,7 @@ mod audit;
 mod catalog;
 pub mod contract;
 mod error;
+mod files;
 mod gateway;
 pub mod journal;
 mod locks;

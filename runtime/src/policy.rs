@@ -3,6 +3,7 @@
 //! A [`Policy`] deserializes from a `[providers.NAME]` table of `tfbox.toml`, less its `source`
 //! and `component`. The structs will grow: start from `default()` and set fields.
 
+mod dirs;
 mod hosts;
 mod limits;
 mod path;
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+pub use dirs::DirGrant;
 pub use hosts::HostGrant;
 pub(crate) use hosts::Origin;
 pub use limits::Limits;
@@ -28,6 +30,8 @@ pub use timeouts::{Timeouts, parse_duration};
 pub struct Policy {
     /// Where it may send requests.
     pub allow_hosts: Vec<HostGrant>,
+    /// The folders and files that it may read or change.
+    pub allow_dirs: Vec<DirGrant>,
     /// The environment variables that it sees.
     pub allow_env: Vec<String>,
     /// How long its operations may take.
@@ -50,6 +54,19 @@ pub struct Policy {
     pub trust_manifest_reads: bool,
     /// The header by which the API recognises a repeated write. The host fills it in.
     pub idempotency_header: Option<HeaderName>,
+    /// Files and folders that no grant exposes, besides those known by their name or content.
+    #[serde(skip)]
+    pub hidden: Vec<PathBuf>,
+    /// Files and folders that are loaded as configuration or code, besides those known by their
+    /// name. Changing a file there takes a grant that names it.
+    #[serde(skip)]
+    pub configuration: Vec<PathBuf>,
+    /// Where the provider's own relative paths start. The process's folder unless set.
+    #[serde(skip)]
+    pub root_module: PathBuf,
+    /// Where those of `allow_dirs` do. They stay as written, since a denial prints them.
+    #[serde(skip)]
+    pub(crate) folder: PathBuf,
 }
 
 /// The name of an HTTP header.
@@ -84,6 +101,7 @@ pub struct Tls {
 impl Policy {
     /// Makes every relative path start at `folder`.
     pub fn anchor_paths(&mut self, folder: &Path) {
+        self.folder = folder.join(&self.folder);
         let Tls { ca_file, cert_file, key_file } = &mut self.tls;
         for path in [ca_file, cert_file, key_file].into_iter().flatten() {
             *path = folder.join(&*path);

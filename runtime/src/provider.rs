@@ -5,6 +5,7 @@ use tfbox_value::schema::ProviderSchema;
 
 use crate::audit::{self, Event, Usage};
 use crate::catalog::Catalog;
+use crate::files::Files;
 use crate::gateway::Gateway;
 use crate::locks::Locks;
 use crate::operation::Verb;
@@ -30,6 +31,7 @@ pub(crate) struct Scope {
     pub(crate) policy: Policy,
     /// The granted variables that are set.
     pub(crate) environment: Vec<(String, String)>,
+    pub(crate) files: Files,
     pub(crate) component: Arc<Component>,
     pub(crate) gateway: Gateway,
     pub(crate) locks: Locks,
@@ -63,6 +65,7 @@ impl Provider {
         let granted = |name: &String| Some((name.clone(), std::env::var(name).ok()?));
         let scope = Arc::new(Scope {
             name: name.into(),
+            files: Files::new(&policy)?,
             environment: policy.allow_env.iter().filter_map(granted).collect(),
             gateway: Gateway::new(&policy)?,
             policy,

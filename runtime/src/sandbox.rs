@@ -6,6 +6,7 @@ mod host;
 mod instance;
 mod limiter;
 mod output;
+mod sockets;
 mod ticker;
 
 use std::path::PathBuf;
@@ -16,7 +17,7 @@ use wasmtime::component::Linker;
 use wasmtime::{Config, Engine};
 
 pub(crate) use component::Component;
-pub(crate) use instance::Instance;
+pub(crate) use instance::{Current, Instance};
 
 use crate::Error;
 use cache::Cache;

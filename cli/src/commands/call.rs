@@ -2,15 +2,16 @@ mod caller;
 mod input;
 mod output;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 use tfbox_runtime::Run;
-use tfbox_runtime::policy::{HostGrant, Policy, parse_duration};
+use tfbox_runtime::policy::{DirGrant, HostGrant, Policy, parse_duration};
 
 use crate::component::{self, Component};
+use crate::hidden::protect_own_files;
 use crate::say;
 use crate::stop::Stop;
 use caller::{Caller, Halt};
@@ -35,6 +36,12 @@ pub struct Call {
     /// Let it send requests to a host, such as https://api.example.com
     #[arg(long, value_name = "HOST")]
     allow_host: Vec<HostGrant>,
+    /// Let it read a folder or a file
+    #[arg(long, value_name = "PATH")]
+    allow_dir: Vec<PathBuf>,
+    /// Let it read a folder or a file, and change it in a create, update or delete
+    #[arg(long, value_name = "PATH")]
+    allow_write: Vec<PathBuf>,
     /// Let it see an environment variable
     #[arg(long, value_name = "NAME")]
     allow_env: Vec<String>,
@@ -74,6 +81,12 @@ impl Call {
         let mut policy = Policy::default();
         policy.allow_hosts = self.allow_host;
         policy.allow_env = self.allow_env;
+        let readable = self.allow_dir.iter().map(|path| DirGrant::new(path, false));
+        let writable = self.allow_write.iter().map(|path| DirGrant::new(path, true));
+        policy.allow_dirs = readable.chain(writable).collect::<Result<_, _>>()?;
+        policy.root_module = folder.into();
+        policy.anchor_paths(folder);
+        protect_own_files(&mut policy);
         policy.timeouts.default = self.timeout.unwrap_or(policy.timeouts.default);
         self.component.anchor(folder);
         let provider = self

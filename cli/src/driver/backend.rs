@@ -57,6 +57,8 @@ pub struct Backend {
     pub kind: String,
     /// The state file, if the backend is `local`.
     pub file: Option<PathBuf>,
+    /// The `path` that a `local` backend sets, whichever workspace is selected.
+    pub default_file: Option<PathBuf>,
     /// The same for every checkout that uses this state, and for no other.
     name: String,
     engine: Engine,
@@ -84,7 +86,7 @@ impl Backend {
         let workspace = Some(workspace.trim()).filter(|name| !name.is_empty()).unwrap_or("default");
 
         let setting = |name: &str| settings[name].as_str().filter(|value| !value.is_empty());
-        let file = match (invocation.option("state").next(), workspace) {
+        let file = match (invocation.option("state").find(|it| !it.is_empty()), workspace) {
             (Some(given), _) => given.into(),
             (None, "default") => setting("path").unwrap_or("terraform.tfstate").into(),
             (None, name) => format!(
@@ -104,6 +106,7 @@ impl Backend {
         Ok(Self {
             kind: kind.into(),
             file,
+            default_file: setting("path").filter(|_| kind == "local").map(|path| folder.join(path)),
             name,
             engine: engine.clone(),
             folder,

@@ -3,12 +3,16 @@
 //! A file that doesn't parse is passed over and left for the engine to report. The sandbox doesn't
 //! depend on it: the engine starts no installed provider that is not in its lock file.
 
+mod uses;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use hcl::Value;
 use serde::Deserialize;
 use tfbox_runtime::text;
+
+pub use uses::{Use, uses};
 
 use super::{Engine, Invocation};
 use crate::address::Address;
@@ -22,8 +26,6 @@ pub struct Requirement {
     /// A version constraint.
     pub version: Option<String>,
     pub file: PathBuf,
-    /// Its `provider` blocks in the same module.
-    pub configurations: Vec<Value>,
 }
 
 impl Requirements {
@@ -52,22 +54,9 @@ impl Requirements {
         requirements
     }
 
-    fn of_modules(mut pending: Vec<PathBuf>, engine: &Engine) -> Self {
-        let (mut requirements, mut seen) = (Self::default(), BTreeSet::new());
-        while let Some(folder) = pending.pop() {
-            if folder.canonicalize().is_ok_and(|folder| seen.insert(folder)) {
-                let files: Vec<_> = files(&folder, engine)
-                    .into_iter()
-                    .filter_map(|path| Some((parse(&path)?, path)))
-                    .collect();
-                let calls = files.iter().flat_map(|(file, _)| labelled(file, "module"));
-                let sources = calls
-                    .filter_map(|(_, call)| string(call, "source"))
-                    .filter(|source| is_local(source));
-                pending.extend(sources.map(|source| folder.join(source)));
-                requirements.add_module(&files);
-            }
-        }
+    fn of_modules(roots: Vec<PathBuf>, engine: &Engine) -> Self {
+        let mut requirements = Self::default();
+        each_module(roots, engine, &["provider", "module"], |files| requirements.add_module(files));
         requirements
     }
 
@@ -83,17 +72,13 @@ impl Requirements {
                 by_local_name.insert(name, (source, version, path));
             }
         }
-        for (name, (source, version, path)) in by_local_name {
+        for (source, version, path) in by_local_name.into_values() {
             let implied = || format!("hashicorp/{source}").parse();
             let Ok(source) = source.parse().or_else(|_| implied()) else { continue };
-            let configurations = files.iter().flat_map(|(file, _)| labelled(file, "provider"));
-            let configurations =
-                configurations.filter(|(label, _)| *label == name).map(|(_, block)| block.clone());
             self.0.push(Requirement {
                 source,
                 version: version.map(Into::into),
                 file: path.clone(),
-                configurations: configurations.collect(),
             });
         }
     }
@@ -110,13 +95,32 @@ impl Requirements {
                 quoted(lines.get(position), "provider").and_then(|source| source.parse().ok())
             {
                 let version = quoted(lines.get(position + 1), "version");
-                self.0.push(Requirement {
-                    source,
-                    version,
-                    file: file.clone(),
-                    configurations: Vec::new(),
-                });
+                self.0.push(Requirement { source, version, file: file.clone() });
             }
+        }
+    }
+}
+
+/// Visits modules and those that they call by path. Only a file with one of `keywords` is parsed.
+fn each_module(
+    mut pending: Vec<PathBuf>,
+    engine: &Engine,
+    keywords: &[&str],
+    mut visit: impl FnMut(&[(Value, PathBuf)]),
+) {
+    let mut seen = BTreeSet::new();
+    while let Some(folder) = pending.pop() {
+        if folder.canonicalize().is_ok_and(|folder| seen.insert(folder)) {
+            let files: Vec<_> = files(&folder, engine)
+                .into_iter()
+                .filter_map(|path| Some((parse(&path, keywords)?, path)))
+                .collect();
+            let calls = files.iter().flat_map(|(file, _)| labelled(file, "module"));
+            let sources = calls
+                .filter_map(|(_, call)| string(call, "source"))
+                .filter(|source| is_local(source));
+            pending.extend(sources.map(|source| folder.join(source)));
+            visit(&files);
         }
     }
 }
@@ -151,9 +155,9 @@ fn files(folder: &Path, engine: &Engine) -> Vec<PathBuf> {
 
 /// Both syntaxes give the same shape: a block is nested under its type and labels, and repeated
 /// blocks are a list.
-fn parse(path: &Path) -> Option<Value> {
+fn parse(path: &Path, keywords: &[&str]) -> Option<Value> {
     let text = text::read(path).ok()?;
-    if !["provider", "module"].iter().any(|keyword| text.contains(keyword)) {
+    if !keywords.iter().any(|keyword| text.contains(keyword)) {
         return None;
     }
     let parsed = match path.extension()?.to_str()? {

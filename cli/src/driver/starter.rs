@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use url::Url;
 
+use super::modules::Use;
 use super::{Engine, Invocation, Requirements, modules};
 use crate::address::Address;
 use crate::component::{BUNDLED, Bundled};
@@ -27,10 +28,16 @@ const NO_DROP_IN: &str = "
 # allow_hosts = [\"https://api.example.com\"]
 ";
 
+const DIRS: &str = "\
+# The only folders and files that it can reach. A denial prints the line that would allow it.
+# allow_dirs = [\"templates\", { path = \"out\", write = true }]
+";
+
 pub fn write(invocation: &Invocation, engine: &Engine) -> Result<PathBuf> {
     let requirements = Requirements::declared(invocation, engine);
+    let uses = modules::uses(invocation, engine);
     let tables: Vec<_> =
-        BUNDLED.iter().filter_map(|bundled| table(bundled, &requirements)).collect();
+        BUNDLED.iter().filter_map(|bundled| table(bundled, &requirements, &uses)).collect();
     let body = if tables.is_empty() { NO_DROP_IN.into() } else { tables.concat() };
     let path = invocation.folder().canonicalize()?.join(FILE_NAME);
     let written =
@@ -42,32 +49,38 @@ pub fn write(invocation: &Invocation, engine: &Engine) -> Result<PathBuf> {
     Ok(path)
 }
 
-fn table(bundled: &Bundled, requirements: &Requirements) -> Option<String> {
+fn table(bundled: &Bundled, requirements: &Requirements, uses: &[Use]) -> Option<String> {
     let native = bundled.drop_in_for?;
     let address: Address = native.parse().ok()?;
-    let uses: Vec<_> =
-        requirements.0.iter().filter(|requirement| requirement.source.meets(&address)).collect();
-    uses.first()?;
-    let blocks = uses.iter().flat_map(|requirement| &requirement.configurations);
-    let hosts: BTreeSet<_> = blocks
-        .filter_map(|block| origin(modules::string(block, bundled.url_attribute?)?))
-        .collect();
-    let example = if hosts.is_empty() { "  # such as [\"https://api.example.com\"]" } else { "" };
+    let uses: Vec<_> = uses.iter().filter(|it| it.source.meets(&address)).collect();
+    if uses.is_empty() && !requirements.0.iter().any(|it| it.source.meets(&address)) {
+        return None;
+    }
+    let hosts = bundled.url_attribute.map(|attribute| hosts(&uses, attribute)).unwrap_or_default();
+    let dirs = if bundled.uses_files { DIRS } else { "" };
     Some(format!(
         "
 [providers.{name}]
 source = \"{native}\"
 component = \"builtin:{name}\"
-# The only hosts that it can reach. A denied request prints the line that would allow it.
-allow_hosts = {hosts:?}{example}
-# The only environment variables that it sees.
+{hosts}{dirs}# The only environment variables that it sees.
 # allow_env = []
 # How long one operation may take.
 # timeouts.default = \"20m\"
 ",
         name = bundled.name,
-        hosts = Vec::from_iter(hosts),
     ))
+}
+
+fn hosts(uses: &[&Use], attribute: &str) -> String {
+    let hosts: BTreeSet<_> =
+        uses.iter().filter_map(|it| origin(modules::string(&it.block, attribute)?)).collect();
+    let example = if hosts.is_empty() { "  # such as [\"https://api.example.com\"]" } else { "" };
+    format!(
+        "# The only hosts that it can reach. A denied request prints the line that would allow it.\n\
+         allow_hosts = {:?}{example}\n",
+        Vec::from_iter(hosts),
+    )
 }
 
 /// The origin of a URL, if the configuration spells that part out.

@@ -40,6 +40,8 @@ pub(crate) struct Trail {
     pub(super) last_words: String,
     pub(super) logged: u64,
     pub(super) denials: u32,
+    /// What counts against `limits.written`.
+    pub(crate) written: u64,
 }
 
 pub(crate) struct Write {

@@ -1,6 +1,6 @@
 use std::fmt;
 
-use bytesize::{ByteSize, KIB, MIB};
+use bytesize::{ByteSize, GIB, KIB, MIB};
 use serde::{Deserialize, Deserializer, de};
 
 /// Caps on what a provider uses. Sizes are in bytes.
@@ -25,6 +25,11 @@ pub struct Limits {
     /// What one operation may log; the rest is dropped. 4 MiB unless set.
     #[serde(deserialize_with = "size")]
     pub log: u64,
+    /// What one operation may write to files. 1 GiB unless set.
+    #[serde(deserialize_with = "size")]
+    pub written: u64,
+    /// The files and listings that all instances together have open. 128 unless set.
+    pub files: u32,
     /// The requests that one instance has open. 32 unless set.
     pub requests: u32,
     /// The handles, such as streams and headers, that one instance holds. 1,024 unless set.
@@ -44,6 +49,8 @@ impl Default for Limits {
             headers: 128 * KIB,
             value: 128 * MIB,
             log: 4 * MIB,
+            written: GIB,
+            files: 128,
             requests: 32,
             handles: 1024,
             table_elements: 1_000_000,

@@ -1,5 +1,6 @@
 //! The contract's `host` interface, and the way from `wasi:http` into the gateway.
 
+use std::io::ErrorKind;
 use std::sync::Arc;
 
 use wasmtime::Result;
@@ -7,8 +8,9 @@ use wasmtime_wasi_http::{RequestOptions, WasiBody, WasiHttpHooks};
 
 use super::instance::{Current, State};
 use crate::contract::Object;
-use crate::contract::bindings::tfbox::provider::host::{Host, Level};
+use crate::contract::bindings::tfbox::provider::host::{CreateError, EntryKind, Host, Level};
 use crate::contract::bindings::tfbox::provider::types;
+use crate::files::Access;
 use crate::gateway::{self, Budget};
 
 impl types::Host for State {}
@@ -47,6 +49,20 @@ impl Host for State {
         new: Vec<u8>,
     ) -> Result<Result<bool, String>> {
         Ok(self.operation().shared.swap(key, expected, new))
+    }
+
+    async fn create_with_mode(
+        &mut self,
+        path: String,
+        kind: EntryKind,
+        mode: u32,
+    ) -> Result<Result<(), CreateError>> {
+        let create = move |it: &Access| it.create_with_mode(&path, kind == EntryKind::Folder, mode);
+        Ok(Access(self.operation()).run(create).await.map_err(|error| match error.kind() {
+            ErrorKind::NotFound => CreateError::NoFolder,
+            ErrorKind::PermissionDenied => CreateError::Denied,
+            _ => CreateError::Other(error.to_string()),
+        }))
     }
 }
 

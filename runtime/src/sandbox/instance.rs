@@ -19,13 +19,13 @@ use crate::contract::bindings::exports::tfbox::provider::{
 use crate::gateway::Budget;
 use crate::operation::Operation;
 use crate::sync::Mutex;
-use crate::{Error, ErrorKind, text};
+use crate::{Error, ErrorKind, files, text};
 
 /// Filling it can't be interrupted.
 const MOST_RANDOM_BYTES: u64 = 1 << 20;
 
 /// The operation that an instance is running, or ran last.
-pub(super) type Current = Mutex<Arc<Operation>>;
+pub(crate) type Current = Mutex<Arc<Operation>>;
 
 /// One running copy of a provider.
 pub(crate) struct Instance {
@@ -50,6 +50,13 @@ pub(crate) struct State {
 pub(super) fn linker(engine: &Engine) -> wasmtime::Result<Linker<State>> {
     let mut linker = Linker::new(engine);
     wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+    linker.allow_shadowing(true);
+    files::wasi::link(&mut linker, |state: &mut State| files::wasi::View {
+        handles: &mut state.handles,
+        current: &state.outbound.current,
+    })?;
+    super::sockets::link(&mut linker)?;
+    linker.allow_shadowing(false);
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
     Full::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
     Ok(linker)
@@ -160,6 +167,7 @@ impl State {
         let current = Arc::new(Mutex::new(operation.clone()));
         let wasi = WasiCtx::builder()
             .envs(&operation.scope.environment)
+            .initial_cwd(operation.scope.files.root_module.to_string_lossy())
             .stdout(Output(current.clone()))
             .stderr(Output(current.clone()))
             .monotonic_clock(SharedClock)

@@ -42,9 +42,13 @@ impl Session {
             )
             .map_err(|fault| blame(&operation, fault))?;
         }
-        Ok(result.map_err(|error| FunctionError {
-            text: text::paragraphs(&error.text, 4096),
-            argument: error.argument.filter(|position| (*position as usize) < count),
+        Ok(result.map_err(|error| {
+            let mut annotated = vec![Diagnostic::error("", text::paragraphs(&error.text, 4096))];
+            operation.annotate(&mut annotated);
+            FunctionError {
+                text: annotated.remove(0).detail,
+                argument: error.argument.filter(|position| (*position as usize) < count),
+            }
         }))
     }
 

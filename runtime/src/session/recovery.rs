@@ -78,9 +78,10 @@ impl Change<'_> {
         {
             recording.answered(place, Fate::Refused, None);
         }
-        let doubtful = trail.writes.iter().find(|write| write.fate.is_doubtful());
-        let accepted =
-            trail.writes.iter().find(|write| write.fate == Fate::Accepted && !was_stopped);
+        // A file's write is not in the journal, so `tfbox recover` would have nothing to settle.
+        let recorded = || trail.writes.iter().filter(|write| write.place.is_some());
+        let doubtful = recorded().find(|write| write.fate.is_doubtful());
+        let accepted = recorded().find(|write| write.fate == Fate::Accepted && !was_stopped);
         match (self.operation.label.verb, kept) {
             (Verb::Create, Some(object)) => recording.made(object, succeeded),
             (Verb::Create, None) => {

@@ -1,0 +1,101 @@
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use tfbox_sdk::http::{Request, Response, Retries};
+use tfbox_sdk::{DataSource, Diagnostic, Partial, Result};
+
+use crate::Http;
+use crate::model::Exchange;
+
+const USER_AGENT: &str = concat!("tfbox-http/", env!("CARGO_PKG_VERSION"));
+
+impl DataSource for Exchange {
+    type Provider = Http;
+    const NAME: &str = "http";
+
+    fn validate(config: &Partial) -> Result<()> {
+        crate::validate::validate(config)
+    }
+
+    fn read(self, _: &Http) -> Result<Self> {
+        let response =
+            self.send().map_err(|why| Diagnostic::error("Error making request").detail(why))?;
+        if str::from_utf8(&response.body).is_err() {
+            Diagnostic::warning("Response body is not recognized as UTF-8")
+                .detail("`response_body` has lost some of it. `response_body_base64` is exact.")
+                .report();
+        }
+        Ok(Self {
+            id: self.url.clone(),
+            status_code: response.status,
+            response_headers: joined_headers(&response),
+            response_body: response.text(),
+            body: response.text(),
+            response_body_base64: BASE64_STANDARD.encode(&response.body),
+            ..self
+        })
+    }
+}
+
+impl Exchange {
+    fn send(&self) -> Result<Response> {
+        let retry = self.retry.unwrap_or_default();
+        let retries = Retries {
+            max_retries: retry.attempts.unwrap_or(0),
+            min_wait: Duration::from_millis(retry.min_delay_ms.unwrap_or(1000)),
+            max_wait: Duration::from_millis(retry.max_delay_ms.unwrap_or(30_000)),
+        };
+        let response = retries.send(&self.request()?, true, "the request", |it| Ok(it.send()))?;
+        // The native provider fails on these, and gives any other status as a result.
+        if let status @ (429 | 500 | 502..) = response.status {
+            let attempts = retries.max_retries.saturating_add(1);
+            let summary =
+                format!("giving up after {attempts} attempt(s): the server answered {status}");
+            return Err(Diagnostic::error(summary));
+        }
+        Ok(response)
+    }
+
+    fn request(&self) -> Result<Request> {
+        let mut request = Request::new(self.method.as_deref().unwrap_or("GET"), &self.url)
+            .header("user-agent", USER_AGENT)
+            .body(self.request_body.as_deref().unwrap_or_default());
+        for (name, value) in self.request_headers.iter().flatten() {
+            if !name.eq_ignore_ascii_case("host") {
+                request = request.header(name, value.trim());
+            } else if !self.authority().eq_ignore_ascii_case(value.trim()) {
+                return Err(Diagnostic::error("A `Host` header can't be used in the sandbox").detail(
+                    "tfbox sends the host that it checked. Remove the header, and write that name \
+                     in `url`.",
+                ));
+            }
+        }
+        let timeout = self.request_timeout_ms.map(Duration::from_millis);
+        Ok(timeout.into_iter().fold(request, Request::timeout))
+    }
+
+    fn authority(&self) -> &str {
+        self.url.split(['/', '?', '#']).nth(2).unwrap_or_default()
+    }
+}
+
+fn joined_headers(response: &Response) -> BTreeMap<String, String> {
+    let mut headers = BTreeMap::<_, String>::new();
+    for (name, value) in &response.headers {
+        let joined = headers.entry(capitalised(name));
+        joined
+            .and_modify(|joined| *joined += &format!(", {value}"))
+            .or_insert_with(|| value.clone());
+    }
+    headers
+}
+
+/// Configurations look headers up by Go's spelling, such as `Content-Type` and `Etag`.
+fn capitalised(name: &str) -> String {
+    let before = std::iter::once('-').chain(name.chars());
+    let capitalise =
+        |(it, before): (char, _)| if before == '-' { it.to_ascii_uppercase() } else { it };
+    name.chars().zip(before).map(capitalise).collect()
+}

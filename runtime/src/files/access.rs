@@ -1,0 +1,101 @@
+//! Finding what a guest names, and judging it.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use cap_std::fs::{Metadata, MetadataExt};
+use rustix::io::Errno;
+use tokio::sync::OwnedSemaphorePermit;
+
+use super::Files;
+use super::denial::Denial;
+use super::entry::Entry;
+use super::resolve::resolve;
+use super::rules::Need;
+use crate::operation::Operation;
+
+const LONGEST_PATH: usize = 4096;
+
+/// One operation's use of files. Its methods block, and take paths that [`Self::locate`] gave.
+pub(crate) struct Access(pub(crate) Arc<Operation>);
+
+impl Access {
+    /// Makes a call on a thread that may block, so that a slow disk holds up no other guest.
+    pub(crate) async fn run<T: Send + 'static>(
+        self,
+        call: impl FnOnce(&Self) -> io::Result<T> + Send + 'static,
+    ) -> io::Result<T> {
+        tokio::task::spawn_blocking(move || call(&self)).await?
+    }
+
+    pub(super) fn files(&self) -> &Files {
+        &self.0.scope.files
+    }
+
+    /// Resolves a guest's path. It follows only links that the guest may see, so the answer tells
+    /// nothing about the rest of the disk.
+    pub(super) fn locate(&self, base: &Path, path: &str, follow_last: bool) -> io::Result<PathBuf> {
+        if path.is_empty() {
+            return Err(Errno::NOENT.into());
+        }
+        if base.as_os_str().len() + path.len() > LONGEST_PATH {
+            return Err(Errno::NAMETOOLONG.into());
+        }
+        resolve(&base.join(path), |name, rest| {
+            (follow_last || !rest.as_os_str().is_empty())
+                && self.files().rules.judge(Need::Look, name).is_ok()
+        })
+    }
+
+    pub(super) fn admit(&self, need: Need, path: &Path) -> io::Result<Entry> {
+        if need.changes() {
+            self.check_phase(need, path)?;
+        }
+        self.judge(need, path)?.map_err(|denial| self.deny(need, path, denial))
+    }
+
+    /// Like [`Self::admit`], but tells the user nothing.
+    pub(super) fn judge(&self, need: Need, path: &Path) -> io::Result<Result<Entry, Denial>> {
+        if let Err(denial) = self.files().rules.judge(need, path) {
+            return Ok(Err(denial));
+        }
+        let entry = Entry::reach(path)?;
+        let Some(found) = &entry.found else { return Ok(Ok(entry)) };
+        if let Err(denial) = self.judge_kind(need, path, found) {
+            return Ok(Err(denial));
+        }
+        Ok(if entry.is_state_or_plan()? { Err(Denial::HIDDEN) } else { Ok(entry) })
+    }
+
+    fn judge_kind(&self, need: Need, path: &Path, found: &Metadata) -> Result<(), Denial> {
+        let rules = &self.files().rules;
+        let is_special = !(found.is_file() || found.is_dir() || found.is_symlink());
+        let has_other_names = found.is_file() && found.nlink() > 1;
+        if is_special && need != Need::Look {
+            Err(Denial::Forbidden("Pipes, sockets and devices are out of reach"))
+        } else if has_other_names && rules.hides_inode((found.dev(), found.ino())) {
+            Err(Denial::HIDDEN)
+        } else if has_other_names && matches!(need, Need::Read | Need::Write) {
+            rules.require_naming(need, path, "It is a hard link to a file that may be anywhere")
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Leave to keep one more file or listing open.
+    pub(super) fn take_slot(&self, need: Need, path: &Path) -> io::Result<OwnedSemaphorePermit> {
+        let slot = self.files().slots.clone().try_acquire_owned();
+        slot.map_err(|_| self.deny(need, path, Denial::Limit("limits.files")))
+    }
+
+    pub(super) fn metadata(&self, path: &Path) -> io::Result<Metadata> {
+        self.admit(Need::Look, path)?.metadata().cloned()
+    }
+
+    pub(super) fn read_link(&self, path: &Path) -> io::Result<String> {
+        let Entry { folder, name, .. } = self.admit(Need::Look, path)?;
+        let target = folder.read_link_contents(name)?.into_os_string();
+        target.into_string().map_err(|_| Errno::ILSEQ.into())
+    }
+}

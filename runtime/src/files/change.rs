@@ -1,0 +1,138 @@
+//! Changes to names, modes and times.
+
+use std::fs::Permissions;
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use cap_fs_ext::DirExt;
+use cap_std::fs::{DirBuilder, DirBuilderExt, MetadataExt, OpenOptions, OpenOptionsExt};
+use rustix::fs::{AtFlags, Timestamps};
+use rustix::io::Errno;
+
+use super::Access;
+use super::denial::Denial;
+use super::entry::Entry;
+use super::gate::ENTRY_COST;
+use super::rules::Need;
+
+const PERMISSION_BITS: u32 = 0o777;
+
+/// Each is judged before its folder moves.
+const MOST_MOVED_ENTRIES: usize = 10_000;
+
+impl Access {
+    /// The contract's `create-with-mode`.
+    pub(crate) fn create_with_mode(
+        &self,
+        path: &str,
+        is_folder: bool,
+        mode: u32,
+    ) -> io::Result<()> {
+        let path = self.locate(&self.files().root_module, path, true)?;
+        if mode & !PERMISSION_BITS != 0 {
+            let denial = Denial::Forbidden("A mode can't have a setuid, setgid or sticky bit");
+            return Err(self.deny(Need::Write, &path, denial));
+        }
+        if !is_folder {
+            return self.make_file(&path, mode);
+        }
+        match self.make_folder(&path, mode) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                if self.metadata(&path)?.is_dir() { Ok(()) } else { Err(Errno::NOTDIR.into()) }
+            }
+            made => made,
+        }
+    }
+
+    fn make_file(&self, path: &Path, mode: u32) -> io::Result<()> {
+        let entry = self.admit(Need::Write, path)?;
+        let mut options = OpenOptions::new();
+        match &entry.found {
+            None => {
+                options.write(true).create_new(true).mode(mode);
+                self.change(path, ENTRY_COST, || entry.open(&mut options).map(drop))
+            }
+            Some(found) if found.is_dir() => Err(Errno::ISDIR.into()),
+            Some(found) if found.mode() & 0o7777 & !mode == 0 => Ok(()),
+            Some(found) => {
+                let file = entry.open(options.read(true))?;
+                let narrower = Permissions::from_mode(found.mode() & mode);
+                self.change(path, 0, || file.set_permissions(narrower))
+            }
+        }
+    }
+
+    pub(super) fn make_folder(&self, path: &Path, mode: u32) -> io::Result<()> {
+        // Code that makes every folder of a path passes some that exist and aren't its to change.
+        if let Ok(Ok(Entry { found: Some(_), .. })) = self.judge(Need::Look, path) {
+            return Err(Errno::EXIST.into());
+        }
+        let Entry { folder, name, .. } = self.admit(Need::MakeFolder, path)?;
+        self.change(path, ENTRY_COST, || folder.create_dir_with(name, DirBuilder::new().mode(mode)))
+    }
+
+    pub(super) fn remove_file(&self, path: &Path) -> io::Result<()> {
+        let Entry { folder, name, .. } = self.admit(Need::Remove, path)?;
+        self.change(path, 0, || folder.remove_file(name))
+    }
+
+    pub(super) fn remove_folder(&self, path: &Path) -> io::Result<()> {
+        let Entry { folder, name, .. } = self.admit(Need::Remove, path)?;
+        self.change(path, 0, || folder.remove_dir(name))
+    }
+
+    pub(super) fn set_times(&self, path: &Path, times: &Timestamps) -> io::Result<()> {
+        let Entry { folder, name, .. } = self.admit(Need::Write, path)?;
+        let set = || Ok(rustix::fs::utimensat(folder, name, times, AtFlags::SYMLINK_NOFOLLOW)?);
+        self.change(path, 0, set)
+    }
+
+    /// A link is followed by the engine and by the user's tools, which the policy doesn't bind.
+    pub(super) fn refuse_link(&self, path: &Path) -> io::Result<()> {
+        Err(self.deny(Need::Write, path, Denial::LINK))
+    }
+
+    pub(super) fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+        let source = self.admit_move(from, to)?;
+        let target = self.admit(Need::Remove, to)?;
+        if source.is_folder() {
+            self.admit_contents(from, to)?;
+        }
+        self.change(to, 0, || source.folder.rename(source.name, &target.folder, target.name))
+    }
+
+    /// A guest may move only what it could write under both names.
+    fn admit_move(&self, from: &Path, to: &Path) -> io::Result<Entry> {
+        let entry = self.admit(Need::Write, from)?;
+        if entry.metadata()?.is_symlink() {
+            self.refuse_link(from)?;
+        }
+        let verdict = self.files().rules.judge(Need::Write, to);
+        verdict.map_err(|denial| self.deny(Need::Write, to, denial))?;
+        Ok(entry)
+    }
+
+    fn admit_contents(&self, from: &Path, to: &Path) -> io::Result<()> {
+        let forbid = |reason| Err(self.deny(Need::Remove, from, Denial::Forbidden(reason)));
+        // Another instance could write a file that a grant names after the look below.
+        if self.files().rules.holds_a_grant(from) {
+            return forbid("A folder with another grant inside it can't be moved");
+        }
+        let (mut pending, mut seen) = (vec![PathBuf::new()], 0);
+        while let Some(inner) = pending.pop() {
+            let Entry { folder, name, .. } = Entry::reach(&from.join(&inner))?;
+            for child in folder.open_dir_nofollow(name)?.entries()? {
+                seen += 1;
+                if seen > MOST_MOVED_ENTRIES {
+                    return forbid("A folder with over 10,000 entries can't be moved");
+                }
+                let child = inner.join(child?.file_name());
+                if self.admit_move(&from.join(&child), &to.join(&child))?.is_folder() {
+                    pending.push(child);
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,85 @@
+//! Why a guest can't have a file, and what the user is told about it.
+
+use std::io;
+use std::path::Path;
+
+use rustix::io::Errno;
+
+use super::Access;
+use super::resolve::real;
+use super::rules::Need;
+use crate::audit::Event;
+use crate::policy::DirGrant;
+use crate::text;
+
+const LONGEST_LINE: usize = 8192;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Denial {
+    Ungranted,
+    /// For this reason, a grant of its folder is not enough.
+    Unnamed(&'static str),
+    /// For this reason, no grant is.
+    Forbidden(&'static str),
+    NotApplying,
+    Cancelled,
+    /// It would pass this setting.
+    Limit(&'static str),
+}
+
+impl Denial {
+    pub(super) const HIDDEN: Self =
+        Self::Forbidden("State, saved plans, .terraform*, .git and tfbox's own files are hidden");
+    pub(super) const LINK: Self = Self::Forbidden("A provider can't make or move a link");
+}
+
+impl Access {
+    /// Records a refusal for the user, and returns what the guest is told.
+    pub(super) fn deny(&self, need: Need, path: &Path, denial: Denial) -> io::Error {
+        let verb = match need {
+            Need::Look | Need::Read => "reading",
+            Need::MakeFolder | Need::Write => "writing",
+            Need::Remove => "removing",
+        };
+        let asked = format!("{verb} {}", text::line(&path.to_string_lossy(), LONGEST_LINE));
+        if let Some(advice) = self.advice(need, path, denial) {
+            self.0.audit(Event::Denial { asked: &asked });
+            self.0.trail.lock().note(format!("the policy denied this:\n  {asked}\n{advice}"));
+        } else {
+            self.0.trail.lock().cut_short |= self.0.scope.run.is_cancelled();
+        }
+        Errno::ACCESS.into()
+    }
+
+    fn advice(&self, need: Need, path: &Path, denial: Denial) -> Option<String> {
+        let table = format!("[providers.{}] of tfbox.toml", self.0.scope.name);
+        let remedy = || format!("To allow it, write in {table}:\n  {}", self.line_with(need, path));
+        Some(match denial {
+            Denial::Ungranted => remedy(),
+            Denial::Unnamed(reason) => format!("{reason}, so a grant must name it. {}", remedy()),
+            Denial::Forbidden(reason) => format!("{reason}, whatever allow_dirs says."),
+            Denial::NotApplying => "A provider can change files only during an apply.".into(),
+            Denial::Limit(setting) => {
+                format!(
+                    "It would pass {setting}. If the work is really that large, raise it in {table}."
+                )
+            }
+            Denial::Cancelled => return None,
+        })
+    }
+
+    /// The `allow_dirs` line with an entry for `path`, in place of any that is there.
+    fn line_with(&self, need: Need, path: &Path) -> String {
+        let folder = &self.files().policy_folder;
+        let written = match path.strip_prefix(folder) {
+            Ok(relative) if relative.as_os_str().is_empty() => Path::new("."),
+            Ok(relative) if !relative.starts_with("~") => relative,
+            _ => path,
+        };
+        let entry = DirGrant { path: written.into(), write: need.changes() };
+        let granted = self.0.scope.policy.allow_dirs.iter();
+        let kept = granted.filter(|grant| real(&folder.join(&grant.path)) != path);
+        let entries: Vec<_> = kept.chain([&entry]).map(DirGrant::to_string).collect();
+        text::line(&format!("allow_dirs = [{}]", entries.join(", ")), LONGEST_LINE)
+    }
+}

@@ -1,0 +1,56 @@
+//! From a path as it was written to one with no link, `.` or `..` in it. It need not exist.
+
+use std::io;
+use std::path::{Component, Path, PathBuf};
+
+use rustix::io::Errno;
+
+const MOST_LINKS: usize = 40;
+
+/// Follows the links that `follows` picks. It gets a name's path, and what comes after that name.
+/// Nothing else on disk is looked at.
+pub(super) fn resolve(
+    absolute: &Path,
+    mut follows: impl FnMut(&Path, &Path) -> bool,
+) -> io::Result<PathBuf> {
+    let (mut done, mut pending) = (PathBuf::from("/"), absolute.to_owned());
+    'links: for _ in 0..=MOST_LINKS {
+        let mut components = pending.components();
+        while let Some(component) = components.next() {
+            match component {
+                Component::CurDir => {}
+                Component::ParentDir => drop(done.pop()),
+                Component::RootDir | Component::Prefix(_) => done = "/".into(),
+                Component::Normal(name) => {
+                    done.push(name);
+                    let rest = components.as_path();
+                    if follows(&done, rest)
+                        && let Ok(target) = done.read_link()
+                    {
+                        done.pop();
+                        pending = target.join(rest);
+                        continue 'links;
+                    }
+                }
+            }
+        }
+        return Ok(done);
+    }
+    Err(Errno::LOOP.into())
+}
+
+/// The path through each link on its way, and last through none.
+pub(super) fn spellings(absolute: &Path) -> Vec<PathBuf> {
+    let mut spellings = Vec::new();
+    let real = resolve(absolute, |name, rest| {
+        let is_link = name.is_symlink();
+        spellings.extend(is_link.then(|| name.join(rest)));
+        is_link
+    });
+    spellings.extend(real);
+    spellings
+}
+
+pub(super) fn real(absolute: &Path) -> PathBuf {
+    resolve(absolute, |_, _| true).unwrap_or_else(|_| absolute.into())
+}

@@ -1,0 +1,134 @@
+//! What the policy says about a resolved path, whatever is there.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use super::denial::Denial;
+use super::names::Folded;
+use super::resolve::spellings;
+use crate::policy::{DirGrant, Policy};
+
+/// Through these, a process's memory, variables and open files look like plain files.
+const PROCESS_FOLDERS: [&str; 2] = ["/proc", "/dev/fd"];
+
+/// What a guest wants to do with a path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Need {
+    /// Learn whether it exists, and what it is.
+    Look,
+    /// Read a file, or list a folder.
+    Read,
+    MakeFolder,
+    /// Take the name away, which leaves alone what it links to.
+    Remove,
+    Write,
+}
+
+/// Each list holds its paths in every spelling.
+pub(super) struct Rules {
+    grants: Vec<DirGrant>,
+    working_folders: Vec<PathBuf>,
+    hidden: Vec<(PathBuf, Folded)>,
+    configuration: Vec<Folded>,
+}
+
+impl Need {
+    pub(super) fn changes(self) -> bool {
+        !matches!(self, Self::Look | Self::Read)
+    }
+}
+
+impl Rules {
+    /// `here` is the process's own folder.
+    pub(super) fn new(policy: &Policy, here: &Path) -> Self {
+        let spelled = |path: &PathBuf| spellings(&here.join(path));
+        let grants = policy.allow_dirs.iter().flat_map(|&DirGrant { ref path, write }| {
+            spelled(&policy.folder.join(path)).into_iter().map(move |path| DirGrant { path, write })
+        });
+        // The engine's `path.cwd` and `abspath` go by the shell's name for the folder.
+        let shell_folder = std::env::var_os("PWD").map(PathBuf::from);
+        let working_folders = shell_folder.iter().chain([&policy.root_module]).flat_map(spelled);
+
+        let mut hidden = policy.hidden.clone();
+        hidden.extend(policy.tls.key_file.clone());
+        hidden.extend(PROCESS_FOLDERS.map(PathBuf::from));
+        let mut configuration = policy.configuration.clone();
+        // Where a name in the root module is a link, what it links to counts as having that name.
+        let entries = here.join(&policy.root_module).read_dir().into_iter().flatten().flatten();
+        for link in entries.filter(|entry| entry.file_type().is_ok_and(|it| it.is_symlink())) {
+            let name = Folded::new(link.file_name().as_ref());
+            hidden.extend(name.is_private().then(|| link.path()));
+            configuration.extend(name.is_configuration().then(|| link.path()));
+        }
+        let with_folded = |path: PathBuf| (path.clone(), Folded::new(&path));
+        Self {
+            grants: grants.collect(),
+            working_folders: working_folders.collect(),
+            hidden: hidden.iter().flat_map(spelled).map(with_folded).collect(),
+            configuration: configuration
+                .iter()
+                .flat_map(spelled)
+                .map(|it| Folded::new(&it))
+                .collect(),
+        }
+    }
+
+    pub(super) fn judge(&self, need: Need, path: &Path) -> Result<(), Denial> {
+        let folded = Folded::new(path);
+        if folded.is_private() || self.hidden.iter().any(|(_, hidden)| folded.is_within(hidden)) {
+            return Err(Denial::HIDDEN);
+        }
+        let is_granted = self.grants_for(need).any(|grant| path.starts_with(grant));
+        let leads_to_grant = self.grants_for(need).any(|grant| grant.starts_with(path));
+        let is_allowed = match need {
+            Need::Look => {
+                leads_to_grant || self.working_folders.iter().any(|it| it.starts_with(path))
+            }
+            Need::MakeFolder => leads_to_grant,
+            Need::Read | Need::Remove | Need::Write => false,
+        };
+        if !is_granted && !is_allowed {
+            return Err(Denial::Ungranted);
+        }
+        if !need.changes() || need == Need::MakeFolder && leads_to_grant {
+            return Ok(());
+        }
+        if need != Need::MakeFolder && self.holds_protected(&folded) {
+            return Err(Denial::Forbidden("It leads to state, configuration or tfbox's own files"));
+        }
+        if folded.is_configuration() || self.configuration.iter().any(|it| folded.is_within(it)) {
+            return self.require_naming(need, path, "It could be loaded as configuration or code");
+        }
+        Ok(())
+    }
+
+    pub(super) fn require_naming(
+        &self,
+        need: Need,
+        path: &Path,
+        reason: &'static str,
+    ) -> Result<(), Denial> {
+        let is_named = self.grants_for(need).any(|grant| grant == path);
+        if is_named { Ok(()) } else { Err(Denial::Unnamed(reason)) }
+    }
+
+    pub(super) fn holds_a_grant(&self, folder: &Path) -> bool {
+        self.grants.iter().any(|grant| grant.path != folder && grant.path.starts_with(folder))
+    }
+
+    /// Whether a hidden file has this device and inode.
+    pub(super) fn hides_inode(&self, inode: (u64, u64)) -> bool {
+        let mut files = self.hidden.iter().filter_map(|(path, _)| path.metadata().ok());
+        files.any(|file| (file.dev(), file.ino()) == inode)
+    }
+
+    fn holds_protected(&self, folder: &Folded) -> bool {
+        let mut protected = self.hidden.iter().map(|(_, it)| it).chain(&self.configuration);
+        protected.any(|path| path.is_within(folder) && !folder.is_within(path))
+    }
+
+    fn grants_for(&self, need: Need) -> impl Iterator<Item = &Path> {
+        let suffices = move |grant: &&DirGrant| grant.write || !need.changes();
+        self.grants.iter().filter(suffices).map(|grant| grant.path.as_path())
+    }
+}
