@@ -14,9 +14,12 @@ on_both_engines!(
     an_import_gives_the_same_state,
 );
 
-fn without_descriptions(mut schema: Value) -> Value {
+pub fn without_descriptions(mut schema: Value) -> Value {
     if let Some(members) = schema.as_object_mut() {
-        members.retain(|key, _| !key.starts_with("description"));
+        let is_prose = |key: &str| {
+            key.starts_with("description") || ["deprecation_message", "summary"].contains(&key)
+        };
+        members.retain(|key, _| !is_prose(key));
         members.values_mut().for_each(|member| *member = without_descriptions(member.take()));
     }
     schema

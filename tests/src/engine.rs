@@ -7,7 +7,12 @@ use std::path::{Path, PathBuf};
 const TOOLS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../.tools/engines");
 
 /// Each native provider's public namespace and type.
-const NATIVE_PROVIDERS: [(&str, &str); 2] = [("mastercard", "restapi"), ("hashicorp", "random")];
+const NATIVE_PROVIDERS: [(&str, &str); 4] = [
+    ("mastercard", "restapi"),
+    ("hashicorp", "http"),
+    ("hashicorp", "local"),
+    ("hashicorp", "random"),
+];
 
 /// A program that tfbox drives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use crate::{Api, Engine, Outcome, Run};
 
 /// A temporary repository. Commands run in it see nothing of the real environment, and can install
-/// only `Mastercard/restapi` and `hashicorp/random`, from disk.
+/// only `Mastercard/restapi` and hashicorp's `http`, `local` and `random`, from disk.
 pub struct Project {
     tfbox: PathBuf,
     engine: Option<Engine>,
