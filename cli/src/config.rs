@@ -15,6 +15,7 @@ use toml::de::{DeTable, DeValue, ValueDeserializer};
 
 use crate::address::Address;
 use crate::component::Component;
+use crate::folders::variable;
 
 pub const FILE_NAME: &str = "tfbox.toml";
 
@@ -99,7 +100,16 @@ impl Config {
     }
 
     fn check(&self) -> Result<()> {
-        for (position, Sandboxed { name, source, .. }) in self.providers.iter().enumerate() {
+        for (position, Sandboxed { name, source, policy, .. }) in self.providers.iter().enumerate()
+        {
+            policy.check().with_context(|| format!("[providers.{name}]"))?;
+            // When the variable is set, this is the file that it names.
+            if policy.runs_commands() && variable("TFBOX_CONFIG").is_none() {
+                bail!(
+                    "[[providers.{name}.credentials]] names a command to run, which only a file \
+                     that TFBOX_CONFIG names may do. If you trust this file, set TFBOX_CONFIG to it."
+                );
+            }
             if let Some(twin) =
                 self.providers[..position].iter().find(|other| other.source.meets(source))
             {

@@ -96,7 +96,7 @@ pub async fn drive(invocation: &Invocation) -> Result<i32> {
 async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
     let kind = invocation.kind();
     let mut found = Config::find(invocation.folder())?;
-    let engine = Engine::find(found.as_ref().and_then(|config| config.engine))?;
+    let engine = Engine::find(found.as_ref())?;
     // `-from-module` wants an empty folder, so the starter waits for the next `init`.
     if found.is_none() && kind == Kind::Init && invocation.option("from-module").next().is_none() {
         found = Some(Config::load(starter::write(invocation, &engine)?)?);

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use bytesize::ByteSize;
-use tfbox_value::schema::{Function, ProviderSchema, Schema};
+use tfbox_value::schema::{Block, Function, ProviderSchema, Schema};
 use tfbox_value::{Type, msgpack};
 
 use crate::contract::Object;
@@ -89,6 +89,12 @@ impl Catalog {
 
     pub(crate) fn resource(&self, name: &str) -> Result<&Arc<ResourceType>, Error> {
         self.resources.get(name).ok_or_else(|| self.lacks("resource type", name))
+    }
+
+    /// The block of a managed resource, as its provider knows it.
+    pub(crate) fn resource_block(&self, name: &str) -> Result<&Block, Error> {
+        let schema = self.declared.resource_schemas.get(name);
+        Ok(&schema.ok_or_else(|| self.lacks("resource type", name))?.block)
     }
 
     pub(crate) fn data_source(&self, name: &str) -> Result<&Schema, Error> {

@@ -4,12 +4,14 @@
 
 mod addresses;
 mod allow;
+mod authorize;
 mod budget;
 mod connect;
 mod departure;
 mod failure;
 mod nature;
 mod once;
+mod own;
 mod pool;
 mod proxies;
 mod request;
@@ -24,11 +26,14 @@ use http_body_util::{BodyExt, Full};
 use wasmtime_wasi_http::{RequestOptions, WasiBody};
 
 pub(crate) use budget::Budget;
+pub(crate) use own::send_own;
 pub(crate) use retry::CoolDowns;
 
 use crate::Error;
+use crate::credentials::Keeper;
 use crate::operation::Operation;
 use crate::policy::{Policy, RequestRule};
+use authorize::Authority;
 use connect::Connector;
 use failure::Failure;
 use pool::Pool;
@@ -41,11 +46,13 @@ pub(crate) type Reply = http::Response<bytes::Bytes>;
 pub(crate) struct Gateway {
     connector: Connector,
     pool: Pool,
+    credentials: Vec<Keeper>,
 }
 
 impl Gateway {
     pub(crate) fn new(policy: &Policy) -> Result<Self, Error> {
-        Ok(Self { connector: Connector::new(&policy.tls)?, pool: Pool::default() })
+        let credentials = policy.credentials.iter().map(Keeper::new).collect();
+        Ok(Self { connector: Connector::new(&policy.tls)?, pool: Pool::default(), credentials })
     }
 }
 
@@ -76,12 +83,13 @@ async fn pass(
     let _open = budget.open_request()?;
     let (head, body) = request.into_parts();
     let mut request = Request::new(head, options)?;
+    request.hide_secrets(operation);
     operation.trail.lock().requested(&request.summary);
     request.body =
         budget.collect(body, None, |_| Failure::Invalid("its body was not finished")).await?;
-    allow::check(&operation.scope.policy.allow_hosts, &request)?;
-    request.is_write =
-        nature::is_write(&request, &operation.scope.rules().reads, request.origin.is_aws());
+    allow::check(operation, &request)?;
+    let is_aws = authorize::is_aws(operation, &request);
+    request.is_write = nature::is_write(&request, &operation.scope.rules().reads, is_aws);
     nature::check_read_only(operation, &request)?;
     if request.is_write {
         take_locks(operation, &request).await?;
@@ -92,11 +100,19 @@ async fn pass(
     }
 
     let (mut tries, mut pause) = (retry::Tries::default(), Duration::ZERO);
+    let mut has_renewed = false;
     loop {
         retry::wait_turn(operation, &request, std::mem::take(&mut pause)).await;
         check_latch(operation)?;
-        let outcome = wire::exchange(operation, budget, &request).await;
+        let authority = Authority::get(operation, &request).await?;
+        let outcome = wire::exchange(operation, budget, &request, &authority).await;
         if matches!(outcome, Err(Failure::Postponed)) {
+            continue;
+        }
+        if let Some(reply) = outcome.as_ref().ok().filter(|_| !has_renewed)
+            && authority.renew(operation, &request, reply).await
+        {
+            has_renewed = true;
             continue;
         }
         let Some(next) = tries.pause_after(&outcome, operation, &request) else { return outcome };

@@ -14,11 +14,13 @@
 mod audit;
 mod catalog;
 pub mod contract;
+mod credentials;
 mod error;
 mod files;
 mod gateway;
 pub mod journal;
 mod locks;
+mod mask;
 mod operation;
 pub mod policy;
 mod private_dir;

@@ -10,6 +10,7 @@ use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use tfbox_value::schema::Block;
 use tokio::sync::SetOnce;
 use tokio_util::sync::CancellationToken;
 
@@ -21,6 +22,7 @@ use crate::audit::{self, Event};
 use crate::catalog::ResourceType;
 use crate::contract::Object;
 use crate::journal::Recording;
+use crate::mask::GuestSecrets;
 use crate::provider::Scope;
 use crate::sync::Mutex;
 use crate::{Error, text};
@@ -38,6 +40,8 @@ pub(crate) struct Operation {
     pub(crate) ended: CancellationToken,
     /// Its entry in the journal, for a create, an update or a delete.
     pub(crate) recording: OnceLock<Recording>,
+    /// Those in the resource or data source in hand.
+    secrets: GuestSecrets,
     /// Why waiting for the deadline would be in vain.
     hopeless: SetOnce<String>,
     /// For a create or an update, what its checkpoints must fit.
@@ -66,6 +70,7 @@ impl Operation {
             trail: Mutex::default(),
             ended: CancellationToken::new(),
             recording: OnceLock::new(),
+            secrets: GuestSecrets::default(),
             hopeless: SetOnce::new(),
             resource,
             started: Instant::now(),
@@ -136,8 +141,22 @@ impl Operation {
         self.trail.lock().applying
     }
 
+    /// Remembers the sensitive parts of `values`, to keep them out of what is shown and stored.
+    pub(crate) fn learn_secrets<'a>(
+        &self,
+        block: &Block,
+        values: impl IntoIterator<Item = &'a Vec<u8>>,
+    ) {
+        values.into_iter().for_each(|value| self.secrets.learn(block, value));
+    }
+
+    /// The first `limit` bytes of a guest's text, less the secrets that the guest is known to have.
+    pub(crate) fn masked(&self, text: &str, limit: usize) -> String {
+        GuestSecrets::hide([&self.secrets, &self.scope.secrets], text, limit)
+    }
+
     pub(crate) fn progress(&self, message: &str) {
-        self.trail.lock().progress = Some(text::line(message, 200));
+        self.trail.lock().progress = Some(text::line(&self.masked(message, 800), 200));
     }
 
     pub(crate) fn checkpoint(&self, mut so_far: Object) -> Result<(), String> {
@@ -173,10 +192,11 @@ impl Operation {
     }
 
     pub(crate) async fn lock(&self, name: &str) -> Result<(), String> {
+        let shown = || text::line(&self.masked(name, 1000), 1000);
         let name = text::line(name, 1000);
         let locks = &self.scope.locks;
         let refused = |refusal| {
-            let note = format!("the lock {name} was refused: {refusal}.");
+            let note = format!("the lock {} was refused: {refusal}.", shown());
             self.trail.lock().note(note.clone());
             note
         };
@@ -189,7 +209,7 @@ impl Operation {
             locks.join(&name, self.id)
         };
         if !held.map_err(refused)? {
-            let _waiting = self.wait(format!("waiting for the lock {name}"));
+            let _waiting = self.wait(format!("waiting for the lock {}", shown()));
             locks.turn(&name, self.id).await;
         }
         Ok(())

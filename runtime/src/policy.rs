@@ -3,6 +3,7 @@
 //! A [`Policy`] deserializes from a `[providers.NAME]` table of `tfbox.toml`, less its `source`
 //! and `component`. The structs will grow: start from `default()` and set fields.
 
+pub(crate) mod credentials;
 mod dirs;
 mod hosts;
 mod limits;
@@ -14,6 +15,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+pub use credentials::Credential;
 pub use dirs::DirGrant;
 pub use hosts::HostGrant;
 pub(crate) use hosts::Origin;
@@ -34,6 +36,8 @@ pub struct Policy {
     pub allow_dirs: Vec<DirGrant>,
     /// The environment variables that it sees.
     pub allow_env: Vec<String>,
+    /// What the host adds to its requests, and it never sees.
+    pub credentials: Vec<Credential>,
     /// How long its operations may take.
     pub timeouts: Timeouts,
     /// How much they may use.
@@ -106,6 +110,7 @@ impl Policy {
         for path in [ca_file, cert_file, key_file].into_iter().flatten() {
             *path = folder.join(&*path);
         }
+        self.credentials.iter_mut().for_each(|credential| credential.anchor(folder));
     }
 }
 

@@ -8,12 +8,13 @@ use crate::catalog::Catalog;
 use crate::files::Files;
 use crate::gateway::Gateway;
 use crate::locks::Locks;
+use crate::mask::GuestSecrets;
 use crate::operation::Verb;
 use crate::policy::{Policy, Rules};
 use crate::sandbox::Component;
 use crate::session::{Pool, refusal};
 use crate::sync::Mutex;
-use crate::{Error, Run, Runtime, Session};
+use crate::{Error, ErrorKind, Run, Runtime, Session};
 
 /// A component, loaded under a policy for one run. Clones share it.
 #[derive(Clone)]
@@ -36,6 +37,8 @@ pub(crate) struct Scope {
     pub(crate) gateway: Gateway,
     pub(crate) locks: Locks,
     pub(crate) run: Run,
+    /// Those in its configurations and its latest requests.
+    pub(crate) secrets: GuestSecrets,
     pub(crate) usage: Mutex<Usage>,
     rules: OnceLock<Rules>,
 }
@@ -58,6 +61,9 @@ impl Provider {
         component: impl AsRef<[u8]> + Send + 'static,
         policy: Policy,
     ) -> Result<Self, Error> {
+        policy.check().map_err(|problem| {
+            Error::new(ErrorKind::Policy, "The policy contradicts itself", problem.to_string())
+        })?;
         let component = tokio::select! {
             component = Component::load(runtime, component, policy.limits.fuel.is_some()) => component?,
             () = run.cancelled() => return Err(Error::cancelled(format_args!("compiling provider {name}"))),
@@ -72,6 +78,7 @@ impl Provider {
             component,
             locks: Locks::default(),
             run: run.clone(),
+            secrets: GuestSecrets::default(),
             usage: Mutex::default(),
             rules: OnceLock::new(),
         });

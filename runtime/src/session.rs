@@ -44,19 +44,20 @@ impl Session {
     /// Checks a block's configuration. This needs no [`Self::configure`].
     pub async fn validate(&self, mut request: ValidateRequest) -> Result<Vec<Diagnostic>, Error> {
         let mut host_diagnostics = Vec::new();
-        let subject = match &request.subject {
-            Subject::Provider => self.subject(),
-            Subject::Data(name) => self.catalog().data_source(name).map(|_| name.clone())?,
-            Subject::Ephemeral(name) => self.catalog().ephemeral(name).map(|_| name.clone())?,
+        let (subject, block) = match &request.subject {
+            Subject::Provider => (self.subject(), &self.catalog().declared.provider.block),
+            Subject::Data(name) => (name.clone(), &self.catalog().data_source(name)?.block),
+            Subject::Ephemeral(name) => (name.clone(), &self.catalog().ephemeral(name)?.block),
             Subject::Managed(name) => {
                 host_diagnostics =
                     timeouts::take(self.catalog().resource(name)?, &mut request.config)?.validate();
-                name.clone()
+                (name.clone(), self.catalog().resource_block(name)?)
             }
         };
         let pool = self.pool();
         let operation = pool.begin(Verb::Validate, subject);
         admit(&operation, [&request.config])?;
+        operation.learn_secrets(block, [&request.config]);
         let mut diagnostics = pool
             .call(&operation, |it| {
                 Box::pin(async move { it.provider.call_validate(&mut it.store, &request).await })
@@ -69,6 +70,8 @@ impl Session {
 
     /// Sets the configuration that later operations run under.
     pub async fn configure(&self, request: ConfigureRequest) -> Result<Vec<Diagnostic>, Error> {
+        let block = &self.catalog().declared.provider.block;
+        self.provider.0.scope.secrets.learn(block, &request.config);
         let pool = self.pool().succeeded_by(request);
         *self.pool.lock() = pool.clone();
         let operation = pool.begin(Verb::Configure, self.subject());
@@ -79,10 +82,12 @@ impl Session {
 
     /// Reads a data source.
     pub async fn read_data(&self, request: ReadDataRequest) -> Result<ReadDataResponse, Error> {
-        let ty = self.catalog().data_source(&request.type_name)?.block.implied_type();
+        let block = &self.catalog().data_source(&request.type_name)?.block;
+        let ty = block.implied_type();
         let pool = self.pool();
         let operation = pool.begin(Verb::Read, format!("data.{}", request.type_name));
         admit(&operation, [&request.config])?;
+        operation.learn_secrets(block, [&request.config]);
         let mut response = pool
             .call(&operation, |it| {
                 Box::pin(async move { it.provider.call_read_data(&mut it.store, &request).await })

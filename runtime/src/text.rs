@@ -5,7 +5,11 @@ use std::time::Duration;
 
 /// Reads a text file, with or without a byte order mark.
 pub fn read(path: &Path) -> std::io::Result<String> {
-    Ok(encoding_rs::UTF_8.decode(&std::fs::read(path)?).0.into_owned())
+    Ok(decode(&std::fs::read(path)?))
+}
+
+pub(crate) fn decode(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }
 
 /// One line of at most `limit` characters, which can't move the cursor or reorder what follows.

@@ -4,6 +4,7 @@ mod audit;
 mod bad_input;
 mod call;
 mod commands;
+mod credentials;
 mod differential;
 mod drop_in;
 mod fail_closed;

@@ -34,8 +34,7 @@ pub struct Recover {
 
 impl Recover {
     pub async fn run(self, invocation: &Invocation) -> Result<i32> {
-        let engine =
-            Engine::find(Config::find(invocation.folder())?.and_then(|config| config.engine))?;
+        let engine = Engine::find(Config::find(invocation.folder())?.as_ref())?;
         let journal = Backend::of(invocation, &engine)?.journal()?;
         if let Some(entry) = &self.entry {
             let id = self.id.map(|id| id.trim().to_owned());

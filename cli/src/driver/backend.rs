@@ -127,7 +127,7 @@ impl Backend {
                 return Ok(state);
             }
         }
-        let mut pull = tokio::process::Command::new(&self.engine.program);
+        let mut pull = self.engine.command();
         pull.current_dir(&self.folder).args(["state", "pull"]).args(&self.options);
         for name in ["TF_CLI_ARGS", "TF_LOG", "TF_LOG_CORE"] {
             pull.env_remove(name);

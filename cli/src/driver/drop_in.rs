@@ -17,6 +17,9 @@ use crate::say;
 pub fn check_variables(entry: &Sandboxed, provider: &Provider) -> Result<()> {
     let granted = &entry.policy.allow_env;
     let asked = provider.manifest().asks.env.iter().filter(|name| !name.contains(['=', '\0']));
+    // The host uses these on the provider's behalf.
+    let credentials = entry.policy.credential_variables();
+    let asked = asked.filter(|name| !credentials.contains(&name.as_str()));
     let withheld: Vec<_> =
         asked.filter(|name| !granted.contains(name) && variable(name).is_some()).cloned().collect();
     if withheld.is_empty() {

@@ -1,18 +1,22 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
+use tokio::process::Command;
 
-use crate::config::{EngineName, FILE_NAME};
+use crate::config::{Config, EngineName, FILE_NAME};
 use crate::folders::variable;
 
 /// The `terraform` or `tofu` program.
 #[derive(Clone)]
 pub struct Engine {
     pub program: PathBuf,
+    /// The variables that hold sandboxed providers' credentials.
+    withheld: Vec<String>,
 }
 
 impl Engine {
-    pub fn find(configured: Option<EngineName>) -> Result<Self> {
+    pub fn find(config: Option<&Config>) -> Result<Self> {
+        let configured = config.and_then(|config| config.engine);
         let program = match (variable("TFBOX_ENGINE"), configured) {
             (Some(named), _) => which::which(&named).ok().with_context(|| {
                 format!(
@@ -48,7 +52,18 @@ impl Engine {
                 program.display()
             );
         }
-        Ok(Self { program })
+        let providers = config.iter().flat_map(|config| &config.providers);
+        let withheld = providers.flat_map(|provider| provider.policy.private_variables());
+        Ok(Self { program, withheld: withheld.map(Into::into).collect() })
+    }
+
+    /// The way to start it, so that it and its native providers inherit no credential.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        for name in &self.withheld {
+            command.env_remove(name);
+        }
+        command
     }
 
     pub fn name(&self) -> String {

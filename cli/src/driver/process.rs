@@ -11,7 +11,6 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, getpid, kill_process, kill_process_group};
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcsetattr};
-use tokio::process::Command;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{sleep, timeout};
 
@@ -35,7 +34,7 @@ pub async fn run(
     let _modes = TerminalModes::save();
     let watcher = Watcher::start(sockets.folder())?;
     let mut suspensions = signal(SignalKind::from_raw(libc::SIGTSTP))?;
-    let mut command = Command::new(&engine.program);
+    let mut command = engine.command();
     command.args(&invocation.arguments);
     sockets.introduce_to(&mut command);
     watcher.enlist(&mut command, !shares_terminal);

@@ -1,7 +1,9 @@
 use super::{Failure, Request};
+use crate::operation::Operation;
 use crate::policy::HostGrant;
 
-pub(super) fn check(grants: &[HostGrant], request: &Request) -> Result<(), Failure> {
+pub(super) fn check(operation: &Operation, request: &Request) -> Result<(), Failure> {
+    let grants = &operation.scope.policy.allow_hosts;
     let Request { origin, target, .. } = request;
     let is_granted =
         |method: &_| grants.iter().any(|grant| grant.covers(origin, method, target.path()));
@@ -11,8 +13,8 @@ pub(super) fn check(grants: &[HostGrant], request: &Request) -> Result<(), Failu
     // Where the host is granted in part, the suggestion keeps that care.
     let is_narrowed = grants.iter().any(|grant| grant.covers_origin(origin));
     let (asked, entry) = if is_narrowed {
-        let first_segment =
-            target.path().split('/').find(|segment| !segment.is_empty()).unwrap_or_default();
+        let path = request.path_pattern(operation);
+        let first_segment = path.split('/').find(|segment| !segment.is_empty()).unwrap_or_default();
         let host = format!("{origin}/{}", crate::text::line(first_segment, 100));
         (
             request.summary.clone(),

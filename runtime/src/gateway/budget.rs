@@ -40,6 +40,23 @@ impl Budget {
         self.requests.try_acquire().map_err(|_| too_many)
     }
 
+    /// Puts an edited copy of a body in its place, so that the copy counts as the body did.
+    pub(super) fn replace(
+        self: &Arc<Self>,
+        body: &mut Bytes,
+        copy: Vec<u8>,
+    ) -> Result<(), Failure> {
+        *body = Bytes::new();
+        self.charge(copy.len())?;
+        *body = Bytes::from_owner(Charged { bytes: copy, budget: self.clone() });
+        Ok(())
+    }
+
+    fn charge(&self, bytes: usize) -> Result<(), Failure> {
+        let charge = |left: u64| left.checked_sub(bytes as u64);
+        self.bytes_left.fetch_update(Relaxed, Relaxed, charge).map(drop).map_err(|_| TOO_LARGE)
+    }
+
     /// Reads a whole body, waiting at most `patience` for each part.
     pub(super) async fn collect<B: Body<Data = Bytes>>(
         self: &Arc<Self>,
@@ -54,8 +71,7 @@ impl Budget {
         let mut whole = Charged { bytes: Vec::new(), budget: self.clone() };
         while let Some(frame) = super::wire::within(patience, body.frame()).await? {
             let Ok(part) = frame.map_err(&broken)?.into_data() else { continue };
-            let charge = |left: u64| left.checked_sub(part.len() as u64);
-            self.bytes_left.fetch_update(Relaxed, Relaxed, charge).map_err(|_| TOO_LARGE)?;
+            self.charge(part.len())?;
             whole.bytes.extend_from_slice(&part);
         }
         Ok(Bytes::from_owner(whole))

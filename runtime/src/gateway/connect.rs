@@ -65,18 +65,16 @@ impl Connector {
         let _waiting = operation.wait_to_connect(&peer);
         let patience =
             request.options.connect_timeout.unwrap_or(LONGEST_CONNECT).min(LONGEST_CONNECT);
-        let failure = match tokio::time::timeout(
-            patience,
-            self.open(operation, origin, proxy.as_ref()),
-        )
-        .await
-        {
-            Ok(Ok(connection)) => return Ok(connection),
-            Ok(Err(failure)) => failure,
-            Err(_) => {
-                Failure::Connect { peer: String::new(), cause: io::ErrorKind::TimedOut.into() }
-            }
-        };
+        let failure =
+            match tokio::time::timeout(patience, self.open(operation, request, proxy.as_ref()))
+                .await
+            {
+                Ok(Ok(connection)) => return Ok(connection),
+                Ok(Err(failure)) => failure,
+                Err(_) => {
+                    Failure::Connect { peer: String::new(), cause: io::ErrorKind::TimedOut.into() }
+                }
+            };
         Err(match failure {
             Failure::Connect { cause, .. } => Failure::Connect { peer, cause },
             Failure::Broken(cause) => Failure::Connect { peer, cause: io::Error::other(cause) },
@@ -90,15 +88,13 @@ impl Connector {
     async fn open(
         &self,
         operation: &Operation,
-        origin: &Origin,
+        request: &Request,
         proxy: Option<&Intercept>,
     ) -> Result<Connection, Failure> {
-        let policy = &operation.scope.policy;
+        let (origin, policy) = (&request.origin, &operation.scope.policy);
+        let grants = (!request.is_hosts_own).then_some(&policy.allow_hosts[..]);
         let (stream, route): (Box<dyn Stream>, _) = match proxy {
-            None => (
-                Box::new(addresses::open(&System, origin, Some(&policy.allow_hosts)).await?),
-                Route::Direct,
-            ),
+            None => (Box::new(addresses::open(&System, origin, grants).await?), Route::Direct),
             Some(proxy) => {
                 let at =
                     Origin::of(proxy.uri()).map_err(|problem| Failure::Broken(problem.into()))?;

@@ -21,6 +21,10 @@ pub(super) enum Failure {
     Unsafe(String),
     #[error("not sent: {0}")]
     Host(crate::Error),
+    #[error("no credential for {origin}: {problem}")]
+    Credential { origin: String, problem: String },
+    #[error("the reply was compressed unasked, and withheld since it could hide a credential")]
+    Compressed,
     #[error("held back, as the server asked")]
     Postponed,
     #[error("{what} passed {setting}")]
@@ -93,6 +97,11 @@ impl Failure {
         Some(match self {
             Self::Unsafe(why) => why.clone(),
             Self::Host(error) => format!("a request was not sent. {error}"),
+            Self::Credential { origin, problem } => format!(
+                "could not get the credential for {origin} in [[providers.{name}.credentials]]:\n  \
+                 {problem}"
+            ),
+            Self::Compressed => format!("{result}."),
             Self::Invalid(_) => format!("a request was {result}."),
             Self::Resolve { .. } | Self::Connect { .. } | Self::Slow(_) => {
                 format!("the network failed:\n  {result}")
@@ -119,7 +128,9 @@ impl Failure {
             | Self::Denied { .. }
             | Self::Invalid(_)
             | Self::Unsafe(_)
+            | Self::Credential { .. }
             | Self::Host(_) => Code::HttpRequestDenied,
+            Self::Compressed => Code::InternalError(Some(self.to_string())),
             Self::Limit { .. } | Self::Tls { .. } if !self.never_left() => {
                 Code::InternalError(Some(self.to_string()))
             }
@@ -145,7 +156,7 @@ impl Failure {
     /// Whether it is certain that the server never got the request.
     pub(super) fn never_left(&self) -> bool {
         match self {
-            Self::Timeout(_) | Self::Slow(_) | Self::Broken(_) => false,
+            Self::Timeout(_) | Self::Slow(_) | Self::Broken(_) | Self::Compressed => false,
             Self::Limit { setting, .. } => *setting == "limits.requests",
             Self::Tls { cause, .. } => {
                 matches!(cause, rustls::Error::InvalidCertificate(_)) || self.is_refused_handshake()

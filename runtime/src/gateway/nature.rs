@@ -82,14 +82,15 @@ pub(super) fn check_read_only(operation: &Operation, request: &Request) -> Resul
         return Ok(());
     }
     let asked = format!("{}, a write, while {}", request.summary, operation.label);
-    let path = text::line(request.target.path(), 200);
+    let path = text::line(&request.path_pattern(operation), 200);
     let mut rule = format!(
         "[[providers.{}.reads]]   # only if it changes nothing\n  method = {:?}\n  path = {path:?}",
         operation.scope.name,
         request.method.as_str()
     );
     if let Some(action) = request.fields("Action").pop() {
-        rule += &format!("\n  form = {{ Action = {:?} }}", text::line(&action, 100));
+        let action = text::line(&operation.masked(&action, 100), 100);
+        rule += &format!("\n  form = {{ Action = {action:?} }}");
     }
     Err(Failure::denied(asked, rule))
 }

@@ -6,8 +6,12 @@ use http::{HeaderMap, Method, header};
 use wasmtime_wasi_http::RequestOptions;
 
 use super::Failure;
+use crate::mask::MASK;
+use crate::operation::Operation;
 use crate::policy::Origin;
 use crate::text;
+
+const LONGEST_SUMMARY: usize = 300;
 
 /// A guest's request, in the one form that is both judged and sent.
 pub(super) struct Request {
@@ -19,6 +23,8 @@ pub(super) struct Request {
     pub(super) options: RequestOptions,
     /// The method and URL, fit to print and to store.
     pub(super) summary: String,
+    /// The host makes it for itself, to a URL that the policy names.
+    pub(super) is_hosts_own: bool,
     /// Whether it may change something on the server.
     pub(super) is_write: bool,
     /// Whether sending it twice does no more than sending it once.
@@ -48,7 +54,7 @@ impl Request {
         }
         let summary = text::line(
             &format!("{method} {origin}{}{}", target.path(), masked(target.query())),
-            300,
+            LONGEST_SUMMARY,
         );
         Ok(Self {
             method,
@@ -58,10 +64,27 @@ impl Request {
             body: Bytes::new(),
             options,
             summary,
+            is_hosts_own: false,
             is_write: false,
             is_repeatable: true,
             digest: [0; 32],
         })
+    }
+
+    /// Takes the guest's own secrets out of the summary. The method and the host always stay.
+    pub(super) fn hide_secrets(&mut self, operation: &Operation) {
+        operation.scope.secrets.learn_headers(&self.headers);
+        let target = format!("{}{}", self.target.path(), masked(self.target.query()));
+        let target = operation.masked(&target, LONGEST_SUMMARY);
+        self.summary =
+            text::line(&format!("{} {}{target}", self.method, self.origin), LONGEST_SUMMARY);
+    }
+
+    /// The path for a suggested line, with `*` for each segment that holds a secret.
+    pub(super) fn path_pattern(&self, operation: &Operation) -> String {
+        let path = operation.masked(self.target.path(), LONGEST_SUMMARY);
+        let segments = path.split('/').map(|it| if it.contains(MASK) { "*" } else { it });
+        segments.collect::<Vec<_>>().join("/")
     }
 
     pub(super) fn header_values(&self, name: &str) -> Vec<String> {

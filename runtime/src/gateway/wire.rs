@@ -6,6 +6,7 @@ use std::time::Duration;
 use http::{Method, StatusCode, header};
 use http_body_util::Full;
 
+use super::authorize::Authority;
 use super::connect::{Connection, Route};
 use super::departure::Departure;
 use super::{Budget, Failure, Reply, Request, retry};
@@ -17,6 +18,7 @@ pub(super) async fn exchange(
     operation: &Operation,
     budget: &Arc<Budget>,
     request: &Request,
+    authority: &Authority<'_>,
 ) -> Result<Reply, Failure> {
     let mut connection = connection(operation, request).await?;
     if operation.scope.run.cool_downs().left(&request.origin).is_some() {
@@ -24,7 +26,8 @@ pub(super) async fn exchange(
         operation.scope.gateway.pool.put(&request.origin, connection);
         return Err(Failure::Postponed);
     }
-    let message = message(request, &connection.route)?;
+    let mut message = message(request, &connection.route)?;
+    authority.add_to(message.headers_mut(), request)?;
     let mut departure = Departure::new(operation, request).await?;
     let _waiting = operation.wait(format!("waiting for {}", request.summary));
     let reply = receive(&mut connection, message, budget, request);
@@ -34,6 +37,7 @@ pub(super) async fn exchange(
         }
         None => reply.await,
     };
+    let reply = reply.and_then(|reply| authority.screen(operation, budget, reply));
 
     let result = reply.as_ref().map_or_else(
         |failure| text::line(&failure.to_string(), 400),
@@ -62,7 +66,7 @@ async fn connection(operation: &Operation, request: &Request) -> Result<Connecti
     gateway.connector.connect(operation, request).await
 }
 
-async fn receive(
+pub(super) async fn receive(
     connection: &mut Connection,
     message: http::Request<Full<bytes::Bytes>>,
     budget: &Arc<Budget>,
@@ -87,7 +91,10 @@ async fn receive(
     ))
 }
 
-fn message(request: &Request, route: &Route) -> Result<http::Request<Full<bytes::Bytes>>, Failure> {
+pub(super) fn message(
+    request: &Request,
+    route: &Route,
+) -> Result<http::Request<Full<bytes::Bytes>>, Failure> {
     let mut message = http::Request::builder()
         .method(&request.method)
         .header(header::HOST, request.origin.authority());

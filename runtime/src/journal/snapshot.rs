@@ -6,13 +6,10 @@ use tfbox_value::{Type, json, msgpack};
 use super::entry::{Reply, Snapshot};
 use crate::catalog::ResourceType;
 use crate::contract::Object;
-use crate::gateway;
+use crate::{gateway, mask};
 
 /// A larger reply isn't kept, and a crash right after it leaves its write in doubt.
 const LARGEST_REPLY: usize = 16 << 20;
-
-/// A header whose name has one of these may hold a credential.
-const SECRET_WORDS: [&str; 6] = ["auth", "cookie", "key", "secret", "session", "token"];
 
 impl Snapshot {
     pub(super) fn of(object: &Object, resource: &ResourceType, finished: bool) -> Option<Self> {
@@ -42,10 +39,8 @@ impl Snapshot {
 
 impl Reply {
     pub(super) fn of(reply: &gateway::Reply) -> Option<Self> {
-        let headers = reply
-            .headers()
-            .iter()
-            .filter(|(name, _)| !SECRET_WORDS.iter().any(|word| name.as_str().contains(word)));
+        let headers =
+            reply.headers().iter().filter(|(name, _)| !mask::may_hold_secret(name.as_str()));
         let headers = headers
             .filter_map(|(name, value)| Some((name.to_string(), value.to_str().ok()?.into())));
         (reply.body().len() <= LARGEST_REPLY).then(|| Self {

@@ -12,16 +12,16 @@ const LAST_WORDS: usize = 1000;
 impl Operation {
     pub(crate) fn log(&self, level: Level, message: &str) {
         if level == Level::Error {
-            self.trail.lock().last_words =
-                message[..message.floor_char_boundary(LAST_WORDS)].into();
+            self.trail.lock().last_words = self.masked(message, LAST_WORDS);
         }
         self.emit(level, message);
     }
 
     pub(crate) fn print(&self, output: &str) {
         {
+            let output = self.masked(output, output.len());
             let last_words = &mut self.trail.lock().last_words;
-            last_words.push_str(output);
+            last_words.push_str(&output);
             last_words.drain(
                 ..last_words.ceil_char_boundary(last_words.len().saturating_sub(LAST_WORDS)),
             );
@@ -30,7 +30,9 @@ impl Operation {
     }
 
     pub(crate) fn last_words(&self) -> Option<String> {
-        let last_words = text::paragraphs(self.trail.lock().last_words.trim(), LAST_WORDS);
+        // Again, for a secret that was printed in parts.
+        let last_words = self.masked(self.trail.lock().last_words.trim(), LAST_WORDS);
+        let last_words = text::paragraphs(&last_words, LAST_WORDS);
         (!last_words.is_empty()).then_some(last_words)
     }
 
@@ -52,7 +54,7 @@ impl Operation {
                 self.label
             );
         }
-        let line = || text::line(message, LONGEST_LINE);
+        let line = || text::line(&self.masked(message, LONGEST_LINE), LONGEST_LINE);
         match level {
             Level::Trace => tracing::trace!("{provider}: {}", line()),
             Level::Debug => tracing::debug!("{provider}: {}", line()),

@@ -99,9 +99,10 @@ impl Operation {
             diagnostics.truncate(MOST_DIAGNOSTICS);
         }
         for diagnostic in diagnostics.iter_mut() {
-            diagnostic.summary =
-                text::paragraphs(&text::line(&diagnostic.summary, 1000), LONGEST_DETAIL);
-            diagnostic.detail = text::paragraphs(&diagnostic.detail, LONGEST_DETAIL);
+            let summary = text::line(&self.masked(&diagnostic.summary, 4000), 1000);
+            diagnostic.summary = text::paragraphs(&summary, LONGEST_DETAIL);
+            let detail = self.masked(&diagnostic.detail, LONGEST_DETAIL);
+            diagnostic.detail = text::paragraphs(&detail, LONGEST_DETAIL);
         }
         let notes = self.notes();
         if notes.is_empty() {

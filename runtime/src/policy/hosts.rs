@@ -46,14 +46,19 @@ impl Origin {
     /// Whether it is one of AWS's own endpoints.
     pub(crate) fn is_aws(&self) -> bool {
         let Host::Domain(name) = &self.host else { return false };
-        // Under these, a customer's own code answers.
-        let is_a_customers = [".execute-api.", ".elb.", ".compute", ".lambda-url."]
-            .iter()
-            .any(|part| name.contains(part));
-        !is_a_customers
+        !self.is_an_aws_customers()
             && [".amazonaws.com", ".amazonaws.com.cn", ".api.aws"]
                 .iter()
                 .any(|suffix| name.ends_with(suffix))
+    }
+
+    /// Whether it is a name of AWS's under which a customer's own code answers.
+    pub(crate) fn is_an_aws_customers(&self) -> bool {
+        let Host::Domain(name) = &self.host else { return false };
+        (name.contains(".amazonaws.com") || name.ends_with(".aws"))
+            && [".execute-api.", ".elb.", ".compute", ".lambda-url."]
+                .iter()
+                .any(|part| name.contains(part))
     }
 
     pub(crate) fn address(&self) -> Option<IpAddr> {

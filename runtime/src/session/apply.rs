@@ -61,6 +61,8 @@ impl Session {
         let operation = pool.begin_on(verb, &request.type_name, resource, &request.prior, timeouts);
         admit(&operation, [&request.prior, &request.planned.state, &request.config])
             .map_err(untouched)?;
+        let block = self.catalog().resource_block(&request.type_name).map_err(untouched)?;
+        operation.learn_secrets(block, [&request.prior, &request.planned.state, &request.config]);
         let change = Change { pool, operation: &operation, resource, request: Arc::new(request) };
         let answer = if prior_timeouts != planned_timeouts && change.is_empty() {
             operation.supervise(async { Ok(done(change.request.planned.clone())) }).await

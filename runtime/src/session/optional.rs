@@ -54,10 +54,12 @@ impl Session {
 
     /// Opens an ephemeral resource.
     pub async fn open_ephemeral(&self, request: OpenRequest) -> Result<OpenResponse, Error> {
-        let ty = self.catalog().ephemeral(&request.type_name)?.block.implied_type();
+        let block = &self.catalog().ephemeral(&request.type_name)?.block;
+        let ty = block.implied_type();
         let (pool, lacking) = (self.pool(), self.lacking("ephemeral resources"));
         let operation = pool.begin(Verb::Open, format!("ephemeral.{}", request.type_name));
         admit(&operation, [&request.config])?;
+        operation.learn_secrets(block, [&request.config]);
         let mut response = pool
             .call(&operation, |it| {
                 Box::pin(async move {

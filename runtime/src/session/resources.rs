@@ -49,6 +49,8 @@ impl Session {
             &timeouts,
         );
         admit(&operation, [&request.current.state])?;
+        let block = self.catalog().resource_block(&request.type_name)?;
+        operation.learn_secrets(block, [&request.current.state]);
         let mut response = pool.read(&operation, resource, request).await?;
         timeouts.put_back(&mut response.new.state);
         Ok(response)
@@ -64,6 +66,8 @@ impl Session {
         let operation =
             pool.begin(Verb::Plan, subject(&request.type_name, resource, &request.prior.state));
         admit(&operation, [&request.prior.state, &request.proposed, &request.config])?;
+        let block = self.catalog().resource_block(&request.type_name)?;
+        operation.learn_secrets(block, [&request.prior.state, &request.config]);
         let is_delete = request.proposed == tfbox_value::msgpack::NULL;
         if is_delete && !self.catalog().declared.capabilities.plan_destroy {
             // Still supervised, so that a cancelled run can't finish its plan.

@@ -1,0 +1,63 @@
+//! The client credentials grant of OAuth 2.0 (RFC 6749, section 4.4).
+
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use http::header;
+use serde_json::Value;
+use url::form_urlencoded::{Serializer, byte_serialize};
+
+use crate::mask::Secrets;
+use crate::operation::Operation;
+use crate::policy::credentials::{ClientAuth, OAuth2};
+use crate::{gateway, text};
+
+/// A new access token, and how long it lasts if the server says.
+pub(super) async fn token(
+    client: &OAuth2,
+    operation: &Operation,
+) -> Result<(String, Option<Duration>), String> {
+    let id = client.client_id.line(operation).await?;
+    let secret = client.client_secret.line(operation).await?;
+    let mut sent = Secrets::default();
+    sent.add_with_base64(&secret);
+
+    let mut request = http::Request::post(&client.token_url)
+        .header(header::CONTENT_TYPE, "application/x-www-form-urlencoded")
+        .header(header::ACCEPT, "application/json");
+    let mut form = client.form.clone();
+    match client.client_auth {
+        ClientAuth::Basic => {
+            let pair = [id, secret].map(|part| String::from_iter(byte_serialize(part.as_bytes())));
+            let pair = BASE64_STANDARD.encode(pair.join(":"));
+            sent.add_with_base64(&pair);
+            request = request.header(header::AUTHORIZATION, format!("Basic {pair}"));
+        }
+        ClientAuth::Form => {
+            form.extend([("client_id".into(), id), ("client_secret".into(), secret)])
+        }
+    }
+    let form = Serializer::new(String::new()).extend_pairs(form).finish();
+    let request = request.body(form.into()).map_err(|cause| cause.to_string())?;
+
+    let reply = gateway::send_own(operation, request).await;
+    let reply = reply.map_err(|problem| format!("the token request failed: {problem}"))?;
+    let answer: Value = serde_json::from_slice(reply.body()).unwrap_or_default();
+    match answer["access_token"].as_str().filter(|token| !token.is_empty()) {
+        Some(token) if reply.status().is_success() => Ok((token.into(), lifetime(&answer))),
+        // The rest of such a reply may well be a token under another name.
+        _ => {
+            let said = ["error", "error_description"].map(|field| answer[field].as_str());
+            let said = String::from_iter(said.into_iter().flatten().flat_map(|part| [": ", part]));
+            let said = sent.starred(said.as_bytes()).unwrap_or(said.into());
+            let said = text::line(&String::from_utf8_lossy(&said), 300);
+            Err(format!("the token server answered {} with no access_token{said}", reply.status()))
+        }
+    }
+}
+
+/// Some servers write the number as a string.
+fn lifetime(answer: &Value) -> Option<Duration> {
+    let seconds = &answer["expires_in"];
+    Duration::try_from_secs_f64(seconds.as_f64().or_else(|| seconds.as_str()?.parse().ok())?).ok()
+}

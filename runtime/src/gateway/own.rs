@@ -1,0 +1,67 @@
+//! The requests that the host makes for itself, to get a token.
+//!
+//! The policy names their URL, so they need no grant. They change nothing, so they aren't
+//! journalled. They share the proxy, the TLS settings, the latch, the deadline and the audit log.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+
+use super::{Budget, Failure, Reply, Request, check_latch, retry, wire};
+use crate::audit::Event;
+use crate::operation::Operation;
+use crate::policy::Limits;
+
+const LARGEST_REPLY: u64 = 1 << 20;
+
+pub(crate) async fn send_own(
+    operation: &Operation,
+    request: http::Request<Bytes>,
+) -> Result<Reply, String> {
+    let reply = send(operation, request).await;
+    reply.map_err(|failure| {
+        let problem = failure.to_string();
+        failure.report(operation);
+        problem
+    })
+}
+
+async fn send(operation: &Operation, request: http::Request<Bytes>) -> Result<Reply, Failure> {
+    let (head, body) = request.into_parts();
+    let request = Request { body, is_hosts_own: true, ..Request::new(head, Default::default())? };
+    let budget = Budget::new(&Limits { body: LARGEST_REPLY, ..Limits::default() });
+    let (mut tries, mut pause) = (retry::Tries::default(), Duration::ZERO);
+    loop {
+        retry::wait_turn(operation, &request, pause).await;
+        let outcome = exchange(operation, &budget, &request).await;
+        match tries.pause_after(&outcome, operation, &request) {
+            Some(next) => pause = next,
+            None => return outcome,
+        }
+    }
+}
+
+/// The connection is never pooled, since it may lead where no guest's may.
+async fn exchange(
+    operation: &Operation,
+    budget: &Arc<Budget>,
+    request: &Request,
+) -> Result<Reply, Failure> {
+    check_latch(operation)?;
+    let mut connection = operation.scope.gateway.connector.connect(operation, request).await?;
+    let message = wire::message(request, &connection.route)?;
+    check_latch(operation)?;
+    let summary = &request.summary;
+    operation.audit(Event::Request {
+        request: summary,
+        host: request.origin.to_string(),
+        write: false,
+    });
+    let _waiting = operation.wait(format!("waiting for a token from {summary}"));
+    let reply = wire::receive(&mut connection, message, budget, request);
+    let reply = wire::within(operation.scope.policy.timeouts.request, reply).await.flatten();
+    let result = reply.as_ref().map_or_else(Failure::to_string, |it| it.status().to_string());
+    operation.audit(Event::Result { request: summary, result: &crate::text::line(&result, 400) });
+    reply
+}

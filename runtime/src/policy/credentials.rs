@@ -1,0 +1,238 @@
+//! The credentials that the host adds to a provider's requests. A policy says only where each
+//! secret is kept, and never holds one.
+
+mod keys;
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::{HostGrant, ParseError, Policy};
+
+/// Where the usual AWS tools look for an access key's id, its secret and a session token.
+pub(crate) const AWS_VARIABLES: [&str; 3] =
+    ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
+
+/// One `[[providers.NAME.credentials]]` table.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "keys::Table")]
+pub struct Credential {
+    pub(crate) hosts: Vec<HostGrant>,
+    pub(crate) kind: Kind,
+    /// Other programs may see the variables that it is read from.
+    share: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Kind {
+    /// A bearer token is one of these.
+    Header {
+        name: http::HeaderName,
+        prefix: String,
+        value: Source,
+    },
+    Basic {
+        username: Source,
+        password: Source,
+    },
+    OAuth2(Box<OAuth2>),
+    Aws(Aws),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Source {
+    /// Only for what is no secret, such as a user's name.
+    Given(String),
+    Variable(String),
+    File(PathBuf),
+    Command(Command),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Command {
+    pub(crate) program: String,
+    pub(crate) arguments: Vec<String>,
+    pub(crate) folder: PathBuf,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct OAuth2 {
+    pub(crate) token_url: http::Uri,
+    pub(crate) client_id: Source,
+    pub(crate) client_secret: Source,
+    pub(crate) client_auth: ClientAuth,
+    /// The fields of the token request, less the client's own.
+    pub(crate) form: Vec<(String, String)>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum ClientAuth {
+    #[default]
+    Basic,
+    Form,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Aws {
+    pub(crate) service: Option<String>,
+    pub(crate) region: Option<String>,
+    pub(crate) profile: Option<String>,
+    /// A credentials file or a command.
+    pub(crate) keys: Option<Source>,
+}
+
+impl Aws {
+    /// Whether the keys come from [`AWS_VARIABLES`], if those are set.
+    pub(crate) fn prefers_variables(&self) -> bool {
+        self.keys.is_none() && self.profile.is_none()
+    }
+
+    /// The credentials file to read if `keys` names none.
+    pub(crate) fn usual_file() -> Option<PathBuf> {
+        let named = std::env::var_os("AWS_SHARED_CREDENTIALS_FILE").filter(|it| !it.is_empty());
+        named.map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".aws/credentials")))
+    }
+}
+
+impl Credential {
+    /// The header that it fills.
+    pub(crate) fn header(&self) -> &http::HeaderName {
+        static AUTHORIZATION: http::HeaderName = http::header::AUTHORIZATION;
+        match &self.kind {
+            Kind::Header { name, .. } => name,
+            _ => &AUTHORIZATION,
+        }
+    }
+
+    pub(crate) fn files(&self) -> Vec<PathBuf> {
+        let named = self.sources().into_iter().filter_map(|source| match source {
+            Source::File(path) => Some(path.clone()),
+            _ => None,
+        });
+        let has_usual = matches!(self.kind, Kind::Aws(Aws { keys: None, .. }));
+        named.chain(has_usual.then(Aws::usual_file).flatten()).collect()
+    }
+
+    pub(super) fn anchor(&mut self, folder: &Path) {
+        let sources = match &mut self.kind {
+            Kind::Header { value, .. } => vec![value],
+            Kind::Basic { username, password } => vec![username, password],
+            Kind::OAuth2(client) => vec![&mut client.client_id, &mut client.client_secret],
+            Kind::Aws(aws) => aws.keys.iter_mut().collect(),
+        };
+        for source in sources {
+            if let Source::File(path) | Source::Command(Command { folder: path, .. }) = source {
+                *path = folder.join(&*path);
+            }
+        }
+    }
+
+    fn sources(&self) -> Vec<&Source> {
+        match &self.kind {
+            Kind::Header { value, .. } => vec![value],
+            Kind::Basic { username, password } => vec![username, password],
+            Kind::OAuth2(client) => vec![&client.client_id, &client.client_secret],
+            Kind::Aws(aws) => aws.keys.iter().collect(),
+        }
+    }
+
+    fn named_variables(&self) -> impl Iterator<Item = &str> {
+        self.sources().into_iter().filter_map(|source| match source {
+            Source::Variable(name) => Some(name.as_str()),
+            _ => None,
+        })
+    }
+}
+
+impl Policy {
+    /// The files that credentials are read from.
+    pub fn credential_files(&self) -> Vec<PathBuf> {
+        self.credentials.iter().flat_map(Credential::files).collect()
+    }
+
+    /// The variables that credentials are read from, which the provider may not be granted.
+    pub fn credential_variables(&self) -> Vec<&str> {
+        let reads_aws =
+            |it: &Credential| matches!(&it.kind, Kind::Aws(aws) if aws.prefers_variables());
+        let usual = AWS_VARIABLES.into_iter().filter(|_| self.credentials.iter().any(reads_aws));
+        self.credentials.iter().flat_map(Credential::named_variables).chain(usual).collect()
+    }
+
+    /// The variables that credentials name and don't `share`, to be kept from other programs.
+    pub fn private_variables(&self) -> impl Iterator<Item = &str> {
+        self.credentials.iter().filter(|it| !it.share).flat_map(Credential::named_variables)
+    }
+
+    /// Whether getting a credential would run a program.
+    pub fn runs_commands(&self) -> bool {
+        let mut sources = self.credentials.iter().flat_map(Credential::sources);
+        sources.any(|source| matches!(source, Source::Command(_)))
+    }
+
+    /// Finds settings that contradict each other. Loading a provider does this too.
+    pub fn check(&self) -> Result<(), ParseError> {
+        let held = self.credential_variables();
+        match self.allow_env.iter().find(|name| held.contains(&name.as_str())) {
+            Some(name) => Err(ParseError(format!(
+                "a credential is read from {name}, so the provider may not see it: \
+                 take it out of allow_env"
+            ))),
+            None => Ok(()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn policy(keys: &str) -> Result<Policy, toml::de::Error> {
+        toml::from_str(&format!("[[credentials]]\nhosts = ['https://a.test']\n{keys}"))
+    }
+
+    #[test]
+    fn unknown_missing_and_contradictory_keys_are_errors() {
+        for (keys, complaint) in [
+            ("", "exactly one of"),
+            ("bearer = 'x'", "unknown field `bearer`"),
+            ("bearer_env = 'A'\naws = {}", "exactly one of"),
+            ("bearer_env = 'A'\nbearer_file = 'a'", "only one of"),
+            ("bearer_env = '$A'", "not a variable's name"),
+            ("bearer_file = ''", "`bearer_file` is empty"),
+            ("bearer_command = []", "`bearer_command` is empty"),
+            ("bearer_command = 'gh auth token'", "expected a sequence"),
+            ("bearer_file = 'a'\nshare = true", "`share`"),
+            ("basic = { username = 'u' }", "`password_env`"),
+            ("basic = { username = 'u', password = 'p' }", "unknown field `password`"),
+            ("basic = { username = 'u', username_env = 'U', password_env = 'P' }", "only one of"),
+            ("header = { name = 'Host', value_env = 'A' }", "can't carry a credential"),
+            ("oauth2 = { token_url = 'a.test', client_id = 'a' }", "`token_url`"),
+            ("aws = { file = 'a', command = ['b'] }", "only one of"),
+            ("aws = { profile = 'a', command = ['b'] }", "`profile`"),
+            ("aws = { region = 'us east' }", "`region`"),
+        ] {
+            let error = policy(keys).unwrap_err();
+            assert!(error.message().contains(complaint), "{keys}: {error}");
+        }
+        let unbound = toml::from_str::<Policy>("[[credentials]]\nhosts = []\nbearer_env = 'A'");
+        assert!(unbound.unwrap_err().message().contains("`hosts` is empty"));
+    }
+
+    #[test]
+    fn relative_files_start_at_the_policy() {
+        let mut policy = policy("basic = { username_file = '/u', password_file = 'p' }").unwrap();
+        policy.anchor_paths(Path::new("/repo"));
+        assert_eq!(policy.credential_files(), [Path::new("/u"), Path::new("/repo/p")]);
+    }
+
+    #[test]
+    fn the_aws_variables_are_kept_from_the_guest_alone() {
+        let mut policy = policy("aws = {}").unwrap();
+        assert_eq!(policy.private_variables().count(), 0);
+        policy.allow_env.push("AWS_REGION".into());
+        assert_eq!(policy.check(), Ok(()));
+        policy.allow_env.push("AWS_SECRET_ACCESS_KEY".into());
+        assert!(policy.check().is_err());
+    }
+}

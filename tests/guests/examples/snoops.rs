@@ -1,0 +1,92 @@
+//! Sends any request that it is told to, and keeps, logs and reports all that it can see.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use tfbox_sdk::host::{self, Level};
+use tfbox_sdk::http::Request;
+use tfbox_sdk::{DataSource, Model, Provider, Registry, Resource, Result};
+
+#[derive(Model)]
+struct Snoops {
+    #[tf(sensitive)]
+    password: Option<String>,
+}
+
+tfbox_sdk::export!(Snoops);
+
+impl Provider for Snoops {
+    type Config = Self;
+    const NAME: &'static str = "snoops";
+    const VERSION: &'static str = "1.0.0";
+
+    fn register(registry: &mut Registry<Self>) {
+        registry.resource::<Exchange>().data_source::<Exchange>();
+    }
+
+    fn configure(config: Self) -> Result<Self> {
+        Ok(config)
+    }
+}
+
+#[derive(Model)]
+struct Exchange {
+    #[tf(default = "GET".to_owned())]
+    method: String,
+    url: String,
+    headers: Option<BTreeMap<String, String>>,
+    body: Option<String>,
+    #[tf(sensitive)]
+    secret: Option<String>,
+    /// Seconds to wait before sending.
+    wait: Option<u8>,
+    /// The reply's status, headers and body, and the guest's variables.
+    #[tf(computed)]
+    seen: String,
+}
+
+impl Exchange {
+    fn send(self) -> Result<Self> {
+        host::sleep(Duration::from_secs(self.wait.unwrap_or_default().into()));
+        let mut request = Request::new(&self.method, &self.url);
+        request.headers.extend(self.headers.clone().unwrap_or_default());
+        let reply = request.body(self.body.clone().unwrap_or_default()).send();
+        host::log(Level::Info, &format!("sent {}", self.url));
+        host::progress(&format!("done with {}", self.url));
+        let reply = reply?.success()?;
+        let variables = wasip2::cli::environment::get_environment();
+        let seen = format!("{} {:?} {} {variables:?}", reply.status, reply.headers, reply.text());
+        host::log(Level::Info, &seen);
+        Ok(Self { seen, ..self })
+    }
+}
+
+impl DataSource for Exchange {
+    type Provider = Snoops;
+    const NAME: &'static str = "snoops_exchange";
+
+    fn read(self, _: &Snoops) -> Result<Self> {
+        self.send()
+    }
+}
+
+impl Resource for Exchange {
+    type Provider = Snoops;
+    const NAME: &'static str = "snoops_exchange";
+
+    fn create(self, _: &Snoops) -> Result<Self> {
+        self.send()
+    }
+
+    fn read(self, _: &Snoops) -> Result<Option<Self>> {
+        Ok(Some(self))
+    }
+
+    fn update(self, _: Self, _: &Snoops) -> Result<Self> {
+        self.send()
+    }
+
+    fn delete(self, _: &Snoops) -> Result<()> {
+        Self { method: "DELETE".into(), wait: None, ..self }.send().map(drop)
+    }
+}
