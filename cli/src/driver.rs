@@ -4,6 +4,7 @@ mod audit;
 mod backend;
 mod drop_in;
 mod engine;
+mod install;
 mod invocation;
 mod modules;
 mod natives;
@@ -32,6 +33,7 @@ use crate::config::{Config, FILE_NAME, Sandboxed};
 use crate::folders::variable;
 use crate::stop::Stop;
 use crate::{component, say};
+use install::Install;
 use invocation::Kind;
 use modules::Requirements;
 use recovery::Recovery;
@@ -47,6 +49,7 @@ struct Ready {
     providers: Vec<Loaded>,
     has_natives: bool,
     recovery: Option<Recovery>,
+    install: Option<Install>,
 }
 
 pub async fn drive(invocation: &Invocation) -> Result<i32> {
@@ -62,7 +65,7 @@ pub async fn drive(invocation: &Invocation) -> Result<i32> {
         return Ok(stop.exit_code());
     };
 
-    let sockets = Sockets::serve(&ready.providers)?;
+    let sockets = Sockets::serve(&ready.providers, &ready.engine)?;
     let ended = tokio::select! {
         ended = process::run(&ready.engine, invocation, &sockets, &stop) => ended?,
         never = status::show(run) => match never {},
@@ -82,13 +85,10 @@ pub async fn drive(invocation: &Invocation) -> Result<i32> {
     }
     if let Some(recovery) = &ready.recovery {
         let has_applied = kind == Kind::Applying && ended.success() && !was_cancelled;
-        summary::of_pending(&recovery.after_engine(has_applied, was_cancelled).await);
+        summary::of_pending(&recovery.after_engine(has_applied, was_cancelled).await, invocation);
     }
-    if let (Kind::Init, Some(config), true) = (kind, &ready.config, ended.success()) {
-        // Only now are the modules and the native providers known.
-        let requirements = Requirements::installed(invocation, &ready.engine);
-        natives::announce(&natives::check(config, &requirements)?);
-        drop_in::check_pins(&ready.providers, &requirements);
+    if let (Some(install), Some(config), true) = (&ready.install, &ready.config, ended.success()) {
+        install.after_engine(config, &ready.providers, invocation, &ready.engine)?;
     }
     Ok(process::exit_code(ended, was_cancelled.then(|| stop.exit_code())))
 }
@@ -97,16 +97,21 @@ async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
     let kind = invocation.kind();
     let mut found = Config::find(invocation.folder())?;
     let engine = Engine::find(found.as_ref())?;
-    // `-from-module` wants an empty folder, so the starter waits for the next `init`.
-    if found.is_none() && kind == Kind::Init && invocation.option("from-module").next().is_none() {
-        found = Some(Config::load(starter::write(invocation, &engine)?)?);
+    if found.is_none() && kind == Kind::Init {
+        found = starter::write(invocation, &engine)?.map(Config::load).transpose()?;
     }
     if let Some(config) = &mut found {
         protected::protect(config, invocation, &engine);
     }
     limit_run(found.as_ref(), stop)?;
-    let mut ready =
-        Ready { engine, config: found, providers: Vec::new(), has_natives: false, recovery: None };
+    let mut ready = Ready {
+        engine,
+        config: found,
+        providers: Vec::new(),
+        has_natives: false,
+        recovery: None,
+        install: None,
+    };
     let Some(config) = &ready.config else {
         ensure!(
             matches!(kind, Kind::Inert | Kind::StateEdit | Kind::Init),
@@ -116,14 +121,13 @@ async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
         return Ok(ready);
     };
 
-    if kind != Kind::Inert {
-        audit::start(config, stop.run())?;
+    if kind == Kind::Inert {
+        return Ok(ready);
     }
+    audit::start(config, stop.run())?;
     ready.providers = load(config, stop.run()).await?;
     if kind == Kind::Init {
-        natives::check(config, &Requirements::declared(invocation, &ready.engine))?;
-    }
-    if matches!(kind, Kind::Inert | Kind::Init) {
+        ready.install = Some(Install::before_engine(config, invocation, &ready.engine).await?);
         return Ok(ready);
     }
     let backend = Backend::of(invocation, &ready.engine)?;
@@ -134,7 +138,7 @@ async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
     }
 
     natives::refuse_remote_execution(invocation, &backend)?;
-    let requirements = Requirements::installed(invocation, &ready.engine);
+    let requirements = Requirements::installed(invocation, &ready.engine)?;
     let natives = natives::check(config, &requirements)?;
     natives::announce(&natives);
     ready.has_natives = !natives.is_empty();

@@ -11,13 +11,16 @@ const BARE: &str = "wasm32-unknown-unknown";
 const SHARED_SOURCES: [&str; 5] = ["Cargo.lock", "Cargo.toml", "guest-sdk", "value", "wit"];
 
 /// Runs `cargo build` with `arguments` for WebAssembly, and returns the folder that holds the
-/// result. `sources` is the guests' folder, from the workspace's root.
+/// result. `sources` is the guests' folder, from the workspace's root, which is the caller's
+/// parent folder.
 ///
 /// # Panics
 ///
 /// If there is no toolchain for WebAssembly, or the build fails.
 pub fn build(sources: &str, arguments: &[&str]) -> PathBuf {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    // Read now and not compiled in, since a target folder may outlive its checkout.
+    let package = env::var_os("CARGO_MANIFEST_DIR").expect("cargo sets CARGO_MANIFEST_DIR");
+    let root = Path::new(&package).join("..");
     for path in SHARED_SOURCES.iter().chain([&sources]) {
         println!("cargo::rerun-if-changed={}", root.join(path).display());
     }

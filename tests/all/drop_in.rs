@@ -50,6 +50,13 @@ fn the_starter_allows_no_host_that_it_would_have_to_guess() {
 }
 
 #[test]
+fn init_writes_no_starter_where_there_is_no_configuration() {
+    let project = project();
+    project.init();
+    assert!(!project.path("tfbox.toml").exists());
+}
+
+#[test]
 fn init_leaves_existing_settings_alone() {
     let project = project();
     let _api = start(&project);

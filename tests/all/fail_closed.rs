@@ -17,6 +17,8 @@ on_both_engines!(
     a_namesake_of_a_sandboxed_provider_runs_only_if_listed,
     the_native_list_shuts_out_every_other_provider,
     the_native_list_covers_modules,
+    the_native_list_covers_a_provider_that_no_lock_file_has,
+    a_misspelt_source_does_not_leave_the_provider_native,
     the_native_list_covers_a_provider_that_only_state_names,
     a_run_that_would_execute_remotely_is_refused,
 );
@@ -105,6 +107,30 @@ fn the_native_list_shuts_out_every_other_provider(project: Project) {
 
     project.edit("tfbox.toml", "hashicorp/local", "hashicorp/random");
     project.apply().says("2 added");
+}
+
+/// As under `dev_overrides`.
+fn the_native_list_covers_a_provider_that_no_lock_file_has(project: Project) {
+    let _api = start(&project);
+    project.prepend("tfbox.toml", "native = []");
+    project.write(
+        "own.tf",
+        "resource \"terraform_data\" \"a\" {}\ndata \"other_name\" \"a\" {\n provider = restapi\n}",
+    );
+    project.tfbox("validate").fails().says("other_name").never_says("natively");
+
+    project.write("own.tf", r#"resource "random_pet" "a" {}"#);
+    project.tfbox("apply -auto-approve").fails().refused().says("hashicorp/random");
+    project.write("own.tf", "");
+    project.append(".terraform.lock.hcl", "/**/provider \"registry.terraform.io/acme/x\" {\n}");
+    project.tfbox("apply -auto-approve").fails().refused().says("acme/x");
+}
+
+fn a_misspelt_source_does_not_leave_the_provider_native(project: Project) {
+    let api = start(&project);
+    project.edit("tfbox.toml", "Mastercard/restapi", "Mastercard/rest-api");
+    project.tfbox("apply -auto-approve").fails().refused().says("mastercard/rest-api");
+    assert!(api.connections().is_empty());
 }
 
 fn the_native_list_covers_modules(project: Project) {

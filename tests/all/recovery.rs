@@ -1,5 +1,6 @@
 //! After a crash, every object is in state, is taken over, or is named as in doubt.
 
+mod backends;
 mod doubt;
 mod files;
 mod keys;

@@ -11,7 +11,7 @@ use tfbox_runtime::journal::{Held, Journal, StateReader};
 use tfbox_runtime::text;
 
 use super::state::State;
-use super::{Engine, Invocation};
+use super::{Engine, Invocation, sockets};
 use crate::folders::{self, variable};
 
 /// The settings, over all the engines' backends, that say which state is meant. The others are
@@ -86,7 +86,8 @@ impl Backend {
         let workspace = Some(workspace.trim()).filter(|name| !name.is_empty()).unwrap_or("default");
 
         let setting = |name: &str| settings[name].as_str().filter(|value| !value.is_empty());
-        let file = match (invocation.option("state").find(|it| !it.is_empty()), workspace) {
+        let file = match (invocation.option("state").last().filter(|it| !it.is_empty()), workspace)
+        {
             (Some(given), _) => given.into(),
             (None, "default") => setting("path").unwrap_or("terraform.tfstate").into(),
             (None, name) => format!(
@@ -114,6 +115,10 @@ impl Backend {
         })
     }
 
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+
     pub fn journal(&self) -> Result<Journal> {
         Ok(Journal::new(&folders::journal()?, &self.name, self.clone()))
     }
@@ -129,6 +134,7 @@ impl Backend {
         }
         let mut pull = self.engine.command();
         pull.current_dir(&self.folder).args(["state", "pull"]).args(&self.options);
+        sockets::attach_none(&self.engine, &mut pull)?;
         for name in ["TF_CLI_ARGS", "TF_LOG", "TF_LOG_CORE"] {
             pull.env_remove(name);
         }
@@ -139,7 +145,19 @@ impl Backend {
         .await;
         let command = || format!("`{} state pull`", self.engine.name());
         let pulled = pulled.with_context(command)??;
-        ensure!(pulled.status.success(), "{} failed", command());
+        ensure!(
+            pulled.status.success(),
+            "{} failed: {}",
+            command(),
+            text::line(
+                String::from_utf8_lossy(&pulled.stderr)
+                    .split_whitespace()
+                    .collect::<Vec<_>>()
+                    .join(" ")
+                    .as_str(),
+                600
+            )
+        );
         State::parse(&pulled.stdout)
     }
 }

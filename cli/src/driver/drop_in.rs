@@ -42,8 +42,7 @@ pub fn check_variables(entry: &Sandboxed, provider: &Provider) -> Result<()> {
 pub fn check_pins(providers: &[Loaded], requirements: &Requirements) {
     for (entry, provider) in providers {
         let Some(replaces) = &provider.manifest().replaces else { continue };
-        let pins =
-            requirements.0.iter().filter(|requirement| requirement.source.meets(&entry.source));
+        let pins = requirements.of(&entry.source);
         let mut pins =
             pins.filter_map(|requirement| Some((requirement.version.as_ref()?, &requirement.file)));
         if let Some((pin, file)) =

@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use tokio::process::Command;
 
+use crate::address::Address;
 use crate::config::{Config, EngineName, FILE_NAME};
 use crate::folders::variable;
 
@@ -12,6 +13,8 @@ pub struct Engine {
     pub program: PathBuf,
     /// The variables that hold sandboxed providers' credentials.
     withheld: Vec<String>,
+    /// The sources of the providers that it must never look for itself.
+    pub sandboxed: Vec<Address>,
 }
 
 impl Engine {
@@ -53,8 +56,9 @@ impl Engine {
             );
         }
         let providers = config.iter().flat_map(|config| &config.providers);
+        let sandboxed = providers.clone().map(|provider| provider.source.clone()).collect();
         let withheld = providers.flat_map(|provider| provider.policy.private_variables());
-        Ok(Self { program, withheld: withheld.map(Into::into).collect() })
+        Ok(Self { program, sandboxed, withheld: withheld.map(Into::into).collect() })
     }
 
     /// The way to start it, so that it and its native providers inherit no credential.

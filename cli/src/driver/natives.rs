@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 
 use super::{Backend, Invocation, Requirements, sockets};
 use crate::address::Address;
+use crate::component::{BUNDLED, Bundled};
 use crate::config::Config;
 use crate::folders::variable;
 use crate::say;
@@ -15,14 +16,18 @@ pub fn check(config: &Config, requirements: &Requirements) -> Result<BTreeSet<Ad
     let reattached =
         sockets::inherited()?.into_iter().filter_map(|(source, _)| source.parse().ok());
     let sources =
-        requirements.0.iter().map(|requirement| requirement.source.clone()).chain(reattached);
+        requirements.mentions.iter().map(|mention| mention.source.clone()).chain(reattached);
+    let sources: BTreeSet<Address> = sources.collect();
     let mut natives = BTreeSet::new();
-    for source in
-        sources.filter(|source| !source.is_built_in() && config.sandboxed(source).is_none())
+    for source in sources
+        .into_iter()
+        .filter(|source| !source.is_built_in() && config.sandboxed(source).is_none())
     {
         let is_listed = config.native.iter().flatten().any(|listed| listed.meets(&source));
-        let namesake =
-            config.providers.iter().find(|entry| entry.source.type_name == source.type_name);
+        let namesake = config.providers.iter().find(|entry| {
+            // A table's name counts too, which catches a misspelt `source`.
+            [&entry.source.type_name, &entry.name].contains(&&source.type_name)
+        });
         let listed = config.native.iter().flatten().map(Address::to_string);
         let remedy = format!(
             "To run it natively all the same, put this at the top of {}:\n  native = {:?}",
@@ -52,8 +57,18 @@ pub fn check(config: &Config, requirements: &Requirements) -> Result<BTreeSet<Ad
 
 pub fn announce(natives: &BTreeSet<Address>) {
     if !natives.is_empty() {
-        let names: Vec<_> = natives.iter().map(Address::to_string).collect();
+        let names: Vec<_> = natives.iter().map(with_drop_in).collect();
         say::note(format_args!("running natively, outside the sandbox: {}", names.join(", ")));
+    }
+}
+
+fn with_drop_in(native: &Address) -> String {
+    let replaces_it = |bundled: &&Bundled| {
+        bundled.drop_in_for.and_then(|source| source.parse().ok()).as_ref() == Some(native)
+    };
+    match BUNDLED.iter().find(replaces_it) {
+        Some(bundled) => format!("{native} (builtin:{} can stand in for it)", bundled.name),
+        None => native.to_string(),
     }
 }
 

@@ -31,7 +31,7 @@ pub fn protect(config: &mut Config, invocation: &Invocation, engine: &Engine) {
     loaded.push(engine.program.clone());
     for provider in &config.providers {
         let tls = &provider.policy.tls;
-        hidden.extend(tls.key_file.clone());
+        hidden.extend(tls.key_file.iter().cloned().chain(provider.policy.credential_files()));
         loaded.extend(tls.ca_file.iter().chain(&tls.cert_file).cloned());
         if let Component::File(path) = &provider.component {
             loaded.push(path.clone());

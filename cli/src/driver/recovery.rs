@@ -35,7 +35,8 @@ impl Recovery {
         kind: Kind,
         state: Option<&State>,
     ) -> Result<Vec<Pending>> {
-        self.copy.take_if(|_| kind != Kind::Applying);
+        // While another run has the state, the copy is that run's.
+        self.copy.take_if(|copy| kind != Kind::Applying || copy.is_in_use());
         self.copy.iter().try_for_each(|copy| copy.take(&self.journal))?;
         run.keep_journal(self.journal.clone());
         Ok(self.journal.tidy(state.map(State::held)).await?)

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use tokio::net::UnixListener;
 use tokio::task::JoinSet;
 
-use super::Loaded;
+use super::{Engine, Loaded};
 use crate::folders::variable;
 
 const REATTACH: &str = "TF_REATTACH_PROVIDERS";
@@ -20,7 +20,7 @@ const LONGEST_TEMP_DIR: usize = 55;
 
 pub struct Sockets {
     folder: TempDir,
-    reattach: Map<String, Value>,
+    reattach: String,
     _servers: JoinSet<Infallible>,
 }
 
@@ -31,8 +31,33 @@ pub fn inherited() -> Result<Map<String, Value>> {
     })
 }
 
+/// For a command that starts no provider. Even that fails if it can't find one in the lock file.
+pub fn attach_none(engine: &Engine, command: &mut tokio::process::Command) -> Result<()> {
+    command.env(REATTACH, reattach(engine, |_| "/dev/null".into())?);
+    Ok(())
+}
+
+/// Points the engine to a socket for each sandboxed provider, by its place in `tfbox.toml`.
+fn reattach(engine: &Engine, socket: impl Fn(usize) -> PathBuf) -> Result<String> {
+    let mut reattach = inherited()?;
+    for (number, source) in engine.sandboxed.iter().enumerate() {
+        let server = json!({
+            "Protocol": "grpc",
+            "ProtocolVersion": tfbox_plugin::PROTOCOL_VERSION,
+            "Pid": std::process::id(),
+            // Tells the engine that the process isn't its to end. It crashes without this.
+            "Test": true,
+            "Addr": { "Network": "unix", "String": socket(number).to_string_lossy() },
+        });
+        reattach.retain(|other, _| !other.parse().is_ok_and(|other| source.meets(&other)));
+        reattach.extend(source.spellings().into_iter().map(|source| (source, server.clone())));
+    }
+    Ok(Value::Object(reattach).to_string())
+}
+
 impl Sockets {
-    pub fn serve(providers: &[Loaded]) -> Result<Self> {
+    /// `providers` are all those of `tfbox.toml`, in order, or none if the command starts none.
+    pub fn serve(providers: &[Loaded], engine: &Engine) -> Result<Self> {
         let parent = Some(std::env::temp_dir())
             .filter(|path| path.is_absolute() && path.as_os_str().len() <= LONGEST_TEMP_DIR);
         let parent = parent.unwrap_or_else(|| "/tmp".into());
@@ -43,26 +68,13 @@ impl Sockets {
             .with_context(|| format!("can't make a folder for sockets in {}", parent.display()))?;
         std::fs::create_dir(native_folder(folder.path()))?;
 
-        let (mut reattach, mut servers) = (inherited()?, JoinSet::new());
-        for (number, (entry, provider)) in providers.iter().enumerate() {
-            let path = folder.path().join(format!("{number}.sock"));
-            servers.spawn(tfbox_plugin::serve(provider.clone(), UnixListener::bind(&path)?));
-            let server = json!({
-                "Protocol": "grpc",
-                "ProtocolVersion": tfbox_plugin::PROTOCOL_VERSION,
-                "Pid": std::process::id(),
-                // Tells the engine that the process isn't its to end. It crashes without this.
-                "Test": true,
-                "Addr": { "Network": "unix", "String": path.to_string_lossy() },
-            });
-            reattach.retain(|source, _| {
-                !source.parse().is_ok_and(|source| entry.source.meets(&source))
-            });
-            reattach.extend(
-                entry.source.spellings().into_iter().map(|source| (source, server.clone())),
-            );
+        let socket = |number: usize| folder.path().join(format!("{number}.sock"));
+        let mut servers = JoinSet::new();
+        for (number, (_, provider)) in providers.iter().enumerate() {
+            servers
+                .spawn(tfbox_plugin::serve(provider.clone(), UnixListener::bind(socket(number))?));
         }
-        Ok(Self { folder, reattach, _servers: servers })
+        Ok(Self { reattach: reattach(engine, socket)?, folder, _servers: servers })
     }
 
     pub fn folder(&self) -> &Path {
@@ -70,7 +82,7 @@ impl Sockets {
     }
 
     pub fn introduce_to(&self, engine: &mut tokio::process::Command) {
-        engine.env(REATTACH, Value::Object(self.reattach.clone()).to_string());
+        engine.env(REATTACH, &self.reattach);
         engine.env("PLUGIN_UNIX_SOCKET_DIR", native_folder(self.folder()));
     }
 }

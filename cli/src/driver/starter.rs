@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use url::Url;
 
-use super::modules::Use;
+use super::modules::Mention;
 use super::{Engine, Invocation, Requirements, modules};
 use crate::address::Address;
 use crate::component::{BUNDLED, Bundled};
@@ -33,11 +33,14 @@ const DIRS: &str = "\
 # allow_dirs = [\"templates\", { path = \"out\", write = true }]
 ";
 
-pub fn write(invocation: &Invocation, engine: &Engine) -> Result<PathBuf> {
+/// Writes none in a folder with no configuration, where it would govern every module below.
+pub fn write(invocation: &Invocation, engine: &Engine) -> Result<Option<PathBuf>> {
     let requirements = Requirements::declared(invocation, engine);
-    let uses = modules::uses(invocation, engine);
+    if !requirements.has_configuration {
+        return Ok(None);
+    }
     let tables: Vec<_> =
-        BUNDLED.iter().filter_map(|bundled| table(bundled, &requirements, &uses)).collect();
+        BUNDLED.iter().filter_map(|bundled| table(bundled, &requirements)).collect();
     let body = if tables.is_empty() { NO_DROP_IN.into() } else { tables.concat() };
     let path = invocation.folder().canonicalize()?.join(FILE_NAME);
     let written =
@@ -46,14 +49,14 @@ pub fn write(invocation: &Invocation, engine: &Engine) -> Result<PathBuf> {
     let advice =
         if tables.is_empty() { "It sandboxes nothing yet" } else { "Check what it grants" };
     say::note(format_args!("wrote {}. {advice}.", path.display()));
-    Ok(path)
+    Ok(Some(path))
 }
 
-fn table(bundled: &Bundled, requirements: &Requirements, uses: &[Use]) -> Option<String> {
+fn table(bundled: &Bundled, requirements: &Requirements) -> Option<String> {
     let native = bundled.drop_in_for?;
     let address: Address = native.parse().ok()?;
-    let uses: Vec<_> = uses.iter().filter(|it| it.source.meets(&address)).collect();
-    if uses.is_empty() && !requirements.0.iter().any(|it| it.source.meets(&address)) {
+    let uses: Vec<_> = requirements.of(&address).collect();
+    if uses.is_empty() {
         return None;
     }
     let hosts = bundled.url_attribute.map(|attribute| hosts(&uses, attribute)).unwrap_or_default();
@@ -72,7 +75,7 @@ component = \"builtin:{name}\"
     ))
 }
 
-fn hosts(uses: &[&Use], attribute: &str) -> String {
+fn hosts(uses: &[&Mention], attribute: &str) -> String {
     let hosts: BTreeSet<_> =
         uses.iter().filter_map(|it| origin(modules::string(&it.block, attribute)?)).collect();
     let example = if hosts.is_empty() { "  # such as [\"https://api.example.com\"]" } else { "" };

@@ -33,13 +33,8 @@ impl StateCopy {
     /// Puts the copy back if the file has been cut short. The journal has what was created since.
     pub fn repair(&self) -> Result<()> {
         let Some(state) = read(&self.file)? else { return Ok(()) };
-        // The engine holds this lock for as long as it may be in the middle of a write.
-        let is_in_use = || {
-            Ok::<_, io::Error>(
-                fcntl_lock(File::open(&self.file)?, FlockOperation::NonBlockingLockShared).is_err(),
-            )
-        };
-        if serial(&state).is_some() || is_in_use()? || serial(&fs::read(&self.file)?).is_some() {
+        if serial(&state).is_some() || self.is_in_use() || serial(&fs::read(&self.file)?).is_some()
+        {
             return Ok(());
         }
         let backup = beside(&self.file, "backup");
@@ -68,6 +63,12 @@ impl StateCopy {
             );
         }
         Ok(())
+    }
+
+    /// The engine holds this lock for as long as it may be in the middle of a write.
+    pub fn is_in_use(&self) -> bool {
+        File::open(&self.file)
+            .is_ok_and(|file| fcntl_lock(file, FlockOperation::NonBlockingLockShared).is_err())
     }
 
     pub fn take(&self, journal: &Journal) -> Result<()> {

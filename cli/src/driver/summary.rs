@@ -3,7 +3,7 @@
 use tfbox_runtime::journal::Pending;
 use tfbox_runtime::{Run, Usage};
 
-use super::Loaded;
+use super::{Invocation, Loaded};
 use crate::say;
 use crate::stop::Stop;
 
@@ -60,7 +60,8 @@ pub fn of_cancelled_run(stop: &Stop, was_applying: bool, has_natives: bool) {
 }
 
 /// What the journal holds and state doesn't.
-pub fn of_pending(pending: &[Pending]) {
+pub fn of_pending(pending: &[Pending], invocation: &Invocation) {
+    let recover = invocation.recover_command();
     let lines = |in_doubt: bool| -> Vec<_> {
         let line = |entry: &Pending| {
             let id = entry
@@ -76,14 +77,14 @@ pub fn of_pending(pending: &[Pending]) {
     if !recoverable.is_empty() {
         say::warning(format_args!(
             "{} made by an interrupted run, and not in state:{}\n\
-             An apply that plans the same create takes each over. `tfbox recover` lists them.",
+             An apply that plans the same create takes each over. `{recover}` lists them.",
             counted(recoverable.len() as u64, "object"),
             list(&recoverable)
         ));
     }
     if !in_doubt.is_empty() {
         say::warning(format_args!(
-            "{} in doubt:{}\nLook on the server, and settle each with `tfbox recover`.",
+            "{} in doubt:{}\nLook on the server, and settle each with `{recover}`.",
             counted(in_doubt.len() as u64, "write"),
             list(&in_doubt)
         ));
