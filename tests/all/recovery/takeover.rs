@@ -108,6 +108,6 @@ fn the_same_request_under_a_changed_configuration_is_not_sent_again() {
     crash_after(&project, &api, 1);
     project.edit("provider.tf", "uri", "bearer_token = \"rotated\"\nuri");
 
-    project.tfbox(APPLY).fails().says("a configuration that has changed since");
+    project.tfbox(APPLY).fails().says("in doubt: POST").says("--id ID");
     assert_eq!(api.objects("/objects").len(), 2);
 }
