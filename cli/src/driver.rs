@@ -96,9 +96,10 @@ pub async fn drive(invocation: &Invocation) -> Result<i32> {
 async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
     let kind = invocation.kind();
     let mut found = Config::find(invocation.folder())?;
-    let engine = Engine::find(found.as_ref())?;
+    let mut engine = Engine::find(found.as_ref())?;
     if found.is_none() && kind == Kind::Init {
         found = starter::write(invocation, &engine)?.map(Config::load).transpose()?;
+        engine = Engine::find(found.as_ref())?;
     }
     if let Some(config) = &mut found {
         protected::protect(config, invocation, &engine);
