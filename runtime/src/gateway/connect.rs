@@ -36,7 +36,7 @@ pub(super) struct Connector {
 pub(super) struct Connection {
     pub(super) sender: SendRequest<Full<Bytes>>,
     pub(super) route: Route,
-    _driver: AbortOnDropHandle<hyper::Result<()>>,
+    driver: AbortOnDropHandle<hyper::Result<()>>,
 }
 
 pub(super) enum Route {
@@ -44,6 +44,15 @@ pub(super) enum Route {
     Direct,
     /// To a proxy that reads each request and passes it on.
     Forwarded { authorization: Option<HeaderValue> },
+}
+
+impl Connection {
+    /// Why it closed, if no request was there to be told. That is how a TLS 1.3 server's refusal of
+    /// the client's certificate can come. It is of no further use after this.
+    pub(super) async fn closed_by(&mut self) -> Option<hyper::Error> {
+        const AT_ONCE: Duration = Duration::from_secs(1);
+        tokio::time::timeout(AT_ONCE, &mut self.driver).await.ok()?.ok()?.err()
+    }
 }
 
 impl Connector {
@@ -118,8 +127,13 @@ impl Connector {
             .await
             .map_err(|error| Failure::on_connection(origin, &error))?;
         let mut connection =
-            Connection { sender, route, _driver: AbortOnDropHandle::new(tokio::spawn(driver)) };
-        connection.sender.ready().await.map_err(|error| Failure::on_connection(origin, &error))?;
+            Connection { sender, route, driver: AbortOnDropHandle::new(tokio::spawn(driver)) };
+        if let Err(error) = connection.sender.ready().await {
+            return Err(Failure::on_connection(
+                origin,
+                &connection.closed_by().await.unwrap_or(error),
+            ));
+        }
         Ok(connection)
     }
 }

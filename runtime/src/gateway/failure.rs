@@ -103,7 +103,7 @@ impl Failure {
             ),
             Self::Compressed => format!("{result}."),
             Self::Invalid(_) => format!("a request was {result}."),
-            Self::Resolve { .. } | Self::Connect { .. } | Self::Slow(_) => {
+            Self::Resolve { .. } | Self::Connect { .. } | Self::Unsent(_) | Self::Slow(_) => {
                 format!("the network failed:\n  {result}")
             }
             Self::Limit { .. } => {

@@ -79,12 +79,19 @@ pub(super) async fn receive(
     let response =
         within(request.options.first_byte_timeout, connection.sender.try_send_request(message))
             .await?;
-    let response =
-        response.map_err(|mut error| match (error.take_message(), broken(error.into_error())) {
-            (Some(_), Failure::Broken(cause)) => Failure::Unsent(cause),
-            (_, failure) => failure,
-        });
-    let (head, body) = response?.into_parts();
+    let (head, body) = match response {
+        Ok(response) => response.into_parts(),
+        Err(mut error) => {
+            let (unsent, mut error) = (error.take_message(), error.into_error());
+            if error.is_canceled() || error.is_closed() {
+                error = connection.closed_by().await.unwrap_or(error);
+            }
+            return Err(match (unsent, broken(error)) {
+                (Some(_), Failure::Broken(cause)) => Failure::Unsent(cause),
+                (_, failure) => failure,
+            });
+        }
+    };
     Ok(Reply::from_parts(
         head,
         budget.collect(body, request.options.between_bytes_timeout, broken).await?,
