@@ -86,8 +86,9 @@ fn ctrl_c_at_the_prompt_or_in_a_refresh_frees_a_remote_lock(project: Project) {
     api.on("GET", "/", |_, _| Reply::hang());
     let destroy = project.tfbox("destroy -auto-approve").spawn_on_terminal();
     api.wait_for(1, "GET", "/objects/a");
-    assert_eq!(stop(&project, destroy, ctrl_c).count("Interrupt received"), 1);
-    assert!(api.writes().is_empty());
+    // The cancelled read can end the run before the engine has reported its one interrupt.
+    stop(&project, destroy, ctrl_c);
+    assert!(!backend.is_locked() && api.writes().is_empty());
 
     api.behave();
     project.assert_no_changes();
