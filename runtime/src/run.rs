@@ -95,6 +95,7 @@ impl Run {
     /// a write on the wire gets the grace period to take the reply; the others die at once.
     pub fn cancel(&self) {
         self.0.cancel.cancel();
+        self.0.live.borrow().values().for_each(|operation| operation.scope.component.end_slices());
     }
 
     /// Cancels at the engine's request, which shows that the engine has had an interrupt.

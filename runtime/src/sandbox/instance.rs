@@ -71,9 +71,8 @@ impl Instance {
         let mut store = Store::new(component.linked.engine(), State::new(operation));
         store.limiter(|state| &mut state.limiter);
         store.set_hostcall_fuel(size(operation.scope.policy.limits.memory));
-        // Tokio's own yield lets timers and sockets run before this guest does again.
-        store.epoch_deadline_callback(|_| {
-            Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
+        store.epoch_deadline_callback(|store| {
+            Ok(UpdateDeadline::YieldCustom(1, Box::pin(pause(store.data().operation()))))
         });
         assign(&mut store, operation)?;
         let instance = component.linked.instantiate_async(&mut store).await;
@@ -115,6 +114,16 @@ impl Instance {
     ) -> Result<T, Error> {
         assign(&mut self.store, operation)?;
         call(self).await.map_err(|cause| explain(&cause, operation))
+    }
+}
+
+/// Comes between a guest's time slices. One that is due no grace gets no further slice after a
+/// cancel, so that it doesn't compete for a CPU with the task that is to kill it.
+async fn pause(operation: Arc<Operation>) {
+    // Tokio's own yield lets timers and sockets run before this guest does again.
+    tokio::task::yield_now().await;
+    if operation.scope.run.is_cancelled() && operation.trail.lock().writes.is_empty() {
+        std::future::pending().await
     }
 }
 
