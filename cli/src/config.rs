@@ -103,6 +103,16 @@ impl Config {
         for (position, Sandboxed { name, source, policy, .. }) in self.providers.iter().enumerate()
         {
             policy.check().with_context(|| format!("[providers.{name}]"))?;
+            let mut private =
+                self.providers.iter().flat_map(|other| other.policy.private_variables());
+            if let Some(held) =
+                private.find(|held| policy.allow_env.iter().any(|granted| granted == held))
+            {
+                bail!(
+                    "[providers.{name}] has {held} in allow_env, and another provider's credential is read \
+                     from it. If both may have it, say `share = true` in that credential."
+                );
+            }
             // When the variable is set, this is the file that it names.
             if policy.runs_commands() && variable("TFBOX_CONFIG").is_none() {
                 bail!(

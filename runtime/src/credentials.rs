@@ -17,7 +17,7 @@ pub(crate) use sigv4::sign;
 
 use crate::mask::Secrets;
 use crate::operation::Operation;
-use crate::policy::credentials::{Credential, Kind};
+use crate::policy::credentials::{Credential, Kind, Source};
 use crate::sync::Mutex;
 
 /// How long before its expiry a credential is renewed, unless it lives less than four times that.
@@ -131,7 +131,10 @@ async fn issue(kind: &Kind, operation: &Operation) -> Result<Issued, String> {
         Kind::Basic { username, password } => {
             let (name, password) =
                 (username.line(operation).await?, password.line(operation).await?);
-            secrets.add_with_base64(&password);
+            // With no password to speak of, the user's name is the key.
+            let is_name_secret =
+                !Secrets::can_mask(&password) && !matches!(username, Source::Given(_));
+            secrets.add_with_base64(if is_name_secret { &name } else { &password });
             let pair = BASE64_STANDARD.encode(format!("{name}:{password}"));
             (header("Basic ", &pair, &mut secrets)?, None)
         }

@@ -13,6 +13,9 @@ pub(crate) const MASK: &str = "***";
 /// Anything shorter turns up by chance, and masking it would garble what isn't secret.
 const SHORTEST: usize = 6;
 
+/// A guest chooses both its secrets and its texts. One that takes more than this is hidden whole.
+const MOST_WORK: usize = 1 << 20;
+
 /// Texts to hide. It has no `Debug`, so nothing that holds one can be printed by accident.
 #[derive(Default)]
 pub(crate) struct Secrets(Vec<String>);
@@ -62,15 +65,21 @@ struct Cover<'a> {
     limit: usize,
     /// For each byte before the cut, once any is.
     is_hidden: Vec<bool>,
+    /// The comparisons made so far, for all secrets.
+    work: usize,
 }
 
 impl<'a> Cover<'a> {
     fn new(text: &'a str, limit: usize) -> Self {
-        Self { text, limit: text.floor_char_boundary(limit), is_hidden: Vec::new() }
+        Self { text, limit: text.floor_char_boundary(limit), is_hidden: Vec::new(), work: 0 }
     }
 
     fn hide(&mut self, secret: &str) {
-        spelling::find(secret, self.text.as_bytes(), self.limit, &mut |place| {
+        if self.work > MOST_WORK {
+            self.is_hidden = vec![true; self.limit];
+            return;
+        }
+        self.work += spelling::find(secret, self.text.as_bytes(), self.limit, &mut |place| {
             self.is_hidden.resize(self.limit, false);
             self.is_hidden[place.start..place.end.min(self.limit)].fill(true);
         });
@@ -142,6 +151,15 @@ mod tests {
     fn a_search_that_would_take_long_hides_everything() {
         let (secret, text) = ("a".repeat(50_000) + "b", "a".repeat(100_000));
         assert_eq!(shown(&secret, &text, text.len()), MASK);
+    }
+
+    #[test]
+    fn many_slow_searches_share_one_allowance() {
+        let text = "a".repeat(60_000);
+        let mut cover = Cover::new(&text, text.len());
+        (0..300).for_each(|number| cover.hide(&format!("aa{number:04}")));
+        assert!(cover.work < 2 * MOST_WORK);
+        assert_eq!(cover.shown(), MASK);
     }
 
     proptest! {

@@ -3,6 +3,7 @@
 mod aws;
 mod echoes;
 mod guest_secrets;
+mod neighbours;
 mod renewal;
 mod sources;
 

@@ -33,6 +33,7 @@ pub fn protect(config: &mut Config, invocation: &Invocation, engine: &Engine) {
         let tls = &provider.policy.tls;
         hidden.extend(tls.key_file.iter().cloned().chain(provider.policy.credential_files()));
         loaded.extend(tls.ca_file.iter().chain(&tls.cert_file).cloned());
+        loaded.extend(provider.policy.credential_programs());
         if let Component::File(path) = &provider.component {
             loaded.push(path.clone());
         }

@@ -74,7 +74,8 @@ impl Access {
         let has_other_names = found.is_file() && found.nlink() > 1;
         if is_special && need != Need::Look {
             Err(Denial::Forbidden("Pipes, sockets and devices are out of reach"))
-        } else if has_other_names && rules.hides_inode((found.dev(), found.ino())) {
+        } else if found.is_file() && rules.hides_inode((found.dev(), found.ino())) {
+            // By another hard link, or where a link has been pointed since the run began.
             Err(Denial::HIDDEN)
         } else if has_other_names && matches!(need, Need::Read | Need::Write) {
             rules.require_naming(need, path, "It is a hard link to a file that may be anywhere")

@@ -48,7 +48,8 @@ impl<'a> Authority<'a> {
         let is_trace = |method: &http::Method| {
             ["TRACE", "TRACK"].iter().any(|name| method.as_str().eq_ignore_ascii_case(name))
         };
-        if !keepers.is_empty() && request.methods().iter().any(is_trace) {
+        // Also with none bound, since a proxy's password is the host's too.
+        if request.methods().iter().any(is_trace) {
             return Err(Failure::Invalid("TRACE would bring a credential back to the provider"));
         }
         let mut all = Vec::new();

@@ -10,12 +10,19 @@ const WORK_PER_BYTE: usize = 16;
 /// Reads one character from the start of a text, and returns the rest.
 type Spelling = fn(char, &[u8]) -> Option<&[u8]>;
 
-pub(super) fn find(secret: &str, text: &[u8], limit: usize, found: &mut impl FnMut(Range<usize>)) {
-    let Some(first) = secret.bytes().next() else { return };
+/// Returns the comparisons that it made.
+pub(super) fn find(
+    secret: &str,
+    text: &[u8],
+    limit: usize,
+    found: &mut impl FnMut(Range<usize>),
+) -> usize {
+    let Some(first) = secret.bytes().next() else { return 0 };
     let searched = &text[..limit.min(text.len())];
     let starts =
         memchr::memchr2_iter(first.to_ascii_lowercase(), first.to_ascii_uppercase(), searched);
-    let mut work_left = WORK_PER_BYTE * (searched.len() + secret.len().min(text.len()));
+    let allowed = WORK_PER_BYTE * (searched.len() + secret.len().min(text.len()));
+    let mut work_left = allowed;
     for start in starts.chain(memchr::memchr2_iter(b'%', b'\\', searched)) {
         for spelling in [plain as Spelling, percent_encoded, json_escaped] {
             let rest = secret.chars().try_fold(&text[start..], |rest, character| {
@@ -27,9 +34,11 @@ pub(super) fn find(secret: &str, text: &[u8], limit: usize, found: &mut impl FnM
             }
         }
         if work_left == 0 {
-            return found(0..text.len());
+            found(0..text.len());
+            break;
         }
     }
+    allowed - work_left
 }
 
 fn plain(character: char, text: &[u8]) -> Option<&[u8]> {

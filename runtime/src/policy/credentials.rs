@@ -164,6 +164,27 @@ impl Policy {
         self.credentials.iter().filter(|it| !it.share).flat_map(Credential::named_variables)
     }
 
+    /// The files that its commands may run: each program, wherever on PATH it could be found, and
+    /// each argument that names a file, as a script does.
+    pub fn credential_programs(&self) -> Vec<PathBuf> {
+        let search_path = std::env::var_os("PATH").unwrap_or_default();
+        let mut files = Vec::new();
+        for source in self.credentials.iter().flat_map(Credential::sources) {
+            let Source::Command(Command { program, arguments, folder }) = source else { continue };
+            if program.contains('/') {
+                files.push(folder.join(program));
+            } else {
+                files.extend(
+                    std::env::split_paths(&search_path).map(|on| folder.join(on).join(program)),
+                );
+            }
+            files.extend(
+                arguments.iter().map(|word| folder.join(word)).filter(|path| path.is_file()),
+            );
+        }
+        files
+    }
+
     /// Whether getting a credential would run a program.
     pub fn runs_commands(&self) -> bool {
         let mut sources = self.credentials.iter().flat_map(Credential::sources);

@@ -120,7 +120,13 @@ impl BasicKeys {
             Places("username_", self.username_env, self.username_file, self.username_command);
         let password =
             Places("password_", self.password_env, self.password_file, self.password_command);
-        Ok(Kind::Basic { username: name.or_given(self.username)?, password: password.one()? })
+        let username = name.or_given(self.username)?;
+        // Some APIs take their key as the user's name, with no password.
+        let password = match username {
+            Source::Given(_) => password.one()?,
+            _ => password.at_most_one()?.unwrap_or(Source::Given(String::new())),
+        };
+        Ok(Kind::Basic { username, password })
     }
 }
 
