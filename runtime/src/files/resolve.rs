@@ -44,7 +44,8 @@ pub(super) fn spellings(absolute: &Path) -> Vec<PathBuf> {
     let mut spellings = Vec::new();
     let real = resolve(absolute, |name, rest| {
         let is_link = name.is_symlink();
-        spellings.extend(is_link.then(|| name.join(rest)));
+        // Not `join`, whose trailing slash after an empty `rest` would make it a folder's path.
+        spellings.extend(is_link.then(|| name.iter().chain(rest).collect::<PathBuf>()));
         is_link
     });
     spellings.extend(real);
