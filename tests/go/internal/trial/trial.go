@@ -1,0 +1,137 @@
+// Package trial does, by name, the things that real providers do and a sandbox makes hard.
+package trial
+
+import (
+	"crypto/rand"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// Run does one action to its target, and describes the result.
+func Run(client *http.Client, action, target string) (string, error) {
+	switch action {
+	case "dial":
+		return opened(net.Dial("tcp", target))
+	case "listen":
+		return opened(net.Listen("tcp", target))
+	case "resolve":
+		addresses, err := net.LookupHost(target)
+		return strings.Join(addresses, " "), err
+	case "run":
+		output, err := exec.Command(target).Output()
+		return string(output), err
+	case "panic":
+		panic(target)
+	case "panic_in_goroutine":
+		go func() { panic(target) }()
+		time.Sleep(time.Hour)
+	case "exit":
+		os.Exit(3)
+	case "spin":
+		// The request tells the test that the spinning starts.
+		if _, err := get(client, target); err != nil {
+			return "", err
+		}
+		for {
+		}
+	case "print":
+		fmt.Fprintln(os.Stdout, target)
+		fmt.Fprintln(os.Stderr, target)
+		return "printed", nil
+	case "read":
+		content, err := os.ReadFile(target)
+		return string(content), err
+	case "write":
+		return "written", os.WriteFile(target, []byte("from the provider"), 0o644)
+	case "home":
+		return home(target)
+	case "variable":
+		return os.Getenv(target), nil
+	case "zone":
+		zone, err := time.LoadLocation(target)
+		if err != nil {
+			return "", err
+		}
+		return time.Date(2020, 7, 1, 12, 0, 0, 0, time.UTC).In(zone).Format(time.RFC3339), nil
+	case "random":
+		return rand.Text(), nil
+	case "get":
+		return get(client, target)
+	case "get_by_default":
+		return get(http.DefaultClient, target)
+	case "get_together":
+		return getTogether(client, strings.Fields(target))
+	case "post":
+		return text(client.Post(target, "text/plain", strings.NewReader("from the provider")))
+	case "post_large":
+		// With no known length, as a streamed upload has.
+		body := io.MultiReader(strings.NewReader(strings.Repeat("0123456789abcdef", 1<<19)))
+		return text(client.Post(target, "text/plain", body))
+	}
+	return "", fmt.Errorf("there is no action %q", action)
+}
+
+func opened(socket io.Closer, err error) (string, error) {
+	if err != nil {
+		return "", err
+	}
+	return "opened", socket.Close()
+}
+
+// home looks for a settings file, as SDKs do at their start.
+func home(name string) (string, error) {
+	folder, err := os.UserHomeDir()
+	if err != nil {
+		return "", err
+	}
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return "", err
+	}
+	content, err := os.ReadFile(filepath.Join(folder, name))
+	if os.IsNotExist(err) {
+		return fmt.Sprintf("absent among %d entries", len(entries)), nil
+	}
+	return string(content), err
+}
+
+func get(client *http.Client, url string) (string, error) {
+	return text(client.Get(url))
+}
+
+func getTogether(client *http.Client, urls []string) (string, error) {
+	bodies, done := make([]string, len(urls)), make(chan error, len(urls))
+	for i, url := range urls {
+		go func() {
+			var err error
+			bodies[i], err = get(client, url)
+			done <- err
+		}()
+	}
+	for range urls {
+		if err := <-done; err != nil {
+			return "", err
+		}
+	}
+	return strings.Join(bodies, " "), nil
+}
+
+// text gives a reply's body, or the size and end of a long one.
+func text(reply *http.Response, err error) (string, error) {
+	if err != nil {
+		return "", err
+	}
+	defer reply.Body.Close()
+	body, err := io.ReadAll(reply.Body)
+	if len(body) > 1000 {
+		return fmt.Sprintf("%d bytes that end in %s", len(body), body[len(body)-4:]), err
+	}
+	return string(body), err
+}

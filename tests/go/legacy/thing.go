@@ -1,0 +1,139 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"time"
+
+	"example.com/providers/internal/api"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+)
+
+func thing() *schema.Resource {
+	port := &schema.Resource{Schema: map[string]*schema.Schema{
+		"number": {Type: schema.TypeInt, Required: true, ValidateFunc: validatePort},
+	}}
+	return &schema.Resource{
+		Description: "An object on the server.",
+		Schema: map[string]*schema.Schema{
+			"name":   {Type: schema.TypeString, Required: true, ForceNew: true},
+			"colour": {Type: schema.TypeString, Optional: true, Default: "grey"},
+			"labels": {Type: schema.TypeMap, Optional: true, Elem: &schema.Schema{Type: schema.TypeString}},
+			"port":   {Type: schema.TypeSet, Optional: true, MaxItems: 3, Elem: port},
+			"size":   {Type: schema.TypeFloat, Optional: true, Deprecated: "It has no effect."},
+		},
+		SchemaVersion:  1,
+		StateUpgraders: []schema.StateUpgrader{{Type: thingV0().CoreConfigSchema().ImpliedType(), Upgrade: upgrade}},
+		Timeouts:       &schema.ResourceTimeout{Create: schema.DefaultTimeout(time.Hour)},
+		Importer:       &schema.ResourceImporter{State: schema.ImportStatePassthrough},
+		Create:         create,
+		Read:           read,
+		Update:         update,
+		Delete:         remove,
+	}
+}
+
+func thingV0() *schema.Resource {
+	return &schema.Resource{Schema: map[string]*schema.Schema{
+		"name":  {Type: schema.TypeString, Required: true},
+		"color": {Type: schema.TypeString, Optional: true},
+	}}
+}
+
+func thingLookup() *schema.Resource {
+	return &schema.Resource{
+		Schema: map[string]*schema.Schema{
+			"id":     {Type: schema.TypeString, Required: true},
+			"colour": {Type: schema.TypeString, Computed: true},
+		},
+		Read: func(d *schema.ResourceData, meta any) error {
+			var object api.Object
+			d.SetId(d.Get("id").(string))
+			err := meta.(*client).call("GET", path(d), nil, &object)
+			return errors.Join(err, d.Set("colour", object.Colour))
+		},
+	}
+}
+
+func validatePort(value any, _ string) ([]string, []error) {
+	if value.(int) > 65535 {
+		return nil, []error{fmt.Errorf("%d is too high for a port", value)}
+	}
+	return nil, nil
+}
+
+func upgrade(_ context.Context, state map[string]any, _ any) (map[string]any, error) {
+	state["colour"] = state["color"]
+	delete(state, "color")
+	return state, nil
+}
+
+func create(d *schema.ResourceData, meta any) error {
+	c, object := meta.(*client), wanted(d)
+	log.Printf("[DEBUG] about to make %s", object.Name)
+	if err := c.call("POST", "/objects", object, &object); err != nil {
+		return err
+	}
+	d.SetId(object.ID)
+	log.Printf("[INFO] the server named it %s", object.ID)
+	for {
+		var found api.Object
+		if err := c.call("GET", path(d), nil, &found); err != nil {
+			return err
+		}
+		if !found.Pending {
+			return store(d, found)
+		}
+		time.Sleep(c.pause)
+	}
+}
+
+func read(d *schema.ResourceData, meta any) error {
+	var object api.Object
+	err := meta.(*client).call("GET", path(d), nil, &object)
+	if errors.Is(err, api.ErrGone) {
+		d.SetId("")
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return store(d, object)
+}
+
+func update(d *schema.ResourceData, meta any) error {
+	return meta.(*client).call("PUT", path(d), wanted(d), nil)
+}
+
+func remove(d *schema.ResourceData, meta any) error {
+	return meta.(*client).call("DELETE", path(d), nil, nil)
+}
+
+func path(d *schema.ResourceData) string {
+	return "/objects/" + d.Id()
+}
+
+func wanted(d *schema.ResourceData) api.Object {
+	object := api.Object{Name: d.Get("name").(string), Colour: d.Get("colour").(string), Labels: map[string]string{}}
+	for key, value := range d.Get("labels").(map[string]any) {
+		object.Labels[key] = value.(string)
+	}
+	for _, port := range d.Get("port").(*schema.Set).List() {
+		object.Ports = append(object.Ports, int64(port.(map[string]any)["number"].(int)))
+	}
+	return object
+}
+
+func store(d *schema.ResourceData, object api.Object) error {
+	var ports []any
+	for _, number := range object.Ports {
+		ports = append(ports, map[string]any{"number": int(number)})
+	}
+	return errors.Join(
+		d.Set("name", object.Name),
+		d.Set("colour", object.Colour),
+		d.Set("labels", object.Labels),
+		d.Set("port", ports),
+	)
+}
