@@ -78,6 +78,7 @@ func (t thing) Update(ctx context.Context, req resource.UpdateRequest, resp *res
 	writes, _ := strconv.ParseInt(string(stored), 10, 64)
 	plan.Writes = types.Int64Value(writes + 1)
 	resp.Diagnostics.Append(resp.State.Set(ctx, plan)...)
+	resp.Diagnostics.Append(resp.Identity.Set(ctx, identity{plan.ID})...)
 	resp.Diagnostics.Append(resp.Private.SetKey(ctx, "writes", strconv.AppendInt(nil, writes+1, 10))...)
 }
 
