@@ -10,6 +10,7 @@ mod backend;
 mod embedded;
 mod engine;
 mod engine_process;
+mod go;
 mod outcome;
 mod project;
 mod proxy;
@@ -61,9 +62,13 @@ macro_rules! on_both_engines {
 }
 
 /// Polls until `probe` gives a value, or [`PATIENCE`] runs out.
-fn poll<T>(mut probe: impl FnMut() -> Option<T>) -> Option<T> {
+pub fn poll<T>(probe: impl FnMut() -> Option<T>) -> Option<T> {
+    poll_for(PATIENCE, probe)
+}
+
+fn poll_for<T>(patience: Duration, mut probe: impl FnMut() -> Option<T>) -> Option<T> {
     let start = Instant::now();
-    while start.elapsed() < PATIENCE {
+    while start.elapsed() < patience {
         if let Some(found) = probe() {
             return Some(found);
         }

@@ -196,7 +196,7 @@ impl Project {
         self.write("terraform.tfstate", state.to_string());
     }
 
-    fn command(&self, program: &Path, arguments: &str) -> Run {
+    pub(crate) fn command(&self, program: &Path, arguments: &str) -> Run {
         let mut command = Command::new(program);
         command
             .args(arguments.split_whitespace())

@@ -4,15 +4,19 @@ use std::ffi::OsStr;
 use std::io::{Seek, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use rustix::process::{Resource, Rlimit, setrlimit};
 
 use crate::running::Capture;
-use crate::{Outcome, Running, terminal};
+use crate::{Outcome, PATIENCE, Running, terminal};
 
 /// A command in a project. It runs in a process group of its own, as a shell's job does.
 #[must_use]
-pub struct Run(Command);
+pub struct Run {
+    command: Command,
+    patience: Duration,
+}
 
 impl Run {
     pub(crate) fn new(mut command: Command) -> Self {
@@ -26,25 +30,25 @@ impl Run {
                 Ok(())
             });
         }
-        Self(command)
+        Self { command, patience: PATIENCE }
     }
 
     /// Adds one argument.
     pub fn arg(mut self, argument: impl AsRef<OsStr>) -> Self {
-        self.0.arg(argument);
+        self.command.arg(argument);
         self
     }
 
     /// Sets a variable.
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
-        self.0.env(name, value);
+        self.command.env(name, value);
         self
     }
 
     /// Starts in a folder of the repository instead of its root.
     pub fn within(mut self, folder: &str) -> Self {
-        let folder = self.0.get_current_dir().unwrap().join(folder);
-        self.0.current_dir(folder);
+        let folder = self.command.get_current_dir().unwrap().join(folder);
+        self.command.current_dir(folder);
         self
     }
 
@@ -53,7 +57,7 @@ impl Run {
         let mut file = tempfile::tempfile().unwrap();
         file.write_all(text.as_bytes()).unwrap();
         file.rewind().unwrap();
-        self.0.stdin(file);
+        self.command.stdin(file);
         self
     }
 
@@ -61,12 +65,17 @@ impl Run {
     pub fn file_size_limit(mut self, bytes: u64) -> Self {
         let limit = Rlimit { current: Some(bytes), maximum: Some(bytes) };
         // SAFETY: the closure makes one system call, and neither allocates nor locks.
-        unsafe { self.0.pre_exec(move || Ok(setrlimit(Resource::Fsize, limit)?)) };
+        unsafe { self.command.pre_exec(move || Ok(setrlimit(Resource::Fsize, limit)?)) };
         self
     }
 
+    /// Allows a command that is slow by nature more than [`PATIENCE`].
+    pub(crate) fn patience(self, patience: Duration) -> Self {
+        Self { patience, ..self }
+    }
+
     pub(crate) fn stdin(mut self, input: impl Into<Stdio>) -> Self {
-        self.0.stdin(input);
+        self.command.stdin(input);
         self
     }
 
@@ -91,15 +100,15 @@ impl Run {
     /// Starts the command.
     pub fn spawn(mut self) -> Running {
         let (stdout, stderr) = (Capture::new(), Capture::new());
-        self.0.process_group(0).stdout(stdout.writer()).stderr(stderr.writer());
-        Running::start(self.0, stdout, stderr, None)
+        self.command.process_group(0).stdout(stdout.writer()).stderr(stderr.writer());
+        Running::start(self.command, stdout, stderr, None, self.patience)
     }
 
     /// Starts the command in the foreground of a new terminal. All that it prints counts as
     /// standard output.
     pub fn spawn_on_terminal(mut self) -> Running {
         let screen = Capture::new();
-        let terminal = terminal::Terminal::attach(&mut self.0, screen.writer());
-        Running::start(self.0, screen, Capture::new(), Some(terminal))
+        let terminal = terminal::Terminal::attach(&mut self.command, screen.writer());
+        Running::start(self.command, screen, Capture::new(), Some(terminal), self.patience)
     }
 }

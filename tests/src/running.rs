@@ -2,14 +2,14 @@
 
 use std::fs::{self, File};
 use std::process::{Child, Command};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use tempfile::NamedTempFile;
 
 use crate::outcome::flatten;
 use crate::terminal::Terminal;
-use crate::{Outcome, PATIENCE, poll};
+use crate::{Outcome, poll_for};
 
 /// A live command. Its process group is killed if this is dropped first.
 pub struct Running {
@@ -19,6 +19,7 @@ pub struct Running {
     stdout: Capture,
     stderr: Capture,
     terminal: Option<Terminal>,
+    patience: Duration,
 }
 
 /// An output stream, kept in a file: unlike a pipe, it can't fill up or be held open by an orphan.
@@ -30,6 +31,7 @@ impl Running {
         stdout: Capture,
         stderr: Capture,
         terminal: Option<Terminal>,
+        patience: Duration,
     ) -> Self {
         let words = std::iter::once(command.get_program()).chain(command.get_args());
         let words: Vec<_> = words.map(|word| word.to_string_lossy()).collect();
@@ -40,6 +42,7 @@ impl Running {
             stdout,
             stderr,
             terminal,
+            patience,
         }
     }
 
@@ -62,7 +65,7 @@ impl Running {
     /// Waits until either output stream holds `text`, matched as [`Outcome::says`] does.
     #[track_caller]
     pub fn wait_for_output(&mut self, text: &str) {
-        let seen = poll(|| {
+        let seen = poll_for(self.patience, || {
             let ended = self.has_ended();
             let seen = flatten(&self.output()).contains(&flatten(text));
             (seen || ended).then_some(seen)
@@ -73,9 +76,9 @@ impl Running {
     /// Waits for the end. No test expects a panic, so one fails the test here.
     #[track_caller]
     pub fn wait(mut self) -> Outcome {
-        let ended = poll(|| self.has_ended().then(Instant::now));
+        let ended = poll_for(self.patience, || self.has_ended().then(Instant::now));
         let Some(ended) = ended else {
-            panic!("`{}` ran past {PATIENCE:?}:\n{}", self.line, self.output());
+            panic!("`{}` ran past {:?}:\n{}", self.line, self.patience, self.output());
         };
         let outcome = Outcome {
             line: self.line.clone(),

@@ -1,0 +1,69 @@
+//! Finds Go, and lends it to a project.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::{Project, Run};
+
+const OWN_COPY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../.tools/go/bin/go");
+
+/// Enough for a first build of a provider and its compilation, on a busy machine.
+const BUILD_PATIENCE: Duration = Duration::from_secs(900);
+
+/// What `go env` says in the real environment, where `scripts/setup` downloaded the modules.
+static SETTINGS: LazyLock<Value> = LazyLock::new(|| {
+    let go = which::which(OWN_COPY).or_else(|_| which::which("go"));
+    let go = go.expect("Go is not installed: run scripts/setup");
+    let output = Command::new(go).args(["env", "-json"]).env("GOTOOLCHAIN", "local").output();
+    serde_json::from_slice(&output.unwrap().stdout).expect("`go env` prints JSON")
+});
+
+fn setting(name: &str) -> &'static str {
+    SETTINGS[name].as_str().unwrap_or_else(|| panic!("`go env` lacks {name}"))
+}
+
+impl Project {
+    /// Prepares a run of `tfbox port`, with Go on PATH.
+    pub fn port(&self, arguments: &str) -> Run {
+        self.link_go();
+        with_go(self.tfbox(&format!("port {arguments}")))
+    }
+
+    /// Prepares a run of Go itself.
+    pub fn go(&self, arguments: &str) -> Run {
+        with_go(self.command(&self.link_go(), arguments)).env("CGO_ENABLED", "0")
+    }
+
+    /// Adds a native provider to the mirror, as version 1.0.0 of `source`.
+    pub fn install_native(&self, source: &str, program: &Path) {
+        let (_, name) = source.rsplit_once('/').expect("a source has a namespace");
+        let platform = format!("{}_{}", setting("GOHOSTOS"), setting("GOHOSTARCH"));
+        let folder = format!("mirror/{}/{source}/1.0.0/{platform}", self.engine().registry());
+        let folder = self.outside(&folder);
+        fs::create_dir_all(&folder).unwrap();
+        symlink(program, folder.join(format!("terraform-provider-{name}"))).unwrap();
+    }
+
+    fn link_go(&self) -> PathBuf {
+        let link = self.outside("bin/go");
+        if !link.exists() {
+            symlink(Path::new(setting("GOROOT")).join("bin/go"), &link).unwrap();
+        }
+        link
+    }
+}
+
+/// Go gets the machine's caches, and no network.
+fn with_go(run: Run) -> Run {
+    run.env("GOCACHE", setting("GOCACHE"))
+        .env("GOMODCACHE", setting("GOMODCACHE"))
+        .env("GOPROXY", "off")
+        .env("GOTOOLCHAIN", "local")
+        .patience(BUILD_PATIENCE)
+}
