@@ -25,11 +25,13 @@ pub fn build(sources: &str, arguments: &[&str]) -> PathBuf {
         println!("cargo::rerun-if-changed={}", root.join(path).display());
     }
 
+    let is_release = env::var("PROFILE").is_ok_and(|profile| profile == "release");
+    let profile = if is_release { "guest" } else { "guest-dev" };
     let target_dir = guests_target_dir();
     let mut cargo = Command::new(env::var_os("CARGO").expect("cargo sets CARGO"));
     cargo
         .current_dir(&root)
-        .args(["build", "--locked", "--profile", "guest", "--target-dir"])
+        .args(["build", "--locked", "--profile", profile, "--target-dir"])
         .arg(&target_dir)
         .args(arguments)
         .stdout(Stdio::null());
@@ -40,7 +42,7 @@ pub fn build(sources: &str, arguments: &[&str]) -> PathBuf {
     let target = choose_toolchain(&mut cargo, &root);
     let status = cargo.args(["--target", target]).status().expect("cargo starts");
     assert!(status.success(), "the guests in {sources} did not build");
-    target_dir.join(target).join("guest")
+    target_dir.join(target).join(profile)
 }
 
 /// A folder of their own, since the outer cargo holds the lock on its one. Every profile shares it.
