@@ -19,6 +19,7 @@ mod local;
 mod locks;
 mod network;
 mod optional;
+mod port;
 mod read_only;
 mod recovery;
 mod restapi;

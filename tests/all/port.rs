@@ -1,0 +1,130 @@
+//! Go providers run in the sandbox once `tfbox port` has made components of them.
+
+mod command;
+mod compiling;
+mod concurrency;
+mod framework;
+mod http;
+mod lifecycle;
+mod logs;
+mod native;
+mod sandbox;
+mod stopping;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use serde_json::{Value, json};
+use tfbox_tests::{Api, Outcome, Project};
+
+use crate::TFBOX;
+
+const MODULE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/go");
+const APPLY: &str = "apply -auto-approve";
+
+/// On SDK v2. It ignores its context, and sets its id as soon as it has one.
+static LEGACY: GoProvider = GoProvider::new("legacy", "--provider-version 1.2.3");
+/// On the plugin framework. It sets state only at the end of a create.
+static MODERN: GoProvider = GoProvider::new("modern", "--tags console --stubs _stubs");
+
+/// A provider in `tests/go`, which is built at most once in each way.
+struct GoProvider {
+    name: &'static str,
+    options: &'static str,
+    ported: OnceLock<Outcome>,
+    built: OnceLock<Outcome>,
+}
+
+impl GoProvider {
+    const fn new(name: &'static str, options: &'static str) -> Self {
+        Self { name, options, ported: OnceLock::new(), built: OnceLock::new() }
+    }
+
+    fn component(&self) -> PathBuf {
+        let Self { name, options, .. } = self;
+        made_once(&self.ported, &format!("{name}.wasm"), |project, file| {
+            project.port(&format!("{name} {options} -o")).arg(file).within(MODULE).finish()
+        })
+    }
+
+    fn native(&self) -> PathBuf {
+        made_once(&self.built, self.name, |project, file| {
+            // Unoptimised, since that builds sooner.
+            let build = project.go("build -buildvcs=false -tags console").arg("-gcflags=all=-N -l");
+            let build = build.arg("-o").arg(file);
+            build.arg(format!("./{}", self.name)).within(MODULE).finish()
+        })
+    }
+
+    fn source(&self) -> String {
+        format!("acme/{}", self.name)
+    }
+
+    /// The address of [`Self::thing`].
+    fn address(&self) -> String {
+        format!("{}_thing.a", self.name)
+    }
+
+    /// A red thing named "first", with further lines.
+    fn thing(&self, lines: &str) -> String {
+        let header = format!("resource \"{}_thing\" \"a\"", self.name);
+        format!("{header} {{\nname = \"first\"\ncolour = \"red\"\n{lines}\n}}\n")
+    }
+
+    /// Sandboxes the port, allows it `api`, and points it there. `settings` are further lines of
+    /// the `provider` block.
+    fn configure(&self, project: &Project, api: &Api, settings: &str) {
+        let (name, url) = (self.name, api.url());
+        project.sandbox(&self.source(), self.component().to_str().unwrap());
+        project.append("tfbox.toml", &format!("allow_hosts = [{url:?}]"));
+        project
+            .write("provider.tf", format!("provider {name:?} {{\nurl = {url:?}\n{settings}\n}}\n"));
+    }
+
+    /// Readies a project with a server of its own.
+    fn start(&self, project: &Project, settings: &str, configuration: &str) -> Api {
+        let api = Api::start();
+        self.configure(project, &api, settings);
+        project.write("main.tf", configuration);
+        project.init();
+        api
+    }
+}
+
+/// Keeps a failed outcome too, so that the other tests fail at once instead of building again.
+fn made_once(
+    outcome: &OnceLock<Outcome>,
+    name: &str,
+    make: impl FnOnce(&Project, &Path) -> Outcome,
+) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("port");
+    let file = folder.join(name);
+    let outcome = outcome.get_or_init(|| {
+        fs::create_dir_all(folder).unwrap();
+        make(&Project::without_engine(TFBOX), &file)
+    });
+    assert!(outcome.status.success(), "{outcome}");
+    file
+}
+
+/// An object as the server holds it, which [`GoProvider::thing`] matches.
+fn stored(id: &str) -> Value {
+    json!({ "id": id, "name": "first", "colour": "red" })
+}
+
+/// Runs an action of `tests/go/internal/trial` in a plan.
+fn trial(name: &str, action: &str, target: &str) -> String {
+    format!("data \"legacy_trial\" {name:?} {{\naction = {action:?}\ntarget = {target:?}\n}}\n")
+}
+
+/// Runs it in an apply, as `legacy_trial.NAME`.
+fn applied_trial(name: &str, action: &str, target: &str) -> String {
+    trial(name, action, target).replacen("data", "resource", 1)
+}
+
+/// What a [`trial`] came to.
+#[track_caller]
+fn result(project: &Project, name: &str) -> Value {
+    project.attributes(&format!("data.legacy_trial.{name}"))["result"].take()
+}

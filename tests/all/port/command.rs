@@ -1,0 +1,183 @@
+//! `tfbox port` itself. Whatever succeeds here gives known bytes, so nothing is compiled again.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use tfbox_tests::{Outcome, Project, Run, Signal, poll};
+
+use super::{LEGACY, MODERN, MODULE};
+use crate::TFBOX;
+
+const OUTPUT: &str = "out/provider.wasm";
+
+/// Every file under a folder, by its path from there.
+fn files(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let (mut found, mut folders) = (BTreeMap::new(), vec![folder.to_owned()]);
+    while let Some(next) = folders.pop() {
+        for entry in fs::read_dir(next).unwrap() {
+            let path = entry.unwrap().path();
+            if path.is_dir() {
+                folders.push(path);
+            } else {
+                found.insert(path.strip_prefix(folder).unwrap().into(), fs::read(&path).unwrap());
+            }
+        }
+    }
+    found
+}
+
+fn start() -> Project {
+    let project = Project::without_engine(TFBOX);
+    fs::create_dir(project.path("out")).unwrap();
+    project
+}
+
+/// A project with a copy of the providers' module in `checkout`.
+fn check_out() -> Project {
+    let project = start();
+    for (name, content) in files(Path::new(MODULE)) {
+        project.write(&format!("checkout/{}", name.display()), content);
+    }
+    project
+}
+
+fn port(project: &Project, arguments: &str) -> Run {
+    project.port(&format!("{arguments} -o {OUTPUT}"))
+}
+
+#[track_caller]
+fn assert_nothing_is_left(project: &Project, outcome: &Outcome) {
+    for folder in [project.path("out"), project.outside("tmp")] {
+        let left: Vec<_> = fs::read_dir(folder).unwrap().map(|file| file.unwrap().path()).collect();
+        assert!(left.is_empty(), "{left:?} is left: {outcome}");
+    }
+}
+
+/// Runs a port that must fail with one error and leave nothing behind.
+#[track_caller]
+fn refused(project: &Project, run: Run) -> Outcome {
+    let outcome = run.fails();
+    assert_nothing_is_left(project, outcome.refused());
+    outcome
+}
+
+#[track_caller]
+fn assert_ports_untouched_to_the_same_bytes(project: &Project) {
+    let expected = fs::read(LEGACY.component()).unwrap();
+    let before = files(&project.path("checkout"));
+
+    let outcome = port(project, &format!("checkout/legacy {}", LEGACY.options)).succeeds();
+    assert!(files(&project.path("checkout")) == before, "the checkout changed");
+    assert!(fs::read(project.path(OUTPUT)).unwrap() == expected, "the bytes differ");
+    assert!(outcome.stderr.starts_with("tfbox: "), "no progress: {outcome}");
+    fs::remove_file(project.path(OUTPUT)).unwrap();
+    assert_nothing_is_left(project, &outcome);
+}
+
+#[test]
+fn a_copy_at_another_path_gives_the_same_bytes_and_is_left_untouched() {
+    assert_ports_untouched_to_the_same_bytes(&check_out());
+}
+
+#[test]
+fn a_vendored_checkout_gives_the_same_bytes_and_is_left_untouched() {
+    let project = check_out();
+    project.go("mod vendor").within("checkout").succeeds();
+
+    assert_ports_untouched_to_the_same_bytes(&project);
+}
+
+#[test]
+fn the_component_has_the_providers_version_and_resources() {
+    let project = start();
+    let inspect = project.tfbox("inspect").arg(LEGACY.component()).succeeds();
+    inspect.says("1.2.3").says("legacy_thing").says("wasi:http");
+}
+
+#[test]
+fn tags_and_stubs_choose_what_is_built() {
+    let project = start();
+    let call = project.tfbox("call").arg(MODERN.component()).arg("function").arg("console");
+    assert_eq!(call.succeeds().json()["result"], "stub");
+}
+
+#[test]
+fn a_package_that_cannot_be_built_is_named_with_its_import_chain() {
+    let project = check_out();
+    // Fills Go's cache, which leaves this port little to build.
+    LEGACY.component();
+    let requirement = "require example.org/tty v0.0.0\nreplace example.org/tty => ../tty";
+    project.append("checkout/go.mod", requirement);
+    project.write("checkout/legacy/more.go", "package main\nimport _ \"example.org/tty/colours\"");
+    project.write("tty/go.mod", "module example.org/tty\ngo 1.24");
+    project.write("tty/colours/a.go", "package colours\nimport _ \"example.org/tty/ioctl\"");
+    // Both ways to fail: a name that WebAssembly lacks, and no file for it at all.
+    for source in [
+        "package ioctl\nimport \"syscall\"\nvar _ = syscall.TIOCGWINSZ",
+        "//go:build unix\n\npackage ioctl",
+    ] {
+        project.write("tty/ioctl/a.go", source);
+
+        let outcome = refused(&project, port(&project, "checkout/legacy"));
+        let (_, mut error) = outcome.says("--stubs").stderr.split_once("tfbox: error: ").unwrap();
+        for package in ["example.com/providers/legacy", "tty/colours", "tty/ioctl"] {
+            let found = error.split_once(package);
+            (_, error) = found.unwrap_or_else(|| panic!("the chain lacks {package}: {outcome}"));
+        }
+    }
+}
+
+#[test]
+fn ctrl_c_stops_go_and_leaves_nothing_behind() {
+    let project = check_out();
+    let run = port(&project, "checkout/legacy");
+    // A build that lasts until it is stopped, and says who it is.
+    let (go, mark) = (project.outside("bin/go"), project.outside("building"));
+    let script = format!(
+        "#!/bin/sh\nif [ \"$1\" = build ]; then echo $$ >{mark:?}; exec /bin/sleep 100; fi\n\
+         exec {:?} \"$@\"\n",
+        fs::read_link(&go).unwrap()
+    );
+    fs::remove_file(&go).unwrap();
+    fs::write(&go, script).unwrap();
+    fs::set_permissions(&go, fs::Permissions::from_mode(0o755)).unwrap();
+    let running = run.spawn();
+    let builder = poll(|| fs::read_to_string(&mark).ok().filter(|id| id.ends_with('\n')));
+    let builder = builder.expect("the build starts");
+
+    let sent = Instant::now();
+    running.signal(Signal::INT);
+    let outcome = running.wait().failed();
+    assert!(outcome.ended - sent < Duration::from_secs(15), "{outcome}");
+    assert_nothing_is_left(&project, &outcome);
+    let probe = format!("kill -0 {} 2>/dev/null", builder.trim());
+    let lives = std::process::Command::new("sh").args(["-c", &probe]).status().unwrap().success();
+    assert!(!lives, "the build outlived tfbox");
+}
+
+#[test]
+fn without_go_it_says_what_to_install() {
+    let project = check_out();
+    let run = project.tfbox(&format!("port checkout/legacy -o {OUTPUT}"));
+
+    refused(&project, run).says("Go").says("PATH");
+}
+
+#[test]
+fn a_folder_that_holds_no_provider_gives_one_error() {
+    let project = start();
+    project.write("notes/main.tf", "");
+    project.write("library/go.mod", "module example.org/library\ngo 1.24");
+    project.write("library/a.go", "package library");
+    project.write("tool/go.mod", "module example.org/tool\ngo 1.24");
+    project.write("tool/a.go", "package main\nfunc main() {}");
+
+    for (folder, reason) in
+        [("gone", "gone"), ("notes", "go.mod"), ("library", "main"), ("tool", "provider")]
+    {
+        refused(&project, port(&project, folder)).says(reason);
+    }
+}
