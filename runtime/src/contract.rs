@@ -7,6 +7,7 @@ pub(crate) mod bindings {
         world: "full",
         imports: {
             "tfbox:provider/host.lock": async | trappable,
+            "tfbox:provider/host.sleep": async | trappable,
             "tfbox:provider/host.create-with-mode": async | trappable,
             default: trappable,
         },

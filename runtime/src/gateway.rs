@@ -92,7 +92,7 @@ async fn pass(
     request.is_write = nature::is_write(&request, &operation.scope.rules().reads, is_aws);
     nature::check_read_only(operation, &request)?;
     if request.is_write {
-        take_locks(operation, &request).await?;
+        unless_stopping(operation, take_locks(operation, &request)).await??;
         once::prepare(operation, &mut request);
         if let Some(reply) = once::earlier_reply(operation, &request)? {
             return Ok(reply);
@@ -102,10 +102,15 @@ async fn pass(
     let (mut tries, mut pause) = (retry::Tries::default(), Duration::ZERO);
     let mut has_renewed = false;
     loop {
-        retry::wait_turn(operation, &request, std::mem::take(&mut pause)).await;
+        let turn = retry::wait_turn(operation, &request, std::mem::take(&mut pause));
+        unless_stopping(operation, turn).await?;
         check_latch(operation)?;
-        let authority = Authority::get(operation, &request).await?;
-        let outcome = wire::exchange(operation, budget, &request, &authority).await;
+        let authority = unless_stopping(operation, Authority::get(operation, &request)).await??;
+        let exchange = wire::exchange(operation, budget, &request, &authority);
+        let outcome = match request.is_write {
+            true => exchange.await,
+            false => unless_stopping(operation, exchange).await?,
+        };
         if matches!(outcome, Err(Failure::Postponed)) {
             continue;
         }
@@ -135,8 +140,16 @@ async fn take_locks(operation: &Operation, request: &Request) -> Result<(), Fail
     Ok(())
 }
 
+/// A guest that is winding down must not be kept waiting.
+async fn unless_stopping<T>(
+    operation: &Operation,
+    wait: impl Future<Output = T>,
+) -> Result<T, Failure> {
+    operation.stopping.run_until_cancelled(wait).await.ok_or(Failure::Cancelled)
+}
+
 fn check_latch(operation: &Operation) -> Result<(), Failure> {
-    if operation.scope.run.is_cancelled() || operation.ended.is_cancelled() {
+    if operation.is_stopped() {
         return Err(Failure::Cancelled);
     }
     Ok(())

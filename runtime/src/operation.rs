@@ -1,9 +1,11 @@
 //! One call into a provider, which owns its deadline, its locks and the record of what it did.
 
+mod denial;
 mod label;
 mod log;
 mod report;
 mod shared;
+mod supervision;
 mod trail;
 
 use std::ops::Deref;
@@ -15,6 +17,7 @@ use tokio::sync::SetOnce;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use label::{Deadline, Label, Verb};
+pub(crate) use log::log_level;
 pub(crate) use shared::SharedStore;
 pub(crate) use trail::{Fate, Trail, Write};
 
@@ -25,7 +28,7 @@ use crate::journal::Recording;
 use crate::mask::GuestSecrets;
 use crate::provider::Scope;
 use crate::sync::Mutex;
-use crate::{Error, text};
+use crate::text;
 
 /// Denials cost a guest nothing, so past this many they are only counted.
 const MOST_AUDITED_DENIALS: u32 = 100;
@@ -38,6 +41,8 @@ pub(crate) struct Operation {
     pub(crate) trail: Mutex<Trail>,
     /// Set when the guest has returned or been killed. Nothing that it started goes on.
     pub(crate) ended: CancellationToken,
+    /// Set when a cancel or the deadline has come. Only a write on the wire goes on.
+    pub(crate) stopping: CancellationToken,
     /// Its entry in the journal, for a create, an update or a delete.
     pub(crate) recording: OnceLock<Recording>,
     /// Those in the resource or data source in hand.
@@ -69,6 +74,7 @@ impl Operation {
             shared: shared.clone(),
             trail: Mutex::default(),
             ended: CancellationToken::new(),
+            stopping: CancellationToken::new(),
             recording: OnceLock::new(),
             secrets: GuestSecrets::default(),
             hopeless: SetOnce::new(),
@@ -85,36 +91,6 @@ impl Operation {
         self.deadline.limit.saturating_sub(self.started.elapsed())
     }
 
-    /// Runs `work` until it ends, the deadline passes, or a cancel and its grace period do.
-    pub(crate) async fn supervise<T>(
-        &self,
-        work: impl Future<Output = Result<T, Error>>,
-    ) -> Result<T, Error> {
-        let run = &self.scope.run;
-        let cancelled = async {
-            run.cancelled().await;
-            if self.trail.lock().is_owed_grace() {
-                let _ =
-                    tokio::time::timeout(self.scope.policy.timeouts.grace, run.grace_ended()).await;
-            }
-        };
-        if run.is_cancelled() {
-            return Err(self.cancelled());
-        }
-        tokio::select! {
-            biased;
-            result = work => result,
-            () = cancelled => Err(self.cancelled()),
-            () = tokio::time::sleep(self.time_left()) => Err(self.timed_out(None)),
-            reason = self.hopeless.wait() => Err(self.timed_out(Some(reason))),
-        }
-    }
-
-    /// Ends the operation as its deadline would, but now.
-    pub(crate) fn give_up(&self, reason: String) {
-        let _ = self.hopeless.set(reason);
-    }
-
     pub(crate) fn audit(&self, event: Event<'_>) {
         self.scope.usage.lock().count(&event);
         if matches!(event, Event::Denial { .. }) {
@@ -125,15 +101,6 @@ impl Operation {
             }
         }
         audit::write(&self.scope, Some(self), event);
-    }
-
-    /// Records that the policy refused something. `remedy` is the TOML that would allow it.
-    pub(crate) fn deny(&self, asked: &str, remedy: &str) {
-        self.audit(Event::Denial { asked });
-        let name = &self.scope.name;
-        self.trail.lock().note(format!(
-            "the policy denied this:\n  {asked}\nTo allow it, write in [providers.{name}] of tfbox.toml:\n  {remedy}"
-        ));
     }
 
     /// Whether the guest is changing a resource, as opposed to reading or being readied.
@@ -189,6 +156,12 @@ impl Operation {
         let unrecorded =
             || self.idempotency_key.get_or_init(|| uuid::Uuid::new_v4().to_string()).clone();
         self.recording.get().map_or_else(unrecorded, Recording::idempotency_key)
+    }
+
+    /// Waits until no other create, update or delete of this provider is under way.
+    pub(crate) async fn take_turn_to_write(&self) -> tokio::sync::MutexGuard<'_, ()> {
+        let _waiting = self.wait("waiting for its turn to write (parallel_writes)".into());
+        self.scope.write_turn.lock().await
     }
 
     pub(crate) async fn lock(&self, name: &str) -> Result<(), String> {

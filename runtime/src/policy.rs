@@ -52,6 +52,8 @@ pub struct Policy {
     pub locks: Vec<RequestRule>,
     /// Requests that look like writes but are reads.
     pub reads: Vec<RequestRule>,
+    /// Lets the creates, updates and deletes of a ported provider overlap.
+    pub parallel_writes: bool,
     /// Whether the read rules in the provider's manifest hold too. Only for a provider that the
     /// embedding program vouches for, so no file can set it.
     #[serde(skip)]

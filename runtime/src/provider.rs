@@ -1,4 +1,5 @@
 use std::sync::{Arc, LazyLock, OnceLock};
+use std::time::{Duration, Instant};
 
 use tfbox_value::manifest::Manifest;
 use tfbox_value::schema::ProviderSchema;
@@ -24,6 +25,8 @@ pub(crate) struct Loaded {
     pub(crate) scope: Arc<Scope>,
     pub(crate) catalog: Catalog,
     manifest: Manifest,
+    /// Holds the instance that gave the schema, until a session takes it over.
+    pub(crate) described_by: Arc<Pool>,
 }
 
 /// What all of a provider's operations share.
@@ -40,14 +43,29 @@ pub(crate) struct Scope {
     /// Those in its configurations and its latest requests.
     pub(crate) secrets: GuestSecrets,
     pub(crate) usage: Mutex<Usage>,
-    rules: OnceLock<Rules>,
+    /// Held by the one write that may run, for a provider with `serial_writes`.
+    pub(crate) write_turn: tokio::sync::Mutex<()>,
+    traits: OnceLock<Traits>,
+}
+
+/// What is known of a provider once it has described itself.
+#[derive(Default)]
+pub(crate) struct Traits {
+    rules: Rules,
+    pub(crate) serial_writes: bool,
+    pub(crate) wind_down: bool,
+    /// How long an instance takes to be ready for its first call.
+    pub(crate) start_time: Duration,
 }
 
 impl Scope {
-    /// There are none until the manifest has been read.
+    pub(crate) fn traits(&self) -> &Traits {
+        static NONE: LazyLock<Traits> = LazyLock::new(Traits::default);
+        self.traits.get().unwrap_or(&NONE)
+    }
+
     pub(crate) fn rules(&self) -> &Rules {
-        static NONE: LazyLock<Rules> = LazyLock::new(Rules::default);
-        self.rules.get().unwrap_or(&NONE)
+        &self.traits().rules
     }
 }
 
@@ -80,16 +98,18 @@ impl Provider {
             run: run.clone(),
             secrets: GuestSecrets::default(),
             usage: Mutex::default(),
-            rules: OnceLock::new(),
+            write_turn: tokio::sync::Mutex::default(),
+            traits: OnceLock::new(),
         });
 
         let pool = Pool::new(&scope, None);
         let operation = pool.begin(Verb::Describe, format!("provider {name}"));
-        let (manifest, schema) = pool
-            .call(&operation, |it| {
+        let started = Instant::now();
+        let (manifest, start_time, schema) = pool
+            .call(&operation, move |it| {
                 Box::pin(async move {
                     let manifest = it.provider.call_manifest(&mut it.store).await?;
-                    Ok((manifest, it.provider.call_schema(&mut it.store).await?))
+                    Ok((manifest, started.elapsed(), it.provider.call_schema(&mut it.store).await?))
                 })
             })
             .await?;
@@ -100,10 +120,17 @@ impl Provider {
         let rules = Rules::new(&scope.policy, &manifest.rules).map_err(|cause| {
             operation.bad_response(format!("a rule in the manifest is not valid: {cause}"))
         })?;
-        scope.rules.get_or_init(|| rules);
+
         let catalog =
             Catalog::new(name, &schema).map_err(|problem| operation.bad_response(problem))?;
-        Ok(Self(Arc::new(Loaded { scope, catalog, manifest })))
+        let capabilities = &catalog.declared.capabilities;
+        scope.traits.get_or_init(|| Traits {
+            rules,
+            serial_writes: capabilities.serial_writes && !scope.policy.parallel_writes,
+            wind_down: capabilities.wind_down,
+            start_time,
+        });
+        Ok(Self(Arc::new(Loaded { scope, catalog, manifest, described_by: pool })))
     }
 
     /// The name that it was loaded under.

@@ -9,6 +9,7 @@ mod output;
 mod sockets;
 mod ticker;
 
+use std::any::Any;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
@@ -31,8 +32,12 @@ use ticker::Ticker;
 #[derive(Clone)]
 pub struct Runtime(Arc<Inner>);
 
+/// Is told a component's size before it is compiled. What it returns is dropped afterwards.
+type CompileObserver = Box<dyn Fn(usize) -> Box<dyn Any> + Send + Sync>;
+
 struct Inner {
     cache: Option<Cache>,
+    observer: OnceLock<CompileObserver>,
     /// Counting fuel slows a guest down, so only those with a budget are compiled for it.
     unmetered: OnceLock<Result<Backend, Error>>,
     metered: OnceLock<Result<Backend, Error>>,
@@ -66,11 +71,23 @@ impl Runtime {
             .map_err(|cause| Error::host("start its threads", cause))?;
         Ok(Self(Arc::new(Inner {
             cache,
+            observer: OnceLock::new(),
+
             unmetered: OnceLock::new(),
             metered: OnceLock::new(),
             handle: threads.handle().clone(),
             threads: Some(threads),
         })))
+    }
+
+    /// Calls `observer` with the size of each component that is about to be compiled, and drops
+    /// its result when that is over. Compiling takes about a second for each megabyte. Only the
+    /// first call counts.
+    pub fn observe_compiles<T: 'static>(
+        &self,
+        observer: impl Fn(usize) -> T + Send + Sync + 'static,
+    ) {
+        self.0.observer.get_or_init(|| Box::new(move |size| Box::new(observer(size))));
     }
 
     fn backend(&self, metered: bool) -> Result<&Backend, Error> {
@@ -100,6 +117,8 @@ impl Backend {
     fn new(metered: bool) -> wasmtime::Result<Self> {
         let mut config = Config::new();
         config.epoch_interruption(true).consume_fuel(metered);
+        // Go's data is sparse and large. As one image, every instance shares its pages.
+        config.memory_guaranteed_dense_image_size(1 << 30);
         let engine = Engine::new(&config)?;
         Ok(Self { linker: instance::linker(&engine)?, ticker: Ticker::start(engine)? })
     }

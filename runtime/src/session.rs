@@ -1,6 +1,7 @@
 //! A provider's operations, as callers see them.
 
 mod apply;
+mod idle;
 mod optional;
 mod pool;
 mod recovery;
@@ -33,7 +34,7 @@ pub struct Session {
 
 impl Session {
     pub(crate) fn new(provider: Provider) -> Self {
-        Self { pool: Mutex::new(Pool::new(&provider.0.scope, None)), provider }
+        Self { pool: Mutex::new(provider.0.described_by.succeeded_by(None)), provider }
     }
 
     /// The provider that this is a session of.
@@ -72,7 +73,7 @@ impl Session {
     pub async fn configure(&self, request: ConfigureRequest) -> Result<Vec<Diagnostic>, Error> {
         let block = &self.catalog().declared.provider.block;
         self.provider.0.scope.secrets.learn(block, &request.config);
-        let pool = self.pool().succeeded_by(request);
+        let pool = self.pool().succeeded_by(Some(request));
         *self.pool.lock() = pool.clone();
         let operation = pool.begin(Verb::Configure, self.subject());
         let mut diagnostics = pool.configure(&operation).await?;

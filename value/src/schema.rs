@@ -39,7 +39,7 @@ pub struct ProviderSchema {
     pub capabilities: Capabilities,
 }
 
-/// Requests that a provider gets only if it asks for them.
+/// Treatment that a provider gets only if it asks for it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -48,6 +48,10 @@ pub struct Capabilities {
     pub plan_destroy: bool,
     /// `apply` may be handed the object that an interrupted create made.
     pub resume_create: bool,
+    /// Its creates, updates and deletes run one at a time, since it keeps locks in its own memory.
+    pub serial_writes: bool,
+    /// It makes no checkpoint while it works, so a create that is stopped gets time to return.
+    pub wind_down: bool,
 }
 
 /// The schema of one kind of top-level block.

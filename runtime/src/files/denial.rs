@@ -8,11 +8,14 @@ use rustix::io::Errno;
 use super::Access;
 use super::resolve::real;
 use super::rules::Need;
-use crate::audit::Event;
+
 use crate::policy::DirGrant;
 use crate::text;
 
 const LONGEST_LINE: usize = 8192;
+
+/// A port's `HOME`. Programs look there for files that they can do without, which is no denial.
+const EMPTY_HOME: &str = "/tfbox-home";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Denial {
@@ -36,6 +39,9 @@ impl Denial {
 impl Access {
     /// Records a refusal for the user, and returns what the guest is told.
     pub(super) fn deny(&self, need: Need, path: &Path, denial: Denial) -> io::Error {
+        if denial == Denial::Ungranted && !need.changes() && path.starts_with(EMPTY_HOME) {
+            return Errno::NOENT.into();
+        }
         let verb = match need {
             Need::Look | Need::Read => "reading",
             Need::MakeFolder | Need::Write => "writing",
@@ -43,8 +49,7 @@ impl Access {
         };
         let asked = format!("{verb} {}", text::line(&path.to_string_lossy(), LONGEST_LINE));
         if let Some(advice) = self.advice(need, path, denial) {
-            self.0.audit(Event::Denial { asked: &asked });
-            self.0.trail.lock().note(format!("the policy denied this:\n  {asked}\n{advice}"));
+            self.0.deny_with(&asked, &advice);
         } else {
             self.0.trail.lock().cut_short |= self.0.scope.run.is_cancelled();
         }

@@ -14,7 +14,7 @@ pub(super) const ENTRY_COST: u64 = 4096;
 
 impl Access {
     pub(super) fn check_phase(&self, need: Need, path: &Path) -> io::Result<()> {
-        if self.0.scope.run.is_cancelled() || self.0.ended.is_cancelled() {
+        if self.0.is_stopped() {
             Err(self.deny(need, path, Denial::Cancelled))
         } else if !self.0.is_applying() {
             Err(self.deny(need, path, Denial::NotApplying))

@@ -9,6 +9,19 @@ const LONGEST_LINE: usize = 16 * 1024;
 /// How much of what a guest said before a crash the error quotes.
 const LAST_WORDS: usize = 1000;
 
+/// The least level that the log shows.
+pub(crate) fn log_level() -> Option<Level> {
+    use tracing::{Level as Shown, enabled};
+    let levels = [
+        (Level::Trace, enabled!(Shown::TRACE)),
+        (Level::Debug, enabled!(Shown::DEBUG)),
+        (Level::Info, enabled!(Shown::INFO)),
+        (Level::Warn, enabled!(Shown::WARN)),
+        (Level::Error, enabled!(Shown::ERROR)),
+    ];
+    levels.into_iter().find_map(|(level, is_shown)| is_shown.then_some(level))
+}
+
 impl Operation {
     pub(crate) fn log(&self, level: Level, message: &str) {
         if level == Level::Error {

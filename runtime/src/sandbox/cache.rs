@@ -21,14 +21,15 @@ impl Cache {
     }
 
     /// A cache that is missing, damaged or unusable costs time, and never fails a run.
-    pub(super) fn load_or_compile(
+    pub(super) fn load_or(
         &self,
         engine: &Engine,
         wasm: &[u8],
+        compile: impl FnOnce() -> wasmtime::Result<Component>,
     ) -> wasmtime::Result<Component> {
         if let Err(cause) = private_dir::ensure(&self.folder) {
             tracing::warn!("not using the compile cache in {}: {cause}", self.folder.display());
-            return Component::from_binary(engine, wasm);
+            return compile();
         }
         let entry = self.entry(engine, wasm);
         match load(engine, &entry) {
@@ -37,7 +38,7 @@ impl Cache {
                 tracing::debug!("compiling, since {} is no use: {cause}", entry.display())
             }
         }
-        let component = Component::from_binary(engine, wasm)?;
+        let component = compile()?;
         if let Err(cause) = self.store(&component, &entry) {
             tracing::warn!("could not write {}: {cause}", entry.display());
         }

@@ -38,9 +38,13 @@ impl Component {
         check_header(wasm)?;
         let linker = &runtime.backend(metered)?.linker;
         let engine = linker.engine();
+        let compile = || {
+            let _observed = runtime.0.observer.get().map(|observer| observer(wasm.len()));
+            wasmtime::component::Component::from_binary(engine, wasm)
+        };
         let component = match &runtime.0.cache {
-            Some(cache) => cache.load_or_compile(engine, wasm),
-            None => wasmtime::component::Component::from_binary(engine, wasm),
+            Some(cache) => cache.load_or(engine, wasm, compile),
+            None => compile(),
         };
         let component = component.map_err(|cause| {
             not_a_component(&format!("It is damaged or cut short: {}", describe(&cause)))

@@ -2,16 +2,20 @@
 
 use std::io::ErrorKind;
 use std::sync::Arc;
+use std::time::Duration;
 
 use wasmtime::Result;
 use wasmtime_wasi_http::{RequestOptions, WasiBody, WasiHttpHooks};
 
 use super::instance::{Current, State};
 use crate::contract::Object;
-use crate::contract::bindings::tfbox::provider::host::{CreateError, EntryKind, Host, Level};
+use crate::contract::bindings::tfbox::provider::host::{
+    CreateError, EntryKind, Facility, Host, Level,
+};
 use crate::contract::bindings::tfbox::provider::types;
 use crate::files::Access;
 use crate::gateway::{self, Budget};
+use crate::operation;
 
 impl types::Host for State {}
 
@@ -19,6 +23,18 @@ impl Host for State {
     fn log(&mut self, level: Level, message: String) -> Result<()> {
         self.operation().log(level, &message);
         Ok(())
+    }
+
+    fn log_level(&mut self) -> Result<Option<Level>> {
+        Ok(operation::log_level())
+    }
+
+    async fn sleep(&mut self, nanoseconds: u64) -> Result<bool> {
+        Ok(self.operation().sleep(Duration::from_nanos(nanoseconds)).await)
+    }
+
+    fn do_without(&mut self, what: Facility, subject: String) -> Result<bool> {
+        Ok(self.operation().do_without(what, &subject))
     }
 
     fn progress(&mut self, message: String) -> Result<()> {

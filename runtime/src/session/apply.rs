@@ -67,7 +67,7 @@ impl Session {
         let answer = if prior_timeouts != planned_timeouts && change.is_empty() {
             operation.supervise(async { Ok(done(change.request.planned.clone())) }).await
         } else {
-            change.carry_out_once(self.catalog().declared.capabilities.resume_create).await
+            change.carry_out_in_turn(self.catalog().declared.capabilities.resume_create).await
         };
         operation.end();
 
@@ -92,6 +92,13 @@ impl Session {
 }
 
 impl Change<'_> {
+    async fn carry_out_in_turn(&self, can_resume: bool) -> Result<ApplyResponse, Error> {
+        let operation = self.operation;
+        let turn = operation.supervise(async { Ok(operation.take_turn_to_write().await) });
+        let _turn = if operation.scope.traits().serial_writes { Some(turn.await?) } else { None };
+        self.carry_out_once(can_resume).await
+    }
+
     pub(super) async fn carry_out(
         &self,
         request: Arc<ApplyRequest>,

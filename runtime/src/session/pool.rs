@@ -1,24 +1,26 @@
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
 
+use super::idle::{Claim, Idle};
 use crate::audit::Event;
 use crate::contract::{ConfigureRequest, Diagnostic, Severity};
 use crate::operation::{Deadline, Label, Operation, Running, SharedStore, Verb};
 use crate::provider::Scope;
 use crate::sandbox::{Component, Instance};
-use crate::sync::Mutex;
+
 use crate::{Error, ErrorKind};
 
 /// The instances of one configuration. Each runs one operation at a time, so every request belongs
-/// to a known operation, and killing one harms no other. The pool grows only while all are busy.
+/// to a known operation, and killing one harms no other. It grows only while operations wait.
 pub(crate) struct Pool {
     pub(super) scope: Arc<Scope>,
     pub(super) shared: Arc<SharedStore>,
     pub(super) configuration: Option<Arc<ConfigureRequest>>,
-    idle: Mutex<Vec<Instance>>,
+    idle: Idle,
     places: Semaphore,
 }
 
@@ -28,16 +30,16 @@ impl Pool {
             scope: scope.clone(),
             shared: Arc::default(),
             configuration: configuration.map(Arc::new),
-            idle: Mutex::default(),
-            places: Semaphore::new(scope.policy.limits.instances.max(1) as usize),
+            idle: Idle::new(),
+            places: Semaphore::new(most_instances(scope)),
         })
     }
 
     /// A pool for a new configuration, which takes over the instances that have had none.
-    pub(super) fn succeeded_by(&self, configuration: ConfigureRequest) -> Arc<Self> {
-        let next = Self::new(&self.scope, Some(configuration));
+    pub(super) fn succeeded_by(&self, configuration: Option<ConfigureRequest>) -> Arc<Self> {
+        let next = Self::new(&self.scope, configuration);
         if self.configuration.is_none() {
-            next.idle.lock().append(&mut self.idle.lock());
+            std::iter::from_fn(|| self.idle.take()).for_each(|instance| next.idle.put(instance));
         }
         next
     }
@@ -113,11 +115,13 @@ impl Pool {
     ) -> Result<T, Error> {
         let waiting = operation.wait("waiting for a free instance (limits.instances)".into());
         let _place = self.places.acquire().await;
+        let is_alone = self.places.available_permits() + 1 == most_instances(&self.scope);
+        let patience = if is_alone { Duration::ZERO } else { self.scope.traits().start_time * 2 };
+        let claim = self.idle.claim(patience).await;
         drop(waiting);
-        let idle = self.idle.lock().pop();
-        let mut instance = match idle {
-            Some(instance) => instance,
-            None => Instance::start(&self.scope.component, operation).await?,
+        let mut instance = match claim {
+            Claim::Idle(instance) => *instance,
+            Claim::Start(_turn) => Instance::start(&self.scope.component, operation).await?,
         };
         if !instance.configured
             && self.configuration.is_some()
@@ -133,9 +137,16 @@ impl Pool {
             self.scope.locks.leave_all(operation.id);
         }
         let answer = instance.call(operation, call).await?;
-        self.idle.lock().push(instance);
+        // One that was told to stop may have left anything half done.
+        if !operation.stopping.is_cancelled() {
+            self.idle.put(instance);
+        }
         Ok(answer)
     }
+}
+
+fn most_instances(scope: &Scope) -> usize {
+    scope.policy.limits.instances.max(1) as usize
 }
 
 async fn configure(

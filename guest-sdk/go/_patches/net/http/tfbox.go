@@ -1,0 +1,18 @@
+package http
+
+import (
+	"errors"
+	"tfbox/hook"
+)
+
+func tfboxRoundTrip(transport *Transport, request *Request) (*Response, error) {
+	if hook.RoundTrip == nil {
+		request.closeBody()
+		return nil, errors.New("the sandbox sends no request before the provider has started")
+	}
+	response, err := hook.RoundTrip(transport, request)
+	if err != nil {
+		return nil, err
+	}
+	return response.(*Response), nil
+}

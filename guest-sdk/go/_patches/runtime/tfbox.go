@@ -1,0 +1,50 @@
+package runtime
+
+import "unsafe"
+
+var (
+	// tfboxIdler is the adapter's goroutine, while it waits for every other one to block.
+	tfboxIdler     *g
+	tfboxNextTimer int64
+	tfboxSkipped   int64
+)
+
+func beforeIdle(_, nextTimer int64) (*g, bool) {
+	idler := tfboxIdler
+	tfboxIdler, tfboxNextTimer = nil, nextTimer
+	return idler, false
+}
+
+//go:linkname tfboxAwaitIdle tfbox/loop.awaitIdle
+func tfboxAwaitIdle() int64 {
+	park := func(gp *g, _ unsafe.Pointer) bool {
+		tfboxIdler = gp
+		return true
+	}
+	gopark(park, nil, waitReasonIOWait, traceBlockGeneric, 1)
+	if tfboxNextTimer == 0 {
+		return -1
+	}
+	return max(tfboxNextTimer-nanotime(), 0)
+}
+
+//go:linkname tfboxSkipTime tfbox/loop.skipTime
+func tfboxSkipTime(nanoseconds int64) { tfboxSkipped += nanoseconds }
+
+func nanotime1() int64 { return hostNanotime() + tfboxSkipped }
+
+// tfboxGrow is sbrk without a stack check. The host traps when memory would pass its limit.
+//
+//go:linkname tfboxGrow tfbox/abi.grow
+//go:nosplit
+func tfboxGrow(size uint32) uint32 {
+	start := bloc
+	bloc += alignUp(uintptr(size), physPageSize)
+	if bloc > blocMax {
+		if growMemory(int32((bloc-blocMax)/physPageSize)) < 0 {
+			throw("out of memory")
+		}
+		blocMax = bloc
+	}
+	return uint32(start)
+}

@@ -1,0 +1,100 @@
+// Package host binds the contract's host interface, and the parts of WASI 0.2 that Go's own
+// library doesn't reach.
+package host
+
+import (
+	"errors"
+	"syscall"
+	"unsafe"
+
+	"tfbox/abi"
+	"tfbox/contract"
+)
+
+type Level uint8
+
+const (
+	Trace Level = iota
+	Debug
+	Info
+	Warn
+	Error
+)
+
+// Facility is something that the sandbox lacks.
+type Facility uint32
+
+const (
+	Socket Facility = iota
+	Program
+	Proxy
+	TLSInsecure
+	TLSAuthority
+	TLSClientCertificate
+	TLSOption
+)
+
+func Log(level Level, message string) { log(uint32(level), abi.Text(message)) }
+
+// LogLevel returns nil if the log is off.
+func LogLevel() *Level { return abi.Import[*Level](func(result uint32) { logLevel(result) }) }
+
+// DoWithout has the host tell the user, and says whether the work may go on.
+func DoWithout(what Facility, subject string) bool {
+	return doWithout(uint32(what), abi.Text(subject))
+}
+
+// Checkpoint offers the host an object to keep. One that it refuses is one that it couldn't use.
+func Checkpoint(object contract.Object) {
+	var identity contract.Value
+	if object.Identity != nil {
+		identity = *object.Identity
+	}
+	abi.Import[abi.Result[abi.Unit, string]](func(result uint32) {
+		checkpoint(abi.Start(object.State), uint32(len(object.State)),
+			abi.Start(object.Private), uint32(len(object.Private)),
+			object.Identity != nil, abi.Start(identity), uint32(len(identity)), result)
+	})
+}
+
+func CreateWithMode(path string, isFolder bool, mode uint32) error {
+	type failure struct {
+		abi.Variant
+		NoFolder, Denied abi.Unit
+		Other            string
+	}
+	made := abi.Import[abi.Result[abi.Unit, failure]](func(result uint32) {
+		createWithMode(abi.Text(path), isFolder, mode, result)
+	})
+	if !made.Failed() {
+		return nil
+	}
+	return []error{syscall.ENOENT, syscall.EACCES, errors.New(made.Err.Other)}[made.Err.Case]
+}
+
+// InitialFolder returns the root module's folder.
+func InitialFolder() *string { return abi.Import[*string](func(result uint32) { initialCwd(result) }) }
+
+// Sleep returns false at once if the operation is being stopped.
+//
+//go:wasmimport tfbox:provider/host@1.0.0 sleep
+func Sleep(nanoseconds uint64) bool
+
+//go:wasmimport tfbox:provider/host@1.0.0 log
+func log(level uint32, message string)
+
+//go:wasmimport tfbox:provider/host@1.0.0 log-level
+func logLevel(result uint32)
+
+//go:wasmimport tfbox:provider/host@1.0.0 do-without
+func doWithout(what uint32, subject string) bool
+
+//go:wasmimport tfbox:provider/host@1.0.0 checkpoint
+func checkpoint(state unsafe.Pointer, stateLength uint32, private unsafe.Pointer, privateLength uint32,
+	hasIdentity bool, identity unsafe.Pointer, identityLength, result uint32)
+
+//go:wasmimport tfbox:provider/host@1.0.0 create-with-mode
+func createWithMode(path string, isFolder bool, mode, result uint32)
+
+//go:wasmimport wasi:cli/environment@0.2.12 initial-cwd
+func initialCwd(result uint32)

@@ -1,0 +1,99 @@
+// Package loop lets goroutines wait for the host without blocking each other. An instance has one
+// thread, so it blocks in the host only once every goroutine waits.
+//
+// The loop also winds a provider down. When the host is stopping the operation, it cancels
+// [Context] and then skips every sleep, so that even code that ignores its context runs out of
+// tries at once, and returns what it has made.
+package loop
+
+import (
+	"context"
+	"math"
+	"slices"
+	_ "unsafe"
+
+	"tfbox/host"
+)
+
+// Context is what the provider's calls run under. The host never reuses an instance that it has
+// stopped.
+var Context, stop = context.WithCancel(context.Background())
+
+type waiter struct {
+	pollable host.Pollable
+	ready    chan struct{}
+}
+
+// With one thread and no preemption between calls, this needs no lock.
+var waiters []*waiter
+
+// awaitIdle returns once no other goroutine can run, with the time to the next timer, or -1.
+//
+//go:linkname awaitIdle
+func awaitIdle() int64
+
+//go:linkname skipTime
+func skipTime(nanoseconds int64)
+
+// Run never returns.
+func Run() {
+	for {
+		timer := awaitIdle()
+		switch {
+		case len(waiters) > 0:
+			poll(timer)
+		case timer < 0 && Context.Err() != nil:
+			// Nothing will wake the provider, and the host is about to drop it.
+			never := host.After(math.MaxInt64)
+			host.Poll([]host.Pollable{never})
+		case host.Sleep(uint64(timer) & math.MaxInt64):
+		case Context.Err() == nil:
+			stop()
+		default:
+			skipTime(timer)
+		}
+	}
+}
+
+func poll(timer int64) {
+	polled := slices.Clone(waiters)
+	pollables := make([]host.Pollable, 0, len(polled)+1)
+	for _, w := range polled {
+		pollables = append(pollables, w.pollable)
+	}
+	if timer >= 0 {
+		pollables = append(pollables, host.After(uint64(timer)))
+		defer pollables[len(polled)].Drop()
+	}
+	for _, position := range host.Poll(pollables) {
+		if int(position) < len(polled) {
+			forget(polled[position])
+			close(polled[position].ready)
+		}
+	}
+}
+
+func forget(w *waiter) {
+	waiters = slices.DeleteFunc(waiters, func(other *waiter) bool { return other == w })
+}
+
+// Await waits until a pollable is ready, and drops it.
+func Await(ctx context.Context, pollable host.Pollable) error {
+	w := &waiter{pollable, make(chan struct{})}
+	waiters = append(waiters, w)
+	defer pollable.Drop()
+	select {
+	case <-w.ready:
+		return nil
+	case <-ctx.Done():
+		forget(w)
+		return context.Cause(ctx)
+	}
+}
+
+// CheckForStop is for when the host has refused a request. A write's reply is still waited for.
+func CheckForStop() {
+	if len(waiters) == 0 && !host.Sleep(0) {
+		stop()
+	}
+}

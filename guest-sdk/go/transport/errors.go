@@ -1,0 +1,70 @@
+package transport
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"syscall"
+
+	"tfbox/host"
+	"tfbox/loop"
+)
+
+// The cases of wasi:http's error-code that the host gives.
+const (
+	dnsError               = 1
+	destinationUnavailable = 3
+	connectionRefused      = 6
+	connectionTerminated   = 7
+	connectionTimeout      = 8
+	connectionLimitReached = 11
+	tlsCertificateError    = 13
+	requestDenied          = 15
+	responseTimeout        = 33
+)
+
+// refusal is a request that the sandbox won't send, however often it is tried.
+type refusal struct{}
+
+// Retrying clients, go-retryablehttp among them, give up on an error with these words.
+func (refusal) Error() string {
+	return "the sandbox denied the request (as final as an unsupported protocol scheme)"
+}
+
+// RetryableError is what the AWS SDK asks.
+func (refusal) RetryableError() bool { return false }
+
+// explain gives the host's failure the type that Go's own would have, since retry code looks at it.
+func explain(err error, request *http.Request) error {
+	var code host.ErrorCode
+	if !errors.As(err, &code) {
+		return err
+	}
+	dialing := func(cause error) error { return &net.OpError{Op: "dial", Net: "tcp", Err: cause} }
+	switch code {
+	case requestDenied:
+		loop.CheckForStop()
+		return refusal{}
+	case dnsError:
+		return dialing(&net.DNSError{Err: "no such host", Name: request.URL.Hostname(), IsNotFound: true})
+	case connectionRefused:
+		return dialing(syscall.ECONNREFUSED)
+	case destinationUnavailable:
+		return dialing(syscall.EHOSTUNREACH)
+	case connectionLimitReached:
+		return dialing(syscall.EMFILE)
+	case connectionTimeout:
+		return dialing(os.ErrDeadlineExceeded)
+	case responseTimeout:
+		return &net.OpError{Op: "read", Net: "tcp", Err: os.ErrDeadlineExceeded}
+	case tlsCertificateError:
+		return &tls.CertificateVerificationError{Err: x509.UnknownAuthorityError{}}
+	case connectionTerminated:
+		return io.EOF
+	}
+	return errors.New("the exchange with the server failed")
+}

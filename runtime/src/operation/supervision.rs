@@ -1,0 +1,79 @@
+//! Ends an operation at its deadline, or on a cancel.
+
+use std::pin::pin;
+use std::time::Duration;
+
+use tokio::time::{sleep, timeout};
+
+use super::{Operation, Verb};
+use crate::Error;
+
+/// A provider that winds down waits for nothing, so a cancel still ends it at once.
+const WINDING_DOWN: Duration = Duration::from_millis(200);
+
+impl Operation {
+    /// Runs `work` until it ends, the deadline passes, or a cancel and its grace period do.
+    pub(crate) async fn supervise<T>(
+        &self,
+        work: impl Future<Output = Result<T, Error>>,
+    ) -> Result<T, Error> {
+        let run = &self.scope.run;
+        let grace = self.scope.policy.timeouts.grace;
+        let cancelled = async {
+            run.cancelled().await;
+            self.stopping.cancel();
+            let is_owed_grace = self.trail.lock().is_owed_grace();
+            if is_owed_grace || self.can_wind_down() {
+                let allowed = if is_owed_grace { grace } else { grace.min(WINDING_DOWN) };
+                let _ = timeout(allowed, run.grace_ended()).await;
+            }
+        };
+        if run.is_cancelled() {
+            return Err(self.cancelled());
+        }
+        let (mut work, mut cancelled) = (pin!(work), pin!(cancelled));
+        let timed_out = tokio::select! {
+            biased;
+            result = &mut work => return result,
+            () = &mut cancelled => return Err(self.cancelled()),
+            () = sleep(self.time_left()) => self.timed_out(None),
+            reason = self.hopeless.wait() => self.timed_out(Some(reason)),
+        };
+        if self.can_wind_down() {
+            self.stopping.cancel();
+            // Its answer comes too late to count, but its last checkpoint is kept.
+            tokio::select! {
+                _ = timeout(grace, work) => {}
+                () = cancelled => {}
+            }
+        }
+        Err(timed_out)
+    }
+
+    /// Whether the guest has made an object, and can name it only by returning.
+    fn can_wind_down(&self) -> bool {
+        let trail = self.trail.lock();
+        self.scope.traits().wind_down
+            && self.label.verb == Verb::Create
+            && trail.applying
+            && trail.owns_an_object()
+    }
+
+    /// Whether no new request or file write may start.
+    pub(crate) fn is_stopped(&self) -> bool {
+        self.scope.run.is_cancelled() || self.stopping.is_cancelled() || self.ended.is_cancelled()
+    }
+
+    /// Ends the operation as its deadline would, but now.
+    pub(crate) fn give_up(&self, reason: String) {
+        let _ = self.hopeless.set(reason);
+    }
+
+    /// The contract's `sleep`.
+    pub(crate) async fn sleep(&self, length: Duration) -> bool {
+        let is_stopping = self.scope.run.is_cancelled()
+            || timeout(length, self.stopping.cancelled()).await.is_ok();
+        self.trail.lock().cut_short |= is_stopping;
+        !is_stopping
+    }
+}
