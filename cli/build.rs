@@ -3,5 +3,6 @@
 fn main() {
     let packages = ["--package=tfbox-http", "--package=tfbox-local", "--package=tfbox-restapi"];
     let built = tfbox_guest_build::build("providers", &packages);
+    // That also watches guest-sdk and wit, which `tfbox port` embeds.
     println!("cargo::rustc-env=TFBOX_PROVIDERS={}", built.display());
 }

@@ -2,6 +2,7 @@
 
 mod call;
 mod inspect;
+mod port;
 mod recover;
 
 use std::ffi::OsString;
@@ -26,6 +27,7 @@ pub enum Command {
     Recover(recover::Recover),
     Inspect(inspect::Inspect),
     Call(call::Call),
+    Port(port::Port),
 }
 
 /// Exits on a usage error, and after `--help` or `--version`.
@@ -44,6 +46,7 @@ impl Command {
             Self::Recover(recover) => recover.run(invocation).await,
             Self::Inspect(inspect) => inspect.run(invocation.folder()).await,
             Self::Call(call) => call.run(invocation.folder()).await,
+            Self::Port(port) => port.run(invocation.folder()).await,
         }
     }
 }

@@ -11,8 +11,10 @@ use tfbox_runtime::policy::Policy;
 use tfbox_runtime::{Provider, Run, Runtime};
 
 use crate::folders;
+use crate::progress::Progress;
 
 const LARGEST_FILE: u64 = 1 << 30;
+const SLOW_TO_COMPILE: usize = 4_000_000;
 
 /// A provider that the binary bundles.
 #[derive(Debug)]
@@ -58,8 +60,14 @@ pub enum Component {
 }
 
 pub fn runtime() -> Result<Runtime> {
-    Ok(folders::cache()
-        .map_or_else(Runtime::new, |cache| Runtime::with_cache(cache.join("compiled")))?)
+    let runtime = folders::cache()
+        .map_or_else(Runtime::new, |cache| Runtime::with_cache(cache.join("compiled")))?;
+    runtime.observe_compiles(|size| {
+        let megabytes = size / 1_000_000;
+        let work = format!("compiling a provider of {megabytes} MB, which is done only once");
+        (size >= SLOW_TO_COMPILE).then(|| Progress::start(work))
+    });
+    Ok(runtime)
 }
 
 impl Component {

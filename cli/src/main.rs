@@ -8,6 +8,8 @@ mod driver;
 mod folders;
 mod hidden;
 mod logging;
+mod port;
+mod progress;
 mod say;
 mod stop;
 
@@ -40,5 +42,6 @@ fn run(arguments: Vec<OsString>) -> Result<i32> {
     });
     // A compilation or a name lookup that was cancelled may still be running.
     threads.shutdown_background();
+    progress::clear();
     code
 }

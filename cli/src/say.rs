@@ -50,5 +50,5 @@ fn write(colour: &str, message: &str) {
     } else {
         format!("{colour}tfbox: {message}\x1b[0m\n")
     };
-    let _ = stderr().write_all(line.as_bytes());
+    crate::progress::above_spinners(|| drop(stderr().write_all(line.as_bytes())));
 }

@@ -4,21 +4,21 @@ import "unsafe"
 
 var (
 	// tfboxIdler is the adapter's goroutine, while it waits for every other one to block.
-	tfboxIdler     *g
+	tfboxIdler     guintptr
 	tfboxNextTimer int64
 	tfboxSkipped   int64
 )
 
 func beforeIdle(_, nextTimer int64) (*g, bool) {
-	idler := tfboxIdler
-	tfboxIdler, tfboxNextTimer = nil, nextTimer
+	idler := tfboxIdler.ptr()
+	tfboxIdler, tfboxNextTimer = 0, nextTimer
 	return idler, false
 }
 
 //go:linkname tfboxAwaitIdle tfbox/loop.awaitIdle
 func tfboxAwaitIdle() int64 {
 	park := func(gp *g, _ unsafe.Pointer) bool {
-		tfboxIdler = gp
+		tfboxIdler.set(gp)
 		return true
 	}
 	gopark(park, nil, waitReasonIOWait, traceBlockGeneric, 1)

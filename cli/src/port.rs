@@ -1,0 +1,168 @@
+//! Builds a Go provider as a component. Nothing in its checkout is changed or copied: Go is told
+//! to lay the adapter, the patches and the stubs over the files that it reads.
+
+mod go;
+mod overlay;
+mod packages;
+mod patches;
+mod wrap;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use include_dir::{Dir, include_dir};
+
+use crate::progress::Progress;
+use crate::stop::Stop;
+use go::Go;
+use overlay::Overlay;
+use packages::{Failure, Package, Packages};
+
+static ADAPTER: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../guest-sdk/go");
+
+/// Every Go provider serves through this.
+const PLUGIN_PACKAGE: &str = "github.com/hashicorp/go-plugin";
+
+const ENTRY: &str = "package main
+
+import tfboxadapter \"tfbox/adapter\"
+
+func init() { tfboxadapter.Main = main }
+";
+
+pub struct Options {
+    pub folder: PathBuf,
+    pub version: Option<String>,
+    pub tags: String,
+    pub stubs: Option<PathBuf>,
+}
+
+pub async fn build(options: &Options, stop: &Stop) -> Result<Vec<u8>> {
+    let scratch = tempfile::Builder::new().prefix("tfbox-port-").tempdir()?;
+    let adapter = scratch.path().join("adapter");
+    ADAPTER.extract(&adapter)?;
+
+    let reading = Progress::start("reading the provider's packages");
+    let go = Go::find(options, scratch.path(), stop).await?;
+    let mut overlay = Overlay::new(&go, scratch.path())?;
+    let packages = Packages::list(&go, &overlay).await?;
+    let main = packages.main()?;
+    ensure!(
+        packages.get(PLUGIN_PACKAGE).is_some() || !packages.failures().is_empty(),
+        "{} is not a provider: nothing in it imports {PLUGIN_PACKAGE}",
+        main.import_path
+    );
+    overlay.add_to_library(&adapter)?;
+    overlay.put(main, "zz_tfbox.go", ENTRY).await?;
+    let mut port = Port { go: &go, overlay, adapter, options, stubbed: BTreeSet::new() };
+    drop(reading);
+
+    let core = port.build_module(&scratch.path().join("core.wasm")).await?;
+    let wit = scratch.path().join("wit");
+    let wrapped = tokio::task::spawn_blocking(move || wrap::as_component(core, &wit));
+    wrapped.await?.context("can't make a component of Go's output")
+}
+
+struct Port<'a> {
+    go: &'a Go<'a>,
+    overlay: Overlay<'a>,
+    adapter: PathBuf,
+    options: &'a Options,
+    /// The packages that have their stub.
+    stubbed: BTreeSet<String>,
+}
+
+impl Port<'_> {
+    /// A stub may bring new imports, and a package's faults show only once its imports build. So
+    /// this goes in rounds, each of which stubs at least one more package.
+    async fn build_module(&mut self, output: &Path) -> Result<Vec<u8>> {
+        let mut patches = patches::Pending::read(&self.adapter.join("_patches"))?;
+        loop {
+            let packages = Packages::list(self.go, &self.overlay).await?;
+            if self.apply_users_stubs(&packages).await? {
+                continue;
+            }
+            let mut failures = packages.failures();
+            if failures.is_empty() {
+                patches.apply(&packages, &mut self.overlay).await?;
+                let flags = linker_flags(&packages.main()?.import_path, self.options);
+                failures = packages.build(self.go, &self.overlay, &flags, output).await?;
+            }
+            if failures.is_empty() {
+                return Ok(std::fs::read(output)?);
+            }
+            self.mend(&packages, &failures).await?;
+        }
+    }
+
+    async fn apply_users_stubs(&mut self, packages: &Packages) -> Result<bool> {
+        let Some(stubs) = &self.options.stubs else { return Ok(false) };
+        ensure!(stubs.is_dir(), "--stubs: {} is not a folder", stubs.display());
+        let mut has_applied = false;
+        for package in packages.all() {
+            has_applied |= self.stub(package, stubs).await?;
+        }
+        Ok(has_applied)
+    }
+
+    /// Our own stubs are only for a package that fails, since a later release may not need one.
+    async fn mend(&mut self, packages: &Packages, failures: &[Failure]) -> Result<()> {
+        let (stubs, mut has_applied) = (self.adapter.join("_stubs"), false);
+        for failure in failures {
+            // What it lacks may be missing from a package below it.
+            let is_suspect =
+                |it: &&Package| Path::new(&it.import_path).starts_with(&failure.package);
+            for package in packages.all().iter().rev().filter(is_suspect) {
+                if self.stub(package, &stubs).await? {
+                    has_applied = true;
+                    break;
+                }
+            }
+        }
+        if !has_applied {
+            bail!(packages.explain(failures));
+        }
+        Ok(())
+    }
+
+    async fn stub(&mut self, package: &Package, stubs: &Path) -> Result<bool> {
+        let name = &package.import_path;
+        if self.stubbed.contains(name) || !self.overlay.put_all(package, &stubs.join(name)).await? {
+            return Ok(false);
+        }
+        crate::say::note(format_args!("using a stub for {name}"));
+        Ok(self.stubbed.insert(name.clone()))
+    }
+}
+
+fn linker_flags(main: &str, options: &Options) -> String {
+    let mut flags = format!("-s -w -buildid= -X tfbox/adapter.name={}", type_name(main));
+    flags += &match &options.version {
+        Some(version) => format!(" -X tfbox/adapter.version={version} -X main.version={version}"),
+        None => " -X tfbox/adapter.version=0.0.0".into(),
+    };
+    flags
+}
+
+/// The provider's name, from its main package's import path.
+fn type_name(main: &str) -> &str {
+    let is_major = |part: &&str| part.strip_prefix('v').is_some_and(|n| n.parse::<u32>().is_ok());
+    let mut parts = main.rsplit('/');
+    let named = parts.clone().find_map(|part| part.strip_prefix("terraform-provider-"));
+    named.or_else(|| parts.find(|part| !is_major(part))).unwrap_or(main)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_provider_is_named_after_its_repository_or_else_its_folder() {
+        for (main, name) in [
+            ("github.com/integrations/terraform-provider-github/v6", "github"),
+            ("example.com/terraform-provider-a/cmd/provider", "a"),
+            ("example.com/providers/legacy/v2", "legacy"),
+        ] {
+            assert_eq!(super::type_name(main), name);
+        }
+    }
+}

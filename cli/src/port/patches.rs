@@ -1,0 +1,64 @@
+//! What every port changes in Go's library and in go-plugin. See `_patches/patches.toml`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use serde::Deserialize;
+
+use super::overlay::Overlay;
+use super::packages::{Package, Packages};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Patch {
+    find: String,
+    put: String,
+}
+
+/// The patches of the packages that the build hasn't met yet.
+pub struct Pending {
+    folder: PathBuf,
+    by_package: BTreeMap<String, Vec<Patch>>,
+}
+
+impl Pending {
+    pub fn read(folder: &Path) -> Result<Self> {
+        let table = std::fs::read_to_string(folder.join("patches.toml"))?;
+        Ok(Self { folder: folder.into(), by_package: toml::from_str(&table)? })
+    }
+
+    pub async fn apply(&mut self, packages: &Packages, overlay: &mut Overlay<'_>) -> Result<()> {
+        for package in packages.all() {
+            let Some(patches) = self.by_package.remove(&package.import_path) else { continue };
+            for patch in patches {
+                patch.apply(package, overlay).await?;
+            }
+            overlay.put_all(package, &self.folder.join(&package.import_path)).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Patch {
+    async fn apply(&self, package: &Package, overlay: &mut Overlay<'_>) -> Result<()> {
+        let mut found = Vec::new();
+        for name in &package.go_files {
+            let source = overlay.get(package, name).await?;
+            if source.contains(&self.find) {
+                found.push((name, source));
+            }
+        }
+        let [(name, source)] = &found[..] else {
+            bail!(
+                "tfbox doesn't know this version of the Go package {}: {} of its files hold {:?}, \
+                 and one should. Try another version of Go, or a later tfbox",
+                package.import_path,
+                found.len(),
+                self.find
+            );
+        };
+        let patched = source.replacen(&self.find, &self.put.replace("$0", &self.find), 1);
+        overlay.put(package, name, &patched).await
+    }
+}

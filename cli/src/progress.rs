@@ -1,0 +1,48 @@
+//! Long work: one line for a log, and a spinner with the time so far for a terminal.
+
+use std::fmt::Display;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use tfbox_runtime::text;
+
+use crate::say;
+
+static SPINNERS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+/// Shows until it is dropped.
+pub struct Progress(ProgressBar);
+
+impl Progress {
+    pub fn start(work: impl Display) -> Self {
+        say::note(work);
+        let style = ProgressStyle::with_template("  {spinner} {elapsed} {wide_msg}");
+        let spinner = SPINNERS.add(ProgressBar::new_spinner());
+        spinner.set_style(style.expect("the template is valid"));
+        spinner.enable_steady_tick(Duration::from_millis(100));
+        Self(spinner)
+    }
+
+    /// Says which part is in hand.
+    pub fn show(&self, part: &str) {
+        self.0.set_message(text::line(part, 200));
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
+}
+
+/// Writes to the terminal without tearing a spinner.
+pub fn above_spinners(write: impl FnOnce()) {
+    SPINNERS.suspend(write);
+}
+
+/// For work that was cancelled and can't be waited for.
+pub fn clear() {
+    let _ = SPINNERS.clear();
+    SPINNERS.set_draw_target(indicatif::ProgressDrawTarget::hidden());
+}
