@@ -19,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 pub(crate) use label::{Deadline, Label, Verb};
 pub(crate) use log::log_level;
 pub(crate) use shared::SharedStore;
-pub(crate) use trail::{Fate, Trail, Write};
+pub(crate) use trail::{Chain, Fate, Trail, Write};
 
 use crate::audit::{self, Event};
 use crate::catalog::ResourceType;
@@ -161,7 +161,9 @@ impl Operation {
     /// Waits until no other create, update or delete of this provider is under way.
     pub(crate) async fn take_turn_to_write(&self) -> tokio::sync::MutexGuard<'_, ()> {
         let _waiting = self.wait("waiting for its turn to write (parallel_writes)".into());
-        self.scope.write_turn.lock().await
+        let turn = self.scope.write_turn.lock().await;
+        self.trail.lock().queued = self.started.elapsed();
+        turn
     }
 
     pub(crate) async fn lock(&self, name: &str) -> Result<(), String> {

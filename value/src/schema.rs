@@ -84,6 +84,9 @@ pub struct Block {
     /// Whether users should stop using it.
     #[serde(skip_serializing_if = "is_default")]
     pub deprecated: bool,
+    /// Why, and what to use instead.
+    #[serde(skip_serializing_if = "is_default")]
+    pub deprecation_message: String,
 }
 
 /// An attribute. It has a `ty` or a `nested_type`, and never both.
@@ -105,6 +108,9 @@ pub struct Attribute {
     /// Whether users should stop using it.
     #[serde(skip_serializing_if = "is_default")]
     pub deprecated: bool,
+    /// Why, and what to use instead.
+    #[serde(skip_serializing_if = "is_default")]
+    pub deprecation_message: String,
     /// The configuration must set it.
     #[serde(skip_serializing_if = "is_default")]
     pub required: bool,

@@ -2,7 +2,6 @@
 package adapter
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -12,7 +11,6 @@ import (
 	_ "unsafe"
 
 	"tfbox/abi"
-	"tfbox/contract"
 	"tfbox/hook"
 	"tfbox/host"
 	"tfbox/loop"
@@ -84,13 +82,4 @@ func crashOnPanic() {
 func manifest(*plugin.Provider, abi.Unit) string {
 	text, _ := json.Marshal(map[string]string{"name": name, "version": version})
 	return string(text)
-}
-
-func apply(provider *plugin.Provider, request contract.ApplyRequest) contract.ApplyResponse {
-	response := provider.Apply(request)
-	// Past a deadline the host takes no answer, but it still keeps a checkpoint.
-	if isCreate := bytes.Equal(request.Prior, contract.Null); isCreate && loop.Context.Err() != nil {
-		host.Checkpoint(response.New)
-	}
-	return response
 }

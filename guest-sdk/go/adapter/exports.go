@@ -44,7 +44,7 @@ func exportPlan(a uint32) uint32 {
 
 //go:wasmexport tfbox:provider/provider@1.0.0#apply
 func exportApply(a uint32) uint32 {
-	return serve(apply, w(a))
+	return serve((*plugin.Provider).Apply, w(a))
 }
 
 //go:wasmexport tfbox:provider/provider@1.0.0#import-state

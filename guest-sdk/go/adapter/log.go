@@ -73,11 +73,21 @@ func logLine(line string) {
 }
 
 func levelOf(line string) (host.Level, bool) {
+	// SDK v2 wraps the standard log in JSON, and calls a line with a date before its prefix "info".
+	message := line
+	isJSON := strings.HasPrefix(line, "{")
+	if isJSON {
+		_, message, _ = strings.Cut(line, `"@message":"`)
+	}
 	// A prefix comes after the date and time, if at all.
-	head := line[:min(len(line), 48)]
+	head := message[:min(len(message), 48)]
 	for level, name := range levelNames {
-		if strings.Contains(head, "["+name+"]") ||
-			strings.HasPrefix(line, "{") && strings.Contains(line, `"@level":"`+strings.ToLower(name)+`"`) {
+		if strings.Contains(head, "["+name+"]") && (!isJSON || strings.Contains(line, `"@level":"info"`)) {
+			return host.Level(level), true
+		}
+	}
+	for level, name := range levelNames {
+		if isJSON && strings.Contains(line, `"@level":"`+strings.ToLower(name)+`"`) {
 			return host.Level(level), true
 		}
 	}

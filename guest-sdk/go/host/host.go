@@ -5,10 +5,8 @@ package host
 import (
 	"errors"
 	"syscall"
-	"unsafe"
 
 	"tfbox/abi"
-	"tfbox/contract"
 )
 
 type Level uint8
@@ -32,6 +30,7 @@ const (
 	TLSAuthority
 	TLSClientCertificate
 	TLSOption
+	HostHeader
 )
 
 func Log(level Level, message string) { log(uint32(level), abi.Text(message)) }
@@ -44,17 +43,9 @@ func DoWithout(what Facility, subject string) bool {
 	return doWithout(uint32(what), abi.Text(subject))
 }
 
-// Checkpoint offers the host an object to keep. One that it refuses is one that it couldn't use.
-func Checkpoint(object contract.Object) {
-	var identity contract.Value
-	if object.Identity != nil {
-		identity = *object.Identity
-	}
-	abi.Import[abi.Result[abi.Unit, string]](func(result uint32) {
-		checkpoint(abi.Start(object.State), uint32(len(object.State)),
-			abi.Start(object.Private), uint32(len(object.Private)),
-			object.Identity != nil, abi.Start(identity), uint32(len(identity)), result)
-	})
+// PeerCertificates returns the chain that came with the latest reply from a URL's server, in DER.
+func PeerCertificates(url string) [][]byte {
+	return abi.Import[[][]byte](func(result uint32) { peerCertificates(abi.Text(url), result) })
 }
 
 func CreateWithMode(path string, isFolder bool, mode uint32) error {
@@ -89,9 +80,8 @@ func logLevel(result uint32)
 //go:wasmimport tfbox:provider/host@1.0.0 do-without
 func doWithout(what uint32, subject string) bool
 
-//go:wasmimport tfbox:provider/host@1.0.0 checkpoint
-func checkpoint(state unsafe.Pointer, stateLength uint32, private unsafe.Pointer, privateLength uint32,
-	hasIdentity bool, identity unsafe.Pointer, identityLength, result uint32)
+//go:wasmimport tfbox:provider/host@1.0.0 peer-certificates
+func peerCertificates(url string, result uint32)
 
 //go:wasmimport tfbox:provider/host@1.0.0 create-with-mode
 func createWithMode(path string, isFolder bool, mode, result uint32)

@@ -72,7 +72,9 @@ func withFlags(into object, m message, names ...string) object {
 
 func described(m message) object {
 	return withFlags(object{
-		"description": m.text("Description"), "description_kind": markups[m.number("DescriptionKind")],
+		"description":         m.text("Description"),
+		"description_kind":    markups[m.number("DescriptionKind")],
+		"deprecation_message": m.text("DeprecationMessage"),
 	}, m, "deprecated", "Deprecated")
 }
 

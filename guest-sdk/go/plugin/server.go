@@ -79,8 +79,11 @@ func (p *Provider) call(method string, request fields) message {
 		request.fill(reflect.ValueOf(target))
 		return nil
 	}
+	// As gRPC does. The SDKs leave goroutines that wait for it.
+	ctx, cancel := context.WithCancel(p.ctx)
+	defer cancel()
 	noInterceptor := reflect.Zero(handler.Type().In(3))
-	results := handler.Call([]reflect.Value{p.service, reflect.ValueOf(p.ctx), reflect.ValueOf(decode), noInterceptor})
+	results := handler.Call([]reflect.Value{p.service, reflect.ValueOf(ctx), reflect.ValueOf(decode), noInterceptor})
 	if err, failed := results[1].Interface().(error); failed {
 		return wrap(reflect.ValueOf(failure{err.Error()}))
 	}

@@ -5,8 +5,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"net/http"
@@ -24,17 +22,23 @@ var connectionHeaders = []string{
 	"proxy-connection", "te", "transfer-encoding", "upgrade",
 }
 
-// RoundTrip stands in for transport's own.
+// RoundTrip stands in for transport's own. It returns nothing for a request that stays inside the
+// provider, which Go's own code can serve.
 func RoundTrip(transport *http.Transport, request *http.Request) (*http.Response, error) {
+	if url := request.URL; url == nil || url.Host == "" || url.Scheme != "http" && url.Scheme != "https" {
+		// Go words the error, or has a handler for the scheme.
+		return nil, nil
+	}
+	route := routeOf(transport, request)
+	if route == inMemory {
+		return nil, nil
+	}
 	content, err := readBody(request)
 	if err != nil {
 		return nil, err
 	}
-	if request.URL == nil || request.URL.Host == "" {
-		return nil, errors.New("http: no Host in request URL")
-	}
-	if scheme := request.URL.Scheme; scheme != "http" && scheme != "https" {
-		return nil, fmt.Errorf("unsupported protocol scheme %q", scheme)
+	if route == elsewhere {
+		return nil, refusal{}
 	}
 	if err := checkSettings(transport, request); err != nil {
 		return nil, err
@@ -146,6 +150,7 @@ func readReply(reply host.Reply, request *http.Request) (*http.Response, error) 
 		Header:     http.Header{},
 		Body:       http.NoBody,
 		Request:    request,
+		TLS:        connectionState(request.URL),
 	}
 	for _, header := range reply.Headers() {
 		response.Header.Add(header.Name, string(header.Value))

@@ -77,6 +77,7 @@ fn block(block: &Block) -> proto::schema::Block {
         description: block.description.clone(),
         description_kind: markup(block.description_kind),
         deprecated: block.deprecated,
+        deprecation_message: block.deprecation_message.clone(),
         ..Default::default()
     }
 }
@@ -93,8 +94,8 @@ fn attribute((name, attribute): (&String, &Attribute)) -> proto::schema::Attribu
         computed: attribute.computed,
         sensitive: attribute.sensitive,
         deprecated: attribute.deprecated,
+        deprecation_message: attribute.deprecation_message.clone(),
         write_only: attribute.write_only,
-        ..Default::default()
     }
 }
 

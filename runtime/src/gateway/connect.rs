@@ -17,7 +17,7 @@ use super::proxies::Proxies;
 use super::tls::Client;
 use super::{Failure, Request};
 use crate::Error;
-use crate::operation::Operation;
+use crate::operation::{Chain, Operation};
 use crate::policy::{Origin, Tls};
 
 /// Unless the guest asks for less.
@@ -36,6 +36,7 @@ pub(super) struct Connector {
 pub(super) struct Connection {
     pub(super) sender: SendRequest<Full<Bytes>>,
     pub(super) route: Route,
+    pub(super) chain: Chain,
     driver: AbortOnDropHandle<hyper::Result<()>>,
 }
 
@@ -107,7 +108,7 @@ impl Connector {
             Some(proxy) => {
                 let at =
                     Origin::of(proxy.uri()).map_err(|problem| Failure::Broken(problem.into()))?;
-                let stream = self
+                let (stream, _) = self
                     .tls
                     .secure(&at, Box::new(addresses::open(&System, &at, None).await?))
                     .await?;
@@ -118,7 +119,7 @@ impl Connector {
                 }
             }
         };
-        let stream = self.tls.secure(origin, stream).await?;
+        let (stream, chain) = self.tls.secure(origin, stream).await?;
         let (sender, driver) = http1::Builder::new()
             .title_case_headers(true)
             .max_headers(1000)
@@ -126,8 +127,12 @@ impl Connector {
             .handshake(TokioIo::new(stream))
             .await
             .map_err(|error| Failure::on_connection(origin, &error))?;
-        let mut connection =
-            Connection { sender, route, driver: AbortOnDropHandle::new(tokio::spawn(driver)) };
+        let mut connection = Connection {
+            sender,
+            route,
+            chain,
+            driver: AbortOnDropHandle::new(tokio::spawn(driver)),
+        };
         if let Err(error) = connection.sender.ready().await {
             return Err(Failure::on_connection(
                 origin,

@@ -16,6 +16,7 @@ use tokio_rustls::TlsConnector;
 
 use super::Failure;
 use super::connect::Stream;
+use crate::operation::Chain;
 use crate::policy::{Origin, Tls};
 use crate::{Error, ErrorKind, text};
 
@@ -63,9 +64,9 @@ impl Client {
         &self,
         origin: &Origin,
         stream: Box<dyn Stream>,
-    ) -> Result<Box<dyn Stream>, Failure> {
+    ) -> Result<(Box<dyn Stream>, Chain), Failure> {
         if !origin.https {
-            return Ok(stream);
+            return Ok((stream, Chain::default()));
         }
         let name = match origin.address() {
             Some(address) => ServerName::from(address),
@@ -76,7 +77,10 @@ impl Client {
                 .map_err(|_| Failure::Invalid("its host is not valid"))?,
         };
         let secured = self.0.connect(name, stream).await;
-        Ok(Box::new(secured.map_err(|error| Failure::on_connection(origin, &error))?))
+        let secured = secured.map_err(|error| Failure::on_connection(origin, &error))?;
+        let shown = secured.get_ref().1.peer_certificates().unwrap_or_default();
+        let chain = shown.iter().map(|certificate| certificate.to_vec()).collect();
+        Ok((Box::new(secured), chain))
     }
 }
 

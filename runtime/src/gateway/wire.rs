@@ -48,6 +48,7 @@ pub(super) async fn exchange(
         Ok(reply) => {
             departure.settle(fate(operation, request, reply), Some(reply));
             operation.trail.lock().answered(result, reply.status().as_u16() >= 400);
+            operation.trail.lock().met(&request.origin, &connection.chain);
             operation.scope.gateway.pool.put(&request.origin, connection);
         }
         Err(failure) if failure.never_left() => departure.settle(Fate::Refused, None),

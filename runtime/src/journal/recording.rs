@@ -263,6 +263,10 @@ impl Recording {
         self.progress.lock().unrepeated.clear();
     }
 
+    pub(crate) fn has_unrepeated_writes(&self) -> bool {
+        !self.progress.lock().unrepeated.is_empty()
+    }
+
     /// Leaves the entry for the user to settle.
     pub(crate) fn contest(&self) {
         self.record(|entry| Record::Stands { entry, standing: Standing::Contested });

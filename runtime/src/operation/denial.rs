@@ -24,8 +24,8 @@ impl Operation {
         match what {
             Facility::Socket => refuse(
                 format!("opening a socket: {subject}"),
-                "Sockets don't exist in the sandbox, and no setting allows them: a provider's only \
-                 way to the network is HTTP.",
+                "The sandbox has no sockets, and no setting allows them: a provider's only way to \
+                 the network is HTTP.",
             ),
             Facility::Program => refuse(
                 format!("running a program: {subject}"),
@@ -43,14 +43,24 @@ impl Operation {
                 "tfbox makes the TLS connections, and did not apply this setting of the provider's:\n  \
                  {subject}"
             )),
-            Facility::TlsAuthority if tls.ca_file.is_some() => true,
+            Facility::HostHeader => refuse(
+                format!("sending a Host header that isn't the URL's: {subject}"),
+                "Grants and credentials go by the URL's host, so no setting allows it.",
+            ),
+            Facility::TlsAuthority if tls.ca_file.is_some() => warn(format!(
+                "the provider's own roots or check were not applied to {subject}. Its certificate \
+                 was judged by tls.ca_file and the system's roots. Remove the provider's setting."
+            )),
             Facility::TlsAuthority => refuse(
                 format!("judging the certificate of {subject} by the provider's own roots"),
                 &format!(
                     "tfbox makes the TLS connections. Name the roots in {table}:\n  {ca_file}"
                 ),
             ),
-            Facility::TlsClientCertificate if tls.cert_file.is_some() => true,
+            Facility::TlsClientCertificate if tls.cert_file.is_some() => warn(format!(
+                "{subject} was shown tls.cert_file, and not the provider's own client certificate. \
+                 Remove the provider's setting."
+            )),
             Facility::TlsClientCertificate => refuse(
                 format!("showing {subject} the provider's own client certificate"),
                 &format!(

@@ -62,6 +62,10 @@ impl Operation {
         for status in [&trail.activity, &trail.progress].into_iter().flatten() {
             detail += &format!("\n  last status: {status}");
         }
+        if trail.queued > self.deadline.limit / 10 {
+            let queued = text::duration(trail.queued);
+            detail += &format!("\n  waited for its turn to write (parallel_writes): {queued}");
+        }
         detail +=
             &format!("\n\nTo allow more than {}, {remedy}.", text::duration(self.deadline.limit));
         Error::new(ErrorKind::Deadline, format!("Timed out {}", self.label), detail)

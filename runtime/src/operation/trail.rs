@@ -1,8 +1,17 @@
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use crate::contract::Object;
+use crate::policy::Origin;
 
 const MOST_NOTES: usize = 8;
+const MOST_PEERS: usize = 32;
+
+/// The certificates that a server showed, in DER.
+pub(crate) type Chain = Arc<[Vec<u8>]>;
 
 /// What an operation has done so far, as the host saw it.
 #[derive(Default)]
@@ -42,6 +51,10 @@ pub(crate) struct Trail {
     pub(super) denials: u32,
     /// What counts against `limits.written`.
     pub(crate) written: u64,
+    /// How long it waited for its turn to write.
+    pub(super) queued: Duration,
+    /// The servers that have answered, latest first.
+    peers: VecDeque<(Origin, Chain)>,
 }
 
 pub(crate) struct Write {
@@ -115,6 +128,16 @@ impl Trail {
     pub(crate) fn answered(&mut self, result: String, failed: bool) {
         self.last_result = Some(result);
         self.last_failed = failed;
+    }
+
+    pub(crate) fn met(&mut self, origin: &Origin, chain: &Chain) {
+        self.peers.retain(|(other, _)| other != origin);
+        self.peers.push_front((origin.clone(), chain.clone()));
+        self.peers.truncate(MOST_PEERS);
+    }
+
+    pub(crate) fn chain_of(&self, origin: &Origin) -> Option<Chain> {
+        self.peers.iter().find(|(other, _)| other == origin).map(|(_, chain)| chain.clone())
     }
 
     pub(crate) fn note(&mut self, note: String) {

@@ -16,6 +16,7 @@ use crate::contract::bindings::tfbox::provider::types;
 use crate::files::Access;
 use crate::gateway::{self, Budget};
 use crate::operation;
+use crate::policy::Origin;
 
 impl types::Host for State {}
 
@@ -35,6 +36,12 @@ impl Host for State {
 
     fn do_without(&mut self, what: Facility, subject: String) -> Result<bool> {
         Ok(self.operation().do_without(what, &subject))
+    }
+
+    fn peer_certificates(&mut self, url: String) -> Result<Vec<Vec<u8>>> {
+        let origin = url.parse().ok().and_then(|url| Origin::of(&url).ok());
+        let chain = origin.and_then(|origin| self.operation().trail.lock().chain_of(&origin));
+        Ok(chain.unwrap_or_default().to_vec())
     }
 
     fn progress(&mut self, message: String) -> Result<()> {

@@ -109,7 +109,12 @@ impl Change<'_> {
             .run(self.operation, |it| {
                 Box::pin(async move {
                     operation.trail.lock().start_applying();
-                    it.provider.call_apply(&mut it.store, &request).await
+                    let response = it.provider.call_apply(&mut it.store, &request).await?;
+                    if operation.stopping.is_cancelled() && operation.label.verb == Verb::Create {
+                        // Past the deadline its answer counts for nothing, but its object is real.
+                        let _ = operation.checkpoint(response.new.clone());
+                    }
+                    Ok(response)
                 })
             })
             .await;
@@ -147,7 +152,9 @@ impl Change<'_> {
         let is_storable = self.resource.make_storable(&mut new, limits).is_ok();
         // A provider that was cut short and doesn't know it may describe what it only meant to do.
         // And unknowns in a claim of success would put nulls over what the prior state knows.
-        let is_credible = failed
+        // SDK v2 answers a failed update with all that was planned, sent or not.
+        let is_mere_plan = response.legacy_type_system && operation.trail.lock().cut_short;
+        let is_credible = (failed && !is_mere_plan)
             || operation.label.verb == Verb::Create
             || (verdict.is_ok() && self.ran_its_course());
         let kept = self.salvage((is_storable && is_credible && new.exists()).then_some(new));

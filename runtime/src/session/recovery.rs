@@ -85,9 +85,11 @@ impl Change<'_> {
         match (self.operation.label.verb, kept) {
             (Verb::Create, Some(object)) => recording.made(object, succeeded),
             (Verb::Create, None) => {
-                if let Some(write) = doubtful.or(accepted) {
+                // A provider that looks before it writes finds its own earlier object, and gives up.
+                let gave_up = (answer.is_ok() && recording.has_unrepeated_writes()).then_some("");
+                if let Some(write) = doubtful.or(accepted).map(|it| &*it.summary).or(gave_up) {
                     recording.failed();
-                    trail.doubt = Some(recording.doubt(&write.summary));
+                    trail.doubt = Some(recording.doubt(write));
                 }
             }
             (Verb::Delete, _) if succeeded => {

@@ -1,4 +1,4 @@
-//! `tfbox port` itself. Whatever succeeds here gives known bytes, so nothing is compiled again.
+//! `tfbox port` itself. New bytes take a minute to compile, so few of these get that far.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -64,30 +64,42 @@ fn refused(project: &Project, run: Run) -> Outcome {
     outcome
 }
 
+/// Returns the component.
 #[track_caller]
-fn assert_ports_untouched_to_the_same_bytes(project: &Project) {
-    let expected = fs::read(LEGACY.component()).unwrap();
+fn port_untouched(project: &Project) -> Vec<u8> {
     let before = files(&project.path("checkout"));
 
     let outcome = port(project, &format!("checkout/legacy {}", LEGACY.options)).succeeds();
     assert!(files(&project.path("checkout")) == before, "the checkout changed");
-    assert!(fs::read(project.path(OUTPUT)).unwrap() == expected, "the bytes differ");
-    assert!(outcome.stderr.starts_with("tfbox: "), "no progress: {outcome}");
+    outcome.says("building").says("resources: 2");
+    let component = fs::read(project.path(OUTPUT)).unwrap();
     fs::remove_file(project.path(OUTPUT)).unwrap();
     assert_nothing_is_left(project, &outcome);
+    component
 }
 
 #[test]
 fn a_copy_at_another_path_gives_the_same_bytes_and_is_left_untouched() {
-    assert_ports_untouched_to_the_same_bytes(&check_out());
+    let expected = fs::read(LEGACY.component()).unwrap();
+
+    assert!(port_untouched(&check_out()) == expected, "the bytes differ");
 }
 
 #[test]
-fn a_vendored_checkout_gives_the_same_bytes_and_is_left_untouched() {
+fn a_vendored_checkout_is_built_from_its_own_copies_and_left_untouched() {
     let project = check_out();
+    // Fills Go's cache.
+    LEGACY.component();
     project.go("mod vendor").within("checkout").succeeds();
+    let mark = "a mark that only the vendored copy has";
+    let source = format!(
+        "package plugin\nvar Mark string\nfunc init() {{ Mark = {mark:?}; println(Mark) }}"
+    );
+    project
+        .write("checkout/vendor/github.com/hashicorp/terraform-plugin-sdk/v2/plugin/a.go", source);
 
-    assert_ports_untouched_to_the_same_bytes(&project);
+    let component = port_untouched(&project);
+    assert!(component.windows(mark.len()).any(|part| part == mark.as_bytes()));
 }
 
 #[test]

@@ -43,7 +43,8 @@ fn redirects_gzip_and_large_bodies_work_as_they_do_natively() {
     assert_eq!(result(&project, "default"), "GET /here");
     let large = project.attributes("legacy_trial.large");
     assert_eq!(large["result"], "8388608 bytes that end in cdef");
-    assert_eq!(api.wait_for(1, "GET", "/zipped").header("accept-encoding"), Some("gzip"));
+    // The host's rules and masks read a reply's text.
+    assert_eq!(api.wait_for(1, "GET", "/zipped").header("accept-encoding"), None);
 }
 
 #[test]
@@ -54,6 +55,29 @@ fn a_clients_own_timeout_ends_its_request() {
     project.write("main.tf", trial("a", "get", &api.url()));
 
     project.tfbox("plan").fails().says("Client.Timeout exceeded");
+}
+
+#[test]
+fn a_request_that_is_only_dumped_for_a_log_goes_nowhere() {
+    let project = project();
+    let api = LEGACY.start(&project, "", "");
+    project.write("main.tf", trial("a", "dump", &format!("{}/objects", api.url())));
+
+    project.apply().never_says("Warning");
+    assert!(result(&project, "a").as_str().unwrap().starts_with("GET /objects HTTP/1.1\r\n"));
+    assert!(api.connections().is_empty());
+}
+
+#[test]
+fn a_reply_has_the_servers_certificates() {
+    let authority = Authority::generate();
+    let api = Api::start_tls(&authority);
+    let project = start_tls(&api, &authority, "");
+    project.append("tfbox.toml", CA_FILE);
+    project.write("main.tf", trial("a", "peer", &api.url()));
+
+    project.apply();
+    assert_eq!(result(&project, "a"), "127.0.0.1");
 }
 
 #[test]
@@ -72,11 +96,11 @@ fn https_is_verified_by_the_host_and_skipping_that_gives_a_warning() {
     let authority = Authority::generate();
     let api = Api::start_tls(&authority);
     let project = start_tls(&api, &authority, "insecure = true");
-    project.tfbox("plan").fails().says("certificate").says("InsecureSkipVerify");
+    project.tfbox("plan").fails().says("certificate").says("asked not to verify");
     assert!(api.requests().is_empty());
 
     project.append("tfbox.toml", CA_FILE);
-    project.apply().says("Warning:").says("InsecureSkipVerify");
+    project.apply().says("Warning:").says("asked not to verify");
     assert_eq!(result(&project, "a"), "[]");
 
     project.edit("provider.tf", "insecure = true", "");
@@ -92,7 +116,7 @@ fn a_providers_own_roots_are_refused_until_the_policy_names_some() {
     assert!(api.connections().is_empty());
 
     project.append("tfbox.toml", CA_FILE);
-    project.apply();
+    project.apply().says("own roots or check were not applied");
     assert_eq!(result(&project, "a"), "[]");
 }
 
@@ -108,7 +132,7 @@ fn a_providers_own_certificate_is_refused_until_the_policy_names_one() {
     assert!(api.connections().is_empty());
 
     project.append("tfbox.toml", "tls.cert_file = \"c.pem\"\ntls.key_file = \"k.pem\"");
-    project.apply();
+    project.apply().says("not the provider's own client certificate");
     assert_eq!(result(&project, "a"), "[]");
 }
 

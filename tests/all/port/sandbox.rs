@@ -54,6 +54,8 @@ fn listening_resolving_and_running_a_program_are_denied() {
         ("listen", "127.0.0.1:0", NO_SOCKETS),
         ("resolve", "localhost", NO_SOCKETS),
         ("run", "true", "can't run programs"),
+        ("look_up", "true", "can't run programs"),
+        ("pipe", "/usr/bin/true", "can't run programs"),
         ("run", "/usr/bin/true", "can't run programs"),
     ] {
         project.write("main.tf", trial("a", action, target));
@@ -69,6 +71,16 @@ fn a_request_meant_for_a_unix_socket_does_not_go_to_its_urls_host() {
     project.write("main.tf", trial("a", "get", &format!("{}/objects", api.url())));
 
     denied(&project, "daemon.sock").says(NO_SOCKETS);
+    assert!(api.connections().is_empty());
+}
+
+#[test]
+fn a_host_header_that_names_another_server_is_denied() {
+    let project = project();
+    let api = LEGACY.start(&project, "", "");
+    project.write("main.tf", trial("a", "get_as_other", &api.url()));
+
+    denied(&project, "other.example").says("Host header");
     assert!(api.connections().is_empty());
 }
 
@@ -135,7 +147,7 @@ fn a_port_has_time_zones_randomness_an_empty_home_and_only_granted_variables() {
     apply.never_says("Warning");
     assert_eq!(result(&project, "zone"), "2020-07-01T08:00:00-04:00");
     assert_ne!(result(&project, "one"), result(&project, "two"));
-    assert_eq!(result(&project, "home"), "absent among 0 entries");
+    assert_eq!(result(&project, "home"), "absent");
     assert_eq!(result(&project, "granted"), "north");
     assert_eq!(result(&project, "withheld"), "");
 }

@@ -204,3 +204,32 @@ fn an_interrupted_update_or_delete_is_not_reported_as_done() {
         assert_eq!(project.attributes(&LEGACY.address())["colour"], "red");
     }
 }
+
+#[test]
+fn an_update_that_the_cancel_cut_short_leaves_the_prior_state() {
+    let project = project();
+    let api = LEGACY.start(&project, LONG_PAUSE, &LEGACY.thing(""));
+    project.append("tfbox.toml", LONG_GRACE);
+    project.apply();
+    project.edit("main.tf", "red", "blue");
+    api.on("PUT", "/", |_, _| Reply::new(409, "not now").after(Duration::from_secs(2)));
+
+    interrupt_at(&project, &api, APPLY, "PUT");
+    assert_eq!(project.attributes(&LEGACY.address())["colour"], "red");
+}
+
+#[test]
+fn a_create_that_finds_its_own_earlier_object_and_gives_up_is_in_doubt() {
+    let project = project();
+    let api = LEGACY.start(&project, "", &LEGACY.thing(r#"labels = { unique = "yes" }"#));
+    api.on("GET", "/objects/1", |_, _| Reply::hang());
+    let (apply, engine) = project.spawn_with_engine(project.tfbox(APPLY));
+    api.wait_for(1, "GET", "/objects/1");
+    engine.kill_with(apply);
+
+    api.behave();
+    project.tfbox(APPLY).fails().says("it may exist already").says("in doubt: POST");
+    let entry = listed(&project, "in_doubt")[0]["entry"].as_str().unwrap().to_owned();
+    project.tfbox(&format!("recover {entry} --id 1")).succeeds();
+    assert_taken_over(&project, &api, &LEGACY);
+}

@@ -73,6 +73,12 @@ func upgrade(_ context.Context, state map[string]any, _ any) (map[string]any, er
 func create(d *schema.ResourceData, meta any) error {
 	c, object := meta.(*client), wanted(d)
 	log.Printf("[DEBUG] about to make %s", object.Name)
+	if object.Labels["unique"] != "" {
+		var others []api.Object
+		if err := c.call("GET", "/objects", nil, &others); err != nil || len(others) > 0 {
+			return errors.Join(err, errors.New("it may exist already"))
+		}
+	}
 	if err := c.call("POST", "/objects", object, &object); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httputil"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -27,6 +28,13 @@ func Run(client *http.Client, action, target string) (string, error) {
 	case "run":
 		output, err := exec.Command(target).Output()
 		return string(output), err
+	case "look_up":
+		return exec.LookPath(target)
+	case "pipe":
+		_, err := exec.Command(target).StdoutPipe()
+		return "piped", err
+	case "dump", "get_as_other", "peer":
+		return inspect(client, action, target)
 	case "panic":
 		panic(target)
 	case "panic_in_goroutine":
@@ -85,19 +93,35 @@ func opened(socket io.Closer, err error) (string, error) {
 	return "opened", socket.Close()
 }
 
+func inspect(client *http.Client, action, url string) (string, error) {
+	request, err := http.NewRequest("GET", url, nil)
+	if err != nil {
+		return "", err
+	}
+	if action == "dump" {
+		// SDK v2's logging transport does this for every request.
+		dump, err := httputil.DumpRequestOut(request, true)
+		return string(dump), err
+	}
+	if action == "get_as_other" {
+		request.Host = "other.example"
+	}
+	reply, err := client.Do(request)
+	if err != nil || reply.TLS == nil {
+		return "", err
+	}
+	return reply.TLS.PeerCertificates[0].IPAddresses[0].String(), nil
+}
+
 // home looks for a settings file, as SDKs do at their start.
 func home(name string) (string, error) {
 	folder, err := os.UserHomeDir()
 	if err != nil {
 		return "", err
 	}
-	entries, err := os.ReadDir(folder)
-	if err != nil {
-		return "", err
-	}
 	content, err := os.ReadFile(filepath.Join(folder, name))
 	if os.IsNotExist(err) {
-		return fmt.Sprintf("absent among %d entries", len(entries)), nil
+		return "absent", nil
 	}
 	return string(content), err
 }

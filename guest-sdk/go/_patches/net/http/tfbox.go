@@ -14,5 +14,8 @@ func tfboxRoundTrip(transport *Transport, request *Request) (*Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	return response.(*Response), nil
+	if response := response.(*Response); response != nil {
+		return response, nil
+	}
+	return transport.roundTrip(request)
 }
