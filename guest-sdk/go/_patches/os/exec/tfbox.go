@@ -1,0 +1,5 @@
+package exec
+
+import "os"
+
+func tfboxDeny(name string) error { return &Error{Name: name, Err: os.TfboxDenyProgram(name)} }
