@@ -81,7 +81,7 @@ impl Runtime {
     }
 
     /// Calls `observer` with the size of each component that is about to be compiled, and drops
-    /// its result when that is over. Compiling takes about a second for each megabyte. Only the
+    /// its result when that is over. A large one takes many seconds. Only the
     /// first call counts.
     pub fn observe_compiles<T: 'static>(
         &self,

@@ -143,6 +143,29 @@ fn a_package_that_cannot_be_built_is_named_with_its_import_chain() {
 }
 
 #[test]
+fn a_bundled_stub_is_used_only_for_a_package_that_fails_without_it() {
+    const LOGRUS: &str = "github.com/sirupsen/logrus";
+    let project = check_out();
+    LEGACY.component();
+    project
+        .append("checkout/go.mod", &format!("require {LOGRUS} v1.0.0\nreplace {LOGRUS} => ../log"));
+    project.write("log/go.mod", format!("module {LOGRUS}\ngo 1.24"));
+    // This fails once its imports have built, which saves compiling the port.
+    project.write(
+        "checkout/legacy/more.go",
+        format!("package main\nimport _ {LOGRUS:?}\nvar _ = last"),
+    );
+    let stubbed = format!("using a stub for {LOGRUS}");
+
+    project.write("log/a.go", "package logrus\nvar _ = isTerminal(1)");
+    refused(&project, port(&project, "checkout/legacy")).says(&stubbed).says("undefined: last");
+    project.write("log/a.go", "package logrus\nfunc isTerminal(int) bool { return true }");
+    refused(&project, port(&project, "checkout/legacy"))
+        .never_says(&stubbed)
+        .says("undefined: last");
+}
+
+#[test]
 fn ctrl_c_stops_go_and_leaves_nothing_behind() {
     let project = check_out();
     let run = port(&project, "checkout/legacy");
