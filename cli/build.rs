@@ -1,7 +1,13 @@
 //! Builds the providers that the binary bundles.
 
 fn main() {
-    let packages = ["--package=tfbox-http", "--package=tfbox-local", "--package=tfbox-restapi"];
+    let packages = [
+        "--package=tfbox-aws",
+        "--package=tfbox-azurerm",
+        "--package=tfbox-http",
+        "--package=tfbox-local",
+        "--package=tfbox-restapi",
+    ];
     let built = tfbox_guest_build::build("providers", &packages);
     // That also watches guest-sdk and wit, which `tfbox port` embeds.
     println!("cargo::rustc-env=TFBOX_PROVIDERS={}", built.display());

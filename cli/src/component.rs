@@ -30,6 +30,20 @@ pub struct Bundled {
 
 pub const BUNDLED: &[Bundled] = &[
     Bundled {
+        name: "aws",
+        drop_in_for: None,
+        url_attribute: None,
+        uses_files: false,
+        wasm: include_bytes!(concat!(env!("TFBOX_PROVIDERS"), "/tfbox_aws.wasm")),
+    },
+    Bundled {
+        name: "azurerm",
+        drop_in_for: None,
+        url_attribute: None,
+        uses_files: false,
+        wasm: include_bytes!(concat!(env!("TFBOX_PROVIDERS"), "/tfbox_azurerm.wasm")),
+    },
+    Bundled {
         name: "http",
         drop_in_for: Some("hashicorp/http"),
         url_attribute: Some("url"),

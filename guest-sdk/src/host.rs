@@ -50,6 +50,28 @@ pub fn lock(name: &str) -> Result<()> {
     wire::lock(name).map_err(|why| Diagnostic::error(format!("Can't lock {name:?}")).detail(why))
 }
 
+/// What a provider can tell of the things that still use an object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outlook {
+    /// Nothing.
+    Unknown,
+    /// They are on their way out, such as an instance that is shutting down.
+    Leaving,
+    /// They will use it until someone changes them.
+    Staying,
+}
+
+/// Call this when the server refuses a delete because `by` still uses the object, and then try
+/// again. The host paces the tries, and ends the operation once waiting can't help.
+pub fn still_in_use(by: &str, outlook: Outlook) {
+    let outlook = match outlook {
+        Outlook::Unknown => wire::Outlook::Unknown,
+        Outlook::Leaving => wire::Outlook::Leaving,
+        Outlook::Staying => wire::Outlook::Staying,
+    };
+    wire::still_in_use(by, outlook);
+}
+
 /// An environment variable, if it is set and `allow_env` names it.
 pub fn env(name: &str) -> Option<String> {
     let variables = wasip2::cli::environment::get_environment();

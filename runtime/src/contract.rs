@@ -8,6 +8,7 @@ pub(crate) mod bindings {
         imports: {
             "tfbox:provider/host.lock": async | trappable,
             "tfbox:provider/host.sleep": async | trappable,
+            "tfbox:provider/host.still-in-use": async | trappable,
             "tfbox:provider/host.create-with-mode": async | trappable,
             default: trappable,
         },

@@ -1,6 +1,8 @@
 //! The end-to-end tests, in one binary because each binary takes a while to link.
 
 mod audit;
+mod aws;
+mod azurerm;
 mod bad_input;
 mod call;
 mod commands;
@@ -19,6 +21,7 @@ mod local;
 mod locks;
 mod network;
 mod optional;
+mod ordering;
 mod port;
 mod read_only;
 mod recovery;

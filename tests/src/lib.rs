@@ -6,6 +6,8 @@
 #![deny(missing_docs)]
 
 mod api;
+pub mod arm;
+pub mod aws;
 mod backend;
 mod embedded;
 mod engine;

@@ -10,7 +10,7 @@ use wasmtime_wasi_http::{RequestOptions, WasiBody, WasiHttpHooks};
 use super::instance::{Current, State};
 use crate::contract::Object;
 use crate::contract::bindings::tfbox::provider::host::{
-    CreateError, EntryKind, Facility, Host, Level,
+    CreateError, EntryKind, Facility, Host, Level, Outlook,
 };
 use crate::contract::bindings::tfbox::provider::types;
 use crate::files::Access;
@@ -32,6 +32,12 @@ impl Host for State {
 
     async fn sleep(&mut self, nanoseconds: u64) -> Result<bool> {
         Ok(self.operation().sleep(Duration::from_nanos(nanoseconds)).await)
+    }
+
+    async fn still_in_use(&mut self, by: String, _: Outlook) -> Result<()> {
+        self.operation().progress(&by);
+        self.operation().sleep(Duration::from_secs(1)).await;
+        Ok(())
     }
 
     fn do_without(&mut self, what: Facility, subject: String) -> Result<bool> {

@@ -1,0 +1,1 @@
+//! Deletes that are refused because something still uses the object.
