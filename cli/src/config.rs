@@ -26,6 +26,7 @@ pub struct Config {
     pub native: Option<Vec<Address>>,
     pub run_timeout: Option<Duration>,
     pub audit_log: Option<PathBuf>,
+    pub repair_ordering: Option<bool>,
     pub providers: Vec<Sandboxed>,
 }
 
@@ -53,6 +54,7 @@ struct TopLevel {
     #[serde(default, deserialize_with = "duration")]
     run_timeout: Option<Duration>,
     audit_log: Option<PathBuf>,
+    repair_ordering: Option<bool>,
     #[serde(default, rename = "providers")]
     _providers: std::collections::BTreeMap<String, IgnoredAny>,
 }
@@ -87,7 +89,7 @@ impl Config {
         let folder = path.parent().unwrap_or(Path::new("."));
         let providers =
             tables.into_iter().map(|(name, table)| Sandboxed::parse(name.get_ref(), table, folder));
-        let TopLevel { engine, native, run_timeout, audit_log, .. } = top;
+        let TopLevel { engine, native, run_timeout, audit_log, repair_ordering, .. } = top;
         let audit_log = audit_log.map(|path| folder.join(path));
         Ok(Self {
             path: path.into(),
@@ -95,6 +97,7 @@ impl Config {
             native,
             run_timeout,
             audit_log,
+            repair_ordering,
             providers: providers.collect::<Result<_, _>>()?,
         })
     }

@@ -8,6 +8,7 @@ mod install;
 mod invocation;
 mod modules;
 mod natives;
+mod ordering;
 mod process;
 mod protected;
 mod recovery;
@@ -19,6 +20,8 @@ mod status;
 mod summary;
 mod versions;
 pub mod watcher;
+
+use std::process::ExitStatus;
 
 use anyhow::{Context, Result, ensure};
 use futures_util::future::try_join_all;
@@ -36,6 +39,7 @@ use crate::{component, say};
 use install::Install;
 use invocation::Kind;
 use modules::Requirements;
+use ordering::Ordering;
 use recovery::Recovery;
 use sockets::Sockets;
 
@@ -49,6 +53,7 @@ struct Ready {
     providers: Vec<Loaded>,
     has_natives: bool,
     recovery: Option<Recovery>,
+    ordering: Option<Ordering>,
     install: Option<Install>,
 }
 
@@ -65,9 +70,8 @@ pub async fn drive(invocation: &Invocation) -> Result<i32> {
         return Ok(stop.exit_code());
     };
 
-    let sockets = Sockets::serve(&ready.providers, &ready.engine)?;
     let ended = tokio::select! {
-        ended = process::run(&ready.engine, invocation, &sockets, &stop) => ended?,
+        ended = run_engine(&ready, invocation, &stop) => ended?,
         never = status::show(run) => match never {},
     };
     let was_cancelled = run.is_cancelled();
@@ -93,6 +97,17 @@ pub async fn drive(invocation: &Invocation) -> Result<i32> {
     Ok(process::exit_code(ended, was_cancelled.then(|| stop.exit_code())))
 }
 
+async fn run_engine(ready: &Ready, invocation: &Invocation, stop: &Stop) -> Result<ExitStatus> {
+    let Ready { engine, providers, ordering, recovery, .. } = ready;
+    let observed = ordering.as_ref().map(Ordering::providers);
+    let sockets = Sockets::serve(observed.as_ref().unwrap_or(providers), engine)?;
+    let ended = process::run(engine, engine.command(), invocation, &sockets, stop).await?;
+    Ok(match ordering.as_ref().zip(recovery.as_ref()) {
+        Some((ordering, recovery)) => ordering.finish(ended, recovery).await,
+        None => ended,
+    })
+}
+
 async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
     let kind = invocation.kind();
     let mut found = Config::find(invocation.folder())?;
@@ -111,6 +126,7 @@ async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
         providers: Vec::new(),
         has_natives: false,
         recovery: None,
+        ordering: None,
         install: None,
     };
     let Some(config) = &ready.config else {
@@ -148,6 +164,11 @@ async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
         .iter()
         .try_for_each(|(entry, provider)| drop_in::check_variables(entry, provider))?;
     drop_in::check_pins(&ready.providers, &requirements);
+    if kind == Kind::Applying && invocation.command() == "apply" {
+        let Ready { engine, providers, .. } = &ready;
+        ready.ordering =
+            Some(Ordering::new(config, invocation, engine, &backend, providers, stop)?);
+    }
     if kind != Kind::Stateless {
         let recovery = ready.recovery.insert(Recovery::start(&backend)?);
         let state = drop_in::check_state(&ready.providers, &backend).await?;

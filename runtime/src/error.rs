@@ -39,6 +39,8 @@ pub enum ErrorKind {
     Refused,
     /// An earlier write may have made this object already.
     InDoubt,
+    /// A delete was refused, and waiting can't free the object.
+    InUse,
     /// The host or its machine failed.
     Host,
 }

@@ -30,6 +30,7 @@ pub(crate) use own::send_own;
 pub(crate) use retry::CoolDowns;
 
 use crate::Error;
+use crate::contract::bindings::tfbox::provider::host::Outlook;
 use crate::credentials::Keeper;
 use crate::operation::Operation;
 use crate::policy::{Policy, RequestRule};
@@ -118,6 +119,16 @@ async fn pass(
             && authority.renew(operation, &request, reply).await
         {
             has_renewed = true;
+            continue;
+        }
+        if let Some(reply) =
+            outcome.as_ref().ok().filter(|it| wire::is_blocked(operation, &request, it))
+        {
+            let body = String::from_utf8_lossy(&reply.body()[..reply.body().len().min(4000)]);
+            let words = body.split_whitespace().collect::<Vec<_>>().join(" ");
+            let reason = format!("{} answered {} {words}", request.summary, reply.status());
+            unless_stopping(operation, operation.still_in_use(&reason, Outlook::Unknown)).await?;
+            operation.trail.lock().requested(&request.summary);
             continue;
         }
         let Some(next) = tries.pause_after(&outcome, operation, &request) else { return outcome };

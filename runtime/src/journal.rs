@@ -23,6 +23,7 @@ use tokio::sync::OnceCell;
 pub use listing::{Pending, Verdict};
 pub(crate) use recording::{Earlier, Intent, Precedent, Recording};
 
+use crate::observer::ObjectId;
 use crate::sync::Mutex;
 use crate::{Error, ErrorKind, private_dir};
 use entry::{Entries, Record};
@@ -73,11 +74,7 @@ struct Open {
 impl Held {
     /// `address` tells it from the state's other instances, and `attributes` are as in state.
     pub fn new(address: String, type_name: String, attributes: serde_json::Value) -> Self {
-        let id = match &attributes["id"] {
-            serde_json::Value::String(id) if !id.is_empty() => Some(id.clone()),
-            serde_json::Value::Number(id) => Some(id.to_string()),
-            _ => None,
-        };
+        let ObjectId { id, .. } = ObjectId::in_state(&type_name, &attributes);
         Self { address, type_name, id, attributes }
     }
 }

@@ -21,6 +21,7 @@ mod gateway;
 pub mod journal;
 mod locks;
 mod mask;
+pub mod observer;
 mod operation;
 pub mod policy;
 mod private_dir;

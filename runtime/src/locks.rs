@@ -39,6 +39,11 @@ impl Locks {
         let _ = self.0.subscribe().wait_for(|queues| queues.holds(name, operation)).await;
     }
 
+    /// In the order that it asked for them.
+    pub(crate) fn held_by(&self, operation: u64) -> Vec<String> {
+        self.0.borrow().names_of.get(&operation).cloned().unwrap_or_default()
+    }
+
     pub(crate) fn leave_all(&self, operation: u64) {
         self.0.send_if_modified(|queues| queues.leave_all(operation));
     }

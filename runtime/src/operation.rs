@@ -1,6 +1,7 @@
 //! One call into a provider, which owns its deadline, its locks and the record of what it did.
 
 mod denial;
+mod in_use;
 mod label;
 mod log;
 mod report;
@@ -13,9 +14,10 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use tfbox_value::schema::Block;
-use tokio::sync::SetOnce;
+use tokio::sync::{OwnedMutexGuard, SetOnce};
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use in_use::Deleting;
 pub(crate) use label::{Deadline, Label, Verb};
 pub(crate) use log::log_level;
 pub(crate) use shared::SharedStore;
@@ -28,7 +30,7 @@ use crate::journal::Recording;
 use crate::mask::GuestSecrets;
 use crate::provider::Scope;
 use crate::sync::Mutex;
-use crate::text;
+use crate::{Error, text};
 
 /// Denials cost a guest nothing, so past this many they are only counted.
 const MOST_AUDITED_DENIALS: u32 = 100;
@@ -48,7 +50,10 @@ pub(crate) struct Operation {
     /// Those in the resource or data source in hand.
     secrets: GuestSecrets,
     /// Why waiting for the deadline would be in vain.
-    hopeless: SetOnce<String>,
+    hopeless: SetOnce<Error>,
+    pub(crate) deleting: OnceLock<Deleting>,
+    /// Held while it is the one write that may run.
+    turn: Mutex<Option<OwnedMutexGuard<()>>>,
     /// For a create or an update, what its checkpoints must fit.
     resource: Option<Arc<ResourceType>>,
     started: Instant,
@@ -78,6 +83,8 @@ impl Operation {
             recording: OnceLock::new(),
             secrets: GuestSecrets::default(),
             hopeless: SetOnce::new(),
+            deleting: OnceLock::new(),
+            turn: Mutex::default(),
             resource,
             started: Instant::now(),
             deadline,
@@ -159,11 +166,14 @@ impl Operation {
     }
 
     /// Waits until no other create, update or delete of this provider is under way.
-    pub(crate) async fn take_turn_to_write(&self) -> tokio::sync::MutexGuard<'_, ()> {
+    pub(crate) async fn take_turn_to_write(&self) {
         let _waiting = self.wait("waiting for its turn to write (parallel_writes)".into());
-        let turn = self.scope.write_turn.lock().await;
-        self.trail.lock().queued = self.started.elapsed();
-        turn
+        let asked = Instant::now();
+        let turn = self.scope.write_turn.clone().lock_owned().await;
+        // Under the trail's lock, so that an operation that has ended keeps no turn.
+        let mut trail = self.trail.lock();
+        trail.queued += asked.elapsed();
+        *self.turn.lock() = Some(turn).filter(|_| !self.ended.is_cancelled());
     }
 
     pub(crate) async fn lock(&self, name: &str) -> Result<(), String> {
@@ -207,6 +217,7 @@ impl Operation {
         self.ended.cancel();
         drop(trail);
         self.scope.locks.leave_all(self.id);
+        self.turn.lock().take();
     }
 }
 

@@ -10,6 +10,7 @@ use crate::files::Files;
 use crate::gateway::Gateway;
 use crate::locks::Locks;
 use crate::mask::GuestSecrets;
+use crate::observer::Observer;
 use crate::operation::Verb;
 use crate::policy::{Policy, Rules};
 use crate::sandbox::Component;
@@ -19,7 +20,7 @@ use crate::{Error, ErrorKind, Run, Runtime, Session};
 
 /// A component, loaded under a policy for one run. Clones share it.
 #[derive(Clone)]
-pub struct Provider(pub(crate) Arc<Loaded>);
+pub struct Provider(pub(crate) Arc<Loaded>, pub(crate) Option<Arc<dyn Observer>>);
 
 pub(crate) struct Loaded {
     pub(crate) scope: Arc<Scope>,
@@ -44,7 +45,7 @@ pub(crate) struct Scope {
     pub(crate) secrets: GuestSecrets,
     pub(crate) usage: Mutex<Usage>,
     /// Held by the one write that may run, for a provider with `serial_writes`.
-    pub(crate) write_turn: tokio::sync::Mutex<()>,
+    pub(crate) write_turn: Arc<tokio::sync::Mutex<()>>,
     traits: OnceLock<Traits>,
 }
 
@@ -54,6 +55,8 @@ pub(crate) struct Traits {
     rules: Rules,
     pub(crate) serial_writes: bool,
     pub(crate) wind_down: bool,
+    /// It can tell that a delete was refused because the object is in use.
+    pub(crate) may_be_refused: bool,
     /// How long an instance takes to be ready for its first call.
     pub(crate) start_time: Duration,
 }
@@ -98,7 +101,7 @@ impl Provider {
             run: run.clone(),
             secrets: GuestSecrets::default(),
             usage: Mutex::default(),
-            write_turn: tokio::sync::Mutex::default(),
+            write_turn: Arc::default(),
             traits: OnceLock::new(),
         });
 
@@ -125,12 +128,18 @@ impl Provider {
             Catalog::new(name, &schema).map_err(|problem| operation.bad_response(problem))?;
         let capabilities = &catalog.declared.capabilities;
         scope.traits.get_or_init(|| Traits {
+            may_be_refused: !rules.blocked.is_empty() || scope.component.calls("still-in-use"),
             rules,
             serial_writes: capabilities.serial_writes && !scope.policy.parallel_writes,
             wind_down: capabilities.wind_down,
             start_time,
         });
-        Ok(Self(Arc::new(Loaded { scope, catalog, manifest, described_by: pool })))
+        Ok(Self(Arc::new(Loaded { scope, catalog, manifest, described_by: pool }), None))
+    }
+
+    /// The same provider, whose sessions tell `observer` of their changes.
+    pub fn observed_by(&self, observer: Arc<dyn Observer>) -> Self {
+        Self(self.0.clone(), Some(observer))
     }
 
     /// The name that it was loaded under.

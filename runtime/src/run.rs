@@ -142,6 +142,11 @@ impl Run {
         self.0.tally.lock().clone()
     }
 
+    pub(crate) fn has_a_change_under_way(&self, besides: &Operation) -> bool {
+        let live: Vec<_> = self.0.live.borrow().values().cloned().collect();
+        live.iter().any(|other| other.id != besides.id && other.is_changing_things())
+    }
+
     pub(crate) fn journal(&self) -> Option<&Journal> {
         self.0.journal.get()
     }

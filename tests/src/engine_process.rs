@@ -19,11 +19,14 @@ pub struct EngineProcess {
 impl Project {
     /// Has a shell run `script` and then become the engine, whenever that is started to apply.
     pub fn before_engine_applies(&self, script: &str) {
+        self.before_engine(&format!("if [ \"$1\" = apply ]; then\n{script}\nfi"));
+    }
+
+    /// The same for every start of the engine, which the script has in `$engine`.
+    pub fn before_engine(&self, script: &str) {
         let path = self.outside("bin").join(self.engine().name());
         let engine = self.engine().path();
-        let text = format!(
-            "#!/bin/sh\nif [ \"$1\" = apply ]; then\n{script}\nfi\nexec {engine:?} \"$@\"\n"
-        );
+        let text = format!("#!/bin/sh\nengine={engine:?}\n{script}\nexec \"$engine\" \"$@\"\n");
         fs::remove_file(&path).unwrap();
         fs::write(&path, text).unwrap();
         fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();

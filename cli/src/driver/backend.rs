@@ -1,5 +1,6 @@
 //! Where the engine keeps state, and reading it.
 
+use std::io::{self, Seek, Write};
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
@@ -132,33 +133,48 @@ impl Backend {
                 return Ok(state);
             }
         }
-        let mut pull = self.engine.command();
-        pull.current_dir(&self.folder).args(["state", "pull"]).args(&self.options);
-        sockets::attach_none(&self.engine, &mut pull)?;
-        for name in ["TF_CLI_ARGS", "TF_LOG", "TF_LOG_CORE"] {
-            pull.env_remove(name);
-        }
-        let pulled = tokio::time::timeout(
-            LONGEST_PULL,
-            pull.stdin(Stdio::null()).kill_on_drop(true).output(),
-        )
-        .await;
-        let command = || format!("`{} state pull`", self.engine.name());
-        let pulled = pulled.with_context(command)??;
+        State::parse(&self.pull().await?)
+    }
+
+    /// The state's JSON, as the engine reads it.
+    pub async fn pull(&self) -> Result<Vec<u8>> {
+        let mut pull = self.state_command("pull")?;
+        let pulled = pull.stdin(Stdio::null()).kill_on_drop(true).output();
+        let pulled = tokio::time::timeout(LONGEST_PULL, pulled).await;
+        let pulled = pulled.with_context(|| format!("`{} state pull`", self.engine.name()))??;
+        ensure!(pulled.status.success(), self.engine.failure("state pull", &pulled.stderr));
+        Ok(pulled.stdout)
+    }
+
+    /// The engine refuses unless the serial is later than the stored one's. It holds the lock
+    /// meanwhile, so it gets no signal and no pipe, and ends by itself even if tfbox is killed.
+    pub async fn push(&self, state: &Value, options: &[&str]) -> Result<()> {
+        let (mut input, mut errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
+        input.write_all(state.to_string().as_bytes())?;
+        input.rewind()?;
+        let mut push = self.state_command("push")?;
+        push.args(options).arg("-").stdin(input).stdout(Stdio::null()).stderr(errors.try_clone()?);
+        let ended = push.status().await?;
+        errors.rewind()?;
         ensure!(
-            pulled.status.success(),
-            "{} failed: {}",
-            command(),
-            text::line(
-                String::from_utf8_lossy(&pulled.stderr)
-                    .split_whitespace()
-                    .collect::<Vec<_>>()
-                    .join(" ")
-                    .as_str(),
-                600
-            )
+            ended.success(),
+            self.engine.failure("state push", io::read_to_string(errors)?.as_bytes())
         );
-        State::parse(&pulled.stdout)
+        Ok(())
+    }
+
+    fn state_command(&self, verb: &str) -> Result<tokio::process::Command> {
+        let mut command = self.engine.command();
+        command
+            .current_dir(&self.folder)
+            .args(["state", verb])
+            .args(&self.options)
+            .process_group(0);
+        sockets::attach_none(&self.engine, &mut command)?;
+        for name in ["TF_CLI_ARGS", "TF_CLI_ARGS_state_push", "TF_LOG", "TF_LOG_CORE"] {
+            command.env_remove(name);
+        }
+        Ok(command)
     }
 }
 

@@ -74,6 +74,13 @@ impl Engine {
         self.program.file_name().unwrap_or_default().display().to_string()
     }
 
+    /// Says on one line what a run of it wrote to standard error.
+    pub fn failure(&self, command: &str, errors: &[u8]) -> String {
+        let errors = String::from_utf8_lossy(errors);
+        let words = errors.split_whitespace().collect::<Vec<_>>().join(" ");
+        format!("`{} {command}` failed: {}", self.name(), tfbox_runtime::text::line(&words, 600))
+    }
+
     pub fn is_tofu(&self) -> bool {
         self.name().contains("tofu")
     }

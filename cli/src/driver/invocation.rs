@@ -70,6 +70,11 @@ impl Invocation {
         self.words.first().map_or("", String::as_str)
     }
 
+    /// With what `TF_CLI_ARGS` adds.
+    pub fn after_command(&self) -> &[String] {
+        self.words.get(1..).unwrap_or_default()
+    }
+
     pub fn kind(&self) -> Kind {
         let has = |word: &str| self.words.iter().skip(1).any(|other| other == word);
         let is_help = |word: &OsString| ["-help", "--help", "-h"].iter().any(|help| word == help);

@@ -11,7 +11,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, getpid, kill_process, kill_process_group};
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcsetattr};
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::process::Command;
+use tokio::signal::unix::{self, SignalKind, signal};
 use tokio::time::{sleep, timeout};
 
 use super::watcher::{Watcher, claim_interrupt};
@@ -22,19 +23,42 @@ use crate::stop::Stop;
 /// How long an interrupted engine may take before tfbox says more, or ends an `init`.
 const PATIENCE: Duration = Duration::from_secs(3);
 
+/// `command` is the engine's, with no arguments yet.
 pub async fn run(
     engine: &Engine,
+    command: Command,
     invocation: &Invocation,
     sockets: &Sockets,
     stop: &Stop,
 ) -> Result<ExitStatus> {
+    let _modes = TerminalModes::save();
+    let suspensions = signal(SignalKind::from_raw(libc::SIGTSTP))?;
+    supervise(engine, command, invocation, sockets, stop, Some(suspensions)).await
+}
+
+/// For a run that has nothing to do with the terminal.
+pub async fn run_unseen(
+    engine: &Engine,
+    command: Command,
+    invocation: &Invocation,
+    sockets: &Sockets,
+    stop: &Stop,
+) -> Result<ExitStatus> {
+    supervise(engine, command, invocation, sockets, stop, None).await
+}
+
+async fn supervise(
+    engine: &Engine,
+    mut command: Command,
+    invocation: &Invocation,
+    sockets: &Sockets,
+    stop: &Stop,
+    mut suspensions: Option<unix::Signal>,
+) -> Result<ExitStatus> {
     let installs = invocation.kind() == Kind::Init || invocation.command() == "get";
     // git and ssh ask for passwords on /dev/tty, which a new session doesn't have.
     let shares_terminal = installs && std::fs::File::open("/dev/tty").is_ok();
-    let _modes = TerminalModes::save();
     let watcher = Watcher::start(sockets.folder())?;
-    let mut suspensions = signal(SignalKind::from_raw(libc::SIGTSTP))?;
-    let mut command = engine.command();
     command.args(&invocation.arguments);
     sockets.introduce_to(&mut command);
     watcher.enlist(&mut command, !shares_terminal);
@@ -72,7 +96,9 @@ pub async fn run(
         std::future::pending().await
     };
     let suspend = async {
-        while suspensions.recv().await.is_some() {
+        while let Some(suspensions) = &mut suspensions
+            && suspensions.recv().await.is_some()
+        {
             // Ctrl-Z doesn't reach another session, where the engine would go on reading the terminal.
             let _ = kill_process_group(pid, Signal::STOP);
             let _ = kill_process(getpid(), Signal::STOP);

@@ -37,9 +37,14 @@ impl Recovery {
     ) -> Result<Vec<Pending>> {
         // While another run has the state, the copy is that run's.
         self.copy.take_if(|copy| kind != Kind::Applying || copy.is_in_use());
-        self.copy.iter().try_for_each(|copy| copy.take(&self.journal))?;
+        self.keep_copy()?;
         run.keep_journal(self.journal.clone());
         Ok(self.journal.tidy(state.map(State::held)).await?)
+    }
+
+    /// For before each run of the engine that writes state.
+    pub fn keep_copy(&self) -> Result<()> {
+        self.copy.iter().try_for_each(|copy| copy.take(&self.journal))
     }
 
     /// Returns what is left now.

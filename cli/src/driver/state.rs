@@ -11,7 +11,7 @@ use crate::address::Address;
 #[serde(default)]
 pub struct State {
     lineage: Option<String>,
-    resources: Vec<Resource>,
+    pub resources: Vec<Resource>,
     /// Set in OpenTofu's encrypted state.
     encryption_version: Option<String>,
 }
@@ -32,9 +32,12 @@ pub struct Resource {
 #[serde(default)]
 pub struct Instance {
     index_key: Option<Value>,
-    deposed: Option<String>,
+    pub deposed: Option<String>,
     pub schema_version: i64,
     pub attributes: Value,
+    /// Addresses of blocks, as [`Resource::block`] gives them.
+    pub dependencies: Vec<String>,
+    pub create_before_destroy: bool,
 }
 
 impl State {
@@ -54,11 +57,12 @@ impl State {
         self.lineage.is_some()
     }
 
+    pub fn instances(&self) -> impl Iterator<Item = (&Resource, &Instance)> {
+        self.managed().flat_map(|resource| resource.instances.iter().map(move |it| (resource, it)))
+    }
+
     pub fn held(&self) -> Vec<Held> {
-        let instances = self.managed().flat_map(|resource| {
-            resource.instances.iter().map(move |instance| (resource, instance))
-        });
-        instances
+        self.instances()
             .map(|(resource, it)| {
                 Held::new(resource.address(it), resource.type_name.clone(), it.attributes.clone())
             })
@@ -79,11 +83,28 @@ impl Resource {
         Some(address.short())
     }
 
+    /// Its address with no key, also for the modules that it is in.
+    pub fn block(&self) -> String {
+        let (mut path, mut is_key, mut is_quoted) = (String::new(), false, false);
+        let mut characters = self.module.iter().flat_map(|module| module.chars().chain(['.']));
+        while let Some(character) = characters.next() {
+            match character {
+                '\\' if is_quoted => drop(characters.next()),
+                '"' => is_quoted = !is_quoted,
+                '[' | ']' if !is_quoted => is_key = character == '[',
+                _ if !is_key => path.push(character),
+                _ => {}
+            }
+        }
+        format!("{path}{}.{}", self.type_name, self.name)
+    }
+
     pub fn address(&self, instance: &Instance) -> String {
         let module = self.module.as_ref().map(|module| format!("{module}.")).unwrap_or_default();
         let key = instance.index_key.as_ref().map(|key| format!("[{key}]")).unwrap_or_default();
         let deposed =
             instance.deposed.as_ref().map(|key| format!(" (deposed {key})")).unwrap_or_default();
-        format!("{module}{}.{}{key}{deposed}", self.type_name, self.name)
+        let mode = if self.mode == "data" { "data." } else { "" };
+        format!("{module}{mode}{}.{}{key}{deposed}", self.type_name, self.name)
     }
 }

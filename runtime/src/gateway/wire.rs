@@ -127,19 +127,19 @@ pub(super) fn message(
         .map_err(|_| Failure::Invalid("it is not valid HTTP"))
 }
 
+/// Whether a rule says that the reply to a delete means "something still uses it".
+pub(super) fn is_blocked(operation: &Operation, request: &Request, reply: &Reply) -> bool {
+    operation.label.verb == Verb::Delete
+        && request.is_write
+        && operation.scope.rules().blocked.iter().any(|rule| retry::matches(rule, request, reply))
+}
+
 /// What a reply says of a write.
 fn fate(operation: &Operation, request: &Request, reply: &Reply) -> Fate {
     if !request.is_write || retry::asks_again(operation, request, reply) {
         return Fate::Refused;
     }
-    let is_blocked = |rule| retry::matches(rule, request, reply);
-    if operation.label.verb == Verb::Delete
-        && operation.scope.rules().blocked.iter().any(is_blocked)
-    {
-        operation.trail.lock().note(format!(
-            "something still uses this object, so the server refused:\n  {}",
-            request.summary
-        ));
+    if is_blocked(operation, request, reply) {
         return Fate::Refused;
     }
     match reply.status() {

@@ -62,6 +62,9 @@ impl Operation {
         for status in [&trail.activity, &trail.progress].into_iter().flatten() {
             detail += &format!("\n  last status: {status}");
         }
+        if let Some(in_use) = &trail.in_use {
+            detail += &format!("\n  last refused as still in use: {}", in_use.by);
+        }
         if trail.queued > self.deadline.limit / 10 {
             let queued = text::duration(trail.queued);
             detail += &format!("\n  waited for its turn to write (parallel_writes): {queued}");

@@ -37,7 +37,7 @@ impl Operation {
             result = &mut work => return result,
             () = &mut cancelled => return Err(self.cancelled()),
             () = sleep(self.time_left()) => self.timed_out(None),
-            reason = self.hopeless.wait() => self.timed_out(Some(reason)),
+            error = self.hopeless.wait() => error.clone(),
         };
         if self.can_wind_down() {
             self.stopping.cancel();
@@ -66,7 +66,12 @@ impl Operation {
 
     /// Ends the operation as its deadline would, but now.
     pub(crate) fn give_up(&self, reason: String) {
-        let _ = self.hopeless.set(reason);
+        self.fail(self.timed_out(Some(&reason)));
+    }
+
+    /// Ends the operation, whatever the guest is doing.
+    pub(super) fn fail(&self, error: Error) {
+        let _ = self.hopeless.set(error);
     }
 
     /// The contract's `sleep`.

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::in_use::InUse;
 use crate::contract::Object;
 use crate::policy::Origin;
 
@@ -51,6 +52,8 @@ pub(crate) struct Trail {
     pub(super) denials: u32,
     /// What counts against `limits.written`.
     pub(crate) written: u64,
+    /// Set once a delete has been refused.
+    pub(crate) in_use: Option<InUse>,
     /// How long it waited for its turn to write.
     pub(super) queued: Duration,
     /// The servers that have answered, latest first.

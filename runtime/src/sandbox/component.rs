@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use wasmtime::component::InstancePre;
+use wasmtime::component::types::ComponentItem;
 
 use super::Runtime;
 use super::instance::State;
@@ -74,6 +75,13 @@ impl Component {
     pub(crate) fn imports(&self) -> Vec<String> {
         let ty = self.linked.component().component_type();
         ty.imports(self.linked.engine()).map(|(name, _)| name.into()).collect()
+    }
+
+    /// Whether it imports this function of the contract's `host`.
+    pub(crate) fn calls(&self, function: &str) -> bool {
+        let (ty, engine) = (self.linked.component().component_type(), self.linked.engine());
+        let host = ty.get_import(engine, "tfbox:provider/host@1.0.0").map(|import| import.ty);
+        matches!(host, Some(ComponentItem::ComponentInstance(host)) if host.get_export(engine, function).is_some())
     }
 
     /// Runs `guest` in time slices, which is also what lets it be dropped while it computes.

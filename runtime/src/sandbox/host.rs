@@ -34,9 +34,8 @@ impl Host for State {
         Ok(self.operation().sleep(Duration::from_nanos(nanoseconds)).await)
     }
 
-    async fn still_in_use(&mut self, by: String, _: Outlook) -> Result<()> {
-        self.operation().progress(&by);
-        self.operation().sleep(Duration::from_secs(1)).await;
+    async fn still_in_use(&mut self, by: String, outlook: Outlook) -> Result<()> {
+        self.operation().still_in_use(&by, outlook).await;
         Ok(())
     }
 

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use tfbox_value::msgpack;
 
 use super::{Pool, Session, admit, blame, timeouts};
 use crate::catalog::{Fault, ResourceType, Unknowns};
 use crate::contract::{ApplyRequest, ApplyResponse, Diagnostic, Object};
-use crate::operation::{Fate, Operation, Trail, Verb};
+use crate::observer::{Action, ObjectId, Outcome};
+use crate::operation::{Deleting, Fate, Operation, Trail, Verb};
 use crate::{Error, ErrorKind};
 
 /// An apply that the host ended or refused, and what is left of it.
@@ -51,10 +53,10 @@ impl Session {
         let planned_timeouts =
             timeouts::take(resource, &mut request.planned.state).map_err(untouched)?;
         timeouts::take(resource, &mut request.config).map_err(untouched)?;
-        let (verb, timeouts) = match (prior.exists(), request.planned.exists()) {
-            (false, _) => (Verb::Create, &planned_timeouts),
-            (true, true) => (Verb::Update, &planned_timeouts),
-            (true, false) => (Verb::Delete, &prior_timeouts),
+        let (verb, action, timeouts) = match (prior.exists(), request.planned.exists()) {
+            (false, _) => (Verb::Create, Action::Create, &planned_timeouts),
+            (true, true) => (Verb::Update, Action::Update, &planned_timeouts),
+            (true, false) => (Verb::Delete, Action::Delete, &prior_timeouts),
         };
 
         let pool = self.pool();
@@ -63,6 +65,14 @@ impl Session {
             .map_err(untouched)?;
         let block = self.catalog().resource_block(&request.type_name).map_err(untouched)?;
         operation.learn_secrets(block, [&request.prior, &request.planned.state, &request.config]);
+        let observed = self
+            .provider
+            .1
+            .as_ref()
+            .map(|it| (it, ObjectId::of(&request.type_name, &request.prior)));
+        if let Some((observer, object)) = observed.clone().filter(|_| verb == Verb::Delete) {
+            operation.deleting.get_or_init(|| Deleting { object, observer: observer.clone() });
+        }
         let change = Change { pool, operation: &operation, resource, request: Arc::new(request) };
         let answer = if prior_timeouts != planned_timeouts && change.is_empty() {
             operation.supervise(async { Ok(done(change.request.planned.clone())) }).await
@@ -79,6 +89,9 @@ impl Session {
             kept
         });
         change.count(&answer, is_new && keep.exists());
+        if let Some((observer, object)) = observed {
+            observer.applied(&object, action, change.outcome(&answer));
+        }
         match answer {
             Ok(mut response) => {
                 operation.annotate(&mut response.diagnostics);
@@ -94,8 +107,9 @@ impl Session {
 impl Change<'_> {
     async fn carry_out_in_turn(&self, can_resume: bool) -> Result<ApplyResponse, Error> {
         let operation = self.operation;
-        let turn = operation.supervise(async { Ok(operation.take_turn_to_write().await) });
-        let _turn = if operation.scope.traits().serial_writes { Some(turn.await?) } else { None };
+        if operation.scope.traits().serial_writes {
+            operation.supervise(operation.take_turn_to_write().map(Ok)).await?;
+        }
         self.carry_out_once(can_resume).await
     }
 
@@ -195,6 +209,15 @@ impl Change<'_> {
         let mut trail = self.operation.trail.lock();
         let is_ours = self.operation.label.verb != Verb::Create || trail.owns_an_object();
         reported.or_else(|| trail.checkpoint.take()).filter(|_| is_ours)
+    }
+
+    fn outcome(&self, answer: &Result<ApplyResponse, Error>) -> Outcome {
+        let trail = self.operation.trail.lock();
+        match answer {
+            Ok(response) if !Diagnostic::any_error(&response.diagnostics) => Outcome::Done,
+            _ if trail.in_use.as_ref().is_some_and(|it| it.is_out_of_order) => Outcome::OutOfOrder,
+            _ => Outcome::Failed,
+        }
     }
 
     fn count(&self, answer: &Result<ApplyResponse, Error>, kept_something_new: bool) {

@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
+use tfbox_value::msgpack;
+
 use super::timeouts::{self, Timeouts};
 use super::{Pool, Session, accept, admit};
 use crate::catalog::{self, Fault, ResourceType, Unknowns};
 use crate::contract::{
-    Diagnostic, ImportRequest, ImportResponse, Object, PlanRequest, PlanResponse, ReadRequest,
-    ReadResponse, UpgradeRequest, UpgradeResponse,
+    Diagnostic, ImportRequest, ImportResponse, Object, PathStep, PlanRequest, PlanResponse,
+    ReadRequest, ReadResponse, UpgradeRequest, UpgradeResponse,
 };
+use crate::observer::{Action, ObjectId, PlannedChange};
 use crate::operation::{Deadline, Label, Operation, Running, Verb};
 use crate::{Error, text};
 
@@ -57,7 +60,26 @@ impl Session {
     }
 
     /// Plans a create, an update or a delete.
-    pub async fn plan(&self, mut request: PlanRequest) -> Result<PlanResponse, Error> {
+    pub async fn plan(&self, request: PlanRequest) -> Result<PlanResponse, Error> {
+        let Some(observer) = &self.provider.1 else { return self.make_plan(request).await };
+        let (type_name, prior) = (request.type_name.clone(), request.prior.state.clone());
+        let mut response = self.make_plan(request).await?;
+        let resource = self.catalog().resource(&type_name)?;
+        if let Some(action) = action(resource, &prior, &response) {
+            let change = PlannedChange {
+                object: ObjectId::of(&type_name, &prior),
+                action,
+                prior: &prior,
+                planned: &response.planned.state,
+                may_be_refused: self.provider.0.scope.traits().may_be_refused,
+            };
+            let remarks = observer.planned(change).await;
+            response.diagnostics.extend(remarks);
+        }
+        Ok(response)
+    }
+
+    async fn make_plan(&self, mut request: PlanRequest) -> Result<PlanResponse, Error> {
         let resource = self.catalog().resource(&request.type_name)?;
         timeouts::take(resource, &mut request.prior.state)?;
         timeouts::take(resource, &mut request.config)?;
@@ -68,7 +90,7 @@ impl Session {
         admit(&operation, [&request.prior.state, &request.proposed, &request.config])?;
         let block = self.catalog().resource_block(&request.type_name)?;
         operation.learn_secrets(block, [&request.prior.state, &request.config]);
-        let is_delete = request.proposed == tfbox_value::msgpack::NULL;
+        let is_delete = request.proposed == msgpack::NULL;
         if is_delete && !self.catalog().declared.capabilities.plan_destroy {
             // Still supervised, so that a cancelled run can't finish its plan.
             return operation.supervise(async { Ok(plain_delete(request.prior)) }).await;
@@ -160,6 +182,32 @@ fn subject(type_name: &str, resource: &ResourceType, state: &[u8]) -> String {
         Some(id) => format!("{type_name} [id={}]", text::line(&id, 80)),
         None => type_name.into(),
     }
+}
+
+/// `None` for a plan that has failed, or changes nothing.
+fn action(resource: &ResourceType, prior: &[u8], response: &PlanResponse) -> Option<Action> {
+    let planned = &response.planned.state;
+    // One value has many encodings.
+    let decode = |state: &[u8]| {
+        let mut state = state.to_vec();
+        timeouts::take(resource, &mut state).ok()?;
+        msgpack::decode(&state, &resource.state).ok()
+    };
+    if Diagnostic::any_error(&response.diagnostics) || prior == planned {
+        return None;
+    } else if prior == msgpack::NULL {
+        return Some(Action::Create);
+    } else if !response.planned.exists() {
+        return Some(Action::Delete);
+    }
+    let (prior, planned) = (decode(prior)?, decode(planned)?);
+    // The engine passes over a path whose value stays the same.
+    let changes = |path: &Vec<PathStep>| match path.first() {
+        Some(PathStep::Attribute(name)) => prior.get(name) != planned.get(name),
+        _ => true,
+    };
+    let replaces = response.requires_replace.iter().any(changes);
+    (prior != planned).then_some(if replaces { Action::Replace } else { Action::Update })
 }
 
 fn plain_delete(prior: Object) -> PlanResponse {

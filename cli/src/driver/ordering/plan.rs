@@ -1,0 +1,227 @@
+//! A plan as `show -json` gives it, and whether one goes beyond another.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+use tfbox_runtime::observer::Action;
+
+use crate::driver::state::State;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Plan {
+    pub variables: BTreeMap<String, Value>,
+    #[serde(deserialize_with = "by_address")]
+    resource_changes: BTreeMap<(String, Option<String>), Change>,
+    output_changes: BTreeMap<String, Change>,
+    action_invocations: Vec<Value>,
+}
+
+#[derive(Deserialize)]
+struct ResourceChange {
+    address: String,
+    previous_address: Option<String>,
+    deposed: Option<String>,
+    change: Change,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Change {
+    actions: Vec<String>,
+    before: Value,
+    after: Value,
+    /// The shape of `after`, with `true` for each part that is not yet known.
+    after_unknown: Value,
+    importing: Value,
+    #[serde(skip)]
+    moved_from: Option<String>,
+}
+
+fn by_address<'de, D: Deserializer<'de>>(
+    from: D,
+) -> Result<BTreeMap<(String, Option<String>), Change>, D::Error> {
+    let keyed = |it: ResourceChange| {
+        ((it.address, it.deposed), Change { moved_from: it.previous_address, ..it.change })
+    };
+    Ok(Vec::deserialize(from)?.into_iter().map(keyed).collect())
+}
+
+impl Plan {
+    /// What is done to an instance, unless it is a delete that waits for its dependents.
+    pub fn action_before_dependents(&self, address: &str) -> Option<Action> {
+        match self.current(address)?.actions()[..] {
+            ["update"] => Some(Action::Update),
+            ["delete"] => Some(Action::Delete),
+            ["delete", "create"] => Some(Action::Replace),
+            _ => None,
+        }
+    }
+
+    /// Whether it only deletes what is at `address`, and that is the object with these attributes.
+    pub fn removes(&self, address: &str, attributes: &Value) -> bool {
+        self.current(address)
+            .is_some_and(|it| it.actions() == ["delete"] && it.before["id"] == attributes["id"])
+    }
+
+    /// The addresses whose old object has been replaced, or at least deleted, by the time of
+    /// `state`. `held_up` are the blocks whose deletes come after a refused one.
+    pub fn replaced_since(&self, state: &State, held_up: &BTreeSet<String>) -> BTreeSet<String> {
+        let mut replaced: BTreeSet<_> =
+            self.resource_changes.keys().map(|(at, _)| at.clone()).collect();
+        for (resource, instance) in state.instances() {
+            let address = resource.address(instance);
+            // The new object may have the old one's id, unless both must exist at once.
+            let is_untouched = self.current(&address).is_some_and(|it| {
+                it.before["id"] == instance.attributes["id"]
+                    && (it.actions() != ["delete", "create"] || held_up.contains(&resource.block()))
+            });
+            if is_untouched {
+                replaced.remove(&address);
+            }
+        }
+        replaced
+    }
+
+    /// The first thing that it would do and `approved` would not.
+    pub fn beyond(&self, approved: &Self) -> Option<String> {
+        let resources = self.resource_changes.iter().find_map(|(key, change)| {
+            // The old object of a replacement has become a deposed one.
+            let earlier = approved.resource_changes.get(key).or_else(|| approved.current(&key.0));
+            Some(format!("would {} {}", change.beyond(earlier)?, key.0))
+        });
+        let mut outputs = self.output_changes.iter().filter(|(_, it)| it.actions() != ["no-op"]);
+        let is_new = |(name, change): &(&String, &Change)| {
+            approved.output_changes.get(*name).is_none_or(|it| !it.covers(change))
+        };
+        let invokes =
+            self.action_invocations.iter().any(|it| !approved.action_invocations.contains(it));
+        let excess = resources
+            .or_else(|| outputs.find(is_new).map(|(name, _)| format!("would change output.{name}")))
+            .or_else(|| invokes.then(|| "would invoke an action".into()));
+        excess.map(|excess| format!("{excess}, in a way that the approved one did not"))
+    }
+
+    fn current(&self, address: &str) -> Option<&Change> {
+        self.resource_changes.get(&(address.into(), None))
+    }
+}
+
+impl Change {
+    fn actions(&self) -> Vec<&str> {
+        self.actions.iter().map(String::as_str).collect()
+    }
+
+    /// What it does that `approved` doesn't, as a verb.
+    fn beyond(&self, approved: Option<&Self>) -> Option<String> {
+        let nothing = Self::default();
+        let approved = approved.unwrap_or(&nothing);
+        if !self.importing.is_null() && self.importing != approved.importing {
+            return Some("import".into());
+        }
+        if self.moved_from.is_some() && self.moved_from != approved.moved_from {
+            return Some("move".into());
+        }
+        let has = |action| approved.actions().contains(&action);
+        let is_same_object = match &self.before["id"] {
+            Value::Null => self.before == approved.before,
+            id => *id == approved.before["id"],
+        };
+        let is_within = match self.actions()[..] {
+            ["no-op" | "read"] => true,
+            // These may be what is left of a replacement.
+            ["create"] => has("create") && approved.covers(self),
+            ["delete"] => has("delete") && is_same_object,
+            // Its delete came before the refused one, so this would be a second replacement.
+            ["delete", "create"] => false,
+            ["update"] => has("update") && is_same_object && self.updates_as(approved),
+            _ => self.actions == approved.actions && is_same_object && approved.covers(self),
+        };
+        (!is_within).then(|| self.actions.join(" and "))
+    }
+
+    /// Whether it changes only what `approved` does, from and to the same values. An update that is
+    /// planned anew each time has been done once already, so its values have moved on.
+    fn updates_as(&self, approved: &Self) -> bool {
+        let changed: Vec<_> = self.attributes().filter(|name| self.changes(name)).collect();
+        // What the server computes may have moved on by itself.
+        let is_computed = |name: &str| self.after_unknown[name] == true;
+        let has_known = changed.iter().any(|name| !is_computed(name));
+        changed.into_iter().all(|name| {
+            approved.changes(name)
+                && approved.part(name).covers(self.part(name))
+                && (self.before[name] == approved.before[name] || (has_known && is_computed(name)))
+        })
+    }
+
+    fn attributes(&self) -> impl Iterator<Item = &str> {
+        keys([&self.before, &self.after, &self.after_unknown]).into_iter()
+    }
+
+    fn changes(&self, name: &str) -> bool {
+        self.part(name).has_unknowns() || self.after[name] != self.before[name]
+    }
+
+    fn part(&self, name: &str) -> Planned<'_> {
+        Planned(&self.after[name], &self.after_unknown[name])
+    }
+
+    fn covers(&self, later: &Self) -> bool {
+        Planned(&self.after, &self.after_unknown)
+            .covers(Planned(&later.after, &later.after_unknown))
+    }
+}
+
+/// A value, and its unknowns.
+#[derive(Clone, Copy)]
+struct Planned<'a>(&'a Value, &'a Value);
+
+impl Planned<'_> {
+    /// Whether `later` is something that this could have turned out to be.
+    fn covers(self, later: Self) -> bool {
+        let at = |it: Self, index| Self(&it.0[index], &it.1[index]);
+        match (self.0, later.0) {
+            _ if *self.1 == true => true,
+            _ if *later.1 == true => false,
+            (Value::Object(_), Value::Object(_)) => {
+                keys([self.0, self.1, later.0, later.1]).into_iter().all(|key| {
+                    Self(&self.0[key], &self.1[key]).covers(Self(&later.0[key], &later.1[key]))
+                })
+            }
+            (Value::Array(old), Value::Array(new)) => {
+                let is_in_place = |i: usize| at(self, i).covers(at(later, i));
+                let has_place = |j: usize| (0..old.len()).any(|i| at(self, i).covers(at(later, j)));
+                let is_kept = |i: usize| (0..new.len()).any(|j| at(self, i).covers(at(later, j)));
+                // Once its elements are known, a set may be in another order, and shorter.
+                (old.len() == new.len() && (0..new.len()).all(is_in_place))
+                    || (self.has_unknowns()
+                        && new.len() <= old.len()
+                        && (0..new.len()).all(has_place)
+                        && (0..old.len()).all(is_kept))
+            }
+            (old, new) => old == new,
+        }
+    }
+
+    fn has_unknowns(self) -> bool {
+        let has_some = |part| Self(&Value::Null, part).has_unknowns();
+        match self.1 {
+            Value::Array(parts) => parts.iter().any(has_some),
+            Value::Object(parts) => parts.values().any(has_some),
+            flag => *flag == true,
+        }
+    }
+}
+
+fn keys<const N: usize>(objects: [&Value; N]) -> BTreeSet<&str> {
+    objects
+        .into_iter()
+        .filter_map(Value::as_object)
+        .flat_map(|it| it.keys())
+        .map(String::as_str)
+        .collect()
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,97 @@
+//! A delete that the server refuses because something still uses the object.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::{Operation, Verb};
+use crate::contract::bindings::tfbox::provider::host::Outlook;
+use crate::observer::{ObjectId, Observer};
+use crate::{Error, ErrorKind, text};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+
+/// How long after the run's last other change a server may still be catching up with it.
+const SETTLING: Duration = Duration::from_secs(5);
+
+/// The object that a delete is of, and who knows the rest of the plan.
+pub(crate) struct Deleting {
+    pub(crate) object: ObjectId,
+    pub(crate) observer: Arc<dyn Observer>,
+}
+
+pub(crate) struct InUse {
+    pub(super) by: String,
+    refusals: u32,
+    /// Since when nothing has been happening that might free the object.
+    is_idle_since: Instant,
+    pub(crate) is_out_of_order: bool,
+}
+
+impl Operation {
+    /// Returns when it is worth trying again, and ends the operation if it never will be.
+    pub(crate) async fn still_in_use(&self, by: &str, outlook: Outlook) {
+        let by = text::line(&self.masked(by, 2000), 500);
+        let has_hope = outlook != Outlook::Staying || self.scope.run.has_a_change_under_way(self);
+        let (refusals, idle) = {
+            let mut trail = self.trail.lock();
+            trail.answered(format!("still in use: {by}"), true);
+            let earlier = trail.in_use.take();
+            let refusals = earlier.as_ref().map_or(0, |it| it.refusals.saturating_add(1));
+            let idle = earlier.filter(|_| !has_hope).map_or(Instant::now(), |it| it.is_idle_since);
+            let by = by.clone();
+            trail.in_use =
+                Some(InUse { by, refusals, is_idle_since: idle, is_out_of_order: false });
+            (refusals, idle.elapsed())
+        };
+
+        if let Some(Deleting { object, observer }) = self.deleting.get()
+            && outlook != Outlook::Leaving
+            && let Some(advice) = observer.refused(object).await
+        {
+            self.trail.lock().in_use.iter_mut().for_each(|it| it.is_out_of_order = true);
+            return self.stay_in_use(&by, &advice).await;
+        }
+        if idle >= SETTLING {
+            let advice = "Nothing else in this run is changing, so waiting can't help. Remove or \
+                          change what uses it, and apply again.";
+            return self.stay_in_use(&by, advice).await;
+        }
+        let ceiling = if has_hope { LONGEST_PAUSE } else { SETTLING / 4 };
+        self.stand_aside(FIRST_PAUSE.saturating_mul(1 << refusals.min(8)).min(ceiling)).await;
+    }
+
+    /// Whether it may yet free some object.
+    pub(crate) fn is_changing_things(&self) -> bool {
+        let is_waiting_for_others = self.trail.lock().in_use.is_some();
+        matches!(self.label.verb, Verb::Create | Verb::Update | Verb::Delete)
+            && !is_waiting_for_others
+    }
+
+    async fn stay_in_use(&self, by: &str, advice: &str) {
+        let detail =
+            format!("The server refused, and the object stays in state:\n  {by}\n\n{advice}");
+        self.fail(Error::new(ErrorKind::InUse, format!("Still in use: {}", self.label), detail));
+        std::future::pending().await
+    }
+
+    /// Waits without its locks or its turn, which the change that frees the object may need.
+    async fn stand_aside(&self, pause: Duration) {
+        let locks = self.scope.locks.held_by(self.id);
+        self.scope.locks.leave_all(self.id);
+        let had_turn = self.turn.lock().take().is_some();
+        {
+            let _waiting = self.wait("waiting until nothing uses it".into());
+            self.sleep(pause).await;
+        }
+        if had_turn {
+            self.take_turn_to_write().await;
+        }
+        for name in locks {
+            if let Err(refusal) = self.lock(&name).await {
+                self.fail(Error::host("take a lock again", refusal));
+                return std::future::pending().await;
+            }
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! One apply updates the dependent, and then deletes what it used.
+
+use tfbox_tests::{HttpBackend, Project, on_both_engines};
+
+use super::{
+    APPLY, CONFIGURATION, OFF, REPAIRED, assert_converged, assert_no_flag, prepare, start,
+};
+use crate::{object, project};
+
+on_both_engines!(
+    a_count_that_goes_to_zero_converges_in_one_apply,
+    a_removed_block_in_a_module_with_a_key_converges,
+    a_saved_plan_is_repaired_only_on_request,
+    what_the_removed_object_uses_is_deleted_after_it,
+    a_replacement_fails_at_once_with_the_block_to_add,
+);
+
+fn a_count_that_goes_to_zero_converges_in_one_apply(project: Project) {
+    let follower = r#"resource "terraform_data" "next" { input = restapi_object.server.data }
+        output "uses" { value = terraform_data.next.output }"#;
+    let api = start(&project, &format!("{CONFIGURATION}{follower}"));
+
+    project.tfbox(OFF).succeeds().says("Still in use").says("planning again");
+    assert_eq!(api.writes(), REPAIRED);
+    assert_converged(&project, &api);
+}
+
+#[test]
+fn the_user_is_asked_once_and_a_no_changes_nothing() {
+    let project = project();
+    let api = start(&project, CONFIGURATION);
+    let answer =
+        |text| project.tfbox("apply").env("TF_CLI_ARGS_apply", "-var on=false").input(text);
+
+    answer("no\n").fails();
+    assert!(api.writes().is_empty());
+    assert_eq!(answer("yes\n").succeeds().count("Enter a value"), 1);
+    assert_converged(&project, &api);
+}
+
+fn a_removed_block_in_a_module_with_a_key_converges(project: Project) {
+    let root = "module \"m\" {\nsource = \"./m\"\nfor_each = toset([\"a.b]\\\"c\"])\n}";
+    let api = prepare(&project, root);
+    project.write("m/main.tf", CONFIGURATION);
+    project.write("m/versions.tf", project.read("versions.tf"));
+    let backend = HttpBackend::start();
+    backend.serve(&project);
+    project.init();
+    project.apply();
+    api.take_requests();
+
+    let server = CONFIGURATION.split_at(CONFIGURATION.rfind("resource").unwrap()).1;
+    project.write("m/main.tf", server.replace("restapi_object.group", "[]"));
+    project.apply();
+    assert_eq!(api.writes(), REPAIRED);
+    assert!(!backend.is_locked() && backend.instances().len() == 1);
+    project.assert_no_changes();
+}
+
+fn a_saved_plan_is_repaired_only_on_request(project: Project) {
+    let api = start(&project, CONFIGURATION);
+    project.tfbox("plan -var on=false -out saved").succeeds();
+    project
+        .tfbox("apply saved")
+        .fails()
+        .says("restapi_object.server")
+        .says("repair_ordering = true");
+    assert_eq!(api.writes(), REPAIRED[..1]);
+    assert_no_flag(&project);
+
+    api.take_requests();
+    project.prepend("tfbox.toml", "repair_ordering = true");
+    project.tfbox("plan -var on=false -out saved").succeeds();
+    project.tfbox("apply saved").succeeds();
+    assert_eq!(api.writes(), REPAIRED);
+    assert_converged(&project, &api);
+}
+
+#[test]
+fn json_output_is_repaired_only_on_request_and_stays_json() {
+    let project = project();
+    let api = start(&project, CONFIGURATION);
+    project.tfbox(OFF).arg("-json").fails().says("TFBOX_REPAIR_ORDERING");
+
+    let apply = project.tfbox(OFF).arg("-json").env("TFBOX_REPAIR_ORDERING", "true").succeeds();
+    assert!(
+        apply.stdout.lines().all(|line| serde_json::from_str::<serde_json::Value>(line).is_ok())
+    );
+    assert_converged(&project, &api);
+}
+
+#[test]
+fn the_repair_can_be_turned_off() {
+    let project = project();
+    let api = start(&project, CONFIGURATION);
+    project.prepend("tfbox.toml", "repair_ordering = false");
+
+    project.tfbox(OFF).fails().says("restapi_object.server").never_says("planning again");
+    assert_eq!(api.writes(), REPAIRED[..1]);
+}
+
+fn what_the_removed_object_uses_is_deleted_after_it(project: Project) {
+    let base = r#"resource "restapi_object" "base" {
+        count = var.on ? 1 : 0
+        path  = "/groups"
+        data  = jsonencode({ id = "0" })
+    }"#;
+    let uses = r#"{ id = "1", uses = ["/groups/${restapi_object.base[0].id}"] }"#;
+    let api = start(&project, &(CONFIGURATION.replace(r#"{ id = "1" }"#, uses) + base));
+
+    project.tfbox(OFF).succeeds();
+    assert_eq!(api.writes(), [&REPAIRED[..], &["DELETE /groups/0"]].concat());
+    assert_converged(&project, &api);
+}
+
+#[test]
+fn a_replacement_on_the_command_line_is_made_once() {
+    let project = project();
+    let api = start(&project, &format!("{CONFIGURATION}{}", object("other")));
+
+    project.tfbox(OFF).arg("-replace=restapi_object.other").succeeds();
+    assert_eq!(api.writes().iter().filter(|write| *write == "POST /objects").count(), 1);
+    assert_converged(&project, &api);
+}
+
+fn a_replacement_fails_at_once_with_the_block_to_add(project: Project) {
+    let api = start(&project, CONFIGURATION);
+    project.edit("main.tf", r#"jsonencode({ id = "1" })"#, r#"jsonencode({ id = "2" })"#);
+    let replace = || project.tfbox(APPLY).arg("-replace=restapi_object.group[0]");
+
+    let apply = replace().fails();
+    apply.says("InUse by").says("restapi_object.server").says("Add this to restapi_object.group");
+    apply.says("lifecycle { create_before_destroy = true }").never_says("planning again");
+    assert_eq!(api.writes(), REPAIRED[..1]);
+
+    project.edit("main.tf", "count =", "lifecycle { create_before_destroy = true }\ncount =");
+    replace().succeeds();
+    assert_eq!(api.objects("/groups").len(), 1);
+}
+
+#[test]
+fn a_delete_that_is_not_refused_needs_no_repair() {
+    let project = project();
+    let api = start(&project, CONFIGURATION);
+    api.behave();
+
+    project.tfbox(OFF).succeeds().never_says("planning again");
+    assert_eq!(api.writes(), REPAIRED[..2]);
+}

@@ -1,0 +1,15 @@
+//! Finds its object in use by something that will never let go, and would try for ever.
+
+use tfbox_test_guests::host::{Outlook, still_in_use};
+use tfbox_test_guests::{Provider, export};
+
+struct StaysInUse;
+export!(StaysInUse);
+
+impl Provider for StaysInUse {
+    fn misbehave() {
+        loop {
+            still_in_use("a machine that is running", Outlook::Staying);
+        }
+    }
+}
