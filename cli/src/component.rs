@@ -100,6 +100,13 @@ impl Component {
         }
     }
 
+    /// Adds what a bundled provider needs and no table has to say.
+    pub fn complete(&self, policy: &mut Policy) {
+        if matches!(self, Self::Bundled(Bundled { name: "aws", .. })) {
+            policy.sign_for_aws();
+        }
+    }
+
     pub async fn load(
         &self,
         runtime: &Runtime,

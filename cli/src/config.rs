@@ -162,6 +162,7 @@ impl Sandboxed {
             Identity::deserialize(ValueDeserializer::from(table))?;
         component.anchor(folder);
         policy.anchor_paths(folder);
+        component.complete(&mut policy);
         Ok(Self { name: name.into(), source, component, policy })
     }
 }

@@ -13,5 +13,7 @@ pub fn protect_own_files(policy: &mut Policy) {
     policy.hidden.extend(
         [folders::cache(), folders::state(), folders::journal().ok()].into_iter().flatten(),
     );
+    policy.hidden.extend(policy.credential_files());
+    policy.configuration.extend(policy.credential_programs());
     policy.configuration.extend(std::env::current_exe());
 }

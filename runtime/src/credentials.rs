@@ -1,6 +1,6 @@
 //! Gets, keeps and renews the credentials that the policy names. Nothing here has `Debug`.
 
-mod aws_keys;
+pub(crate) mod aws;
 mod oauth;
 mod sigv4;
 mod source;
@@ -31,7 +31,9 @@ pub(crate) struct Keeper {
     pub(crate) rule: Credential,
     /// Locked during a renewal, so that those who need one wait for the same.
     latest: tokio::sync::Mutex<Latest>,
-    recent: Mutex<VecDeque<Arc<Issued>>>,
+    /// Shared by all `provider` blocks, so that each one's replies are rid of the others' too.
+    recent: Arc<Mutex<VecDeque<Arc<Issued>>>>,
+    block: aws::Settings,
 }
 
 #[derive(Default)]
@@ -60,7 +62,13 @@ pub(crate) enum Proof {
 
 impl Keeper {
     pub(crate) fn new(rule: &Credential) -> Self {
-        Self { rule: rule.clone(), latest: Default::default(), recent: Mutex::default() }
+        let (latest, recent, block) = Default::default();
+        Self { rule: rule.clone(), latest, recent, block }
+    }
+
+    /// One for a single `provider` block, which has its own say in where the keys come from.
+    fn for_block(&self, block: aws::Settings) -> Self {
+        Self { recent: self.recent.clone(), block, ..Self::new(&self.rule) }
     }
 
     /// The credential to send now. It is got anew if it is near its expiry, if one of its files has
@@ -88,7 +96,7 @@ impl Keeper {
         }
         let problem = match &latest.failure {
             Some((when, problem)) if *when > asked => problem.clone(),
-            _ => match issue(&self.rule.kind, operation).await {
+            _ => match issue(&self.rule.kind, &self.block, operation).await {
                 Ok(issued) => {
                     let issued = self.remember(issued);
                     *latest = Latest { issued: Some(issued.clone()), files, failure: None };
@@ -116,11 +124,16 @@ impl Keeper {
 
     fn stamps(&self) -> Vec<Option<Stamp>> {
         let stamp = |file: std::fs::Metadata| Some((file.ino(), file.len(), file.modified().ok()?));
-        self.rule.files().iter().map(|path| stamp(path.metadata().ok()?)).collect()
+        let files = self.rule.files();
+        files.iter().chain(self.block.files()).map(|path| stamp(path.metadata().ok()?)).collect()
     }
 }
 
-async fn issue(kind: &Kind, operation: &Operation) -> Result<Issued, String> {
+async fn issue(
+    kind: &Kind,
+    block: &aws::Settings,
+    operation: &Operation,
+) -> Result<Issued, String> {
     let started = SystemTime::now();
     let mut secrets = Secrets::default();
     let (proof, expiry) = match kind {
@@ -144,7 +157,7 @@ async fn issue(kind: &Kind, operation: &Operation) -> Result<Issued, String> {
             (header("Bearer ", &token, &mut secrets)?, expiry)
         }
         Kind::Aws(aws) => {
-            let keys = aws_keys::get(aws, operation).await?;
+            let keys = aws::get(aws, block, operation).await?;
             // The secret key itself is never sent.
             secrets.add_with_base64(keys.session_token().unwrap_or_default());
             let expiry = keys.expiry();

@@ -12,6 +12,7 @@ mod denial;
 mod entry;
 mod file;
 mod gate;
+mod late;
 mod listing;
 mod names;
 mod resolve;
@@ -25,6 +26,7 @@ use std::sync::Arc;
 use tokio::sync::Semaphore;
 
 pub(crate) use access::Access;
+pub(crate) use late::HiddenFiles;
 
 use crate::Error;
 use crate::policy::Policy;
@@ -46,13 +48,13 @@ pub(crate) struct Files {
 
 impl Files {
     /// Links in the policy's own paths are followed now, and once.
-    pub(crate) fn new(policy: &Policy) -> Result<Self, Error> {
+    pub(crate) fn new(policy: &Policy, late: &HiddenFiles) -> Result<Self, Error> {
         let here =
             std::env::current_dir().map_err(|cause| Error::host("find its folder", cause))?;
         Ok(Self {
             root_module: resolve::real(&here.join(&policy.root_module)),
             policy_folder: resolve::real(&here.join(&policy.folder)),
-            rules: Rules::new(policy, &here),
+            rules: Rules::new(policy, late, &here),
             slots: Arc::new(Semaphore::new(policy.limits.files as usize)),
             appending: Mutex::default(),
         })

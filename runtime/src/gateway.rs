@@ -16,6 +16,7 @@ mod pool;
 mod proxies;
 mod request;
 mod retry;
+mod throttling;
 mod tls;
 mod wire;
 
@@ -26,7 +27,7 @@ use http_body_util::{BodyExt, Full};
 use wasmtime_wasi_http::{RequestOptions, WasiBody};
 
 pub(crate) use budget::Budget;
-pub(crate) use own::send_own;
+pub(crate) use own::{send_nearby, send_own};
 pub(crate) use retry::CoolDowns;
 
 use crate::Error;
@@ -47,7 +48,7 @@ pub(crate) type Reply = http::Response<bytes::Bytes>;
 pub(crate) struct Gateway {
     connector: Connector,
     pool: Pool,
-    credentials: Vec<Keeper>,
+    pub(crate) credentials: Vec<Keeper>,
 }
 
 impl Gateway {

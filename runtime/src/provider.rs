@@ -92,7 +92,7 @@ impl Provider {
         let granted = |name: &String| Some((name.clone(), std::env::var(name).ok()?));
         let scope = Arc::new(Scope {
             name: name.into(),
-            files: Files::new(&policy)?,
+            files: Files::new(&policy, run.hidden_files())?,
             environment: policy.allow_env.iter().filter_map(granted).collect(),
             gateway: Gateway::new(&policy)?,
             policy,

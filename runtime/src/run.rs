@@ -9,6 +9,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::audit::AuditLog;
+use crate::files::HiddenFiles;
 use crate::gateway::CoolDowns;
 use crate::journal::Journal;
 use crate::operation::Operation;
@@ -28,6 +29,7 @@ struct Inner {
     live: watch::Sender<BTreeMap<u64, Arc<Operation>>>,
     tally: Mutex<Tally>,
     cool_downs: CoolDowns,
+    hidden_files: HiddenFiles,
     journal: OnceLock<Journal>,
     audit_log: OnceLock<AuditLog>,
 }
@@ -153,6 +155,10 @@ impl Run {
 
     pub(crate) fn audit_log(&self) -> Option<&AuditLog> {
         self.0.audit_log.get()
+    }
+
+    pub(crate) fn hidden_files(&self) -> &HiddenFiles {
+        &self.0.hidden_files
     }
 
     pub(crate) fn cool_downs(&self) -> &CoolDowns {

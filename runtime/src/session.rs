@@ -17,6 +17,7 @@ use crate::catalog::{self, Catalog, Fault, Unknowns};
 use crate::contract::{
     ConfigureRequest, Diagnostic, ReadDataRequest, ReadDataResponse, Subject, ValidateRequest,
 };
+use crate::credentials::aws::take_block_keys;
 use crate::operation::{Operation, Verb};
 use crate::policy::Limits;
 use crate::sync::Mutex;
@@ -46,7 +47,10 @@ impl Session {
     pub async fn validate(&self, mut request: ValidateRequest) -> Result<Vec<Diagnostic>, Error> {
         let mut host_diagnostics = Vec::new();
         let (subject, block) = match &request.subject {
-            Subject::Provider => (self.subject(), &self.catalog().declared.provider.block),
+            Subject::Provider => {
+                take_block_keys(&self.provider.0.scope, &mut request.config)?;
+                (self.subject(), &self.catalog().declared.provider.block)
+            }
             Subject::Data(name) => (name.clone(), &self.catalog().data_source(name)?.block),
             Subject::Ephemeral(name) => (name.clone(), &self.catalog().ephemeral(name)?.block),
             Subject::Managed(name) => {
@@ -70,10 +74,14 @@ impl Session {
     }
 
     /// Sets the configuration that later operations run under.
-    pub async fn configure(&self, request: ConfigureRequest) -> Result<Vec<Diagnostic>, Error> {
+    pub async fn configure(&self, mut request: ConfigureRequest) -> Result<Vec<Diagnostic>, Error> {
         let block = &self.catalog().declared.provider.block;
         self.provider.0.scope.secrets.learn(block, &request.config);
+        let keys = take_block_keys(&self.provider.0.scope, &mut request.config)?;
         let pool = self.pool().succeeded_by(Some(request));
+        if let Some(keys) = keys {
+            pool.shared.block_keys.get_or_init(|| keys);
+        }
         *self.pool.lock() = pool.clone();
         let operation = pool.begin(Verb::Configure, self.subject());
         let mut diagnostics = pool.configure(&operation).await?;

@@ -1,6 +1,9 @@
 //! Credentials that the host adds, against a guest that keeps and logs all that it sees.
 
 mod aws;
+mod aws_blocks;
+mod aws_sources;
+mod aws_throttling;
 mod echoes;
 mod guest_secrets;
 mod neighbours;

@@ -86,6 +86,7 @@ impl Call {
         policy.allow_dirs = readable.chain(writable).collect::<Result<_, _>>()?;
         policy.root_module = folder.into();
         policy.anchor_paths(folder);
+        self.component.complete(&mut policy);
         protect_own_files(&mut policy);
         policy.timeouts.default = self.timeout.unwrap_or(policy.timeouts.default);
         self.component.anchor(folder);

@@ -80,3 +80,25 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn the_bundled_aws_provider_is_signed_for_whether_or_not_its_table_says_so() {
+    let policy = |component: &str, lines: &str| {
+        let table = format!(
+            "[providers.aws]\nsource = 'tfbox/aws'\ncomponent = '{component}'\n\
+             allow_hosts = ['https://a.test']\n{lines}"
+        );
+        Config::parse(&table, Path::new("/repo/tfbox.toml")).unwrap().providers.remove(0).policy
+    };
+    let credential =
+        |host, keys| format!("credentials = [{{ hosts = ['{host}'], aws = {{ {keys} }} }}]");
+    assert_eq!(
+        policy("builtin:aws", ""),
+        policy("aws.wasm", &credential("https://a.test", "provider_block = true"))
+    );
+    assert_eq!(
+        policy("builtin:aws", &credential("https://b.test", "profile = 'p'")),
+        policy("aws.wasm", &credential("https://b.test", "profile = 'p', provider_block = true"))
+    );
+    assert!(policy("aws.wasm", "").credentials.is_empty());
+}

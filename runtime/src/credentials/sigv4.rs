@@ -10,7 +10,7 @@ use aws_sigv4::http_request::{
 use aws_sigv4::sign::v4::SigningParams;
 use http::{HeaderMap, HeaderValue, Method, header};
 
-use super::aws_keys::variable;
+use super::aws::usual_region;
 use crate::policy::Origin;
 use crate::policy::credentials::Aws;
 
@@ -63,7 +63,6 @@ pub(crate) fn sign(
 fn scope(aws: &Aws, origin: &Origin, headers: &HeaderMap) -> Result<(String, String), String> {
     let host = origin.host.to_string();
     let (service, region) = claimed(headers).or_else(|| of_host(&host)).unzip();
-    let usual_region = || variable("AWS_REGION").or_else(|| variable("AWS_DEFAULT_REGION"));
     let lacking = |key| format!("the host's name gives no AWS {key}: set aws.{key}");
     let service = aws.service.clone().or(service.map(Into::into));
     let region = aws.region.clone().or(region.map(Into::into)).or_else(usual_region);

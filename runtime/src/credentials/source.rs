@@ -1,6 +1,7 @@
 //! Reads a secret from a variable, a file or a command. No error quotes what was read.
 
 use std::fmt;
+use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -23,12 +24,7 @@ impl Source {
             Self::Variable(name) => std::env::var_os(name)
                 .map(|value| text::decode(value.as_encoded_bytes()))
                 .ok_or("is not set".into()),
-            Self::File(path) => match path.metadata() {
-                // A pipe or a device could block for good, or never end.
-                Ok(file) if !file.is_file() => Err("is not a regular file".into()),
-                Ok(file) if file.len() > LARGEST => Err("is over 1 MiB".into()),
-                _ => text::read(path).map_err(|cause| format!("can't be read: {cause}")),
-            },
+            Self::File(path) => read_file(path),
             Self::Command(command) => {
                 let _waiting = operation.wait(format!("waiting for {self}"));
                 let output = tokio::time::timeout(LONGEST_COMMAND, output(command)).await;
@@ -64,6 +60,15 @@ impl fmt::Display for Source {
             Self::File(path) => write!(f, "the file {}", path.display()),
             Self::Command(command) => write!(f, "the command {}", command.program),
         }
+    }
+}
+
+pub(super) fn read_file(path: &Path) -> Result<String, String> {
+    match path.metadata() {
+        // A pipe or a device could block for good, or never end.
+        Ok(file) if !file.is_file() => Err("is not a regular file".into()),
+        Ok(file) if file.len() > LARGEST => Err("is over 1 MiB".into()),
+        _ => text::read(path).map_err(|cause| format!("can't be read: {cause}")),
     }
 }
 

@@ -4,6 +4,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::denial::Denial;
+use super::late::HiddenFiles;
 use super::names::Folded;
 use super::resolve::spellings;
 use crate::policy::{DirGrant, Policy};
@@ -29,6 +30,7 @@ pub(super) struct Rules {
     grants: Vec<DirGrant>,
     working_folders: Vec<PathBuf>,
     hidden: Vec<(PathBuf, Folded)>,
+    late: HiddenFiles,
     configuration: Vec<Folded>,
 }
 
@@ -40,7 +42,7 @@ impl Need {
 
 impl Rules {
     /// `here` is the process's own folder.
-    pub(super) fn new(policy: &Policy, here: &Path) -> Self {
+    pub(super) fn new(policy: &Policy, late: &HiddenFiles, here: &Path) -> Self {
         let spelled = |path: &PathBuf| spellings(&here.join(path));
         let grants = policy.allow_dirs.iter().flat_map(|&DirGrant { ref path, write }| {
             spelled(&policy.folder.join(path)).into_iter().map(move |path| DirGrant { path, write })
@@ -65,6 +67,7 @@ impl Rules {
             grants: grants.collect(),
             working_folders: working_folders.collect(),
             hidden: hidden.iter().flat_map(spelled).map(with_folded).collect(),
+            late: late.clone(),
             configuration: configuration
                 .iter()
                 .flat_map(spelled)
@@ -75,7 +78,7 @@ impl Rules {
 
     pub(super) fn judge(&self, need: Need, path: &Path) -> Result<(), Denial> {
         let folded = Folded::new(path);
-        if folded.is_private() || self.hidden.iter().any(|(_, hidden)| folded.is_within(hidden)) {
+        if folded.is_private() || self.any_hidden(|(_, hidden)| folded.is_within(hidden)) {
             return Err(Denial::HIDDEN);
         }
         let is_granted = self.grants_for(need).any(|grant| path.starts_with(grant));
@@ -118,13 +121,16 @@ impl Rules {
 
     /// Whether a hidden file has this device and inode.
     pub(super) fn hides_inode(&self, inode: (u64, u64)) -> bool {
-        let mut files = self.hidden.iter().filter_map(|(path, _)| path.metadata().ok());
-        files.any(|file| (file.dev(), file.ino()) == inode)
+        self.any_hidden(|(path, _)| path.metadata().is_ok_and(|it| (it.dev(), it.ino()) == inode))
     }
 
     fn holds_protected(&self, folder: &Folded) -> bool {
-        let mut protected = self.hidden.iter().map(|(_, it)| it).chain(&self.configuration);
-        protected.any(|path| path.is_within(folder) && !folder.is_within(path))
+        let is_inside = |path: &Folded| path.is_within(folder) && !folder.is_within(path);
+        self.any_hidden(|(_, path)| is_inside(path)) || self.configuration.iter().any(is_inside)
+    }
+
+    fn any_hidden(&self, test: impl Fn(&(PathBuf, Folded)) -> bool) -> bool {
+        self.hidden.iter().any(&test) || self.late.any(test)
     }
 
     fn grants_for(&self, need: Need) -> impl Iterator<Item = &Path> {

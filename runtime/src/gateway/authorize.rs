@@ -29,6 +29,8 @@ pub(super) fn is_aws(operation: &Operation, request: &Request) -> bool {
 fn bound<'a>(operation: &'a Operation, request: &Request) -> Vec<&'a Keeper> {
     let mut bound: Vec<&Keeper> = Vec::new();
     for keeper in &operation.scope.gateway.credentials {
+        let of_block = operation.shared.block_keys.get().and_then(|keys| keys.in_place_of(keeper));
+        let keeper = of_block.unwrap_or(keeper);
         let covers = |method| {
             let mut hosts = keeper.rule.hosts.iter();
             hosts.any(|host| host.covers(&request.origin, method, request.target.path()))
@@ -161,7 +163,7 @@ async fn issued(
 fn unavailable(request: &Request, problem: &str) -> Failure {
     Failure::Credential {
         origin: request.origin.to_string(),
-        problem: crate::text::line(problem, 600),
+        problem: crate::text::line(problem, 1000),
     }
 }
 

@@ -67,7 +67,7 @@ impl Connector {
         request: &Request,
     ) -> Result<Connection, Failure> {
         let origin = &request.origin;
-        let proxy = self.proxies.for_origin(origin);
+        let proxy = self.proxies.for_origin(origin).filter(|_| !request.is_direct);
         let peer = match &proxy {
             Some(proxy) => format!("{origin} through the proxy {}", proxy.uri()),
             None => format!("{origin} with no proxy"),

@@ -1,7 +1,7 @@
 //! The requests that the host makes for itself, to get a token.
 //!
-//! The policy names their URL, so they need no grant. They change nothing, so they aren't
-//! journalled. They share the proxy, the TLS settings, the latch, the deadline and the audit log.
+//! The policy or the user's variables name their URL, so they need no grant. They change nothing,
+//! so they aren't journalled. They share the TLS settings, the latch, the deadline and the audit log.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,11 +15,14 @@ use crate::policy::Limits;
 
 const LARGEST_REPLY: u64 = 1 << 20;
 
+/// Off a cloud, nothing answers at its metadata address, and the user is waiting for the error.
+const LONGEST_NEARBY: Duration = Duration::from_secs(2);
+
 pub(crate) async fn send_own(
     operation: &Operation,
     request: http::Request<Bytes>,
 ) -> Result<Reply, String> {
-    let reply = send(operation, request).await;
+    let reply = send(operation, request, false).await;
     reply.map_err(|failure| {
         let problem = failure.to_string();
         failure.report(operation);
@@ -27,9 +30,27 @@ pub(crate) async fn send_own(
     })
 }
 
-async fn send(operation: &Operation, request: http::Request<Bytes>) -> Result<Reply, Failure> {
+/// Asks a service of the machine's own. A proxy would see its keys, or answer with another's.
+pub(crate) async fn send_nearby(
+    operation: &Operation,
+    request: http::Request<Bytes>,
+) -> Result<Reply, String> {
+    let is_direct = request.uri().scheme_str() != Some("https");
+    let reply = wire::within(Some(LONGEST_NEARBY), send(operation, request, is_direct)).await;
+    reply.flatten().map_err(|failure| {
+        failure.record(operation);
+        failure.to_string()
+    })
+}
+
+async fn send(
+    operation: &Operation,
+    request: http::Request<Bytes>,
+    is_direct: bool,
+) -> Result<Reply, Failure> {
     let (head, body) = request.into_parts();
-    let request = Request { body, is_hosts_own: true, ..Request::new(head, Default::default())? };
+    let request =
+        Request { body, is_hosts_own: true, is_direct, ..Request::new(head, Default::default())? };
     let budget = Budget::new(&Limits { body: LARGEST_REPLY, ..Limits::default() });
     let (mut tries, mut pause) = (retry::Tries::default(), Duration::ZERO);
     loop {

@@ -25,6 +25,8 @@ pub(super) struct Request {
     pub(super) summary: String,
     /// The host makes it for itself, to a URL that the policy names.
     pub(super) is_hosts_own: bool,
+    /// It goes through no proxy.
+    pub(super) is_direct: bool,
     /// Whether it may change something on the server.
     pub(super) is_write: bool,
     /// Whether sending it twice does no more than sending it once.
@@ -65,6 +67,7 @@ impl Request {
             options,
             summary,
             is_hosts_own: false,
+            is_direct: false,
             is_write: false,
             is_repeatable: true,
             digest: [0; 32],

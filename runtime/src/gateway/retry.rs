@@ -5,6 +5,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use http::{StatusCode, header};
 
+use super::throttling::is_throttled;
 use super::{Failure, Reply, Request};
 use crate::operation::Operation;
 use crate::policy::{Origin, ReplyRule};
@@ -59,7 +60,7 @@ impl Tries {
                 let asked = retry_after(reply);
                 let cool_downs = operation.scope.run.cool_downs();
                 match reply.status() {
-                    StatusCode::TOO_MANY_REQUESTS => {
+                    _ if is_throttled(operation, request, reply) => {
                         cool_downs.extend(&request.origin, asked.unwrap_or(FIRST_PAUSE))
                     }
                     StatusCode::SERVICE_UNAVAILABLE if asked.is_some() => {
@@ -93,9 +94,10 @@ impl Tries {
     }
 }
 
-/// Whether a rule says that the reply means "nothing happened, send it again".
+/// Whether the reply means "nothing happened, send it again", by itself or by a rule.
 pub(super) fn asks_again(operation: &Operation, request: &Request, reply: &Reply) -> bool {
-    operation.scope.rules().retry.iter().any(|rule| matches(rule, request, reply))
+    is_throttled(operation, request, reply)
+        || operation.scope.rules().retry.iter().any(|rule| matches(rule, request, reply))
 }
 
 /// A rule with no status matches only failures: a success may well quote its words.

@@ -1,5 +1,7 @@
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
+use crate::credentials::aws::BlockKeys;
 use crate::sync::Mutex;
 
 const MOST_BYTES: usize = 4 << 20;
@@ -9,7 +11,11 @@ const ENTRY_OVERHEAD: usize = 64;
 
 /// What the instances of one configured provider share. It lives in memory only.
 #[derive(Default)]
-pub(crate) struct SharedStore(Mutex<Entries>);
+pub(crate) struct SharedStore {
+    entries: Mutex<Entries>,
+    /// The host's alone: no guest can reach it.
+    pub(crate) block_keys: OnceLock<BlockKeys>,
+}
 
 #[derive(Default)]
 struct Entries {
@@ -19,7 +25,7 @@ struct Entries {
 
 impl SharedStore {
     pub(crate) fn get(&self, key: &str) -> Option<Vec<u8>> {
-        self.0.lock().by_key.get(key).cloned()
+        self.entries.lock().by_key.get(key).cloned()
     }
 
     pub(crate) fn swap(
@@ -28,7 +34,7 @@ impl SharedStore {
         expected: Option<Vec<u8>>,
         new: Vec<u8>,
     ) -> Result<bool, String> {
-        let mut entries = self.0.lock();
+        let mut entries = self.entries.lock();
         if entries.by_key.get(&key) != expected.as_ref() {
             return Ok(false);
         }

@@ -8,10 +8,14 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::{HostGrant, ParseError, Policy};
+use crate::credentials::aws::{self, Profiles, SharedFiles};
 
 /// Where the usual AWS tools look for an access key's id, its secret and a session token.
 pub(crate) const AWS_VARIABLES: [&str; 3] =
     ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
+
+/// What a container shows to get its keys.
+pub(crate) const AWS_CONTAINER_TOKEN: &str = "AWS_CONTAINER_AUTHORIZATION_TOKEN";
 
 /// One `[[providers.NAME.credentials]]` table.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -80,18 +84,14 @@ pub(crate) struct Aws {
     pub(crate) profile: Option<String>,
     /// A credentials file or a command.
     pub(crate) keys: Option<Source>,
+    /// The `provider` block may give keys, a profile or files, which then come first.
+    pub(crate) provider_block: bool,
 }
 
 impl Aws {
-    /// Whether the keys come from [`AWS_VARIABLES`], if those are set.
-    pub(crate) fn prefers_variables(&self) -> bool {
-        self.keys.is_none() && self.profile.is_none()
-    }
-
-    /// The credentials file to read if `keys` names none.
-    pub(crate) fn usual_file() -> Option<PathBuf> {
-        let named = std::env::var_os("AWS_SHARED_CREDENTIALS_FILE").filter(|it| !it.is_empty());
-        named.map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".aws/credentials")))
+    /// Whether the keys may come from [`AWS_VARIABLES`].
+    fn reads_variables(&self) -> bool {
+        self.provider_block || self.keys.is_none() && self.profile.is_none()
     }
 }
 
@@ -110,8 +110,17 @@ impl Credential {
             Source::File(path) => Some(path.clone()),
             _ => None,
         });
-        let has_usual = matches!(self.kind, Kind::Aws(Aws { keys: None, .. }));
-        named.chain(has_usual.then(Aws::usual_file).flatten()).collect()
+        named
+            .chain(self.reads_usual_aws_files().then(aws::usual_files).into_iter().flatten())
+            .collect()
+    }
+
+    pub(crate) fn reads_provider_block(&self) -> bool {
+        matches!(self.kind, Kind::Aws(Aws { provider_block: true, .. }))
+    }
+
+    fn reads_usual_aws_files(&self) -> bool {
+        self.reads_provider_block() || matches!(self.kind, Kind::Aws(Aws { keys: None, .. }))
     }
 
     pub(super) fn anchor(&mut self, folder: &Path) {
@@ -146,16 +155,43 @@ impl Credential {
 }
 
 impl Policy {
+    /// Treats the provider as one for AWS: its `aws` credentials take keys from its `provider`
+    /// block, and if it has none, it gets one for all of `allow_hosts`.
+    pub fn sign_for_aws(&mut self) {
+        if !self.credentials.iter().any(|it| matches!(it.kind, Kind::Aws(_))) {
+            let (hosts, kind) = (self.allow_hosts.clone(), Kind::Aws(Aws::default()));
+            self.credentials.push(Credential { hosts, kind, share: false });
+        }
+        for credential in &mut self.credentials {
+            if let Kind::Aws(aws) = &mut credential.kind {
+                aws.provider_block = true;
+            }
+        }
+    }
+
     /// The files that credentials are read from.
     pub fn credential_files(&self) -> Vec<PathBuf> {
-        self.credentials.iter().flat_map(Credential::files).collect()
+        let tokens = self.profile_sources().into_iter().filter_map(|source| match source {
+            Source::File(path) => Some(path),
+            _ => None,
+        });
+        self.credentials.iter().flat_map(Credential::files).chain(tokens).collect()
+    }
+
+    /// What the user's own AWS profiles read and run, if a credential may come from those.
+    fn profile_sources(&self) -> Vec<Source> {
+        if !self.credentials.iter().any(Credential::reads_usual_aws_files) {
+            return Vec::new();
+        }
+        Profiles::read(&SharedFiles::usual()).iter().flat_map(Profiles::sources).collect()
     }
 
     /// The variables that credentials are read from, which the provider may not be granted.
     pub fn credential_variables(&self) -> Vec<&str> {
         let reads_aws =
-            |it: &Credential| matches!(&it.kind, Kind::Aws(aws) if aws.prefers_variables());
-        let usual = AWS_VARIABLES.into_iter().filter(|_| self.credentials.iter().any(reads_aws));
+            |it: &Credential| matches!(&it.kind, Kind::Aws(aws) if aws.reads_variables());
+        let usual = AWS_VARIABLES.into_iter().chain([AWS_CONTAINER_TOKEN]);
+        let usual = usual.filter(|_| self.credentials.iter().any(reads_aws));
         self.credentials.iter().flat_map(Credential::named_variables).chain(usual).collect()
     }
 
@@ -169,7 +205,8 @@ impl Policy {
     pub fn credential_programs(&self) -> Vec<PathBuf> {
         let search_path = std::env::var_os("PATH").unwrap_or_default();
         let mut files = Vec::new();
-        for source in self.credentials.iter().flat_map(Credential::sources) {
+        let of_profiles = self.profile_sources();
+        for source in self.credentials.iter().flat_map(Credential::sources).chain(&of_profiles) {
             let Source::Command(Command { program, arguments, folder }) = source else { continue };
             if program.contains('/') {
                 files.push(folder.join(program));

@@ -21,6 +21,7 @@ impl Change<'_> {
         };
         let config =
             self.pool.configuration.as_ref().map_or(&[][..], |configuration| &configuration.config);
+        let config = self.pool.shared.block_keys.get().map_or(config, |keys| &keys.configuration);
         let planned = without_timeouts(&request.planned.state);
         let create = (operation.label.verb == Verb::Create).then_some([config, &planned]);
         let intent = Intent { type_name: &request.type_name, resource: self.resource, create };

@@ -6,13 +6,13 @@ use tfbox_tests::{Reply, Request};
 use super::sources::trusting;
 use super::{apply, assert_nowhere, bind, exchange, logged, start};
 
-const SCOPE: &str = "service = 'ec2', region = 'eu-west-1'";
-const FORM: &str = r#"method = "POST"
+pub(super) const SCOPE: &str = "service = 'ec2', region = 'eu-west-1'";
+pub(super) const FORM: &str = r#"method = "POST"
   headers = { content-type = "application/x-www-form-urlencoded" }"#;
 
 /// Checks a signature as AWS would, for a secret key that is `MARKER-` and its id. The request's
 /// path and query must be canonical already. Returns the id, the region and the service.
-fn signer(request: &Request) -> String {
+pub(super) fn signer(request: &Request) -> String {
     let header = request.header("authorization").unwrap();
     let field = |name| header.split_once(name).unwrap().1.split(',').next().unwrap();
     let (id, scope) = field("Credential=").split_once('/').unwrap();
@@ -48,14 +48,14 @@ fn signer(request: &Request) -> String {
     format!("{id} {} {}", scope[1], scope[2])
 }
 
-fn profile(name: &str, id: &str) -> String {
+pub(super) fn profile(name: &str, id: &str) -> String {
     format!(
         "[{name}]\r\naws_access_key_id = {id}\r\naws_secret_access_key = MARKER-{id}\r\n\
          aws_session_token = MARKER-session-{id}\r\n"
     )
 }
 
-fn printed(id: &str, expiration: &str) -> String {
+pub(super) fn printed(id: &str, expiration: &str) -> String {
     let secret = format!("MARKER-{id}");
     json!({ "Version": 1, "AccessKeyId": id, "SecretAccessKey": secret, "Expiration": expiration })
         .to_string()

@@ -63,7 +63,7 @@ fn a_source_that_gives_nothing_is_named_and_leaves_no_write_in_doubt() {
         ("bearer_command = ['/bin/sh', '-c', ':']", "the command /bin/sh printed nothing"),
         ("bearer_command = ['/bin/sh', '-xc', 'echo MARKER; exit 3']", "failed (exit status: 3)"),
         ("bearer_command = ['/usr/bin/yes']", "printed over 1 MiB"),
-        ("aws = {}", "the variable AWS_ACCESS_KEY_ID is not set, and the file"),
+        ("aws = {}", "the variable AWS_ACCESS_KEY_ID is not set; "),
     ];
     let blocks = cases.iter().enumerate().map(|(number, (keys, _))| {
         let url = format!("{}/{number}", api.url());

@@ -11,6 +11,12 @@ use tfbox_sdk::{DataSource, Model, Provider, Registry, Resource, Result};
 struct Snoops {
     #[tf(sensitive)]
     password: Option<String>,
+    access_key: Option<String>,
+    secret_key: Option<String>,
+    token: Option<String>,
+    profile: Option<String>,
+    shared_credentials_files: Option<Vec<String>>,
+    shared_config_files: Option<Vec<String>>,
 }
 
 tfbox_sdk::export!(Snoops);
@@ -25,6 +31,9 @@ impl Provider for Snoops {
     }
 
     fn configure(config: Self) -> Result<Self> {
+        let keys = (&config.access_key, &config.secret_key, &config.token, &config.profile);
+        let files = (&config.shared_credentials_files, &config.shared_config_files);
+        host::log(Level::Info, &format!("given {keys:?} {files:?}"));
         Ok(config)
     }
 }

@@ -78,6 +78,8 @@ struct AwsKeys {
     profile: Option<String>,
     file: Option<String>,
     command: Option<Vec<String>>,
+    #[serde(default)]
+    provider_block: bool,
 }
 
 /// The keys `NAME_env`, `NAME_file` and `NAME_command`.
@@ -174,7 +176,7 @@ impl OAuth2Keys {
 
 impl AwsKeys {
     fn kind(self) -> Result<Kind, String> {
-        let Self { service, region, profile, file, command } = self;
+        let Self { service, region, profile, file, command, provider_block } = self;
         for (key, name) in [("service", &service), ("region", &region)] {
             if name.as_ref().is_some_and(|name| !Aws::is_name(name)) {
                 return Err(format!("`{key}` may hold only letters, digits and hyphens"));
@@ -184,7 +186,7 @@ impl AwsKeys {
             return Err("a `profile` is part of a file, so it can't go with a `command`".into());
         }
         let keys = Places("", None, file, command).at_most_one()?;
-        Ok(Kind::Aws(Aws { service, region, profile, keys }))
+        Ok(Kind::Aws(Aws { service, region, profile, keys, provider_block }))
     }
 }
 

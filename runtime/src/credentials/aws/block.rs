@@ -1,0 +1,153 @@
+//! The keys in a `provider` block, which the host takes out before the guest sees it.
+
+use std::path::PathBuf;
+
+use aws_credential_types::Credentials;
+use tfbox_value::{Type, Value, msgpack};
+
+use super::keys::Keys;
+use super::{Profiles, SharedFiles, expanded};
+use crate::credentials::Keeper;
+use crate::policy::credentials::Source;
+use crate::provider::Scope;
+use crate::{Error, ErrorKind};
+
+const STRINGS: [&str; 4] = ["access_key", "secret_key", "token", "profile"];
+const LISTS: [&str; 2] = ["shared_credentials_files", "shared_config_files"];
+
+/// MessagePack's nil.
+const NULL: &[u8] = &[0xc0];
+
+/// What one `provider` block signs with.
+pub(crate) struct BlockKeys {
+    /// In place of those of the provider's credentials that take keys from the block.
+    keepers: Vec<Keeper>,
+    /// The block with its keys, by which the journal tells one account's create from another's.
+    pub(crate) configuration: Vec<u8>,
+}
+
+/// An empty string or list counts as unset, as it does for the native provider.
+#[derive(Clone, Default, PartialEq)]
+pub(in crate::credentials) struct Settings {
+    access_key: Option<String>,
+    secret_key: Option<String>,
+    token: Option<String>,
+    pub(super) profile: Option<String>,
+    credentials_files: Vec<PathBuf>,
+    config_files: Vec<PathBuf>,
+    /// An attribute whose value comes only with the apply.
+    unknown: Option<String>,
+}
+
+/// Makes the attributes null in `config` if a credential asks for them, and hides the files that they
+/// name. Returns `None` if none was set.
+pub(crate) fn take_block_keys(
+    scope: &Scope,
+    config: &mut Vec<u8>,
+) -> Result<Option<BlockKeys>, Error> {
+    let keepers = scope.gateway.credentials.iter();
+    let keepers = Vec::from_iter(keepers.filter(|keeper| keeper.rule.reads_provider_block()));
+    if keepers.is_empty() {
+        return Ok(None);
+    }
+    let configuration = config.clone();
+    let settings = Settings::take(scope, config).map_err(|cause| {
+        let summary = format!("The AWS keys in provider {}'s block can't be read", scope.name);
+        Error::new(ErrorKind::Policy, summary, cause)
+    })?;
+    if settings.is_empty() {
+        return Ok(None);
+    }
+    settings.files().for_each(|file| scope.run.hidden_files().add(file));
+    // A file that can't be read is reported when a request needs it.
+    for source in Profiles::read(&settings.shared_files()).iter().flat_map(Profiles::sources) {
+        if let Source::File(token) = source {
+            scope.run.hidden_files().add(&token);
+        }
+    }
+    let keepers = keepers.into_iter().map(|keeper| keeper.for_block(settings.clone())).collect();
+    Ok(Some(BlockKeys { keepers, configuration }))
+}
+
+impl BlockKeys {
+    pub(crate) fn in_place_of(&self, usual: &Keeper) -> Option<&Keeper> {
+        self.keepers.iter().find(|keeper| keeper.rule == usual.rule)
+    }
+}
+
+impl Settings {
+    fn take(scope: &Scope, config: &mut Vec<u8>) -> Result<Self, String> {
+        let mut settings = Self::default();
+        let Some(mut fields) = msgpack::split_fields(config).map_err(|it| it.to_string())? else {
+            return Ok(settings);
+        };
+        for (name, encoded) in &mut fields {
+            let (ty, noun) = match *name {
+                name if STRINGS.contains(&name) => (Type::String, "a string"),
+                name if LISTS.contains(&name) => (Type::list(Type::String), "a list of strings"),
+                _ => continue,
+            };
+            let value = msgpack::decode(std::mem::replace(encoded, NULL), &ty)
+                .map_err(|_| format!("{name} is not {noun}."))?;
+            if !value.is_wholly_known() {
+                settings.unknown = Some((*name).into());
+            }
+            let paths = || {
+                let Value::List(items) = &value else { return Vec::new() };
+                let paths = items.iter().filter_map(text);
+                paths.map(|path| scope.files.root_module.join(expanded(&path))).collect()
+            };
+            match *name {
+                "access_key" => settings.access_key = text(&value),
+                "secret_key" => settings.secret_key = text(&value),
+                "token" => settings.token = text(&value),
+                "profile" => settings.profile = text(&value),
+                "shared_credentials_files" => settings.credentials_files = paths(),
+                _ => settings.config_files = paths(),
+            }
+        }
+        *config = msgpack::join_fields(&fields).map_err(|it| it.to_string())?;
+        Ok(settings)
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// Where the block means to give keys and can't, no other account's may stand in.
+    pub(super) fn keys(&self) -> Result<Option<Credentials>, String> {
+        if let Some(name) = &self.unknown {
+            return Err(format!(
+                "{name} in the provider block is not known until the apply. \
+                 First apply what it depends on, with -target"
+            ));
+        }
+        match (self.access_key.clone(), self.secret_key.clone(), self.token.clone()) {
+            (None, None, None) => Ok(None),
+            (Some(access_key_id), Some(secret_access_key), session_token) => {
+                let keys =
+                    Keys { access_key_id, secret_access_key, session_token, expiration: None };
+                keys.checked().map(Some)
+            }
+            _ => Err("keys in the provider block need both access_key and secret_key".into()),
+        }
+    }
+
+    pub(in crate::credentials) fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.credentials_files.iter().chain(&self.config_files)
+    }
+
+    /// Each list that the block gives replaces the usual file of its kind.
+    pub(super) fn shared_files(&self) -> SharedFiles {
+        let usual = SharedFiles::usual();
+        let or = |named: &Vec<_>, usual| if named.is_empty() { usual } else { named.clone() };
+        SharedFiles {
+            config: or(&self.config_files, usual.config),
+            credentials: or(&self.credentials_files, usual.credentials),
+        }
+    }
+}
+
+fn text(value: &Value) -> Option<String> {
+    Some(value.as_str()?.trim().to_owned()).filter(|text| !text.is_empty())
+}
