@@ -166,8 +166,15 @@ async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
     drop_in::check_pins(&ready.providers, &requirements);
     if kind == Kind::Applying && invocation.command() == "apply" {
         let Ready { engine, providers, .. } = &ready;
-        ready.ordering =
-            Some(Ordering::new(config, invocation, engine, &backend, providers, stop)?);
+        ready.ordering = Some(Ordering::new(
+            config,
+            invocation,
+            engine,
+            &backend,
+            providers,
+            &requirements,
+            stop,
+        )?);
     }
     if kind != Kind::Stateless {
         let recovery = ready.recovery.insert(Recovery::start(&backend)?);

@@ -1,6 +1,7 @@
 //! How whoever knows the engine's graph follows a provider's changes. A provider never sees it.
 
 use futures_util::future::BoxFuture;
+use tfbox_value::Value;
 
 use crate::catalog;
 use crate::contract::Diagnostic;
@@ -34,17 +35,17 @@ pub struct ObjectId {
 }
 
 /// What a plan says of one object.
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct PlannedChange<'a> {
     /// Which.
     pub object: ObjectId,
     /// What is to be done.
     pub action: Action,
-    /// Its state, in MessagePack.
-    pub prior: &'a [u8],
+    /// Its state.
+    pub prior: &'a Value,
     /// What it is to become.
-    pub planned: &'a [u8],
+    pub planned: &'a Value,
     /// Whether its provider can tell that a delete was refused because the object is in use.
     pub may_be_refused: bool,
 }

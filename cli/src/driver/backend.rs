@@ -136,6 +136,20 @@ impl Backend {
         State::parse(&self.pull().await?)
     }
 
+    /// The engine rewrites a local file in place, so for a moment it may be empty or cut short.
+    pub async fn read_beside_engine(&self) -> Result<State> {
+        let mut state = self.read().await;
+        for _ in 0..3 {
+            let is_whole = state.as_ref().is_ok_and(State::has_been_written);
+            if is_whole || !self.file.as_ref().is_some_and(|file| file.exists()) {
+                break;
+            }
+            tokio::time::sleep(Duration::from_millis(10)).await;
+            state = self.read().await;
+        }
+        state
+    }
+
     /// The state's JSON, as the engine reads it.
     pub async fn pull(&self) -> Result<Vec<u8>> {
         let mut pull = self.state_command("pull")?;
@@ -179,18 +193,9 @@ impl Backend {
 }
 
 impl StateReader for Backend {
-    /// The engine rewrites a local file in place, so for a moment it may be empty or cut short.
     fn read(&self) -> BoxFuture<'_, Result<Vec<Held>, String>> {
         Box::pin(async move {
-            let mut state = self.read().await;
-            for _ in 0..3 {
-                let is_whole = state.as_ref().is_ok_and(State::has_been_written);
-                if is_whole || !self.file.as_ref().is_some_and(|file| file.exists()) {
-                    break;
-                }
-                tokio::time::sleep(Duration::from_millis(10)).await;
-                state = self.read().await;
-            }
+            let state = self.read_beside_engine().await;
             state.map(|state| state.held()).map_err(|cause| format!("{cause:#}"))
         })
     }

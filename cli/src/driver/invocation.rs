@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::folders::variable;
 
 /// A command line for the engine. tfbox reads it, and passes it on unchanged.
+#[derive(Clone)]
 pub struct Invocation {
     pub arguments: Vec<OsString>,
     chdir: Option<PathBuf>,

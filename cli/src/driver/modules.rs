@@ -7,6 +7,7 @@ mod syntax;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use hcl::Value;
@@ -23,6 +24,8 @@ pub struct Requirements {
     pub mentions: Vec<Mention>,
     /// Whether any module has a file.
     pub has_configuration: bool,
+    /// When each of the modules' files was last changed.
+    pub edited: BTreeMap<PathBuf, Option<SystemTime>>,
 }
 
 /// An entry of `required_providers` or of the lock file, or a block that uses a provider.
@@ -98,6 +101,9 @@ impl Requirements {
             pending.extend(sources.map(|source| folder.join(source)));
             requirements.add_module(&files, files.len() == paths.len());
             requirements.has_configuration |= !paths.is_empty();
+            let edited =
+                |path: &PathBuf| (path.clone(), path.metadata().and_then(|it| it.modified()).ok());
+            requirements.edited.extend(paths.iter().map(edited));
         }
         requirements
     }

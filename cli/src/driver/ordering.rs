@@ -10,20 +10,25 @@ mod plan;
 mod steps;
 mod watch;
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::process::ExitStatus;
 use std::sync::Arc;
+use std::time::SystemTime;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::recovery::Recovery;
-use super::{Backend, Engine, Invocation, Loaded};
+use super::state::State;
+use super::{Backend, Engine, Invocation, Loaded, Requirements};
 use crate::config::Config;
 use crate::folders::variable;
 use crate::say;
 use crate::stop::Stop;
 use arguments::Arguments;
 use flags::Flags;
-use steps::Steps;
+use plan::Plan;
+use steps::{Saved, Steps};
 use watch::Watch;
 
 const VARIABLE: &str = "TFBOX_REPAIR_ORDERING";
@@ -31,6 +36,9 @@ const VARIABLE: &str = "TFBOX_REPAIR_ORDERING";
 pub struct Ordering {
     steps: Arc<Steps>,
     first: Arc<Watch>,
+    invocation: Invocation,
+    edited: BTreeMap<PathBuf, Option<SystemTime>>,
+    unsaved_before: Option<SystemTime>,
 }
 
 impl Ordering {
@@ -40,6 +48,7 @@ impl Ordering {
         engine: &Engine,
         backend: &Backend,
         providers: &[Loaded],
+        requirements: &Requirements,
         stop: &Stop,
     ) -> Result<Self> {
         let arguments = Arguments::of(invocation);
@@ -51,7 +60,13 @@ impl Ordering {
             providers: providers.to_vec(),
             stop: stop.clone(),
         });
-        Ok(Self { first: Watch::first(&steps, obstacle), steps })
+        Ok(Self {
+            first: Watch::first(&steps, obstacle),
+            steps,
+            invocation: invocation.clone(),
+            edited: requirements.edited.clone(),
+            unsaved_before: Self::unsaved_state(invocation),
+        })
     }
 
     /// The providers for the user's own command.
@@ -96,20 +111,56 @@ impl Ordering {
                 // A second try could repeat a create that is in doubt.
                 bail!("other changes failed too. Mend those, and apply again");
             }
+            ensure!(
+                Self::unsaved_state(&self.invocation) == self.unsaved_before,
+                "the engine could not save its state"
+            );
             let approved = self.first.approved().await?;
             say::note(format_args!(
                 "planning again, to delete {} after what used it has been updated",
                 stuck.join(", ")
             ));
-            let replaced = flags.set(&stuck, &approved).await?;
+            let state = flags.set(&stuck, &approved).await?;
             recovery.keep_copy()?;
-            let saved = self.steps.plan_again(&replaced).await?;
-            if let Some(excess) = saved.plan.beyond(&approved) {
-                bail!("the new plan {excess}. Nothing more was applied. Apply again to see it");
-            }
+            let saved = self.plan_what_is_left(&approved, &state, &stuck).await?;
             watch = Watch::of_saved(&self.steps, saved.plan.clone());
             *ended = self.steps.apply(saved, watch.clone()).await?;
         }
+    }
+
+    async fn plan_what_is_left(
+        &self,
+        approved: &Plan,
+        state: &State,
+        stuck: &[String],
+    ) -> Result<Saved> {
+        let instances =
+            || state.instances().map(|(resource, it)| (resource.address(it), resource, it));
+        let blocks: Vec<_> =
+            instances().filter(|(at, ..)| stuck.contains(at)).map(|it| it.1.block()).collect();
+        let waiting =
+            instances().filter(|(.., it)| it.dependencies.iter().any(|on| blocks.contains(on)));
+        let waiting = waiting.map(|(address, ..)| address).collect();
+        let replaced = approved.replaced_since(state);
+
+        let mut saved = self.steps.plan_again(&replaced, &[]).await?;
+        if let Some(targets) = saved.plan.clone().without_repeats(approved, &waiting) {
+            saved = self.steps.plan_again(&replaced, &targets).await?;
+        }
+        let held = instances().map(|(address, ..)| address).collect();
+        if let Some(excess) = saved.plan.beyond(approved, &held) {
+            bail!("the new plan {excess}. Nothing more was applied. Apply again to see it");
+        }
+        ensure!(
+            Requirements::installed(&self.invocation, &self.steps.engine)?.edited == self.edited,
+            "the configuration has been edited. Nothing more was applied"
+        );
+        Ok(saved)
+    }
+
+    /// The engine writes this file when it can't save state.
+    fn unsaved_state(invocation: &Invocation) -> Option<SystemTime> {
+        invocation.folder().join("errored.tfstate").metadata().and_then(|it| it.modified()).ok()
     }
 }
 

@@ -20,11 +20,14 @@ pub(crate) struct Deleting {
     pub(crate) observer: Arc<dyn Observer>,
 }
 
+#[derive(Default)]
 pub(crate) struct InUse {
     pub(super) by: String,
     refusals: u32,
     /// Since when nothing has been happening that might free the object.
-    is_idle_since: Instant,
+    is_idle_since: Option<Instant>,
+    /// It can't go on until something else happens.
+    pub(super) is_stalled: bool,
     pub(crate) is_out_of_order: bool,
 }
 
@@ -36,13 +39,12 @@ impl Operation {
         let (refusals, idle) = {
             let mut trail = self.trail.lock();
             trail.answered(format!("still in use: {by}"), true);
-            let earlier = trail.in_use.take();
-            let refusals = earlier.as_ref().map_or(0, |it| it.refusals.saturating_add(1));
-            let idle = earlier.filter(|_| !has_hope).map_or(Instant::now(), |it| it.is_idle_since);
-            let by = by.clone();
-            trail.in_use =
-                Some(InUse { by, refusals, is_idle_since: idle, is_out_of_order: false });
-            (refusals, idle.elapsed())
+            let it = trail.in_use.get_or_insert_default();
+            it.by.clone_from(&by);
+            it.refusals = it.refusals.saturating_add(1);
+            it.is_stalled = outlook != Outlook::Leaving;
+            it.is_idle_since = (!has_hope).then(|| it.is_idle_since.unwrap_or_else(Instant::now));
+            (it.refusals - 1, it.is_idle_since.map(|since| since.elapsed()).unwrap_or_default())
         };
 
         if let Some(Deleting { object, observer }) = self.deleting.get()
@@ -63,7 +65,8 @@ impl Operation {
 
     /// Whether it may yet free some object.
     pub(crate) fn is_changing_things(&self) -> bool {
-        let is_waiting_for_others = self.trail.lock().in_use.is_some();
+        let is_waiting_for_others =
+            self.trail.lock().in_use.as_ref().is_some_and(|it| it.is_stalled);
         matches!(self.label.verb, Verb::Create | Verb::Update | Verb::Delete)
             && !is_waiting_for_others
     }

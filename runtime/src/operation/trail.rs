@@ -165,6 +165,7 @@ impl Trail {
             return;
         };
         write.fate = fate;
+        self.in_use.iter_mut().for_each(|it| it.is_stalled &= fate != Fate::Accepted);
         let repeated = before
             .iter_mut()
             .filter(|earlier| earlier.fate == Fate::InDoubt && earlier.digest == write.digest);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tfbox_value::msgpack;
+use tfbox_value::{Value, msgpack};
 
 use super::timeouts::{self, Timeouts};
 use super::{Pool, Session, accept, admit};
@@ -65,16 +65,22 @@ impl Session {
         let (type_name, prior) = (request.type_name.clone(), request.prior.state.clone());
         let mut response = self.make_plan(request).await?;
         let resource = self.catalog().resource(&type_name)?;
-        if let Some(action) = action(resource, &prior, &response) {
-            let change = PlannedChange {
-                object: ObjectId::of(&type_name, &prior),
-                action,
-                prior: &prior,
-                planned: &response.planned.state,
-                may_be_refused: self.provider.0.scope.traits().may_be_refused,
-            };
-            let remarks = observer.planned(change).await;
-            response.diagnostics.extend(remarks);
+        if Diagnostic::any_error(&response.diagnostics) || prior == response.planned.state {
+            return Ok(response);
+        }
+        let object = ObjectId::of(&type_name, &prior);
+        let decode = |mut state| {
+            timeouts::take(resource, &mut state).ok()?;
+            msgpack::decode(&state, &resource.state).ok()
+        };
+        // One value has many encodings.
+        if let Some((prior, planned)) = &decode(prior).zip(decode(response.planned.state.clone()))
+            && prior != planned
+        {
+            let action = action(prior, planned, &response.requires_replace);
+            let may_be_refused = self.provider.0.scope.traits().may_be_refused;
+            let change = PlannedChange { object, action, prior, planned, may_be_refused };
+            response.diagnostics.extend(observer.planned(change).await);
         }
         Ok(response)
     }
@@ -184,30 +190,18 @@ fn subject(type_name: &str, resource: &ResourceType, state: &[u8]) -> String {
     }
 }
 
-/// `None` for a plan that has failed, or changes nothing.
-fn action(resource: &ResourceType, prior: &[u8], response: &PlanResponse) -> Option<Action> {
-    let planned = &response.planned.state;
-    // One value has many encodings.
-    let decode = |state: &[u8]| {
-        let mut state = state.to_vec();
-        timeouts::take(resource, &mut state).ok()?;
-        msgpack::decode(&state, &resource.state).ok()
-    };
-    if Diagnostic::any_error(&response.diagnostics) || prior == planned {
-        return None;
-    } else if prior == msgpack::NULL {
-        return Some(Action::Create);
-    } else if !response.planned.exists() {
-        return Some(Action::Delete);
-    }
-    let (prior, planned) = (decode(prior)?, decode(planned)?);
+fn action(prior: &Value, planned: &Value, requires_replace: &[Vec<PathStep>]) -> Action {
     // The engine passes over a path whose value stays the same.
     let changes = |path: &Vec<PathStep>| match path.first() {
         Some(PathStep::Attribute(name)) => prior.get(name) != planned.get(name),
         _ => true,
     };
-    let replaces = response.requires_replace.iter().any(changes);
-    (prior != planned).then_some(if replaces { Action::Replace } else { Action::Update })
+    match (prior, planned) {
+        (Value::Null, _) => Action::Create,
+        (_, Value::Null) => Action::Delete,
+        _ if requires_replace.iter().any(changes) => Action::Replace,
+        _ => Action::Update,
+    }
 }
 
 fn plain_delete(prior: Object) -> PlanResponse {

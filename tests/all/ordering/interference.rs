@@ -70,12 +70,25 @@ fn a_configuration_that_is_edited_meanwhile_is_not_applied() {
 }
 
 #[test]
+fn an_edit_that_no_planned_value_shows_is_not_applied_either() {
+    let project = project();
+    let api = start(&project, &format!("{CONFIGURATION}locals {{ command = \"a\" }}"));
+    let apply = hold_at(&project, SECOND_PLAN);
+    project.edit("main.tf", r#"command = "a""#, r#"command = "b""#);
+    release(&project);
+
+    apply.wait().exited(1).says("the configuration has been edited");
+    assert_eq!(api.writes(), REPAIRED[..1]);
+}
+
+#[test]
 fn what_is_planned_anew_each_time_is_not_done_twice() {
     let project = project();
     let always = r#"resource "terraform_data" "always" { triggers_replace = uuid() }"#;
-    let _api = start(&project, &format!("{CONFIGURATION}{always}"));
+    let api = start(&project, &format!("{CONFIGURATION}{always}"));
 
-    project.tfbox(OFF).fails().says("would delete and create terraform_data.always");
+    assert_eq!(project.tfbox(OFF).succeeds().count("terraform_data.always: Creating"), 1);
+    assert_eq!(api.writes(), REPAIRED);
     assert_no_flag(&project);
 }
 

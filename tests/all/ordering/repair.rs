@@ -114,6 +114,31 @@ fn what_the_removed_object_uses_is_deleted_after_it(project: Project) {
 }
 
 #[test]
+fn a_block_that_gains_a_count_of_zero_converges() {
+    let project = project();
+    let plain = CONFIGURATION.replace("count = var.on ? 1 : 0", "");
+    let api =
+        start(&project, &plain.replace("in restapi_object.group", "in [restapi_object.group]"));
+    project.write("main.tf", CONFIGURATION);
+
+    project.tfbox(OFF).succeeds();
+    assert_eq!(api.writes(), REPAIRED);
+    assert_converged(&project, &api);
+}
+
+#[test]
+fn a_replacement_that_is_held_up_behind_the_removal_is_named() {
+    let project = project();
+    let held = CONFIGURATION.replace("count =", "depends_on = [restapi_object.base]\ncount =");
+    let api = start(&project, &(held + &object("base")));
+
+    let apply = project.tfbox(OFF).arg("-replace=restapi_object.base").fails();
+    apply.says("restapi_object.base is being replaced too");
+    assert_eq!(api.writes(), REPAIRED[..1]);
+    assert_no_flag(&project);
+}
+
+#[test]
 fn a_replacement_on_the_command_line_is_made_once() {
     let project = project();
     let api = start(&project, &format!("{CONFIGURATION}{}", object("other")));

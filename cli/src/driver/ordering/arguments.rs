@@ -79,10 +79,13 @@ impl Arguments {
         self.named(&["state", "state-out"]).next().is_some()
     }
 
-    /// `replaced` are the addresses whose `-replace` has been carried out.
+    /// `replaced` are the addresses whose `-replace` has been carried out. Any `-target` in `more`
+    /// takes the place of the user's.
     pub fn to_plan(&self, replaced: &BTreeSet<String>, more: &[&str]) -> Invocation {
+        let has_targets = more.iter().any(|word| word.starts_with("-target="));
         let is_kept = |(name, word): &&(String, String)| {
-            !NOT_FOR_A_PLAN.contains(&name.as_str())
+            let selects = name.starts_with("target") || name.starts_with("exclude");
+            !(NOT_FOR_A_PLAN.contains(&name.as_str()) || (has_targets && selects))
                 && word.strip_prefix("-replace=").is_none_or(|it| !replaced.contains(it))
         };
         let kept = self.options.iter().filter(is_kept).map(|(_, word)| word.as_str());
@@ -100,8 +103,8 @@ impl Arguments {
     }
 
     /// The options that `state push` takes too.
-    pub fn locking(&self) -> Vec<&str> {
-        self.named(&["lock", "lock-timeout"]).collect()
+    pub fn locking(&self, waits: bool) -> Vec<&str> {
+        self.named(if waits { &["lock", "lock-timeout"] } else { &["lock"] }).collect()
     }
 
     fn named<'a>(&'a self, names: &'a [&str]) -> impl Iterator<Item = &'a str> {

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tfbox_runtime::observer::ObjectId;
+use tfbox_runtime::observer::{Action, ObjectId};
 
 use super::plan::Plan;
 use super::steps::Steps;
@@ -46,9 +46,8 @@ impl<'a> Flags<'a> {
         flags
     }
 
-    /// Flags the instances, unless someone else writes in between. Returns the addresses that
-    /// have been replaced so far.
-    pub async fn set(&mut self, addresses: &[String], approved: &Plan) -> Result<BTreeSet<String>> {
+    /// Flags the instances, unless someone else writes in between. Returns the state.
+    pub async fn set(&mut self, addresses: &[String], approved: &Plan) -> Result<State> {
         self.open()?;
         let json = tokio::select! {
             json = self.steps.backend.pull() => json?,
@@ -65,6 +64,17 @@ impl<'a> Flags<'a> {
         // What they depend on must wait as well, or the engine's graph has a cycle.
         let needed: BTreeSet<_> =
             stuck.iter().flat_map(|(.., it)| it.dependencies.clone()).collect();
+        for (resource, instance) in state.instances().filter(|(it, _)| needed.contains(&it.block()))
+        {
+            let address = resource.address(instance);
+            ensure!(
+                approved.action_before_dependents(&address) != Some(Action::Replace),
+                "{address} is being replaced too, and can't be deleted before {}. Apply the removal \
+                 and the replacement one after the other, or give {} create_before_destroy",
+                stuck[0].0,
+                resource.block()
+            );
+        }
         let mut fresh = BTreeSet::new();
         for (address, resource, instance) in removed().filter(|(.., it)| !it.create_before_destroy)
         {
@@ -78,7 +88,7 @@ impl<'a> Flags<'a> {
         ensure!(!fresh.is_empty(), "the engine deletes it first even so");
         self.save().context("can't record the flags")?;
         self.push(&json, true, |address, _, _| fresh.contains(address)).await?;
-        Ok(approved.replaced_since(&state, &needed))
+        Ok(state)
     }
 
     /// Takes the flags off whatever has not been deleted.
@@ -103,8 +113,9 @@ impl<'a> Flags<'a> {
         flag: bool,
         chosen: impl Fn(&str, &str, &Instance) -> bool,
     ) -> Result<()> {
-        let mut places = Vec::new();
-        for (at, resource) in State::parse(json)?.resources.iter().enumerate() {
+        let (mut places, parsed) = (Vec::new(), State::parse(json)?);
+        ensure!(parsed.has_been_written(), "the state is empty");
+        for (at, resource) in parsed.resources.iter().enumerate() {
             let instances = resource.instances.iter().enumerate();
             let instances =
                 instances.filter(|(_, it)| chosen(&resource.address(it), &resource.type_name, it));
@@ -119,7 +130,9 @@ impl<'a> Flags<'a> {
         }
         let serial = state["serial"].as_u64().and_then(|serial| serial.checked_add(1));
         state["serial"] = serial.context("the state has no serial")?.into();
-        self.steps.backend.push(&state, &self.steps.arguments.locking()).await
+        // Whoever holds the lock now is about to write, which would stop the repair anyway.
+        let waits = !flag;
+        self.steps.backend.push(&state, &self.steps.arguments.locking(waits)).await
     }
 
     fn open(&mut self) -> Result<()> {

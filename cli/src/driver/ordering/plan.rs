@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use std::sync::OnceLock;
+
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use tfbox_runtime::observer::Action;
@@ -12,10 +14,13 @@ use crate::driver::state::State;
 #[serde(default)]
 pub struct Plan {
     pub variables: BTreeMap<String, Value>,
+    configuration: Value,
     #[serde(deserialize_with = "by_address")]
     resource_changes: BTreeMap<(String, Option<String>), Change>,
     output_changes: BTreeMap<String, Change>,
     action_invocations: Vec<Value>,
+    #[serde(skip)]
+    moves: OnceLock<BTreeMap<String, String>>,
 }
 
 #[derive(Deserialize)]
@@ -51,12 +56,21 @@ fn by_address<'de, D: Deserializer<'de>>(
 impl Plan {
     /// What is done to an instance, unless it is a delete that waits for its dependents.
     pub fn action_before_dependents(&self, address: &str) -> Option<Action> {
-        match self.current(address)?.actions()[..] {
+        match self.current(self.after_moves(address))?.actions()[..] {
             ["update"] => Some(Action::Update),
             ["delete"] => Some(Action::Delete),
             ["delete", "create"] => Some(Action::Replace),
             _ => None,
         }
+    }
+
+    /// Where it puts the instance that state has at `address`.
+    pub fn after_moves<'a>(&'a self, address: &'a str) -> &'a str {
+        let moves = self.moves.get_or_init(|| {
+            let changes = self.resource_changes.iter();
+            changes.filter_map(|((to, _), it)| Some((it.moved_from.clone()?, to.clone()))).collect()
+        });
+        moves.get(address).map_or(address, String::as_str)
     }
 
     /// Whether it only deletes what is at `address`, and that is the object with these attributes.
@@ -65,17 +79,15 @@ impl Plan {
             .is_some_and(|it| it.actions() == ["delete"] && it.before["id"] == attributes["id"])
     }
 
-    /// The addresses whose old object has been replaced, or at least deleted, by the time of
-    /// `state`. `held_up` are the blocks whose deletes come after a refused one.
-    pub fn replaced_since(&self, state: &State, held_up: &BTreeSet<String>) -> BTreeSet<String> {
+    /// The addresses whose old object has been replaced, or at least deleted, by the time of `state`.
+    pub fn replaced_since(&self, state: &State) -> BTreeSet<String> {
         let mut replaced: BTreeSet<_> =
             self.resource_changes.keys().map(|(at, _)| at.clone()).collect();
         for (resource, instance) in state.instances() {
             let address = resource.address(instance);
             // The new object may have the old one's id, unless both must exist at once.
             let is_untouched = self.current(&address).is_some_and(|it| {
-                it.before["id"] == instance.attributes["id"]
-                    && (it.actions() != ["delete", "create"] || held_up.contains(&resource.block()))
+                it.before["id"] == instance.attributes["id"] && it.actions() != ["delete", "create"]
             });
             if is_untouched {
                 replaced.remove(&address);
@@ -84,13 +96,39 @@ impl Plan {
         replaced
     }
 
-    /// The first thing that it would do and `approved` would not.
-    pub fn beyond(&self, approved: &Self) -> Option<String> {
+    /// If it does again what `approved` has done, as it will to a resource that changes on every
+    /// run, the addresses of its other changes. Those at `pending` can't have been done.
+    pub fn without_repeats(
+        &self,
+        approved: &Self,
+        pending: &BTreeSet<String>,
+    ) -> Option<Vec<&str>> {
+        let changes = self.resource_changes.iter().filter(|(_, it)| it.actions() != ["no-op"]);
+        let (repeats, rest): (Vec<_>, Vec<_>) = changes.partition(|((address, _), change)| {
+            approved.current(address).is_some_and(|earlier| {
+                change.beyond(Some(earlier)).is_some()
+                    && earlier.actions == change.actions
+                    && earlier.covers(change)
+                    && !pending.contains(address)
+            })
+        });
+        (!repeats.is_empty())
+            .then(|| rest.into_iter().map(|((address, _), _)| &**address).collect())
+    }
+
+    /// The first thing that it would do and `approved` would not. `held` are the addresses in state.
+    pub fn beyond(&self, approved: &Self, held: &BTreeSet<String>) -> Option<String> {
         let resources = self.resource_changes.iter().find_map(|(key, change)| {
+            // A server may be slow to show a new object.
+            if change.actions() == ["create"] && held.contains(&key.0) {
+                return Some(format!("would create {} again", key.0));
+            }
             // The old object of a replacement has become a deposed one.
             let earlier = approved.resource_changes.get(key).or_else(|| approved.current(&key.0));
             Some(format!("would {} {}", change.beyond(earlier)?, key.0))
         });
+        let has_other_inputs =
+            self.configuration != approved.configuration || self.variables != approved.variables;
         let mut outputs = self.output_changes.iter().filter(|(_, it)| it.actions() != ["no-op"]);
         let is_new = |(name, change): &(&String, &Change)| {
             approved.output_changes.get(*name).is_none_or(|it| !it.covers(change))
@@ -100,7 +138,10 @@ impl Plan {
         let excess = resources
             .or_else(|| outputs.find(is_new).map(|(name, _)| format!("would change output.{name}")))
             .or_else(|| invokes.then(|| "would invoke an action".into()));
-        excess.map(|excess| format!("{excess}, in a way that the approved one did not"))
+        let excess = excess.map(|excess| format!("{excess}, which goes beyond the approved one"));
+        excess.or_else(|| {
+            has_other_inputs.then(|| "has another configuration or other variables".into())
+        })
     }
 
     fn current(&self, address: &str) -> Option<&Change> {

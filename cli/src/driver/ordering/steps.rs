@@ -41,17 +41,20 @@ impl Steps {
         Ok(self.plan(sockets, &BTreeSet::new(), &["-lock=false"]).await?.plan)
     }
 
-    pub async fn plan_again(&self, replaced: &BTreeSet<String>) -> Result<Saved> {
+    /// With `targets`, of those alone.
+    pub async fn plan_again(&self, replaced: &BTreeSet<String>, targets: &[&str]) -> Result<Saved> {
+        let mut more: Vec<_> = targets.iter().map(|target| format!("-target={target}")).collect();
         let sockets = Sockets::serve(&self.providers, &self.engine)?;
-        let Some(file) = self.arguments.saved_plan() else {
-            return self.plan(sockets, replaced, &[]).await;
-        };
-        // Its variables were given when it was made.
-        let first = self.show(file).await?;
-        let values = first.variables.iter().map(|(name, it)| (name.clone(), it["value"].clone()));
-        let variables = sockets.folder().join("inputs.tfvars.json");
-        std::fs::write(&variables, Value::Object(values.collect::<Map<_, _>>()).to_string())?;
-        self.plan(sockets, replaced, &[&format!("-var-file={}", variables.display())]).await
+        if let Some(file) = self.arguments.saved_plan() {
+            // Its variables were given when it was made.
+            let first = self.show(file).await?;
+            let values =
+                first.variables.iter().map(|(name, it)| (name.clone(), it["value"].clone()));
+            let variables = sockets.folder().join("inputs.tfvars.json");
+            std::fs::write(&variables, Value::Object(values.collect::<Map<_, _>>()).to_string())?;
+            more.push(format!("-var-file={}", variables.display()));
+        }
+        self.plan(sockets, replaced, &Vec::from_iter(more.iter().map(String::as_str))).await
     }
 
     pub async fn show(&self, file: &str) -> Result<Arc<Plan>> {

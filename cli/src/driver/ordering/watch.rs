@@ -10,6 +10,7 @@ use futures_util::future::{BoxFuture, Shared};
 use tfbox_runtime::contract::Diagnostic;
 use tfbox_runtime::observer::{Action, ObjectId, Observer, Outcome, PlannedChange};
 use tfbox_runtime::text;
+use tfbox_runtime::value::Value;
 use tokio::sync::OnceCell;
 
 use super::graph::{Graph, Node};
@@ -93,15 +94,14 @@ impl Watch {
         Ok(plan)
     }
 
-    async fn graph(&self) -> &Graph {
-        let read = async || match self.steps.backend.read().await {
-            Ok(state) => Graph::new(&state, &self.steps.engine.sandboxed),
-            Err(cause) => {
-                tracing::warn!("can't tell what depends on what: {cause:#}");
-                Graph::default()
-            }
+    async fn graph(&self) -> Option<&Graph> {
+        let read = async || {
+            let state = self.steps.backend.read_beside_engine().await?;
+            ensure!(state.has_been_written(), "the state is empty");
+            Ok(Graph::new(&state, &self.steps.engine.sandboxed))
         };
-        self.graph.get_or_init(read).await
+        let graph = self.graph.get_or_try_init(read).await;
+        graph.inspect_err(|cause| tracing::warn!("can't tell what depends on what: {cause:#}")).ok()
     }
 
     /// In a task of its own, so that the engine is never left running.
@@ -126,7 +126,7 @@ impl Watch {
     async fn needs_whole_plan(&self, change: &PlannedChange<'_>) -> bool {
         let PlannedChange { object, action, may_be_refused, .. } = change;
         let goes = *may_be_refused && matches!(action, Action::Delete | Action::Replace);
-        let graph = if goes { Some(self.graph().await) } else { None };
+        let graph = if goes { self.graph().await } else { None };
         let Seen { actions, examined, awaited, .. } = &mut *lock(&self.seen);
         actions.insert((object.clone(), *action));
         let Some(graph) = graph else {
@@ -190,7 +190,7 @@ impl Observer for Watch {
         Box::pin(async move {
             let has_plan = self.plan.get().is_some() || self.steps.arguments.saved_plan().is_some();
             let plan = if has_plan { self.get_plan().await.ok() } else { None };
-            let graph = self.graph().await;
+            let graph = self.graph().await?;
             let Seen { actions, applied, to_repair, has_other_failures, .. } =
                 &mut *lock(&self.seen);
             let key = |node: &Node, action| (node.object.clone(), action);
@@ -214,7 +214,10 @@ impl Observer for Watch {
                 let waiting: Vec<_> = graph.dependents(node).filter(is_waiting).collect();
                 match action(node).filter(|_| !waiting.is_empty()) {
                     Some(Action::Delete) if self.obstacle.is_none() => {
-                        to_repair.insert(node.address.clone());
+                        let address = plan
+                            .as_ref()
+                            .map_or(&*node.address, |it| it.after_moves(&node.address));
+                        to_repair.insert(address.into());
                     }
                     Some(Action::Delete | Action::Replace) => *has_other_failures = true,
                     _ => continue,
@@ -229,7 +232,12 @@ impl Observer for Watch {
 impl Digests {
     fn add(&self, change: &PlannedChange<'_>) {
         let mut hasher = DefaultHasher::new();
-        change.hash(&mut hasher);
+        (&change.object, change.action).hash(&mut hasher);
+        // What it leaves alone may differ from one read to the next.
+        if let Value::Map(attributes) = change.planned {
+            let changed = attributes.iter().filter(|(name, it)| change.prior.get(name) != Some(it));
+            changed.for_each(|attribute| format!("{attribute:?}").hash(&mut hasher));
+        }
         lock(&self.0).insert(hasher.finish());
     }
 }

@@ -14,7 +14,7 @@ fn plan(change: &Value) -> Plan {
 
 #[track_caller]
 fn assert_within(approved: &Value, later: Value, is_within: bool) {
-    let excess = plan(&later).beyond(&plan(approved));
+    let excess = plan(&later).beyond(&plan(approved), &[].into());
     assert_eq!(excess.is_none(), is_within, "{excess:?}");
 }
 
@@ -89,6 +89,14 @@ fn a_new_instance_import_or_output_goes_beyond() {
     let create = change("create", Value::Null, json!({}), json!({}));
 
     for later in [plan(&import), plan(&create), serde_json::from_value(output).unwrap()] {
-        assert!(later.beyond(&Plan::default()).is_some());
+        assert!(later.beyond(&Plan::default(), &[].into()).is_some());
     }
+}
+
+#[test]
+fn an_object_that_state_holds_is_not_created_again() {
+    let create = plan(&change("create", Value::Null, json!({}), json!({})));
+
+    assert!(create.beyond(&create, &[].into()).is_none());
+    assert!(create.beyond(&create, &["a.b".into()].into()).is_some());
 }
