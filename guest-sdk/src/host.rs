@@ -44,6 +44,12 @@ pub fn idempotency_key() -> String {
     wire::idempotency_key()
 }
 
+/// In a create, whether an interrupted run of this same create sent a write that took effect or may
+/// have. An object that a create finds under its name may then be its own. Ask before writing.
+pub fn was_interrupted() -> bool {
+    wire::was_interrupted()
+}
+
 /// Waits its turn for a named lock, and holds it until the operation ends. It fails instead of
 /// deadlocking.
 pub fn lock(name: &str) -> Result<()> {

@@ -62,6 +62,10 @@ impl Host for State {
         Ok(self.operation().idempotency_key())
     }
 
+    fn was_interrupted(&mut self) -> Result<bool> {
+        Ok(self.operation().recording.get().is_some_and(|it| it.has_unrepeated_writes()))
+    }
+
     async fn lock(&mut self, name: String) -> Result<Result<(), String>> {
         Ok(self.operation().lock(&name).await)
     }
