@@ -1,0 +1,170 @@
+//! Reads and writes Resource Manager's objects. Each write holds its parent's lock to the end.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+use tfbox_sdk::host::{self, Outlook};
+use tfbox_sdk::http::Request;
+use tfbox_sdk::{Diagnostic, Result};
+
+use crate::id::Id;
+use crate::refusal::Refusal;
+use crate::waiter::{self, Pace, state_of};
+
+pub const RESOURCES_VERSION: &str = "2023-07-01";
+const NETWORK_VERSION: &str = "2024-05-01";
+
+/// How often to look for a new object, which takes a moment to reach every region: about 25 s.
+const LOOKS: usize = 12;
+
+/// What to do as soon as Azure has accepted a write.
+pub type Accepted<'a> = &'a dyn Fn() -> Result<()>;
+
+pub struct Client {
+    pub endpoint: String,
+    pub subscription: String,
+    pub protects_groups: bool,
+}
+
+impl Client {
+    pub fn get(&self, id: &Id) -> Result<Option<Value>> {
+        self.get_url(&self.url(id), &id.to_string())
+    }
+
+    pub fn get_url(&self, url: &str, subject: &str) -> Result<Option<Value>> {
+        let reply = waiter::fetch(url)?;
+        match (reply.status, serde_json::from_slice(&reply.body)) {
+            (200, Ok(object @ Value::Object(_))) => Ok(Some(object)),
+            (404, _) => Ok(None),
+            _ => Err(Refusal::of_reply(&reply).explain(&format!("read {subject}"), &self.endpoint)),
+        }
+    }
+
+    /// The object, once no operation is under way on it.
+    pub fn settled(&self, id: &Id) -> Result<Option<Value>> {
+        let mut pace = Pace::default();
+        loop {
+            match self.get(id)? {
+                Some(it) if !waiter::has_ended(state_of(&it)) => pace.wait(id, state_of(&it), None),
+                object => return Ok(object),
+            }
+        }
+    }
+
+    /// Writes a whole object, and returns it once it is ready.
+    pub fn put(&self, id: &Id, body: &Value, accepted: Accepted) -> Result<Value> {
+        self.put_with(id, accepted, &|| Ok(self.request(id, body)))
+    }
+
+    /// Changes a part of an object. A PUT drops whatever it leaves out, so this sends back the rest.
+    pub fn modify(&self, id: &Id, edit: &dyn Fn(&mut Value), accepted: Accepted) -> Result<Value> {
+        self.put_with(id, accepted, &|| {
+            // A PUT can cancel someone else's operation on the same object, so that ends first.
+            let mut body = self.settled(id)?.ok_or_else(|| missing(id))?;
+            let mut linked = links(&body);
+            edit(&mut body);
+            linked.extend(links(&body));
+            // Always after the network and in order, so no two operations wait for each other.
+            linked.iter().try_for_each(|name| host::lock(name))?;
+
+            // Without these, the journal knows the same write when a later run repeats it.
+            let etag = remove(&mut body, "etag");
+            remove(&mut body["properties"], "provisioningState");
+            let request = self.request(id, &body);
+            // The host resends a write to a busy parent, and by then the other writer may have
+            // added a child that this body lacks.
+            Ok(match etag {
+                Some(Value::String(etag)) => request.header("if-match", etag),
+                _ => request,
+            })
+        })
+    }
+
+    pub fn delete(&self, id: &Id) -> Result<()> {
+        let mut pace = Pace::default();
+        loop {
+            lock(id)?;
+            let reply = Request::new("DELETE", self.url(id)).send()?;
+            let refusal = match reply.status {
+                404 => return Ok(()),
+                200..300 => waiter::follow(id, reply)?,
+                _ => Some(Refusal::of_reply(&reply)),
+            };
+            let Some(refusal) = refusal else { break };
+            match refusal.users() {
+                Some(users) => host::still_in_use(&users, Outlook::Unknown),
+                None if refusal.is_contention() => pace.wait(id, "busy", None),
+                None => return Err(refusal.explain(&format!("delete {id}"), &self.endpoint)),
+            }
+        }
+        while let Some(object) = self.get(id)? {
+            pace.wait(id, &format!("still there, and {}", state_of(&object)), None);
+        }
+        Ok(())
+    }
+
+    fn put_with(
+        &self,
+        id: &Id,
+        accepted: Accepted,
+        prepare: &dyn Fn() -> Result<Request>,
+    ) -> Result<Value> {
+        lock(id)?;
+        let failed = |refusal: Refusal| refusal.explain(&format!("write {id}"), &self.endpoint);
+        let mut pace = Pace::default();
+        loop {
+            let reply = prepare()?.send()?;
+            let refusal = match reply.status {
+                200..300 => accepted().and_then(|()| waiter::follow(id, reply))?,
+                _ => Some(Refusal::of_reply(&reply)),
+            };
+            match refusal {
+                None => break,
+                Some(refusal) if refusal.is_contention() => pace.wait(id, "busy", None),
+                Some(refusal) => return Err(failed(refusal)),
+            }
+        }
+        for _ in 0..LOOKS {
+            match self.settled(id)? {
+                Some(object) if waiter::has_succeeded(state_of(&object)) => return Ok(object),
+                Some(object) => return Err(failed(Refusal::new(state_of(&object), &object))),
+                None => pace.wait(id, "not visible yet", None),
+            }
+        }
+        Err(missing(id))
+    }
+
+    fn request(&self, id: &Id, body: &Value) -> Request {
+        let request = Request::new("PUT", self.url(id));
+        request.header("content-type", "application/json").body(body.to_string())
+    }
+
+    fn url(&self, id: &Id) -> String {
+        let version = if id.is_group() { RESOURCES_VERSION } else { NETWORK_VERSION };
+        format!("{}{}?api-version={version}", self.endpoint, id.url_path())
+    }
+}
+
+/// Takes the lock of the object's parent. A `locks` rule would take it only at the write, which is
+/// too late for the read that the write depends on.
+pub fn lock(id: &Id) -> Result<()> {
+    host::lock(&id.parent().to_string().to_lowercase())
+}
+
+pub fn missing(id: &Id) -> Diagnostic {
+    Diagnostic::error(format!("{id} does not exist"))
+}
+
+/// The locks of the security groups and route tables that a subnet, or a network's subnets, use.
+/// Azure refuses the write while one of them is changing.
+fn links(object: &Value) -> BTreeSet<String> {
+    let subnets = object["properties"]["subnets"].as_array().into_iter().flatten();
+    let ids = subnets.chain([object]).flat_map(|subnet| {
+        ["networkSecurityGroup", "routeTable"].map(|link| subnet["properties"][link]["id"].as_str())
+    });
+    ids.flatten().map(str::to_lowercase).collect()
+}
+
+pub fn remove(object: &mut Value, key: &str) -> Option<Value> {
+    object.as_object_mut()?.remove(key)
+}

@@ -1,0 +1,88 @@
+//! Waits for long-running operations. It has no time-out: the user's deadline ends the operation.
+
+use std::time::Duration;
+
+use serde_json::Value;
+use tfbox_sdk::http::{Request, Response};
+use tfbox_sdk::{Result, host};
+
+use crate::id::Id;
+use crate::refusal::Refusal;
+
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+
+/// How often to read again after a server error, which says nothing of the operation.
+const SERVER_ERRORS: usize = 3;
+
+/// Pauses that grow, unless the server says how long they should be.
+#[derive(Default)]
+pub struct Pace(Duration);
+
+impl Pace {
+    pub fn wait(&mut self, id: &Id, status: &str, reply: Option<&Response>) {
+        host::progress(&format!("{id} is {status}"));
+        self.sleep(reply);
+    }
+
+    fn sleep(&mut self, reply: Option<&Response>) {
+        self.0 = self.0.mul_f32(1.5).clamp(FIRST_PAUSE, LONGEST_PAUSE);
+        let seconds = reply.and_then(|reply| reply.header("retry-after")?.trim().parse().ok());
+        host::sleep(seconds.map_or(self.0, Duration::from_secs).max(FIRST_PAUSE));
+    }
+}
+
+pub fn fetch(url: &str) -> Result<Response> {
+    let (request, mut pace) = (Request::new("GET", url), Pace::default());
+    for _ in 0..SERVER_ERRORS {
+        match request.send()? {
+            reply if reply.status >= 500 => pace.sleep(Some(&reply)),
+            reply => return Ok(reply),
+        }
+    }
+    Ok(request.send()?)
+}
+
+/// Follows the operation that `accepted` began, if it names one, and returns its failure if it
+/// fails. The object's own state has the last word, so an operation that has expired is no failure.
+pub fn follow(id: &Id, accepted: Response) -> Result<Option<Refusal>> {
+    let monitor = accepted.header("azure-asyncoperation");
+    let has_status = monitor.is_some();
+    let Some(mut url) = monitor.or(accepted.header("location")).map(String::from) else {
+        return Ok(None);
+    };
+    let (mut reply, mut status, mut pace) = (accepted, "Accepted".to_owned(), Pace::default());
+    loop {
+        pace.wait(id, &status, Some(&reply));
+        reply = fetch(&url)?;
+        match reply.status {
+            404 => return Ok(None),
+            300.. => return Ok(Some(Refusal::of_reply(&reply))),
+            _ if has_status => {
+                let body: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
+                status = body["status"].as_str().unwrap_or("InProgress").into();
+                if has_ended(&status) {
+                    return Ok((!has_succeeded(&status)).then(|| Refusal::new(&status, &body)));
+                }
+            }
+            202 => {
+                status = "InProgress".into();
+                url = reply.header("location").map_or(url, String::from);
+            }
+            _ => return Ok(None),
+        }
+    }
+}
+
+/// An object with no `provisioningState` is ready.
+pub fn state_of(object: &Value) -> &str {
+    object["properties"]["provisioningState"].as_str().unwrap_or("Succeeded")
+}
+
+pub fn has_ended(status: &str) -> bool {
+    ["Succeeded", "Failed", "Canceled"].iter().any(|end| status.eq_ignore_ascii_case(end))
+}
+
+pub fn has_succeeded(status: &str) -> bool {
+    status.eq_ignore_ascii_case("Succeeded")
+}
