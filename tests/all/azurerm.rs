@@ -4,6 +4,8 @@ mod busy;
 mod deletes;
 mod interruptions;
 mod lifecycle;
+mod others;
+mod replies;
 mod settings;
 
 use serde_json::json;

@@ -1,5 +1,5 @@
 //! A strict fake of Azure Resource Manager's resource groups and networks, and of its token service.
-//! It is written from the public API reference.
+//! `docs/azurerm.md` lists the sources that it is written from.
 
 mod cloud;
 mod http;
@@ -53,7 +53,8 @@ impl Arm {
 
     /// Has `api` answer as it.
     pub fn on(api: Api) -> Self {
-        let cloud = Arc::new(Mutex::new(Cloud { url: api.url(), ..Cloud::default() }));
+        let cloud =
+            Arc::new(Mutex::new(Cloud { url: api.url(), links_to: api.url(), ..Cloud::default() }));
         let shared = Arc::clone(&cloud);
         api.on("*", "/", move |request, _| http::answer(&mut shared.lock().unwrap(), request));
         Self { api, cloud }
@@ -120,6 +121,11 @@ impl Arm {
     pub fn poll_by(&self, polling: Polling, retry_after: Option<u64>) {
         let mut cloud = self.cloud();
         (cloud.polling, cloud.retry_after) = (polling, retry_after);
+    }
+
+    /// Has polling URLs and next pages name another origin.
+    pub fn link_to(&self, origin: String) {
+        self.cloud().links_to = origin;
     }
 
     /// Keeps operations from ending until [`Arm::release`], if their object's id holds `part`.

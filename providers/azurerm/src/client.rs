@@ -20,6 +20,9 @@ const LOOKS: usize = 12;
 /// What to do as soon as Azure has accepted a write.
 pub type Accepted<'a> = &'a dyn Fn() -> Result<()>;
 
+/// Changes an object as it was just read, or refuses to.
+pub type Edit<'a> = &'a dyn Fn(&mut Value) -> Result<()>;
+
 pub struct Client {
     pub endpoint: String,
     pub subscription: String,
@@ -35,9 +38,20 @@ impl Client {
         let reply = waiter::fetch(url)?;
         match (reply.status, serde_json::from_slice(&reply.body)) {
             (200, Ok(object @ Value::Object(_))) => Ok(Some(object)),
-            (404, _) => Ok(None),
+            (404, _) if Refusal::of_reply(&reply).is_absence() => Ok(None),
             _ => Err(Refusal::of_reply(&reply).explain(&format!("read {subject}"), &self.endpoint)),
         }
+    }
+
+    /// A URL from a reply, moved to the endpoint. It may name another of Resource Manager's hosts,
+    /// which is neither allowed nor given the token.
+    pub fn at_endpoint(&self, url: &str) -> String {
+        let path = url.strip_prefix(&self.endpoint).filter(|path| path.starts_with('/'));
+        let path = path.unwrap_or_else(|| {
+            let rest = url.strip_prefix("https://").or(url.strip_prefix("http://")).unwrap_or(url);
+            rest.find('/').map_or("", |start| &rest[start..])
+        });
+        format!("{}{path}", self.endpoint)
     }
 
     /// The object, once no operation is under way on it.
@@ -57,12 +71,12 @@ impl Client {
     }
 
     /// Changes a part of an object. A PUT drops whatever it leaves out, so this sends back the rest.
-    pub fn modify(&self, id: &Id, edit: &dyn Fn(&mut Value), accepted: Accepted) -> Result<Value> {
+    pub fn modify(&self, id: &Id, edit: Edit, accepted: Accepted) -> Result<Value> {
         self.put_with(id, accepted, &|| {
             // A PUT can cancel someone else's operation on the same object, so that ends first.
             let mut body = self.settled(id)?.ok_or_else(|| missing(id))?;
             let mut linked = links(&body);
-            edit(&mut body);
+            edit(&mut body)?;
             linked.extend(links(&body));
             // Always after the network and in order, so no two operations wait for each other.
             linked.iter().try_for_each(|name| host::lock(name))?;
@@ -86,8 +100,8 @@ impl Client {
             lock(id)?;
             let reply = Request::new("DELETE", self.url(id)).send()?;
             let refusal = match reply.status {
-                404 => return Ok(()),
-                200..300 => waiter::follow(id, reply)?,
+                404 if Refusal::of_reply(&reply).is_absence() => return Ok(()),
+                200..300 => waiter::follow(self, id, reply)?,
                 _ => Some(Refusal::of_reply(&reply)),
             };
             let Some(refusal) = refusal else { break };
@@ -97,7 +111,14 @@ impl Client {
                 None => return Err(refusal.explain(&format!("delete {id}"), &self.endpoint)),
             }
         }
+        let mut failures = 0;
         while let Some(object) = self.get(id)? {
+            // One such read may be from before the delete.
+            failures += usize::from(state_of(&object).eq_ignore_ascii_case("Failed"));
+            if failures > LOOKS {
+                let refusal = Refusal::new(state_of(&object), &object);
+                return Err(refusal.explain(&format!("delete {id}"), &self.endpoint));
+            }
             pace.wait(id, &format!("still there, and {}", state_of(&object)), None);
         }
         Ok(())
@@ -115,7 +136,7 @@ impl Client {
         loop {
             let reply = prepare()?.send()?;
             let refusal = match reply.status {
-                200..300 => accepted().and_then(|()| waiter::follow(id, reply))?,
+                200..300 => accepted().and_then(|()| waiter::follow(self, id, reply))?,
                 _ => Some(Refusal::of_reply(&reply)),
             };
             match refusal {

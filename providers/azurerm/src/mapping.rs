@@ -70,8 +70,12 @@ impl Mapping<'_> {
         }
     }
 
-    /// A flag that is on unless the object has `off`.
+    /// A flag that is on unless the object has `off`. An object that exists and agrees is left as
+    /// it is, since Azure may refuse to set a flag that the object was made without.
     pub fn flag(&mut self, path: &str, attribute: &mut bool, on: Value, off: Value) {
+        if self.is_updating() && (*self.at(path) != off) == *attribute {
+            return;
+        }
         let mut value = if *attribute { on } else { off.clone() };
         self.field(path, &mut value);
         *attribute = value != off;
@@ -100,7 +104,12 @@ impl Mapping<'_> {
         matches!(self, Self::Read(_))
     }
 
-    fn at(&self, path: &str) -> &Value {
+    /// Whether it writes to an object that exists.
+    fn is_updating(&self) -> bool {
+        matches!(self, Self::Write(object) if object["id"].is_string())
+    }
+
+    pub fn at(&self, path: &str) -> &Value {
         let object: &Value = match self {
             Self::Read(object) => object,
             Self::Write(object) => object,

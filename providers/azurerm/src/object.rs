@@ -143,7 +143,10 @@ pub fn resume<T: Object>(planned: T, client: &Client) -> Result<T> {
 }
 
 pub fn update<T: Object>(planned: T, client: &Client) -> Result<T> {
-    let edit = |body: &mut Value| planned.clone().map(&mut Mapping::Write(body));
+    let edit = |body: &mut Value| {
+        planned.clone().map(&mut Mapping::Write(body));
+        Ok(())
+    };
     let changed = client.modify(&id_of(&planned)?, &edit, &|| Ok(()))?;
     Ok(finished(planned, &changed))
 }

@@ -54,6 +54,11 @@ impl Refusal {
         self.status == "412" || self.errors.iter().any(|(code, _)| BUSY.contains(&code.as_str()))
     }
 
+    /// Whether a 404 is about the object. A subscription that the token can't see still has its own.
+    pub fn is_absence(&self) -> bool {
+        self.errors.iter().all(|(code, _)| code != "SubscriptionNotFound")
+    }
+
     /// What still uses the object, if that is why it can't be deleted.
     pub fn users(&self) -> Option<String> {
         let is_in_use = |code: &str| code.starts_with("InUse") && code.ends_with("CannotBeDeleted");

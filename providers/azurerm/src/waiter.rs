@@ -6,6 +6,7 @@ use serde_json::Value;
 use tfbox_sdk::http::{Request, Response};
 use tfbox_sdk::{Result, host};
 
+use crate::client::Client;
 use crate::id::Id;
 use crate::refusal::Refusal;
 
@@ -44,8 +45,9 @@ pub fn fetch(url: &str) -> Result<Response> {
 }
 
 /// Follows the operation that `accepted` began, if it names one, and returns its failure if it
-/// fails. The object's own state has the last word, so an operation that has expired is no failure.
-pub fn follow(id: &Id, accepted: Response) -> Result<Option<Refusal>> {
+/// fails. The object's own state has the last word, so an operation that has expired, or whose
+/// status can't be read, is no failure.
+pub fn follow(client: &Client, id: &Id, accepted: Response) -> Result<Option<Refusal>> {
     let monitor = accepted.header("azure-asyncoperation");
     let has_status = monitor.is_some();
     let Some(mut url) = monitor.or(accepted.header("location")).map(String::from) else {
@@ -54,9 +56,10 @@ pub fn follow(id: &Id, accepted: Response) -> Result<Option<Refusal>> {
     let (mut reply, mut status, mut pace) = (accepted, "Accepted".to_owned(), Pace::default());
     loop {
         pace.wait(id, &status, Some(&reply));
-        reply = fetch(&url)?;
+        reply = fetch(&client.at_endpoint(&url))?;
         match reply.status {
             404 => return Ok(None),
+            300.. if has_status => return Ok(None),
             300.. => return Ok(Some(Refusal::of_reply(&reply))),
             _ if has_status => {
                 let body: Value = serde_json::from_slice(&reply.body).unwrap_or_default();

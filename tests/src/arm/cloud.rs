@@ -14,6 +14,8 @@ const OPERATION_TIME: Duration = Duration::from_millis(70);
 #[derive(Default)]
 pub struct Cloud {
     pub url: String,
+    /// Where polling URLs and next pages point.
+    pub links_to: String,
     pub objects: Objects,
     pub operations: Vec<Operation>,
     pub refusals: Vec<&'static str>,

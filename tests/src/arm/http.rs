@@ -31,7 +31,9 @@ fn route(cloud: &mut Cloud, request: &Request) -> Result<Reply, Refusal> {
         return refuse(400, "InvalidApiVersionParameter", format!("Use api-version {version}."));
     }
     if path == "/metadata/endpoints" {
-        return Ok(Reply::json(200, &json!({ "resourceManager": format!("{}/", cloud.url) })));
+        // The native provider allows for a byte order mark here.
+        let metadata = json!({ "resourceManager": format!("{}/", cloud.url) });
+        return Ok(Reply::new(200, format!("\u{feff}{metadata}")));
     }
     if request.header("authorization") != Some(&format!("Bearer {TOKEN}")) {
         return refuse(401, "AuthenticationFailed", "The 'Authorization' header is missing.");
@@ -116,7 +118,7 @@ fn pointing(cloud: &Cloud, reply: Reply, polling: Polling, number: usize) -> Rep
     let url = format!(
         "{}/subscriptions/{SUBSCRIPTION}/providers/Microsoft.Network/locations/westeurope/\
          {collection}/{number}?api-version=2024-05-01",
-        cloud.url
+        cloud.links_to
     );
     paced(cloud, reply.header(header, &url))
 }
@@ -163,7 +165,8 @@ fn contents(cloud: &Cloud, group: &str, request: &Request) -> Reply {
     else {
         return Reply::json(200, &json!({ "value": [] }));
     };
-    let next = format!("{}{}?api-version=2023-07-01&skip={}", cloud.url, request.path, place + 1);
+    let next =
+        format!("{}{}?api-version=2023-07-01&skip={}", cloud.links_to, request.path, place + 1);
     Reply::json(
         200,
         &json!({ "value": [{ "id": id, "provisioningState": state }], "nextLink": next }),

@@ -82,6 +82,7 @@ impl Resource for Association {
             if self.is_in(subnet) {
                 client::remove(&mut subnet["properties"], LINK);
             }
+            Ok(())
         };
         if client.get(&id)?.is_some_and(|subnet| self.is_in(&subnet)) {
             client.modify(&id, &detach, &|| Ok(()))?;
@@ -105,9 +106,16 @@ impl Association {
     }
 
     fn attach(self, client: &Client) -> Result<Self> {
-        let link = json!({ "id": self.network_security_group_id });
-        let edit = |subnet: &mut Value| subnet["properties"][LINK] = link.clone();
-        client.modify(&self.subnet()?, &edit, &|| checkpoint(&self))?;
+        let id = self.subnet()?;
+        let edit = |subnet: &mut Value| {
+            // Someone else may have put a group there while this waited.
+            if group_of(subnet).is_some() && !self.is_in(subnet) {
+                return Err(already_exists(Self::NAME, &id));
+            }
+            subnet["properties"][LINK] = json!({ "id": self.network_security_group_id });
+            Ok(())
+        };
+        client.modify(&id, &edit, &|| checkpoint(&self))?;
         Ok(self)
     }
 

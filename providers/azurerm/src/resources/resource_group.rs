@@ -63,9 +63,9 @@ impl Object for ResourceGroup {
 fn contents(id: &Id, client: &Client) -> Result<Vec<Value>> {
     let query = format!("$expand=provisioningState&api-version={RESOURCES_VERSION}");
     let mut url = format!("{}{}/resources?{query}", client.endpoint, id.url_path());
-    let mut held = Vec::new();
+    let (mut held, subject) = (Vec::new(), format!("the contents of {id}"));
     while !url.is_empty() {
-        let page = client.get_url(&url, &format!("the contents of {id}"))?.unwrap_or_default();
+        let page = client.get_url(&client.at_endpoint(&url), &subject)?.unwrap_or_default();
         for item in Vec::<Value>::from_json(&page["value"]) {
             // The list lags, so it may still have what this very run has deleted.
             let kinds = [VirtualNetwork::KIND, SecurityGroup::KIND, RouteTable::KIND];

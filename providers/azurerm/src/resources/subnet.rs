@@ -65,8 +65,10 @@ impl Object for Subnet {
 
     fn map(&mut self, mapping: &mut Mapping) {
         // Azure has one field for a single range and another for several, and takes only one.
+        // A single range that stays the same stays in its field.
+        let is_listed = *mapping.at("addressPrefixes") == self.address_prefixes.to_json();
         let (mut one, mut many) = match &self.address_prefixes[..] {
-            [one] => (Some(one.clone()), None),
+            [one] if !is_listed => (Some(one.clone()), None),
             many => (None, Some(many.to_vec())),
         };
         mapping.field("addressPrefix", &mut one);
