@@ -1,1 +1,80 @@
-//! A subset of the aws provider.
+//! A subset of the aws provider. `docs/aws.md` lists what it has, and where it differs.
+
+mod autoscaling;
+mod checks;
+mod client;
+mod cloudfront;
+mod config;
+mod ec2;
+mod elb;
+mod in_use;
+mod log_group;
+mod names;
+mod sets;
+mod tags;
+mod user_data;
+mod wait;
+mod xml;
+
+use tfbox_sdk::value::manifest::Rule;
+use tfbox_sdk::{Manifest, Provider, Registry, Result};
+
+use config::{Aws, Config, REGION_VARIABLES};
+
+/// How AWS says that it did nothing, since it was asked too often. The status is 400 or 503.
+const THROTTLED: [&str; 6] = [
+    "<Code>Throttling</Code>",
+    "<Code>RequestLimitExceeded</Code>",
+    "<Code>RequestThrottled</Code>",
+    "<Code>SlowDown</Code>",
+    "EC2ThrottledException",
+    "ThrottlingException",
+];
+
+/// Faults of the server's own. They don't say that nothing happened, so only a read is sent again.
+const PASSING_FAULTS: [&str; 4] =
+    ["InternalError", "InternalFailure", "ServiceUnavailable", "Unavailable"];
+
+impl Provider for Aws {
+    type Config = Config;
+    const NAME: &str = "aws";
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    fn register(registry: &mut Registry<Self>) {
+        registry
+            .resource::<autoscaling::Group>()
+            .resource::<autoscaling::LaunchConfiguration>()
+            .resource::<cloudfront::Distribution>()
+            .resource::<cloudfront::Function>()
+            .resource::<ec2::Instance>()
+            .resource::<ec2::InternetGateway>()
+            .resource::<ec2::KeyPair>()
+            .resource::<ec2::SecurityGroup>()
+            .resource::<ec2::Subnet>()
+            .resource::<ec2::Vpc>()
+            .resource::<elb::LoadBalancer>()
+            .resource::<log_group::LogGroup>();
+    }
+
+    fn manifest(manifest: &mut Manifest) {
+        manifest.asks.hosts = vec!["https://*.amazonaws.com".into()];
+        manifest.asks.env = REGION_VARIABLES.map(String::from).into();
+        for body in THROTTLED {
+            let mut rule = Rule::default();
+            rule.body = Some(body.into());
+            manifest.rules.retry.push(rule);
+        }
+        for code in PASSING_FAULTS {
+            let mut rule = Rule::default();
+            rule.body = Some(format!("<Code>{code}</Code>"));
+            rule.form.insert("Action".into(), "Describe*".into());
+            manifest.rules.retry.push(rule);
+        }
+    }
+
+    fn configure(config: Config) -> Result<Self> {
+        config.resolve()
+    }
+}
+
+tfbox_sdk::export!(Aws);

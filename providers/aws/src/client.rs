@@ -1,0 +1,122 @@
+//! What the three styles of API share: a request for the host to sign, and its errors.
+
+mod json;
+mod query;
+mod rest;
+
+use tfbox_sdk::http::{Request, Response};
+use tfbox_sdk::{Diagnostic, Result};
+
+pub use self::query::Query;
+use crate::Aws;
+use crate::xml::Xml;
+
+/// How much of a reply that isn't AWS's an error quotes, in characters.
+const QUOTED: usize = 500;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Service {
+    AutoScaling,
+    CloudFront,
+    Ec2,
+    Elb,
+    Logs,
+}
+
+/// A call that failed. `code` and `message` are empty unless AWS itself refused it.
+pub struct Error {
+    pub code: String,
+    pub message: String,
+    diagnostic: Diagnostic,
+}
+
+/// The result of one call.
+pub type Answer<T> = Result<T, Error>;
+
+impl Service {
+    /// As in its host's name and in a signature.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::AutoScaling => "autoscaling",
+            Self::CloudFront => "cloudfront",
+            Self::Ec2 => "ec2",
+            Self::Elb => "elasticloadbalancing",
+            Self::Logs => "logs",
+        }
+    }
+}
+
+impl Aws {
+    /// The host signs it, and takes only the region and the service from this placeholder.
+    fn request(&self, service: Service, method: &str, target: &str) -> Request {
+        let scope = format!("{}/{}", self.region_of(service), service.name());
+        Request::new(method, self.endpoint(service) + target).header(
+            "authorization",
+            format!("AWS4-HMAC-SHA256 Credential=x/x/{scope}/aws4_request"),
+        )
+    }
+}
+
+/// Sends a request once: the host retries whatever is safe and worth it. `refusal` finds the code
+/// and the message in an error's body.
+fn send(
+    action: &str,
+    request: &Request,
+    refusal: fn(&str) -> Option<(String, String)>,
+) -> Answer<Response> {
+    let response = request
+        .send_once()
+        .map_err(|cause| Diagnostic::error(format!("{action} got no answer")).detail(cause))?;
+    if (200..300).contains(&response.status) {
+        return Ok(response);
+    }
+    let Some((code, message)) = refusal(&response.text()) else {
+        return Err(strange(action, &response));
+    };
+    let mut diagnostic = Diagnostic::error(format!("{action} failed: {code}")).detail(&message);
+    if code.contains("AlreadyExists")
+        || ["InvalidGroup.Duplicate", "InvalidKeyPair.Duplicate"].contains(&&*code)
+    {
+        diagnostic = diagnostic.detail("To manage the one that exists, import it.");
+    }
+    Err(Error { code, message, diagnostic })
+}
+
+fn xml_refusal(body: &str) -> Option<(String, String)> {
+    let document = Xml::parse(body)?;
+    let error = document.descendants("Error").pop()?;
+    Some((error.text("Code"), error.text("Message")))
+}
+
+fn strange(action: &str, response: &Response) -> Error {
+    let summary = format!("{action} got a {} reply that is not AWS's", response.status);
+    Diagnostic::error(summary)
+        .detail(response.text().chars().take(QUOTED).collect::<String>())
+        .into()
+}
+
+impl Error {
+    pub fn is_not_found(&self) -> bool {
+        self.code.contains("NotFound") || self.code.starts_with("NoSuch")
+    }
+}
+
+impl From<Diagnostic> for Error {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self { code: String::new(), message: String::new(), diagnostic }
+    }
+}
+
+impl From<Error> for Diagnostic {
+    fn from(error: Error) -> Self {
+        error.diagnostic
+    }
+}
+
+/// `None` if AWS says that there is no such object.
+pub fn found<T>(answer: Answer<T>) -> Result<Option<T>> {
+    match answer {
+        Err(error) if error.is_not_found() => Ok(None),
+        answer => Ok(Some(answer?)),
+    }
+}

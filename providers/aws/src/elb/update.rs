@@ -1,0 +1,93 @@
+//! Each part of a load balancer has calls of its own.
+
+use tfbox_sdk::Result;
+
+use super::{Listener, LoadBalancer};
+use crate::sets::{beyond, members};
+use crate::{Aws, tags};
+
+impl LoadBalancer {
+    pub(super) fn change_from(&self, old: &Self, aws: &Aws) -> Result<()> {
+        self.change_network(old, aws)?;
+        beyond(&old.listener, &self.listener, |gone| {
+            let ports = gone.iter().map(|listener| listener.lb_port);
+            self.call(aws, "DeleteLoadBalancerListeners").list("LoadBalancerPorts", ports).write()
+        })?;
+        beyond(&self.listener, &old.listener, |new| {
+            self.call(aws, "CreateLoadBalancerListeners")
+                .each("Listeners", new, Listener::add)
+                .write()
+        })?;
+        beyond(&self.health_check, &old.health_check, |new| {
+            new[0].add(self.call(aws, "ConfigureHealthCheck")).write()
+        })?;
+        if self.attributes() != old.attributes() {
+            let modify = self.call(aws, "ModifyLoadBalancerAttributes");
+            let modify = self.attributes().iter().fold(modify, |query, (name, value)| {
+                query.set(&format!("LoadBalancerAttributes.{name}"), value)
+            });
+            modify.write()?;
+        }
+        if let Some(new) = &self.instances {
+            let change = |action, ids: Vec<&String>| {
+                let query = self.call(aws, action);
+                query
+                    .each("Instances", ids, |q, at, id| q.set(&format!("{at}.InstanceId"), id))
+                    .write()
+            };
+            let old = members(&old.instances);
+            beyond(new, old, |ids| change("RegisterInstancesWithLoadBalancer", ids))?;
+            beyond(old, new, |ids| change("DeregisterInstancesFromLoadBalancer", ids))?;
+        }
+        tags::update(
+            (&old.tags_all, &self.tags_all),
+            |keys| {
+                let remove = self.call_many(aws, "RemoveTags");
+                remove.each("Tags", keys, |q, at, key| q.set(&format!("{at}.Key"), key)).write()
+            },
+            |tags| self.call_many(aws, "AddTags").pairs("Tags", tags).write(),
+        )
+    }
+
+    fn change_network(&self, old: &Self, aws: &Aws) -> Result<()> {
+        let change = |action, list, members: Vec<&String>| {
+            self.call(aws, action).list(list, members).write()
+        };
+        if let Some(new) = &self.subnets {
+            let old = members(&old.subnets);
+            let attach =
+                || beyond(new, old, |ids| change("AttachLoadBalancerToSubnets", "Subnets", ids));
+            let detach =
+                || beyond(old, new, |ids| change("DetachLoadBalancerFromSubnets", "Subnets", ids));
+            // A zone can have only one of its subnets, but it must always have some subnet.
+            if old.iter().any(|id| new.contains(id)) {
+                detach().and_then(|()| attach())?;
+            } else {
+                attach().and_then(|()| detach())?;
+            }
+        }
+        if let Some(new) = &self.availability_zones {
+            let (old, list) = (members(&old.availability_zones), "AvailabilityZones");
+            beyond(new, old, |zones| {
+                change("EnableAvailabilityZonesForLoadBalancer", list, zones)
+            })?;
+            beyond(old, new, |zones| {
+                change("DisableAvailabilityZonesForLoadBalancer", list, zones)
+            })?;
+        }
+        if self.security_groups.is_some() && self.security_groups != old.security_groups {
+            let groups = members(&self.security_groups).iter().collect();
+            change("ApplySecurityGroupsToLoadBalancer", "SecurityGroups", groups)?;
+        }
+        Ok(())
+    }
+
+    fn attributes(&self) -> [(&str, String); 4] {
+        [
+            ("CrossZoneLoadBalancing.Enabled", self.cross_zone_load_balancing.to_string()),
+            ("ConnectionSettings.IdleTimeout", self.idle_timeout.to_string()),
+            ("ConnectionDraining.Enabled", self.connection_draining.to_string()),
+            ("ConnectionDraining.Timeout", self.connection_draining_timeout.to_string()),
+        ]
+    }
+}

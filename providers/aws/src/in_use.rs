@@ -1,0 +1,56 @@
+//! Deletes that AWS refuses because something still uses the object.
+
+use tfbox_sdk::Result;
+use tfbox_sdk::host::{self, Outlook};
+
+use crate::client::Answer;
+
+const CODES: [&str; 5] = [
+    "DependencyViolation",
+    "FunctionInUse",
+    "InvalidGroup.InUse",
+    "ResourceInUse",
+    "ScalingActivityInProgress",
+];
+
+/// How many users an error names.
+const NAMED: usize = 4;
+
+/// Something that uses an object, such as "instance i-1 (running)".
+pub struct User(pub String, pub Outlook);
+
+/// Repeats `attempt` until the object is gone. The host sets the pace, and ends the operation
+/// once waiting can't help.
+pub fn delete<T>(
+    mut attempt: impl FnMut() -> Answer<T>,
+    users: impl Fn() -> Vec<User>,
+) -> Result<()> {
+    loop {
+        match attempt() {
+            Err(error) if CODES.contains(&&*error.code) => {
+                let (by, outlook) = summary(users()).unwrap_or_else(|| {
+                    (
+                        format!("something that AWS doesn't name ({})", error.message),
+                        Outlook::Unknown,
+                    )
+                });
+                host::still_in_use(&by, outlook);
+            }
+            Err(error) if !error.is_not_found() => return Err(error.into()),
+            _ => return Ok(()),
+        }
+    }
+}
+
+/// One user that stays is enough to make waiting useless, so those come first.
+fn summary(mut users: Vec<User>) -> Option<(String, Outlook)> {
+    users.sort_by_key(|User(_, outlook)| {
+        (*outlook != Outlook::Staying, *outlook == Outlook::Leaving)
+    });
+    let outlook = users.first()?.1;
+    let names: Vec<_> = users.iter().take(NAMED).map(|User(name, _)| name.as_str()).collect();
+    Some(match users.len() - names.len() {
+        0 => (names.join(", "), outlook),
+        rest => (format!("{} and {rest} more", names.join(", ")), outlook),
+    })
+}

@@ -1,0 +1,57 @@
+//! `tags` is what a resource's block says. `tags_all` adds the provider's, and is what AWS has.
+
+use std::collections::BTreeMap;
+
+use tfbox_sdk::{Plan, Result};
+
+use crate::Aws;
+use crate::xml::Xml;
+
+pub type Tags = BTreeMap<String, String>;
+
+pub fn plan(plan: &mut Plan, aws: Option<&Aws>) -> Result<()> {
+    let (Some(own), Some(aws)) = (plan.get::<Tags>("tags")?, aws) else {
+        return plan.set_unknown("tags_all");
+    };
+    let mut all = aws.default_tags.clone();
+    all.extend(own);
+    plan.set("tags_all", &all)
+}
+
+/// The tags in a list of keys and values, which EC2 spells in lower case.
+pub fn listed(items: &[Xml]) -> Tags {
+    let pair =
+        |tag: &Xml| (tag.text("Key") + &tag.text("key"), tag.text("Value") + &tag.text("value"));
+    items.iter().map(pair).collect()
+}
+
+/// `tags` and `tags_all`, from what AWS has.
+pub fn split(mut live: Tags, written: &Tags, aws: &Aws) -> (Tags, Tags) {
+    live.retain(|key, _| !is_reserved(key));
+    let mut own = live.clone();
+    own.retain(|key, value| written.contains_key(key) || aws.default_tags.get(key) != Some(value));
+    (own, live)
+}
+
+/// AWS sets these itself, and nobody may remove them.
+pub fn is_reserved(key: &str) -> bool {
+    key.starts_with("aws:")
+}
+
+/// Calls `remove` with the keys to drop and `add` with the tags to set, if there are any.
+pub fn update<A, B>(
+    (old, new): (&Tags, &Tags),
+    remove: impl FnOnce(Vec<&String>) -> Result<A>,
+    add: impl FnOnce(Tags) -> Result<B>,
+) -> Result<()> {
+    let removed: Vec<_> = old.keys().filter(|key| !new.contains_key(*key)).collect();
+    if !removed.is_empty() {
+        remove(removed)?;
+    }
+    let mut added = new.clone();
+    added.retain(|key, value| old.get(key) != Some(value));
+    if !added.is_empty() {
+        add(added)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,54 @@
+//! The waiter. It has no time-out: the user's deadline ends it, and shows the last status.
+
+use std::time::Duration;
+
+use tfbox_sdk::{Result, host};
+
+use crate::client::Answer;
+
+const FIRST_PAUSE: Duration = Duration::from_millis(200);
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+
+/// How long an id that AWS doesn't know may yet be a new object's, and not a mistake.
+const PROPAGATION: Duration = Duration::from_secs(15);
+
+pub enum Status<T> {
+    Ready(T),
+    /// What the object is like for now, such as "instance i-1 is pending".
+    Waiting(String),
+}
+
+pub fn until<T>(mut probe: impl FnMut() -> Result<Status<T>>) -> Result<T> {
+    let mut pause = FIRST_PAUSE;
+    loop {
+        match probe()? {
+            Status::Ready(value) => return Ok(value),
+            Status::Waiting(status) => host::progress(&status),
+        }
+        host::sleep(pause);
+        pause = LONGEST_PAUSE.min(pause * 3 / 2);
+    }
+}
+
+/// Waits for an object that AWS has accepted to show up.
+pub fn visible<T>(what: &str, mut find: impl FnMut() -> Result<Option<T>>) -> Result<T> {
+    until(|| Ok(find()?.map_or_else(|| unseen(what), Status::Ready)))
+}
+
+pub fn unseen<T>(what: &str) -> Status<T> {
+    Status::Waiting(format!("{what} is not visible yet"))
+}
+
+/// Repeats, for a while, a call that is refused for naming an unknown object.
+pub fn while_unknown<T>(mut call: impl FnMut() -> Answer<T>) -> Result<T> {
+    let end = host::monotonic() + PROPAGATION;
+    until(|| match call() {
+        Err(error)
+            if (error.is_not_found() || error.message.contains("Invalid IAM Instance Profile"))
+                && host::monotonic() < end =>
+        {
+            Ok(Status::Waiting(error.message))
+        }
+        answer => Ok(Status::Ready(answer?)),
+    })
+}
