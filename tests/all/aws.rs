@@ -1,1 +1,59 @@
 //! `builtin:aws`.
+
+mod cloudfront;
+mod examples;
+mod faults;
+mod in_use;
+mod interrupts;
+mod lifecycle;
+mod schema;
+
+use tfbox_tests::Project;
+use tfbox_tests::aws::Cloud;
+
+const VPC: &str = r#"resource "aws_vpc" "a" {
+  cidr_block           = "10.0.0.0/16"
+  enable_dns_hostnames = true
+  tags                 = { Name = "a" }
+}
+"#;
+
+const SUBNET: &str = r#"resource "aws_subnet" "a" {
+  vpc_id     = aws_vpc.a.id
+  cidr_block = "10.0.1.0/24"
+}
+"#;
+
+const INSTANCE: &str = r#"resource "aws_instance" "a" {
+  ami           = "ami-12345678"
+  instance_type = "t3.micro"
+}
+"#;
+
+fn start(project: &Project, configuration: &str) -> Cloud {
+    let cloud = Cloud::start();
+    cloud.serve(project);
+    project.write("main.tf", configuration);
+    project.init();
+    cloud
+}
+
+fn start_example(project: &Project, name: &str) -> Cloud {
+    let cloud = Cloud::start();
+    cloud.serve_example(project, name);
+    if project.read("main.tf").contains("var.ami") {
+        project.write("terraform.tfvars", r#"ami = "ami-12345678""#);
+    }
+    project.init();
+    cloud
+}
+
+fn id(project: &Project, address: &str) -> String {
+    project.attributes(address)["id"].as_str().unwrap().into()
+}
+
+/// The ids of the VPCs, apart from the account's default one.
+fn vpcs(cloud: &Cloud) -> Vec<String> {
+    let form = "Action=DescribeVpcs&Filter.1.Name=cidr&Filter.1.Value.1=10.0.0.0/16";
+    cloud.ask("ec2", form).texts("vpcId")
+}

@@ -128,8 +128,7 @@ impl LoadBalancer {
     }
 
     fn finish(self, aws: &Aws) -> Result<Self> {
-        let mut made = wait::visible(&format!("load balancer {}", self.id), || self.observe(aws))?;
-        made.health_check.retain(HealthCheck::is_custom);
+        let made = wait::visible(&format!("load balancer {}", self.id), || self.observe(aws))?;
         self.update(made, aws)
     }
 

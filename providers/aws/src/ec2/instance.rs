@@ -130,7 +130,7 @@ impl Resource for Instance {
             instance_type: live.text("instanceType"),
             key_name: live.text("keyName"),
             iam_instance_profile: profile.rsplit('/').next().unwrap_or_default().into(),
-            vpc_security_group_ids: live.column("groupSet", "groupId"),
+            vpc_security_group_ids: groups(live),
             source_dest_check: live.flag("sourceDestCheck"),
             user_data: user_data::decode(&data.text("userData/value"), &self.user_data),
             tags,
@@ -200,7 +200,7 @@ impl Instance {
             self.modify(aws).set("SourceDestCheck.Value", false).write()?;
         }
         if self.vpc_security_group_ids.is_empty() {
-            self.vpc_security_group_ids = reservation.at(INSTANCE).column("groupSet", "groupId");
+            self.vpc_security_group_ids = groups(reservation.at(INSTANCE));
         }
         Ok(self.with_computed(aws, &reservation))
     }
@@ -229,11 +229,9 @@ impl Instance {
 
     fn with_computed(self, aws: &Aws, reservation: &Xml) -> Self {
         let live = reservation.at(INSTANCE);
-        let interfaces = live.items("networkInterfaceSet");
-        let primary = interfaces.iter().find(|it| it.text("attachment/deviceIndex") == "0");
         Self {
             arn: RESERVATION.arn(aws, reservation, &self.id),
-            primary_network_interface_id: primary
+            primary_network_interface_id: primary_interface(live)
                 .map(|it| it.text("networkInterfaceId"))
                 .unwrap_or_default(),
             private_dns: live.text("privateDnsName"),
@@ -257,4 +255,14 @@ impl Instance {
 
 fn state(reservation: &Xml) -> String {
     reservation.at(INSTANCE).text("instanceState/name")
+}
+
+fn primary_interface(live: &Xml) -> Option<&Xml> {
+    live.items("networkInterfaceSet").iter().find(|it| it.text("attachment/deviceIndex") == "0")
+}
+
+/// Groups that were given with an interface may be listed only there.
+fn groups(live: &Xml) -> Set<String> {
+    let interface = primary_interface(live).filter(|_| live.items("groupSet").is_empty());
+    interface.unwrap_or(live).column("groupSet", "groupId")
 }

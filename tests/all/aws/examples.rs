@@ -1,0 +1,64 @@
+//! The examples, as they stand.
+
+use std::net::TcpListener;
+use std::time::Duration;
+
+use tfbox_tests::{Project, on_both_engines};
+
+use super::start_example;
+
+on_both_engines!(
+    the_network_is_made_and_its_vpc_replaced_in_one_apply_each,
+    the_function_is_published_and_associated,
+    slow_machines_all_end_in_state_with_their_last_status,
+    a_log_group_behind_a_missing_proxy_fails_within_seconds,
+);
+
+fn the_network_is_made_and_its_vpc_replaced_in_one_apply_each(project: Project) {
+    let cloud = start_example(&project, "aws-network");
+
+    project.apply().says("8 added");
+    project.assert_no_changes();
+    let replace = project.tfbox("apply -auto-approve -var cidr=10.1.0.0/16");
+    replace.succeeds().says("8 added, 0 changed, 8 destroyed");
+    assert!(super::vpcs(&cloud).is_empty());
+}
+
+fn the_function_is_published_and_associated(project: Project) {
+    let cloud = start_example(&project, "aws-cloudfront");
+
+    project.apply().says("2 added");
+    project.assert_no_changes();
+    let distribution = super::id(&project, "aws_cloudfront_distribution.site");
+    assert!(cloud.cloudfront().config(&distribution).contains(":function/rewrite<"));
+}
+
+fn slow_machines_all_end_in_state_with_their_last_status(project: Project) {
+    let cloud = start_example(&project, "aws-slow-create");
+    // moto takes seconds over an account's first instance, which must not count as a slow boot.
+    cloud.ask("ec2", "Action=RunInstances&ImageId=ami-12345678&MinCount=1&MaxCount=1");
+    cloud.slow_boots();
+
+    let outcome = project.tfbox("apply -auto-approve -parallelism=11 -var patience=6s").fails();
+    outcome.says("timeouts.create").says("scaling group pool has 0 of 2 instances in service");
+    let workers = project.instances("aws_instance.worker");
+    assert_eq!(workers.len(), 9);
+    for worker in workers {
+        assert_eq!(worker["status"], "tainted");
+        outcome
+            .says(&format!("instance {} is pending", worker["attributes"]["id"].as_str().unwrap()));
+    }
+    assert_eq!(project.instances("aws_autoscaling_group.pool")[0]["status"], "tainted");
+}
+
+fn a_log_group_behind_a_missing_proxy_fails_within_seconds(project: Project) {
+    let cloud = start_example(&project, "aws-log-group");
+    let proxy = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+
+    let outcome =
+        project.tfbox("apply -auto-approve").env("HTTP_PROXY", format!("http://{proxy}")).fails();
+    outcome.says("proxy").says(&proxy).never_says("in doubt");
+    assert!(outcome.elapsed < Duration::from_secs(30), "{outcome}");
+    assert!(cloud.api().requests().is_empty());
+    project.apply().says("1 added");
+}

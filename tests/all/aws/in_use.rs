@@ -1,0 +1,51 @@
+//! A delete that AWS refuses names what is in the way.
+
+use super::{INSTANCE, SUBNET, VPC, id, start};
+use crate::project;
+
+#[test]
+fn a_refused_delete_names_the_instances_and_load_balancers_that_others_made() {
+    let project = project();
+    let group = "resource \"aws_security_group\" \"a\" {\n  vpc_id = aws_vpc.a.id\n}\n";
+    let parts = [SUBNET, group].concat().replace("vpc_id", "timeouts { delete = \"4s\" }\nvpc_id");
+    let cloud = start(&project, &[VPC, &parts].concat());
+    project.apply();
+    let (subnet, group) = (id(&project, "aws_subnet.a"), id(&project, "aws_security_group.a"));
+    let run = format!("Action=RunInstances&ImageId=ami-1&MinCount=1&MaxCount=1&SubnetId={subnet}");
+    let instance = cloud.ask("ec2", &run).texts("instanceId").remove(0);
+    let create = format!(
+        "Action=CreateLoadBalancer&LoadBalancerName=theirs&SecurityGroups.member.1={group}\
+         &Listeners.member.1.Protocol=TCP&Listeners.member.1.LoadBalancerPort=80\
+         &Listeners.member.1.InstancePort=80&AvailabilityZones.member.1=eu-west-1a"
+    );
+    cloud.ask("elasticloadbalancing", &create);
+
+    let outcome = project.tfbox("destroy -auto-approve").fails();
+    outcome.says(&format!("instance {instance} (running)")).says("load balancer theirs");
+    assert_eq!(id(&project, "aws_subnet.a"), subnet);
+
+    cloud.ask("ec2", &format!("Action=TerminateInstances&InstanceId.1={instance}"));
+    cloud.ask("elasticloadbalancing", "Action=DeleteLoadBalancer&LoadBalancerName=theirs");
+    cloud.refuse("DeleteSubnet", 1, "DependencyViolation");
+    project.tfbox("destroy -auto-approve").succeeds().says("3 destroyed");
+}
+
+#[test]
+fn a_renamed_group_that_an_instance_uses_is_not_deleted() {
+    let project = project();
+    let group = r#"resource "aws_security_group" "a" {
+  name = "old"
+  timeouts { delete = "3s" }
+}
+"#;
+    let instance =
+        INSTANCE.replace("ami ", "vpc_security_group_ids = [aws_security_group.a.id]\nami ");
+    let _cloud = start(&project, &[group, &instance].concat());
+    project.apply();
+    project.edit("main.tf", "old", "new");
+
+    let outcome = project.tfbox("apply -auto-approve").fails();
+    outcome.says(&format!("instance {} (running)", id(&project, "aws_instance.a")));
+    project.edit("main.tf", "name =", "lifecycle { create_before_destroy = true }\nname =");
+    project.apply().says("1 added, 1 changed, 1 destroyed");
+}
