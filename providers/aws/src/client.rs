@@ -27,7 +27,7 @@ pub enum Service {
 pub struct Error {
     pub code: String,
     pub message: String,
-    diagnostic: Diagnostic,
+    diagnostic: Box<Diagnostic>,
 }
 
 /// The result of one call.
@@ -79,7 +79,7 @@ fn send(
     {
         diagnostic = diagnostic.detail("To manage the one that exists, import it.");
     }
-    Err(Error { code, message, diagnostic })
+    Err(Error { code, message, diagnostic: Box::new(diagnostic) })
 }
 
 fn xml_refusal(body: &str) -> Option<(String, String)> {
@@ -103,13 +103,13 @@ impl Error {
 
 impl From<Diagnostic> for Error {
     fn from(diagnostic: Diagnostic) -> Self {
-        Self { code: String::new(), message: String::new(), diagnostic }
+        Self { code: String::new(), message: String::new(), diagnostic: Box::new(diagnostic) }
     }
 }
 
 impl From<Error> for Diagnostic {
     fn from(error: Error) -> Self {
-        error.diagnostic
+        *error.diagnostic
     }
 }
 

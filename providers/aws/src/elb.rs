@@ -98,9 +98,12 @@ impl Resource for LoadBalancer {
         self.observe(aws)
     }
 
-    fn update(self, prior: Self, aws: &Aws) -> Result<Self> {
+    fn update(self, mut prior: Self, aws: &Aws) -> Result<Self> {
+        let live = || wait::visible(&format!("load balancer {}", self.id), || self.find(aws));
+        // An instance that this apply has terminated may have left by itself.
+        prior.instances = Some(live()?.column("Instances", "InstanceId"));
         self.change_from(&prior, aws)?;
-        let live = wait::visible(&format!("load balancer {}", self.id), || self.find(aws))?;
+        let live = live()?;
         Ok(self.with_computed(&live))
     }
 
