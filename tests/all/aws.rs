@@ -6,6 +6,7 @@ mod faults;
 mod in_use;
 mod interrupts;
 mod lifecycle;
+mod ordering;
 mod schema;
 
 use tfbox_tests::Project;

@@ -78,8 +78,7 @@ impl Cloud {
         let endpoints = services.map(|service| format!("    {service} = {url:?}\n")).concat();
         let block = format!("provider \"aws\" {{\n  endpoints {{\n{endpoints}  }}\n}}\n");
         project.write("endpoints_override.tf", block);
-        project
-            .append("tfbox.toml", &format!("credentials = [{{ hosts = [{url:?}], aws = {{}} }}]"));
+
         let folder = project.outside("home/.aws");
         fs::create_dir_all(&folder).unwrap();
         let keys = "[default]\naws_access_key_id = AKIDTEST\naws_secret_access_key = test-secret\n";

@@ -1,6 +1,6 @@
 //! A delete that AWS refuses names what is in the way.
 
-use super::{INSTANCE, SUBNET, VPC, id, start};
+use super::{SUBNET, VPC, id, start};
 use crate::project;
 
 #[test]
@@ -28,24 +28,4 @@ fn a_refused_delete_names_the_instances_and_load_balancers_that_others_made() {
     cloud.ask("elasticloadbalancing", "Action=DeleteLoadBalancer&LoadBalancerName=theirs");
     cloud.refuse("DeleteSubnet", 1, "DependencyViolation");
     project.tfbox("destroy -auto-approve").succeeds().says("3 destroyed");
-}
-
-#[test]
-fn a_renamed_group_that_an_instance_uses_is_not_deleted() {
-    let project = project();
-    let group = r#"resource "aws_security_group" "a" {
-  name = "old"
-  timeouts { delete = "3s" }
-}
-"#;
-    let instance =
-        INSTANCE.replace("ami ", "vpc_security_group_ids = [aws_security_group.a.id]\nami ");
-    let _cloud = start(&project, &[group, &instance].concat());
-    project.apply();
-    project.edit("main.tf", "old", "new");
-
-    let outcome = project.tfbox("apply -auto-approve").fails();
-    outcome.says(&format!("instance {} (running)", id(&project, "aws_instance.a")));
-    project.edit("main.tf", "name =", "lifecycle { create_before_destroy = true }\nname =");
-    project.apply().says("1 added, 1 changed, 1 destroyed");
 }
