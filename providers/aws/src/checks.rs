@@ -1,13 +1,36 @@
 //! Rules for a configuration that a schema can't state.
 
+use std::net::IpAddr;
 use std::ops::RangeInclusive;
 
 use tfbox_sdk::value::Value;
-use tfbox_sdk::{Diagnostic, Result};
+use tfbox_sdk::{Diagnostic, Partial, Result};
 
 pub const ONE: RangeInclusive<usize> = 1..=1;
 pub const AT_MOST_ONE: RangeInclusive<usize> = 0..=1;
 pub const AT_LEAST_ONE: RangeInclusive<usize> = 1..=usize::MAX;
+
+/// AWS clears a range's host bits, so one that has some would differ in every plan.
+pub fn cidr(range: &str) -> Result<()> {
+    let host_bits = || {
+        let (address, length) = range.split_once('/')?;
+        let address = match address.parse().ok()? {
+            IpAddr::V4(address) => u128::from(address.to_bits()) << 96,
+            IpAddr::V6(address) => address.to_bits(),
+        };
+        Some(address.checked_shl(length.parse().ok()?).unwrap_or(0))
+    };
+    match host_bits() {
+        Some(0) => Ok(()),
+        _ => Err(Diagnostic::error(format!("{range:?} is not a network's address"))
+            .detail("Write its first address and its length, as in 10.0.1.0/24.")),
+    }
+}
+
+pub fn cidr_block(config: &Partial) -> Result<()> {
+    let range = config.get::<String>("cidr_block")?;
+    range.map_or(Ok(()), |range| cidr(&range)).map_err(|error| error.at("cidr_block"))
+}
 
 /// The blocks called `name`. There are none while a `dynamic` block is unknown.
 pub fn blocks<'a>(parent: &'a Value, name: &str) -> &'a [Value] {

@@ -31,7 +31,12 @@ fn distributions(aws: &Aws) -> Answer<Vec<Xml>> {
 fn unraced<T>(mut attempt: impl FnMut() -> Answer<T>) -> Answer<T> {
     let settled = wait::until(|| -> Result<_> {
         Ok(match attempt() {
-            Err(error) if error.code == "PreconditionFailed" => Status::Waiting(error.message),
+            // The second comes for a while after a distribution is shown as disabled and deployed.
+            Err(error)
+                if matches!(&*error.code, "PreconditionFailed" | "DistributionNotDisabled") =>
+            {
+                Status::Waiting(error.message)
+            }
             answer => Status::Ready(answer),
         })
     });

@@ -1,7 +1,7 @@
 mod parts;
 mod update;
 
-use tfbox_sdk::{Diagnostic, Model, Partial, Plan, Resource, Result, Set, checkpoint};
+use tfbox_sdk::{Diagnostic, Model, Partial, Plan, Resource, Result, Set, checkpoint, host};
 
 use self::parts::{HealthCheck, Listener};
 use crate::checks::{self, AT_LEAST_ONE, AT_MOST_ONE};
@@ -74,7 +74,7 @@ impl Resource for LoadBalancer {
         self.name = names::choose(&self.name, self.name_prefix.as_deref().or(Some("tf-lb-")));
         self.id = self.name.clone();
         // AWS accepts the create of one that exists, which would make someone else's ours.
-        if self.find(aws)?.is_some() {
+        if !host::was_interrupted() && self.find(aws)?.is_some() {
             return Err(Diagnostic::error(format!("The load balancer {} already exists", self.id))
                 .detail(format!("To manage it, import it with the id {:?}.", self.id)));
         }
@@ -137,9 +137,10 @@ impl LoadBalancer {
 
     fn observe(&self, aws: &Aws) -> Result<Option<Self>> {
         let Some(live) = self.find(aws)? else { return Ok(None) };
-        let attributes = self.call(aws, "DescribeLoadBalancerAttributes").send()?;
+        let attributes = found(self.call(aws, "DescribeLoadBalancerAttributes").send())?;
+        let tagged = found(self.call_many(aws, "DescribeTags").send())?;
+        let Some((attributes, tagged)) = attributes.zip(tagged) else { return Ok(None) };
         let attributes = attributes.at("LoadBalancerAttributes");
-        let tagged = self.call_many(aws, "DescribeTags").send()?;
         let tagged = tags::listed(tagged.items("TagDescriptions/member/Tags"));
         let (tags, tags_all) = tags::split(tagged, &self.tags, aws);
         let check = HealthCheck::read(live.at("HealthCheck"));

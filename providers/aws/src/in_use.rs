@@ -36,7 +36,9 @@ pub fn delete<T>(
                 });
                 host::still_in_use(&by, outlook);
             }
-            Err(error) if !error.is_not_found() => return Err(error.into()),
+            Err(error) if !error.is_not_found() && error.code != "Gateway.NotAttached" => {
+                return Err(error.into());
+            }
             _ => return Ok(()),
         }
     }

@@ -21,19 +21,19 @@ use tfbox_sdk::{Manifest, Provider, Registry, Result};
 
 use config::{Aws, Config, REGION_VARIABLES};
 
-/// How AWS says that it did nothing, since it was asked too often. The status is 400 or 503.
-const THROTTLED: [&str; 6] = [
+/// How AWS says that it did nothing, since it was asked too often or was busy. The status is 400 or 503.
+const THROTTLED: [&str; 7] = [
     "<Code>Throttling</Code>",
     "<Code>RequestLimitExceeded</Code>",
     "<Code>RequestThrottled</Code>",
     "<Code>SlowDown</Code>",
     "EC2ThrottledException",
+    "OperationAbortedException",
     "ThrottlingException",
 ];
 
 /// Faults of the server's own. They don't say that nothing happened, so only a read is sent again.
-const PASSING_FAULTS: [&str; 4] =
-    ["InternalError", "InternalFailure", "ServiceUnavailable", "Unavailable"];
+const PASSING_FAULTS: [u16; 4] = [500, 502, 503, 504];
 
 impl Provider for Aws {
     type Config = Config;
@@ -64,11 +64,15 @@ impl Provider for Aws {
             rule.body = Some(body.into());
             manifest.rules.retry.push(rule);
         }
-        for code in PASSING_FAULTS {
+        for status in PASSING_FAULTS {
             let mut rule = Rule::default();
-            rule.body = Some(format!("<Code>{code}</Code>"));
-            rule.form.insert("Action".into(), "Describe*".into());
-            manifest.rules.retry.push(rule);
+            rule.status = Some(status);
+            let [mut get, mut query, mut describe, mut list] = std::array::repeat(rule);
+            get.method = Some("GET".into());
+            query.form.insert("Action".into(), "Describe*".into());
+            describe.header.insert("x-amz-target".into(), "Logs_20140328.Describe*".into());
+            list.header.insert("x-amz-target".into(), "Logs_20140328.List*".into());
+            manifest.rules.retry.extend([get, query, describe, list]);
         }
     }
 

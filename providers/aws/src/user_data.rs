@@ -4,7 +4,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 /// Text that is base64 already is sent as it is, as the native provider does.
 pub fn encode(text: &str) -> String {
-    if BASE64_STANDARD.decode(text).is_ok() { text.into() } else { BASE64_STANDARD.encode(text) }
+    let joined = text.replace(['\r', '\n'], "");
+    if BASE64_STANDARD.decode(&joined).is_ok() { joined } else { BASE64_STANDARD.encode(text) }
 }
 
 /// What AWS has, spelt as `written` if that means the same.

@@ -4,13 +4,10 @@ use std::time::Duration;
 
 use tfbox_sdk::{Result, host};
 
-use crate::client::Answer;
+use crate::client::{Answer, Error};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
-
-/// How long an id that AWS doesn't know may yet be a new object's, and not a mistake.
-const PROPAGATION: Duration = Duration::from_secs(15);
 
 pub enum Status<T> {
     Ready(T),
@@ -41,14 +38,26 @@ pub fn unseen<T>(what: &str) -> Status<T> {
 
 /// Repeats, for a while, a call that is refused for naming an unknown object.
 pub fn while_unknown<T>(mut call: impl FnMut() -> Answer<T>) -> Result<T> {
-    let end = host::monotonic() + PROPAGATION;
+    let start = host::monotonic();
     until(|| match call() {
-        Err(error)
-            if (error.is_not_found() || error.message.contains("Invalid IAM Instance Profile"))
-                && host::monotonic() < end =>
-        {
+        Err(error) if host::monotonic() < start + patience(&error) => {
             Ok(Status::Waiting(error.message))
         }
         answer => Ok(Status::Ready(answer?)),
+    })
+}
+
+/// How long an id that AWS doesn't know may yet be a new object's, and not a mistake.
+fn patience(error: &Error) -> Duration {
+    let says = |texts: &[&str]| texts.iter().any(|text| error.message.contains(text));
+    let is_of_iam = error.code == "CertificateNotFound"
+        || says(&["IAM Instance Profile", "IamInstanceProfile", "no associated IAM Roles"]);
+    let is_unknown = error.is_not_found()
+        || matches!(&*error.code, "InvalidInstance" | "InvalidSecurityGroup" | "InvalidSubnet")
+        || (error.code == "ValidationError" && says(&["not found", "does not exist"]));
+    Duration::from_secs(match (is_of_iam, is_unknown) {
+        (true, _) => 120,
+        (_, true) => 15,
+        _ => 0,
     })
 }

@@ -93,3 +93,44 @@ fn a_slow_scaling_group_is_waited_for() {
     run.wait().exited(0);
     assert_eq!(project.attributes("aws_autoscaling_group.pool")["desired_capacity"], 2);
 }
+
+#[test]
+fn a_read_that_meets_a_passing_fault_is_sent_again() {
+    let project = project();
+    let cloud = start(&project, r#"resource "aws_cloudwatch_log_group" "a" { name = "a" }"#);
+    project.apply();
+    cloud.on("DescribeLogGroups", 2, |call| {
+        call.refusal(503, "ServiceUnavailableException", "later")
+    });
+
+    project.assert_no_changes();
+}
+
+#[test]
+fn a_load_balancer_swaps_every_subnet_within_its_zones() {
+    let project = project();
+    let subnets = r#"variable "first" { default = 0 }
+    resource "aws_subnet" "a" {
+      count             = 4
+      vpc_id            = aws_vpc.a.id
+      availability_zone = "eu-west-1${count.index % 2 == 0 ? "a" : "b"}"
+      cidr_block        = "10.0.${count.index}.0/24"
+    }
+    resource "aws_elb" "a" {
+      subnets = slice(aws_subnet.a[*].id, var.first, var.first + 2)
+      listener {
+        lb_port           = 80
+        lb_protocol       = "tcp"
+        instance_port     = 80
+        instance_protocol = "tcp"
+      }
+    }"#;
+    let cloud = start(&project, &[VPC, subnets].concat());
+    project.apply();
+    cloud.refuse("AttachLoadBalancerToSubnets", 1, "InvalidConfigurationRequest");
+    project.write("terraform.tfvars", "first = 2");
+
+    project.apply();
+    assert_eq!(cloud.calls("AttachLoadBalancerToSubnets").len(), 3);
+    project.assert_no_changes();
+}

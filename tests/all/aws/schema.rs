@@ -66,6 +66,7 @@ resource "aws_cloudwatch_log_group" "a" {
   name_prefix = "a"
 }
 resource "aws_elb" "a" {}
+resource "aws_vpc" "z" { cidr_block = "10.0.1.5/24" }
 resource "aws_autoscaling_group" "a" {
   launch_configuration      = "a"
   min_size                  = 1
@@ -80,6 +81,7 @@ resource "aws_autoscaling_group" "a" {
         .says(r#""ipv4_ipam_pool_id" is not expected"#)
         .says(r#""cidr" is not expected"#)
         .says("opens every port")
+        .says(r#""10.0.1.5/24" is not a network's address"#)
         .says("Set `name` or `name_prefix`, not both")
         .says("at least 1 `listener` block")
         .says(r#"timeouts { create = "5m" }"#);

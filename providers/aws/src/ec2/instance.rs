@@ -154,7 +154,14 @@ impl Resource for Instance {
         let modified = self.modify_stopped(aws, &prior);
         // Also after a change that AWS refused, which must not leave the machine down.
         let reservation = match &*prior.instance_state {
-            "stopped" | "stopping" => self.reach(aws, "stopped")?,
+            "stopped" | "stopping" => {
+                Diagnostic::warning(format!("Instance {} was stopped, and stays so", self.id))
+                    .detail(
+                        "If an interrupted change of its type or user data stopped it, start it.",
+                    )
+                    .report();
+                self.reach(aws, "stopped")?
+            }
             _ => self.switch(aws, "StartInstances", "running")?,
         };
         modified.map(|()| self.with_status(&reservation))

@@ -1,9 +1,9 @@
-use tfbox_sdk::{Model, Plan, Resource, Result, checkpoint};
+use tfbox_sdk::{Model, Partial, Plan, Resource, Result, checkpoint};
 
 use super::{Kind, read_tags, update_tags, users};
 use crate::tags::{self, Tags};
 use crate::xml::Xml;
-use crate::{Aws, in_use};
+use crate::{Aws, checks, in_use};
 
 const SUBNET: Kind =
     Kind { name: "subnet", describe: "DescribeSubnets", id: "SubnetId", list: "subnetSet" };
@@ -36,6 +36,10 @@ impl Resource for Subnet {
     type Provider = Aws;
     const NAME: &str = "aws_subnet";
     const VERSION: i64 = 1;
+
+    fn validate(config: &Partial) -> Result<()> {
+        checks::cidr_block(config)
+    }
 
     fn plan(plan: &mut Plan, _: Option<&Self>, aws: Option<&Aws>) -> Result<()> {
         tags::plan(plan, aws)

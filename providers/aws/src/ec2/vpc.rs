@@ -1,14 +1,14 @@
-use tfbox_sdk::{Model, Plan, Resource, Result, checkpoint};
+use tfbox_sdk::{Model, Partial, Plan, Resource, Result, checkpoint};
 
 use super::{Kind, read_tags, update_tags, users};
 use crate::tags::{self, Tags};
 use crate::xml::Xml;
-use crate::{Aws, in_use};
+use crate::{Aws, checks, in_use, wait};
 
 const VPC: Kind = Kind { name: "vpc", describe: "DescribeVpcs", id: "VpcId", list: "vpcSet" };
 
 /// A virtual network.
-#[derive(Model, Default)]
+#[derive(Model, Clone, Default)]
 pub struct Vpc {
     #[tf(computed, keep)]
     id: String,
@@ -39,6 +39,10 @@ impl Resource for Vpc {
     type Provider = Aws;
     const NAME: &str = "aws_vpc";
     const VERSION: i64 = 1;
+
+    fn validate(config: &Partial) -> Result<()> {
+        checks::cidr_block(config)
+    }
 
     fn plan(plan: &mut Plan, _: Option<&Self>, aws: Option<&Aws>) -> Result<()> {
         tags::plan(plan, aws)
@@ -96,7 +100,12 @@ impl Vpc {
     fn finish(self, aws: &Aws) -> Result<Self> {
         let live = VPC.ready(aws, &self.id)?;
         self.set_dns(aws, true, false)?;
-        self.with_computed(aws, &live)
+        wait::visible(&format!("the default group or route table of {}", self.id), || {
+            let made = self.clone().with_computed(aws, &live)?;
+            let lacks =
+                made.default_security_group_id.is_empty() || made.main_route_table_id.is_empty();
+            Ok((!lacks).then_some(made))
+        })
     }
 
     /// Changes the options from what they are. A call takes only one.

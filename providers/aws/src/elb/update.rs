@@ -1,10 +1,10 @@
 //! Each part of a load balancer has calls of its own.
 
-use tfbox_sdk::Result;
+use tfbox_sdk::{Diagnostic, Result};
 
 use super::{Listener, LoadBalancer};
 use crate::sets::{beyond, members};
-use crate::{Aws, tags};
+use crate::{Aws, tags, wait};
 
 impl LoadBalancer {
     pub(super) fn change_from(&self, old: &Self, aws: &Aws) -> Result<()> {
@@ -54,17 +54,7 @@ impl LoadBalancer {
             self.call(aws, action).list(list, members).write()
         };
         if let Some(new) = &self.subnets {
-            let old = members(&old.subnets);
-            let attach =
-                || beyond(new, old, |ids| change("AttachLoadBalancerToSubnets", "Subnets", ids));
-            let detach =
-                || beyond(old, new, |ids| change("DetachLoadBalancerFromSubnets", "Subnets", ids));
-            // A zone can have only one of its subnets, but it must always have some subnet.
-            if old.iter().any(|id| new.contains(id)) {
-                detach().and_then(|()| attach())?;
-            } else {
-                attach().and_then(|()| detach())?;
-            }
+            self.change_subnets(members(&old.subnets), new, aws)?;
         }
         if let Some(new) = &self.availability_zones {
             let (old, list) = (members(&old.availability_zones), "AvailabilityZones");
@@ -80,6 +70,33 @@ impl LoadBalancer {
             change("ApplySecurityGroupsToLoadBalancer", "SecurityGroups", groups)?;
         }
         Ok(())
+    }
+
+    /// A zone can have only one of its subnets, but it must always have some subnet.
+    fn change_subnets(&self, old: &[String], new: &[String], aws: &Aws) -> Result<()> {
+        let attach = |id| self.call(aws, "AttachLoadBalancerToSubnets").list("Subnets", [id]);
+        let detach = |id| self.call(aws, "DetachLoadBalancerFromSubnets").list("Subnets", [id]);
+        let mut leaving: Vec<_> = old.iter().filter(|id| !new.contains(id)).collect();
+        let last = if leaving.len() == old.len() { leaving.pop() } else { None };
+        leaving.into_iter().try_for_each(|id| detach(id).write().map(drop))?;
+        let mut in_its_zone = Vec::new();
+        for id in new.iter().filter(|id| !old.contains(id)) {
+            wait::while_unknown(|| match attach(id).send() {
+                Err(error) if last.is_some() && error.code == "InvalidConfigurationRequest" => {
+                    in_its_zone.push(id);
+                    Ok(())
+                }
+                answer => answer.map(drop),
+            })?;
+        }
+        if !new.is_empty() && in_its_zone.len() == new.len() {
+            return Err(Diagnostic::error(
+                "A load balancer can't swap its only subnet within a zone",
+            )
+            .detail("Replace it: name the subnet in its lifecycle's replace_triggered_by."));
+        }
+        last.into_iter().try_for_each(|id| detach(id).write().map(drop))?;
+        in_its_zone.into_iter().try_for_each(|id| attach(id).write().map(drop))
     }
 
     fn attributes(&self) -> [(&str, String); 4] {

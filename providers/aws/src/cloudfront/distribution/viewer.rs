@@ -38,17 +38,20 @@ struct Geo {
 impl Certificate {
     pub fn read(live: &Xml, written: Option<&Self>) -> Self {
         let is_default = live.flag("CloudFrontDefaultCertificate");
-        // With its own certificate, CloudFront answers "vip" whatever it was told.
-        let ssl_support_method = match written {
-            _ if !is_default => live.text("SSLSupportMethod"),
-            written => written.map(|it| it.ssl_support_method.clone()).unwrap_or_default(),
+        // With its own certificate, CloudFront answers "vip" and "TLSv1" whatever it was told.
+        let (ssl_support_method, minimum_protocol_version) = match written {
+            Some(it) if is_default => {
+                (it.ssl_support_method.clone(), it.minimum_protocol_version.clone())
+            }
+            None if is_default => (String::new(), live.text("MinimumProtocolVersion")),
+            _ => (live.text("SSLSupportMethod"), live.text("MinimumProtocolVersion")),
         };
         Self {
             cloudfront_default_certificate: is_default,
             acm_certificate_arn: live.text("ACMCertificateArn"),
             iam_certificate_id: live.text("IAMCertificateId"),
             ssl_support_method,
-            minimum_protocol_version: live.text("MinimumProtocolVersion"),
+            minimum_protocol_version,
         }
     }
 

@@ -5,8 +5,8 @@ use std::net::Ipv6Addr;
 
 use tfbox_sdk::{Diagnostic, Model, Result, Set};
 
-use crate::Aws;
 use crate::xml::Xml;
+use crate::{Aws, checks};
 
 pub const INGRESS: Direction = Direction { name: "Ingress", list: "ipPermissions" };
 pub const EGRESS: Direction = Direction { name: "Egress", list: "ipPermissionsEgress" };
@@ -97,7 +97,7 @@ impl Rule {
             let summary = format!("Protocol {:?} opens every port", self.protocol);
             return Err(Diagnostic::error(summary).detail("Set from_port and to_port to 0."));
         }
-        Ok(())
+        self.cidr_blocks.iter().chain(&self.ipv6_cidr_blocks).try_for_each(|it| checks::cidr(it))
     }
 
     fn traffic(&self) -> Traffic {
