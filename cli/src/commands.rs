@@ -1,6 +1,7 @@
 //! The commands that are tfbox's own. Every other one is the engine's.
 
 mod call;
+mod completions;
 mod inspect;
 mod port;
 mod recover;
@@ -28,6 +29,7 @@ pub enum Command {
     Inspect(inspect::Inspect),
     Call(call::Call),
     Port(port::Port),
+    Completions(completions::Completions),
 }
 
 /// Exits on a usage error, and after `--help` or `--version`.
@@ -46,6 +48,7 @@ impl Command {
             Self::Recover(recover) => recover.run(invocation).await,
             Self::Inspect(inspect) => inspect.run(invocation.folder()).await,
             Self::Call(call) => call.run(invocation.folder()).await,
+            Self::Completions(completions) => completions.run(),
             Self::Port(port) => port.run(invocation.folder()).await,
         }
     }

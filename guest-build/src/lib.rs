@@ -52,22 +52,23 @@ fn guests_target_dir() -> PathBuf {
     out_dir.ancestors().nth(4).unwrap_or(&out_dir).join("guests")
 }
 
-/// Prefers the toolchain that `scripts/setup` installs where rustup can't add a target. It has no
-/// WASI `std`, but linking with `wasm-component-ld` gives a component all the same.
+/// Prefers the toolchain that `scripts/setup` installs where rustup can't add a target. The bare
+/// target has no WASI `std`, but linking with `wasm-component-ld` gives a component all the same.
 fn choose_toolchain(cargo: &mut Command, root: &Path) -> &'static str {
+    let own = PathBuf::from(env::var_os("RUSTC").expect("cargo sets RUSTC"));
     let fallback = root.join(".tools/rust/bin/rustc");
-    if let Some(host_libraries) = libraries(&fallback, None) {
-        let linker = host_libraries.with_file_name("bin").join("wasm-component-ld");
-        cargo.env("RUSTC", fallback).env("CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_LINKER", linker);
-        return BARE;
+    let rustc = if libraries(&fallback, None).is_some() { fallback } else { own };
+    cargo.env("RUSTC", &rustc);
+    if libraries(&rustc, Some(WASIP2)).is_some() {
+        return WASIP2;
     }
-    let rustc = PathBuf::from(env::var_os("RUSTC").expect("cargo sets RUSTC"));
-    assert!(
-        libraries(&rustc, Some(WASIP2)).is_some(),
-        "tfbox bundles providers that are built for WebAssembly: \
-         run `rustup target add {WASIP2}`, or `scripts/setup`"
-    );
-    WASIP2
+    let host_libraries = libraries(&rustc, Some(BARE)).and(libraries(&rustc, None));
+    let host_libraries = host_libraries.unwrap_or_else(|| {
+        panic!("tfbox bundles providers that are built for WebAssembly: run `rustup target add {WASIP2}`")
+    });
+    let linker = host_libraries.with_file_name("bin").join("wasm-component-ld");
+    cargo.env("CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_LINKER", linker);
+    BARE
 }
 
 /// The folder of `rustc`'s standard library for a target, if it has one.
