@@ -17,6 +17,7 @@ mod grants;
 mod http;
 mod inspect;
 mod installing;
+mod languages;
 mod lifecycle;
 mod limits;
 mod local;

@@ -13,6 +13,7 @@ mod embedded;
 mod engine;
 mod engine_process;
 mod go;
+mod languages;
 mod outcome;
 mod project;
 mod proxy;
