@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import transport
-from cty import UNKNOWN, Attributes
+from cty import UNKNOWN, Attributes, Unknown
 from problem import Problem
 
 SCHEMA = {
@@ -36,12 +36,12 @@ def validate(config: Attributes) -> None:
 
 @dataclass
 class Api:
-    url: str
-    token: str | None
+    url: str | Unknown
+    token: str | Unknown | None
 
     def call(self, method: str, path: str, content: Attributes | None = None) -> Any:
         """Sends JSON, and returns the JSON of a successful reply."""
-        if UNKNOWN in (self.url, self.token):
+        if self.url is UNKNOWN or self.token is UNKNOWN:
             raise Problem(
                 "The provider's configuration isn't known yet",
                 "Apply what `url` and `token` depend on first, with -target.",
