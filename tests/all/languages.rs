@@ -3,7 +3,8 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::Once;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use serde_json::json;
@@ -26,11 +27,8 @@ macro_rules! in_both_languages {
         mod $language {
             use super::*;
 
-            // A failed build poisons this, so the other tests fail at once.
-            static COMPONENT: LazyLock<PathBuf> = LazyLock::new(|| build(stringify!($language)));
-
             $(fn $claim(project: Project) {
-                let api = start(&project, stringify!($language), &COMPONENT);
+                let api = start(&project, stringify!($language));
                 super::$claim(&project, &api);
             })+
 
@@ -46,23 +44,38 @@ in_both_languages!(
     ctrl_c_in_a_hung_request_keeps_the_checkpoint,
 );
 
+fn component(language: &str) -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{language}.wasm"))
+}
+
+/// Side by side, since a build mostly uses one core. After a failure the other tests fail at once.
+fn build_both_once() {
+    static BUILT: Once = Once::new();
+    BUILT.call_once(|| {
+        thread::scope(|scope| {
+            scope.spawn(|| build("python"));
+            build("javascript");
+        });
+    });
+}
+
 /// Compiles it too, or each test that was waiting would do so at once.
-fn build(language: &str) -> PathBuf {
-    let component = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{language}.wasm"));
+fn build(language: &str) {
+    let component = component(language);
     let project = Project::without_engine(TFBOX);
     project.build_example(language, &component);
     project.compiling("inspect").arg(&component).succeeds().says("objects_item");
-    component
 }
 
 /// Copies the example into the project, and points it at a server of its own.
-fn start(project: &Project, language: &str, component: &Path) -> Api {
+fn start(project: &Project, language: &str) -> Api {
+    build_both_once();
     let api = Api::start();
     for name in ["main.tf", "tfbox.toml"] {
         project.write(name, fs::read(format!("{EXAMPLES}/{language}/{name}")).unwrap());
         project.edit(name, EXAMPLE_URL, &api.url());
     }
-    symlink(component, project.path("objects.wasm")).unwrap();
+    symlink(component(language), project.path("objects.wasm")).unwrap();
     project.init();
     api
 }
