@@ -4,6 +4,7 @@ mod call;
 mod completions;
 mod inspect;
 mod port;
+mod publish;
 mod recover;
 
 use std::ffi::OsString;
@@ -30,6 +31,7 @@ pub enum Command {
     Call(call::Call),
     Port(port::Port),
     Completions(completions::Completions),
+    Publish(publish::Publish),
 }
 
 /// Exits on a usage error, and after `--help` or `--version`.
@@ -50,6 +52,7 @@ impl Command {
             Self::Call(call) => call.run(invocation.folder()).await,
             Self::Completions(completions) => completions.run(),
             Self::Port(port) => port.run(invocation.folder()).await,
+            Self::Publish(publish) => publish.run(invocation.folder()).await,
         }
     }
 }

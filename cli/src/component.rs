@@ -5,15 +5,16 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use tfbox_runtime::policy::Policy;
 use tfbox_runtime::{Provider, Run, Runtime};
 
-use crate::folders;
+use crate::oci::Remote;
 use crate::progress::Progress;
+use crate::{folders, say};
 
-const LARGEST_FILE: u64 = 1 << 30;
+pub const LARGEST_FILE: u64 = 1 << 30;
 const SLOW_TO_COMPILE: usize = 4_000_000;
 
 /// A provider that the binary bundles.
@@ -71,11 +72,19 @@ pub const BUNDLED: &[Bundled] = &[
 pub enum Component {
     Bundled(&'static Bundled),
     File(PathBuf),
+    Oci(Box<Remote>),
 }
 
 pub fn runtime() -> Result<Runtime> {
-    let runtime = folders::cache()
-        .map_or_else(Runtime::new, |cache| Runtime::with_cache(cache.join("compiled")))?;
+    let mut cache = folders::cache().map(|cache| cache.join("compiled"));
+    // Compiled code runs unchecked, and a project's files are whatever someone committed.
+    if let Some(inside) = cache.take_if(|cache| folders::is_in_project(cache)) {
+        say::warning(format_args!(
+            "not using compiled code in {}, which is inside the project. Set TFBOX_CACHE_DIR to a folder outside it.",
+            inside.display()
+        ));
+    }
+    let runtime = cache.map_or_else(Runtime::new, Runtime::with_cache)?;
     runtime.observe_compiles(|size| {
         let megabytes = size / 1_000_000;
         let work = format!("compiling a provider of {megabytes} MB, which is done only once");
@@ -97,6 +106,9 @@ impl Component {
         match self {
             Self::Bundled(bundled) => bundled.name.into(),
             Self::File(path) => path.file_stem().unwrap_or_default().to_string_lossy(),
+            Self::Oci(remote) => {
+                remote.reference.repository.rsplit('/').next().unwrap_or_default().into()
+            }
         }
     }
 
@@ -115,14 +127,21 @@ impl Component {
         mut policy: Policy,
     ) -> Result<Provider> {
         policy.trust_manifest_reads = matches!(self, Self::Bundled(_));
-        let load =
-            async { anyhow::Ok(Provider::load(runtime, run, name, self.read()?, policy).await?) };
+        let load = async {
+            let wasm = tokio::select! {
+                biased;
+                wasm = self.read() => wasm?,
+                () = run.cancelled() => bail!("the pull was cancelled"),
+            };
+            anyhow::Ok(Provider::load(runtime, run, name, wasm, policy).await?)
+        };
         load.await.with_context(|| format!("can't load provider {name} from {self}"))
     }
 
-    fn read(&self) -> Result<Cow<'static, [u8]>> {
+    pub async fn read(&self) -> Result<Cow<'static, [u8]>> {
         match self {
             Self::Bundled(bundled) => Ok(bundled.wasm.into()),
+            Self::Oci(remote) => Ok(remote.read().await?.into()),
             Self::File(path) => {
                 let metadata = std::fs::metadata(path)?;
                 ensure!(metadata.is_file(), "it is not a file");
@@ -149,9 +168,12 @@ impl FromStr for Component {
                 format!("tfbox bundles no provider {name:?}; it has {}", all.join(", "))
             });
         }
+        if text.trim().starts_with("oci://") {
+            return Ok(Self::Oci(Box::new(Remote::new(text.parse()?))));
+        }
         if text.trim().is_empty() || text.contains("://") {
             return Err(format!(
-                "{text:?} is not a component: give the path of a .wasm file, or builtin:NAME"
+                "{text:?} is not a component: give the path of a .wasm file, builtin:NAME or oci://HOST/REPOSITORY:TAG"
             ));
         }
         Ok(Self::File(text.trim().into()))
@@ -171,6 +193,7 @@ impl fmt::Display for Component {
         match self {
             Self::Bundled(bundled) => write!(f, "builtin:{}", bundled.name),
             Self::File(path) => path.display().fmt(f),
+            Self::Oci(remote) => remote.reference.fmt(f),
         }
     }
 }

@@ -16,6 +16,7 @@ use toml::de::{DeTable, DeValue, ValueDeserializer};
 use crate::address::Address;
 use crate::component::Component;
 use crate::folders::variable;
+use crate::oci::lock;
 
 pub const FILE_NAME: &str = "tfbox.toml";
 
@@ -64,6 +65,7 @@ struct TopLevel {
 struct Identity {
     source: Address,
     component: Component,
+    cosign_key: Option<PathBuf>,
 }
 
 impl Config {
@@ -156,11 +158,20 @@ impl Sandboxed {
         if let DeValue::Table(keys) = rest.get_mut() {
             keys.remove("source");
             keys.remove("component");
+            keys.remove("cosign_key");
             policy = Policy::deserialize(ValueDeserializer::from(rest))?;
         }
-        let Identity { source, mut component } =
+        let Identity { source, mut component, cosign_key } =
             Identity::deserialize(ValueDeserializer::from(table))?;
         component.anchor(folder);
+        if let Component::Oci(remote) = &mut component {
+            remote.lock = Some(lock::path(folder));
+            remote.key = cosign_key.map(|key| folder.join(key));
+        } else if cosign_key.is_some() {
+            return Err(toml::de::Error::custom(format!(
+                "[providers.{name}] has a cosign_key, which only an oci:// component can be checked against"
+            )));
+        }
         policy.anchor_paths(folder);
         component.complete(&mut policy);
         Ok(Self { name: name.into(), source, component, policy })
@@ -176,7 +187,10 @@ fn locate(error: &toml::de::Error, text: &str, path: &Path) -> anyhow::Error {
         .message()
         .replace("unknown field", "unknown key")
         .replace("missing field", "missing key")
-        .replace("one of `allow_hosts`", "one of `source`, `component`, `allow_hosts`");
+        .replace(
+            "one of `allow_hosts`",
+            "one of `source`, `component`, `cosign_key`, `allow_hosts`",
+        );
     let Some(before) = error.span().and_then(|span| text.get(..span.start)) else {
         return anyhow!("{}: {message}", path.display());
     };

@@ -1,5 +1,6 @@
 //! Runs an engine command with the sandboxed providers served from this process.
 
+mod asks;
 mod audit;
 mod backend;
 mod drop_in;
@@ -9,6 +10,7 @@ mod invocation;
 mod modules;
 mod natives;
 mod ordering;
+mod pins;
 mod process;
 mod protected;
 mod recovery;
@@ -40,6 +42,7 @@ use install::Install;
 use invocation::Kind;
 use modules::Requirements;
 use ordering::Ordering;
+use pins::Pins;
 use recovery::Recovery;
 use sockets::Sockets;
 
@@ -120,6 +123,10 @@ async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
         protected::protect(config, invocation, &engine);
     }
     limit_run(found.as_ref(), stop)?;
+    let pins = match &mut found {
+        Some(config) if kind == Kind::Init => Some(Pins::pull(config, invocation).await?),
+        _ => None,
+    };
     let mut ready = Ready {
         engine,
         config: found,
@@ -143,7 +150,8 @@ async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
     }
     audit::start(config, stop.run())?;
     ready.providers = load(config, stop.run()).await?;
-    if kind == Kind::Init {
+    if let Some(pins) = pins {
+        pins.record(&ready.providers)?;
         ready.install = Some(Install::before_engine(config, invocation, &ready.engine).await?);
         return Ok(ready);
     }

@@ -1,10 +1,13 @@
 //! Where tfbox keeps things, outside any project.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use etcetera::BaseStrategy;
+
+use crate::config::FILE_NAME;
+use crate::driver::Invocation;
 
 /// An environment variable, unless it is empty.
 pub fn variable(name: &str) -> Option<OsString> {
@@ -14,6 +17,22 @@ pub fn variable(name: &str) -> Option<OsString> {
 pub fn cache() -> Option<PathBuf> {
     let default = || Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("tfbox"));
     variable("TFBOX_CACHE_DIR").map(PathBuf::from).or_else(default)
+}
+
+/// Whether `path` is in the repository that tfbox runs in, or under its `tfbox.toml`. A home folder
+/// is the user's own, even if it is kept in git.
+pub fn is_in_project(path: &Path) -> bool {
+    let invocation = Invocation::parse(std::env::args_os().skip(1).collect());
+    let (Ok(here), Ok(path)) = (invocation.folder().canonicalize(), std::path::absolute(path))
+    else {
+        return false;
+    };
+    let home = etcetera::home_dir().ok().and_then(|home| home.canonicalize().ok());
+    let above: Vec<_> = path.ancestors().filter_map(|folder| folder.canonicalize().ok()).collect();
+    here.ancestors()
+        .filter(|folder| folder.join(".git").exists() || folder.join(FILE_NAME).exists())
+        .filter(|project| !home.as_ref().is_some_and(|home| home.starts_with(project)))
+        .any(|project| above.iter().any(|folder| folder.starts_with(project)))
 }
 
 pub fn journal() -> Result<PathBuf> {

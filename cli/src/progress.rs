@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use indicatif::{DecimalBytes, MultiProgress, ProgressBar, ProgressStyle};
 use tfbox_runtime::text;
 
 use crate::say;
@@ -16,12 +16,27 @@ pub struct Progress(ProgressBar);
 
 impl Progress {
     pub fn start(work: impl Display) -> Self {
+        Self::new(work, ProgressBar::new_spinner(), "  {spinner} {elapsed} {wide_msg}")
+    }
+
+    /// A transfer, which moves [`Self::bar`] along.
+    pub fn of_bytes(work: impl Display, size: u64) -> Self {
+        let work = format!("{work} ({})", DecimalBytes(size));
+        let template = "  {bar:30} {decimal_bytes} of {decimal_total_bytes}, {elapsed}";
+        Self::new(work, ProgressBar::new(size), template)
+    }
+
+    fn new(work: impl Display, bar: ProgressBar, template: &str) -> Self {
         say::note(work);
-        let style = ProgressStyle::with_template("  {spinner} {elapsed} {wide_msg}");
-        let spinner = SPINNERS.add(ProgressBar::new_spinner());
+        let style = ProgressStyle::with_template(template);
+        let spinner = SPINNERS.add(bar);
         spinner.set_style(style.expect("the template is valid"));
         spinner.enable_steady_tick(Duration::from_millis(100));
         Self(spinner)
+    }
+
+    pub fn bar(&self) -> &ProgressBar {
+        &self.0
     }
 
     /// Says which part is in hand.

@@ -23,6 +23,7 @@ mod limits;
 mod local;
 mod locks;
 mod network;
+mod oci;
 mod optional;
 mod ordering;
 mod port;

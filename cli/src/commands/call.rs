@@ -22,7 +22,7 @@ use caller::{Caller, Halt};
 /// granted unless an option grants it, and nothing is stored.
 #[derive(clap::Args)]
 pub struct Call {
-    /// A .wasm file, or builtin:NAME
+    /// A .wasm file, builtin:NAME or oci://HOST/REPOSITORY:TAG
     component: Component,
     operation: Operation,
     /// The resource type, data source or function. Without it, `validate` checks the provider

@@ -14,7 +14,7 @@ use crate::say;
 /// Show a component's manifest, imports and resources.
 #[derive(clap::Args)]
 pub struct Inspect {
-    /// A .wasm file, or builtin:NAME
+    /// A .wasm file, builtin:NAME or oci://HOST/REPOSITORY:TAG
     component: Component,
     /// Print its schema instead, as the engine's `providers schema -json` does
     #[arg(long)]

@@ -33,7 +33,7 @@ pub fn check_variables(entry: &Sandboxed, provider: &Provider) -> Result<()> {
     );
     match entry.component {
         Component::Bundled(_) => bail!(message),
-        Component::File(_) => say::warning(message),
+        Component::File(_) | Component::Oci(_) => say::warning(message),
     }
     Ok(())
 }

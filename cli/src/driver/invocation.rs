@@ -115,6 +115,11 @@ impl Invocation {
         flags.into_iter().any(|rest| rest.is_empty() || rest == "=true")
     }
 
+    /// Whether it may move pinned versions.
+    pub fn upgrades(&self) -> bool {
+        self.has_flag("upgrade")
+    }
+
     /// Whether it is an `init` that copies state to another backend.
     pub fn migrates_state(&self) -> bool {
         self.kind() == Kind::Init && (self.has_flag("migrate-state") || self.has_flag("force-copy"))

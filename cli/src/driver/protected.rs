@@ -34,8 +34,13 @@ pub fn protect(config: &mut Config, invocation: &Invocation, engine: &Engine) {
         hidden.extend(tls.key_file.iter().cloned().chain(provider.policy.credential_files()));
         loaded.extend(tls.ca_file.iter().chain(&tls.cert_file).cloned());
         loaded.extend(provider.policy.credential_programs());
-        if let Component::File(path) = &provider.component {
-            loaded.push(path.clone());
+        match &provider.component {
+            Component::Bundled(_) => {}
+            Component::File(path) => loaded.push(path.clone()),
+            Component::Oci(remote) => {
+                hidden.extend(remote.lock.clone());
+                loaded.extend(remote.key.clone());
+            }
         }
     }
 

@@ -98,6 +98,25 @@ enum Names {
 }
 
 impl HostGrant {
+    /// Whether it allows every request that `other` does.
+    pub fn includes(&self, other: &Self) -> bool {
+        let has_names = match (&self.names, &other.names) {
+            (
+                Names::EndingIn(suffix),
+                Names::Exactly(Host::Domain(name)) | Names::EndingIn(name),
+            ) => name.ends_with(suffix),
+            (own, others) => own == others,
+        };
+        let has_methods = self.methods.is_empty()
+            || (!other.methods.is_empty()
+                && other.methods.iter().all(|it| self.methods.contains(it)));
+        has_names
+            && has_methods
+            && self.https == other.https
+            && (self.port.is_none() || self.port == other.port)
+            && self.path.matched(&other.path.to_string()).is_some()
+    }
+
     pub(crate) fn covers_origin(&self, origin: &Origin) -> bool {
         let host_matches = match (&self.names, &origin.host) {
             (Names::Exactly(granted), host) => granted == host,

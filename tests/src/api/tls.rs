@@ -68,7 +68,7 @@ impl Authority {
     }
 
     fn issue(&self, purpose: ExtendedKeyUsagePurpose) -> (Certificate, rcgen::KeyPair) {
-        let names = ["127.0.0.1", "localhost"].map(str::to_owned);
+        let names = ["127.0.0.1", "localhost", "registry.test"].map(str::to_owned);
         let mut params = CertificateParams::new(names).unwrap();
         params.extended_key_usages = vec![purpose];
         let key = rcgen::KeyPair::generate().unwrap();

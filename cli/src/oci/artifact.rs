@@ -1,0 +1,78 @@
+//! The CNCF's layout for WebAssembly in a registry: a config, and the component as the one layer.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use oci_client::manifest::{OCI_IMAGE_MEDIA_TYPE, OciImageManifest};
+use serde_json::json;
+use tfbox_runtime::{Provider, text};
+use wit_parser::decoding::{DecodedWasm, decode};
+
+use super::Digest;
+use crate::component::LARGEST_FILE;
+
+const CONFIG: &str = "application/vnd.wasm.config.v0+json";
+const LAYER: &str = "application/wasm";
+
+/// Some readers require a time. A fixed one gives the same file the same digest.
+const CREATED: &str = "1970-01-01T00:00:00Z";
+
+pub struct Artifact {
+    pub config: Arc<[u8]>,
+    pub manifest: Vec<u8>,
+}
+
+impl Artifact {
+    /// `provider` is `wasm`, loaded.
+    pub fn of(wasm: &[u8], provider: &Provider) -> Result<Self> {
+        let DecodedWasm::Component(resolve, world) = decode(wasm)? else {
+            bail!("it is a WIT package, not a provider");
+        };
+        let exports: Vec<_> =
+            resolve.worlds[world].exports.keys().map(|key| resolve.name_world_key(key)).collect();
+        let (layer, about) = (Digest::of(wasm), provider.manifest());
+        let config = serde_json::to_vec(&json!({
+            "architecture": "wasm",
+            "component": { "exports": exports, "imports": provider.imports() },
+            "created": CREATED,
+            "layerDigests": [layer],
+            "os": "wasip2",
+        }))?;
+        // `oras pull` makes a file of this name.
+        let mut file = about.name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+        file += ".wasm";
+        let manifest = serde_json::to_vec(&json!({
+            "annotations": { "org.opencontainers.image.version": about.version },
+            "config": { "digest": Digest::of(&config), "mediaType": CONFIG, "size": config.len() },
+            "layers": [{
+                "annotations": { "org.opencontainers.image.title": file },
+                "digest": layer,
+                "mediaType": LAYER,
+                "size": wasm.len(),
+            }],
+            "mediaType": OCI_IMAGE_MEDIA_TYPE,
+            "schemaVersion": 2,
+        }))?;
+        Ok(Self { config: config.into(), manifest })
+    }
+}
+
+/// The digest and size of a manifest's component. The config is not needed, so any will do.
+pub fn component(manifest: &[u8]) -> Result<(Digest, u64)> {
+    const FOREIGN: &str = "it is not a WebAssembly artifact";
+    let manifest: OciImageManifest = serde_json::from_slice(manifest)
+        .map_err(|_| anyhow!("{FOREIGN}: its manifest is an index of images, or is malformed"))?;
+    let [layer] = &manifest.layers[..] else {
+        bail!("{FOREIGN}: it has {} layers, not one", manifest.layers.len());
+    };
+    ensure!(
+        layer.media_type == LAYER,
+        "{FOREIGN}: its layer is {}, not {LAYER}",
+        text::line(&layer.media_type, 100)
+    );
+    let size = u64::try_from(layer.size).ok().filter(|size| *size <= LARGEST_FILE);
+    Ok((
+        layer.digest.clone().try_into().map_err(|problem| anyhow!("{FOREIGN}: {problem}"))?,
+        size.context("it is larger than 1 GiB, the most that a component may be")?,
+    ))
+}

@@ -1,0 +1,137 @@
+//! The part of the OCI distribution protocol that tfbox uses, on one repository.
+//!
+//! It doesn't use `oci_client::Client`, which reads manifests and errors of any size into memory.
+
+mod transport;
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use futures_util::stream;
+use indicatif::ProgressBar;
+use oci_client::manifest::{OCI_IMAGE_INDEX_MEDIA_TYPE, OCI_IMAGE_MEDIA_TYPE};
+use reqwest::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, LOCATION};
+use reqwest::{Body, Method, RequestBuilder};
+
+use super::{Digest, Reference};
+pub use transport::Access;
+use transport::{SMALL, Transport};
+
+const MANIFEST_TYPES: [&str; 3] = [
+    OCI_IMAGE_MEDIA_TYPE,
+    OCI_IMAGE_INDEX_MEDIA_TYPE,
+    oci_client::manifest::IMAGE_MANIFEST_MEDIA_TYPE,
+];
+const UPLOAD_PIECE: usize = 64 << 10;
+
+/// Connects when it is first asked for something.
+pub struct Registry {
+    reference: Reference,
+    access: Access,
+    transport: Option<Transport>,
+}
+
+impl Registry {
+    pub fn new(reference: &Reference, access: Access) -> Self {
+        Self { reference: reference.clone(), access, transport: None }
+    }
+
+    async fn transport(&mut self) -> Result<&mut Transport> {
+        let transport = match self.transport.take() {
+            Some(transport) => transport,
+            None => Transport::connect(&self.reference, self.access).await?,
+        };
+        Ok(self.transport.insert(transport))
+    }
+
+    /// The manifest that a tag names now, if there is one.
+    pub async fn tagged(&mut self, tag: &str) -> Result<Option<Vec<u8>>> {
+        self.get(&format!("manifests/{tag}"), SMALL, &ProgressBar::hidden()).await
+    }
+
+    pub async fn manifest(&mut self, digest: &Digest) -> Result<Vec<u8>> {
+        self.addressed("manifests", digest, SMALL, &ProgressBar::hidden()).await
+    }
+
+    pub async fn blob(&mut self, digest: &Digest, size: u64, bar: &ProgressBar) -> Result<Vec<u8>> {
+        self.addressed("blobs", digest, size, bar).await
+    }
+
+    /// The index of what is attached to a manifest. Older registries keep it under a tag.
+    pub async fn referrers(&mut self, subject: &Digest) -> Result<Option<Vec<u8>>> {
+        match self.get(&format!("referrers/{subject}"), SMALL, &ProgressBar::hidden()).await {
+            Ok(Some(index)) => Ok(Some(index)),
+            Err(error) if !error.is::<transport::Refusal>() => Err(error),
+            _ => self.tagged(&format!("sha256-{}", subject.hex())).await,
+        }
+    }
+
+    async fn addressed(
+        &mut self,
+        kind: &str,
+        digest: &Digest,
+        limit: u64,
+        bar: &ProgressBar,
+    ) -> Result<Vec<u8>> {
+        let bytes = self.get(&format!("{kind}/{digest}"), limit, bar).await?;
+        let bytes = bytes.with_context(|| format!("the registry doesn't have {digest}"))?;
+        let actual = Digest::of(&bytes);
+        ensure!(
+            actual == *digest,
+            "what the registry sent doesn't match its digest, so it is damaged or was tampered \
+             with, and was not kept.\nexpected {digest}\nreceived {actual}"
+        );
+        Ok(bytes)
+    }
+
+    async fn get(&mut self, path: &str, limit: u64, bar: &ProgressBar) -> Result<Option<Vec<u8>>> {
+        let transport = self.transport().await?;
+        let accept = |request: RequestBuilder| request.header(ACCEPT, MANIFEST_TYPES.join(", "));
+        let reply = transport.send(Method::GET, transport.url(path)?, accept, limit, bar).await?;
+        if reply.is_missing() { Ok(None) } else { Ok(Some(reply.accepted()?.body)) }
+    }
+
+    /// Uploads a blob, unless the repository has it.
+    pub async fn put_blob(&mut self, bytes: &Arc<[u8]>, bar: &ProgressBar) -> Result<()> {
+        let (digest, transport) = (Digest::of(bytes), self.transport().await?);
+        let unseen = ProgressBar::hidden();
+        let empty = |request: RequestBuilder| request.header(CONTENT_LENGTH, 0);
+        let url = transport.url(&format!("blobs/{digest}"))?;
+        if transport.send(Method::HEAD, url, empty, SMALL, &unseen).await?.accepted().is_ok() {
+            return Ok(());
+        }
+        let start = transport.url("blobs/uploads/")?;
+        let started = transport.send(Method::POST, start.clone(), empty, SMALL, &unseen).await?;
+        let headers = started.accepted()?.headers;
+        let mut url = headers
+            .get(LOCATION)
+            .and_then(|location| start.join(location.to_str().ok()?).ok())
+            .context("the registry didn't say where to upload")?;
+        url.query_pairs_mut().append_pair("digest", &digest.to_string());
+        let fill = |request: RequestBuilder| {
+            let (bytes, bar, size) = (bytes.clone(), bar.clone(), bytes.len());
+            let pieces = (0..size).step_by(UPLOAD_PIECE).map(move |start| {
+                let end = size.min(start + UPLOAD_PIECE);
+                bar.set_position(end as u64);
+                std::io::Result::Ok(bytes[start..end].to_vec())
+            });
+            request
+                .header(CONTENT_TYPE, "application/octet-stream")
+                .header(CONTENT_LENGTH, size)
+                .body(Body::wrap_stream(stream::iter(pieces)))
+        };
+        transport.send(Method::PUT, url, fill, SMALL, bar).await?.accepted()?;
+        Ok(())
+    }
+
+    pub async fn put_manifest(&mut self, tag: &str, manifest: &[u8]) -> Result<()> {
+        let transport = self.transport().await?;
+        let url = transport.url(&format!("manifests/{tag}"))?;
+        let fill = |request: RequestBuilder| {
+            request.header(CONTENT_TYPE, OCI_IMAGE_MEDIA_TYPE).body(manifest.to_vec())
+        };
+        let reply = transport.send(Method::PUT, url, fill, SMALL, &ProgressBar::hidden()).await?;
+        reply.accepted()?;
+        Ok(())
+    }
+}
