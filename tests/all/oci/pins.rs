@@ -118,3 +118,18 @@ fn compiled_code_in_the_project_is_never_used() {
     inspect.succeeds().says("inside the project");
     assert!(!project.path("cache").exists());
 }
+
+#[test]
+fn damaged_compiled_code_is_rebuilt() {
+    let project = Project::without_engine(crate::TFBOX);
+    let cache = project.outside("cache");
+    let inspect = || project.tfbox("inspect").arg(guests::ASKS).env("TFBOX_CACHE_DIR", &cache);
+    inspect().succeeds();
+    let entry = fs::read_dir(cache.join("compiled")).unwrap().next().unwrap().unwrap().path();
+    let mut damaged = fs::read(&entry).unwrap();
+    damaged[5000] ^= 1;
+    fs::write(&entry, &damaged).unwrap();
+
+    inspect().succeeds().says("echo 2.0.0");
+    assert!(fs::read(&entry).unwrap() != damaged);
+}
