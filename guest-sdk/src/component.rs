@@ -12,6 +12,7 @@ use tfbox_value::schema::ProviderSchema;
 use tfbox_value::{Value, msgpack};
 
 pub(crate) use self::erased::{DataSourceType, ResourceType};
+pub(crate) use self::instance::forget_configuration;
 use crate::bindings::exports::tfbox::provider::provider::Guest;
 use crate::bindings::types::{self as wire, Deferral, EngineFeatures};
 use crate::diagnostic::wire_path;
@@ -188,7 +189,7 @@ fn encode_state(fields: &[Field], mut state: Value) -> Result<Vec<u8>> {
     msgpack::encode(&state, &object_type(fields)).map_err(Diagnostic::unfit)
 }
 
-fn object(state: Vec<u8>) -> wire::Object {
+pub(crate) fn object(state: Vec<u8>) -> wire::Object {
     wire::Object { state, private: Vec::new(), identity: None }
 }
 

@@ -23,6 +23,7 @@ pub use self::error::{Error, ErrorKind};
 pub use self::retries::Retries;
 use self::target::Target;
 pub use self::tls::TlsSetting;
+use crate::testing::world::{self, IS_SIMULATED};
 use crate::{Diagnostic, host};
 
 const MAX_REDIRECTS: usize = 10;
@@ -133,7 +134,11 @@ impl Request {
 
     /// Sends the request, and returns a redirect as it is.
     pub fn send_once(&self) -> Result<Response, Error> {
-        transport::exchange(self, &Target::of(self)?, self.deadline())
+        let target = Target::of(self)?;
+        if IS_SIMULATED {
+            return world::exchange(self, &target.path_and_query());
+        }
+        transport::exchange(self, &target, self.deadline())
     }
 
     fn deadline(&self) -> Option<Duration> {
@@ -162,7 +167,7 @@ impl Response {
     }
 }
 
-fn find_header<'a>(headers: &'a [(String, String)], name: &str) -> Option<&'a str> {
+pub(crate) fn find_header<'a>(headers: &'a [(String, String)], name: &str) -> Option<&'a str> {
     let found = headers.iter().find(|(other, _)| other.eq_ignore_ascii_case(name));
     found.map(|(_, value)| value.as_str())
 }

@@ -30,6 +30,7 @@ mod provider;
 mod resource;
 mod schema;
 mod stored;
+pub mod testing;
 #[cfg(test)]
 mod tests;
 mod walk;

@@ -8,6 +8,7 @@ use tfbox_value::{Value, msgpack};
 use crate::bindings::{self, types};
 use crate::host::{self, Level};
 use crate::model::{Field, object_type};
+use crate::testing::world::{self, IS_SIMULATED};
 use crate::walk::{Place, set_write_only, walk};
 use crate::{Diagnostic, Resource, Result};
 
@@ -77,10 +78,13 @@ pub(crate) fn record(type_name: &str, fields: &[Field], mut state: Value) -> Res
         };
         set_write_only(fields, &mut state, &Value::Null);
         clear_placeholders(fields, &mut state, &write.planned);
-        let state = msgpack::encode(&state, &object_type(fields))?;
+        let ty = object_type(fields);
+        if IS_SIMULATED {
+            world::with(|world| world.seen.checkpoints.push(world::to_json(state.clone(), &ty)));
+        }
+        let state = msgpack::encode(&state, &ty)?;
         write.checkpoint = Some(state.clone());
-        // A native build, as in a unit test, has no host to tell.
-        if cfg!(target_family = "wasm") {
+        if !IS_SIMULATED {
             bindings::host::checkpoint(&types::Object { state, private: vec![], identity: None })
                 .map_err(|why| Diagnostic::error("The checkpoint was not saved").detail(why))?;
         }

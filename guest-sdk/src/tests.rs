@@ -2,6 +2,7 @@
 
 mod apply;
 mod conversions;
+mod harness;
 mod plan;
 mod schema;
 mod state;

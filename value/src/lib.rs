@@ -11,6 +11,7 @@
 //! ```
 #![deny(missing_docs)]
 
+mod compare;
 mod error;
 pub mod json;
 pub mod manifest;
@@ -20,6 +21,7 @@ pub mod schema;
 mod ty;
 mod value;
 
+pub use compare::difference;
 pub use error::{Error, Path, Step};
 pub use number::Number;
 pub use ty::Type;

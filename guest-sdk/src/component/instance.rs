@@ -17,8 +17,12 @@ thread_local! {
     static PROVIDER: RefCell<Option<Box<dyn Any>>> = const { RefCell::new(None) };
 }
 
-pub(super) fn configure<P: Provider>(config: &[u8]) -> Result<()> {
+pub(crate) fn forget_configuration() {
     PROVIDER.set(None);
+}
+
+pub(super) fn configure<P: Provider>(config: &[u8]) -> Result<()> {
+    forget_configuration();
     let provider = match super::decode(&P::Config::fields(), config)? {
         Value::Null => Some(P::configure(typed(Value::Map(Default::default()))?)?),
         config if config.is_wholly_known() => Some(P::configure(typed(config)?)?),

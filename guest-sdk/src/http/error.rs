@@ -44,7 +44,7 @@ impl Error {
         self.may_have_arrived
     }
 
-    pub(super) fn new(kind: ErrorKind, request: &Request, reason: impl fmt::Display) -> Self {
+    pub(crate) fn new(kind: ErrorKind, request: &Request, reason: impl fmt::Display) -> Self {
         let place = Target::parse(&request.url).map_or("request".into(), |url| url.to_string());
         Self {
             kind,
