@@ -2,7 +2,9 @@
 
 mod call;
 mod completions;
+mod check;
 mod inspect;
+mod new;
 mod port;
 mod publish;
 mod recover;
@@ -29,6 +31,8 @@ pub enum Command {
     Recover(recover::Recover),
     Inspect(inspect::Inspect),
     Call(call::Call),
+    New(new::New),
+    Check(check::Check),
     Port(port::Port),
     Completions(completions::Completions),
     Publish(publish::Publish),
@@ -51,6 +55,8 @@ impl Command {
             Self::Inspect(inspect) => inspect.run(invocation.folder()).await,
             Self::Call(call) => call.run(invocation.folder()).await,
             Self::Completions(completions) => completions.run(),
+            Self::New(new) => new.run(invocation.folder()),
+            Self::Check(check) => check.run(invocation.folder()).await,
             Self::Port(port) => port.run(invocation.folder()).await,
             Self::Publish(publish) => publish.run(invocation.folder()).await,
         }

@@ -168,6 +168,11 @@ impl Provider {
         self.0.scope.component.imports()
     }
 
+    /// The interfaces that the component exports.
+    pub fn exports(&self) -> Vec<String> {
+        self.0.scope.component.exports()
+    }
+
     /// The run that it belongs to.
     pub fn run(&self) -> &Run {
         &self.0.scope.run

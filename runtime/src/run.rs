@@ -32,7 +32,10 @@ struct Inner {
     hidden_files: HiddenFiles,
     journal: OnceLock<Journal>,
     audit_log: OnceLock<AuditLog>,
+    request_watcher: OnceLock<Box<RequestWatcher>>,
 }
+
+type RequestWatcher = dyn Fn(&Run, &str) + Send + Sync;
 
 /// What an operation is doing now.
 #[derive(Clone, Debug)]
@@ -86,6 +89,12 @@ impl Run {
     /// denial and kill. Only the first call counts.
     pub fn keep_audit_log(&self, file: File) {
         self.0.audit_log.get_or_init(|| AuditLog::new(file));
+    }
+
+    /// Calls `watcher` with each later request's method and masked URL, at the moment when it has
+    /// passed every check and is about to leave. Only the first call counts.
+    pub fn watch_requests(&self, watcher: impl Fn(&Self, &str) + Send + Sync + 'static) {
+        self.0.request_watcher.get_or_init(|| Box::new(watcher));
     }
 
     /// Whether any line could not be added to the audit log.
@@ -147,6 +156,12 @@ impl Run {
     pub(crate) fn has_a_change_under_way(&self, besides: &Operation) -> bool {
         let live: Vec<_> = self.0.live.borrow().values().cloned().collect();
         live.iter().any(|other| other.id != besides.id && other.is_changing_things())
+    }
+
+    pub(crate) fn request_leaves(&self, summary: &str) {
+        if let Some(watcher) = self.0.request_watcher.get() {
+            watcher(self, summary);
+        }
     }
 
     pub(crate) fn journal(&self) -> Option<&Journal> {

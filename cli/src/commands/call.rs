@@ -1,20 +1,21 @@
 mod caller;
-mod input;
+pub mod grants;
+pub mod input;
 mod output;
 
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 use tfbox_runtime::Run;
-use tfbox_runtime::policy::{DirGrant, HostGrant, Policy, parse_duration};
+use tfbox_runtime::policy::Policy;
 
 use crate::component::{self, Component};
 use crate::hidden::protect_own_files;
 use crate::say;
 use crate::stop::Stop;
 use caller::{Caller, Halt};
+use grants::Grants;
 
 /// Run one operation of a provider, with JSON in and out and no engine.
 ///
@@ -33,21 +34,8 @@ pub struct Call {
     /// An object with `config`, `state`, `id` or `arguments`: JSON, @FILE, or - for standard input
     #[arg(long, value_name = "JSON", default_value = "{}")]
     input: String,
-    /// Let it send requests to a host, such as https://api.example.com
-    #[arg(long, value_name = "HOST")]
-    allow_host: Vec<HostGrant>,
-    /// Let it read a folder or a file
-    #[arg(long, value_name = "PATH")]
-    allow_dir: Vec<PathBuf>,
-    /// Let it read a folder or a file, and change it in a create, update or delete
-    #[arg(long, value_name = "PATH")]
-    allow_write: Vec<PathBuf>,
-    /// Let it see an environment variable
-    #[arg(long, value_name = "NAME")]
-    allow_env: Vec<String>,
-    /// The deadline of each call into the provider, such as 30s
-    #[arg(long, value_parser = parse_duration)]
-    timeout: Option<Duration>,
+    #[command(flatten)]
+    grants: Grants,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -79,16 +67,11 @@ impl Call {
             .context("--input")?;
         let stop = Stop::listen(&Run::new())?;
         let mut policy = Policy::default();
-        policy.allow_hosts = self.allow_host;
-        policy.allow_env = self.allow_env;
-        let readable = self.allow_dir.iter().map(|path| DirGrant::new(path, false));
-        let writable = self.allow_write.iter().map(|path| DirGrant::new(path, true));
-        policy.allow_dirs = readable.chain(writable).collect::<Result<_, _>>()?;
+        self.grants.add_to(&mut policy, Path::new(""))?;
         policy.root_module = folder.into();
         policy.anchor_paths(folder);
         self.component.complete(&mut policy);
         protect_own_files(&mut policy);
-        policy.timeouts.default = self.timeout.unwrap_or(policy.timeouts.default);
         self.component.anchor(folder);
         let provider = self
             .component

@@ -35,6 +35,7 @@ impl<'a> Departure<'a> {
             host: request.origin.to_string(),
             write: request.is_write,
         });
+        operation.scope.run.request_leaves(&request.summary);
         Ok(departure)
     }
 

@@ -77,6 +77,12 @@ impl Component {
         ty.imports(self.linked.engine()).map(|(name, _)| name.into()).collect()
     }
 
+    /// The names of the interfaces that it exports.
+    pub(crate) fn exports(&self) -> Vec<String> {
+        let ty = self.linked.component().component_type();
+        ty.exports(self.linked.engine()).map(|(name, _)| name.into()).collect()
+    }
+
     /// Whether it imports this function of the contract's `host`.
     pub(crate) fn calls(&self, function: &str) -> bool {
         let (ty, engine) = (self.linked.component().component_type(), self.linked.engine());

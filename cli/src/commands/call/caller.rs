@@ -5,18 +5,16 @@ use std::collections::BTreeMap;
 use anyhow::{Context, anyhow};
 use serde_json::value::RawValue;
 use tfbox_runtime::contract::{
-    ApplyRequest, ApplyResponse, ConfigureRequest, Diagnostic, EngineFeatures, ImportRequest,
-    Object, PlanRequest, PlanResponse, ReadDataRequest, ReadRequest, Subject, ValidateRequest,
+    ApplyResponse, ConfigureRequest, Diagnostic, ImportRequest, Object, PlanRequest, PlanResponse,
+    ReadDataRequest, ReadRequest, Subject, ValidateRequest,
 };
 use tfbox_runtime::value::schema::Block;
 use tfbox_runtime::value::{Value, json, msgpack};
 use tfbox_runtime::{Provider, Session};
 
 use super::Operation;
-use super::input::{self, Input};
+use super::input::{self, FEATURES, Input, encode};
 use super::output::{self, Output};
-
-const FEATURES: EngineFeatures = EngineFeatures::WRITE_ONLY_ATTRIBUTES;
 
 pub struct Caller<'a> {
     provider: &'a Provider,
@@ -136,16 +134,7 @@ impl<'a> Caller<'a> {
             }
             None => Value::Null,
         };
-        let mut proposed = config.clone();
-        input::propose(&mut proposed, &prior, &block.attributes, &block.block_types);
-        let request = PlanRequest {
-            type_name: self.name.clone(),
-            prior: Object::new(encode(&prior, block)?),
-            proposed: encode(&proposed, block)?,
-            config: encode(&config, block)?,
-            provider_meta: None,
-            features: FEATURES,
-        };
+        let request = input::plan_request(&self.name, &prior, &config, block)?;
         let mut response = self.session.plan(request.clone()).await?;
         self.take(std::mem::take(&mut response.diagnostics))?;
         Ok((request, response))
@@ -157,10 +146,11 @@ impl<'a> Caller<'a> {
         config: Option<&str>,
         block: &Block,
     ) -> Result<(), Halt> {
-        let (PlanRequest { type_name, prior, config, .. }, plan) =
-            self.plan(state, config, block).await?;
-        if let Some(path) =
-            plan.requires_replace.first().filter(|_| prior.exists() && plan.planned.exists())
+        let (request, plan) = self.plan(state, config, block).await?;
+        if let Some(path) = plan
+            .requires_replace
+            .first()
+            .filter(|_| request.prior.exists() && plan.planned.exists())
         {
             return Err(anyhow!(
                 "changing {} needs a new object: delete this one and create another",
@@ -168,14 +158,7 @@ impl<'a> Caller<'a> {
             )
             .into());
         }
-        let request = ApplyRequest {
-            type_name,
-            prior: prior.state,
-            planned: plan.planned,
-            config,
-            provider_meta: None,
-            resume: None,
-        };
+        let request = input::apply_request(request, plan.planned);
         let response = self
             .session
             .apply(request)
@@ -277,8 +260,4 @@ fn text_of<'a>(field: Option<&'a RawValue>, name: &str) -> anyhow::Result<&'a st
 
 fn decode(state: &str, block: &Block) -> anyhow::Result<Value> {
     json::decode(state, &block.implied_type()).context("--input: state")
-}
-
-fn encode(value: &Value, block: &Block) -> anyhow::Result<Vec<u8>> {
-    Ok(msgpack::encode(value, &block.implied_type())?)
 }

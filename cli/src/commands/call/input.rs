@@ -6,9 +6,12 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use tfbox_runtime::contract::{ApplyRequest, EngineFeatures, Object, PlanRequest};
 use tfbox_runtime::text;
 use tfbox_runtime::value::schema::{Attribute, Block, NestedBlock, Nesting};
-use tfbox_runtime::value::{Type, Value, json};
+use tfbox_runtime::value::{Type, Value, json, msgpack};
+
+pub const FEATURES: EngineFeatures = EngineFeatures::WRITE_ONLY_ATTRIBUTES;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -81,9 +84,43 @@ fn objects(value: &mut Value, nesting: Nesting) -> Vec<&mut Value> {
     }
 }
 
+pub fn encode(value: &Value, block: &Block) -> Result<Vec<u8>> {
+    Ok(msgpack::encode(value, &block.implied_type())?)
+}
+
+pub fn plan_request(
+    type_name: &str,
+    prior: &Value,
+    config: &Value,
+    block: &Block,
+) -> Result<PlanRequest> {
+    let mut proposed = config.clone();
+    propose(&mut proposed, prior, &block.attributes, &block.block_types);
+    Ok(PlanRequest {
+        type_name: type_name.into(),
+        prior: Object::new(encode(prior, block)?),
+        proposed: encode(&proposed, block)?,
+        config: encode(config, block)?,
+        provider_meta: None,
+        features: FEATURES,
+    })
+}
+
+pub fn apply_request(request: PlanRequest, planned: Object) -> ApplyRequest {
+    let PlanRequest { type_name, prior, config, .. } = request;
+    ApplyRequest {
+        type_name,
+        prior: prior.state,
+        planned,
+        config,
+        provider_meta: None,
+        resume: None,
+    }
+}
+
 /// Turns `config` into a proposal: what it leaves to the provider stays as it is in `prior`.
-/// Nested objects pair up by their position or key; those in a set have neither.
-pub fn propose(
+/// Nested objects pair up by their position or key; those in a set, if they differ only in that.
+fn propose(
     config: &mut Value,
     prior: &Value,
     attributes: &BTreeMap<String, Attribute>,
@@ -110,6 +147,15 @@ pub fn propose(
             (Nesting::Single | Nesting::Group, object, prior) => vec![(object, prior)],
             (Nesting::List, Value::List(objects), Value::List(priors)) => {
                 objects.iter_mut().zip(priors).collect()
+            }
+            (Nesting::Set, Value::List(objects), Value::List(priors)) => {
+                let is_same = |object: &Value, prior: &Value| {
+                    let mut proposed = object.clone();
+                    propose(&mut proposed, prior, attributes, blocks);
+                    proposed == *prior
+                };
+                let find = |object: &Value| priors.iter().find(|prior| is_same(object, prior));
+                objects.iter_mut().filter_map(|it| find(it).map(|prior| (it, prior))).collect()
             }
             (Nesting::Map, Value::Map(objects), priors) => objects
                 .iter_mut()
