@@ -2,7 +2,7 @@
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=proto");
-    let files = protox::compile(["tfplugin6.proto"], ["proto"])?;
+    let files = protox::compile(["tfplugin6.proto", "controller.proto"], ["proto"])?;
     // rustdoc would run the indented parts of the protocol's comments as tests.
     let mut messages = tonic_prost_build::Config::new();
     messages.disable_comments(["."]);

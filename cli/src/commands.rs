@@ -1,9 +1,10 @@
 //! The commands that are tfbox's own. Every other one is the engine's.
 
 mod call;
-mod completions;
 mod check;
+mod completions;
 mod inspect;
+mod mirror;
 mod new;
 mod port;
 mod publish;
@@ -34,8 +35,11 @@ pub enum Command {
     New(new::New),
     Check(check::Check),
     Port(port::Port),
-    Completions(completions::Completions),
     Publish(publish::Publish),
+    Mirror(mirror::Mirror),
+    Completions(completions::Completions),
+    #[command(flatten)]
+    MirrorProcess(mirror::Process),
 }
 
 /// Exits on a usage error, and after `--help` or `--version`.
@@ -57,6 +61,8 @@ impl Command {
             Self::Completions(completions) => completions.run(),
             Self::New(new) => new.run(invocation.folder()),
             Self::Check(check) => check.run(invocation.folder()).await,
+            Self::Mirror(mirror) => mirror.run(invocation).await,
+            Self::MirrorProcess(process) => process.run().await,
             Self::Port(port) => port.run(invocation.folder()).await,
             Self::Publish(publish) => publish.run(invocation.folder()).await,
         }

@@ -3,14 +3,15 @@
 mod asks;
 mod audit;
 mod backend;
-mod drop_in;
+pub mod drop_in;
 mod engine;
 mod install;
 mod invocation;
 mod modules;
-mod natives;
+pub mod natives;
 mod ordering;
 mod pins;
+pub mod plain;
 mod process;
 mod protected;
 mod recovery;
@@ -20,7 +21,7 @@ mod state;
 mod state_copy;
 mod status;
 mod summary;
-mod versions;
+pub mod versions;
 pub mod watcher;
 
 use std::process::ExitStatus;
@@ -33,6 +34,7 @@ use tfbox_runtime::{Provider, Run};
 pub use backend::Backend;
 pub use engine::Engine;
 pub use invocation::Invocation;
+pub use modules::Requirements;
 
 use crate::config::{Config, FILE_NAME, Sandboxed};
 use crate::folders::variable;
@@ -40,7 +42,6 @@ use crate::stop::Stop;
 use crate::{component, say};
 use install::Install;
 use invocation::Kind;
-use modules::Requirements;
 use ordering::Ordering;
 use pins::Pins;
 use recovery::Recovery;
@@ -208,7 +209,7 @@ fn limit_run(config: Option<&Config>, stop: &Stop) -> Result<()> {
     Ok(())
 }
 
-async fn load(config: &Config, run: &Run) -> Result<Vec<Loaded>> {
+pub async fn load(config: &Config, run: &Run) -> Result<Vec<Loaded>> {
     let runtime = &component::runtime()?;
     try_join_all(config.providers.iter().map(|entry| async move {
         Ok((

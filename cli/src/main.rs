@@ -8,6 +8,7 @@ mod driver;
 mod folders;
 mod hidden;
 mod logging;
+mod mirror;
 mod oci;
 mod port;
 mod progress;

@@ -1,12 +1,18 @@
 //! Serves a sandboxed provider over version 6 of Terraform's plugin protocol.
 //!
-//! [`serve`] is all of it. Protobuf types never leave this crate.
+//! [`serve`] puts a provider on a socket. A plugin that the engine starts makes a [`Handshake`], and
+//! [`relay()`] passes its calls to that socket. Protobuf types never leave this crate.
 #![deny(missing_docs)]
 
+mod handshake;
+mod relay;
 mod server;
 mod service;
+mod tls;
 mod wire;
 
+pub use handshake::Handshake;
+pub use relay::relay;
 pub use server::serve;
 
 /// The major version of the plugin protocol that [`serve`] speaks.

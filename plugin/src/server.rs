@@ -13,7 +13,7 @@ use crate::service::Service;
 use crate::wire::proto::provider_server::ProviderServer;
 
 /// Large enough that a value of many megabytes isn't sent in turns.
-const WINDOW: u32 = 16 << 20;
+pub(crate) const WINDOW: u32 = 16 << 20;
 
 /// Answers the engine's connections on `listener`, until the future is dropped.
 ///
@@ -24,30 +24,41 @@ pub async fn serve(provider: Provider, listener: UnixListener) -> Infallible {
     let mut connections = JoinSet::new();
     loop {
         tokio::select! {
-            accepted = listener.accept() => match accepted {
-                Ok((stream, _)) => drop(connections.spawn(answer(provider.clone(), stream))),
-                Err(cause) => {
-                    // Running out of file descriptors passes.
-                    tracing::warn!("could not accept a connection from the engine: {cause}");
-                    tokio::time::sleep(Duration::from_millis(50)).await;
-                }
-            },
+            stream = accept(&listener) => drop(connections.spawn(answer(provider.clone(), stream))),
             Some(_) = connections.join_next() => {}
         }
     }
 }
 
+pub(crate) async fn accept(listener: &UnixListener) -> UnixStream {
+    loop {
+        match listener.accept().await {
+            Ok((stream, _)) => return stream,
+            Err(cause) => {
+                // Running out of file descriptors passes.
+                tracing::warn!("could not accept a connection from the engine: {cause}");
+                tokio::time::sleep(Duration::from_millis(50)).await;
+            }
+        }
+    }
+}
+
+pub(crate) fn http2() -> http2::Builder<TokioExecutor> {
+    let mut builder = http2::Builder::new(TokioExecutor::new());
+    builder
+        .initial_stream_window_size(WINDOW)
+        .initial_connection_window_size(WINDOW)
+        .max_concurrent_streams(None);
+    builder
+}
+
 async fn answer(provider: Provider, stream: UnixStream) {
     // The policy's `limits.value` bounds values, with an error that names it. gRPC's would not.
     let server = ProviderServer::new(Service::new(&provider)).max_decoding_message_size(usize::MAX);
-    let served = http2::Builder::new(TokioExecutor::new())
-        .initial_stream_window_size(WINDOW)
-        .initial_connection_window_size(WINDOW)
-        .max_concurrent_streams(None)
-        .serve_connection(
-            TokioIo::new(stream),
-            service_fn(move |request| server.clone().call(request)),
-        );
+    let served = http2().serve_connection(
+        TokioIo::new(stream),
+        service_fn(move |request| server.clone().call(request)),
+    );
     if let Err(cause) = served.await {
         tracing::trace!("a connection from the engine ended: {cause}");
     }

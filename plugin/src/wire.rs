@@ -12,3 +12,8 @@ pub(crate) use schema::{functions, identity_schemas, metadata, provider_schema};
 pub(crate) mod proto {
     tonic::include_proto!("tfplugin6");
 }
+
+#[allow(clippy::all, dead_code)]
+pub(crate) mod controller {
+    tonic::include_proto!("plugin");
+}

@@ -7,10 +7,10 @@ mod waiting;
 use tfbox_tests::{Api, Project, Reply};
 
 const APPLY: &str = "apply -auto-approve";
-const OFF: &str = "apply -auto-approve -var on=false";
+pub const OFF: &str = "apply -auto-approve -var on=false";
 
 /// A server that uses a group for as long as `var.on` is true. Both have the id 1.
-const CONFIGURATION: &str = r#"
+pub const CONFIGURATION: &str = r#"
 variable "on" { default = true }
 resource "restapi_object" "group" {
   count = var.on ? 1 : 0
@@ -26,7 +26,7 @@ resource "restapi_object" "server" {
 const REPAIRED: [&str; 3] = ["DELETE /groups/1", "PUT /servers/1", "DELETE /groups/1"];
 
 /// Readies a project whose server refuses to delete what another object `uses`.
-fn prepare(project: &Project, configuration: &str) -> Api {
+pub fn prepare(project: &Project, configuration: &str) -> Api {
     let api = Api::start();
     api.on("DELETE", "/", |request, store| {
         let all = [store.list("/servers"), store.list("/groups")].concat();

@@ -12,7 +12,12 @@ pub(super) fn find(folder: &Path) -> Result<Option<PathBuf>> {
     }
     let folder =
         folder.canonicalize().with_context(|| format!("can't open {}", folder.display()))?;
-    let ancestors: Vec<_> = folder.ancestors().collect();
+    let mut ancestors: Vec<_> = folder.ancestors().collect();
+    // Terragrunt runs in a copy of a module, whose own policy or repository must not count, and
+    // from which the relative paths of the unit's policy would lead nowhere.
+    if let Some(cache) = ancestors.iter().rposition(|it| it.ends_with(".terragrunt-cache")) {
+        ancestors.drain(..=cache);
+    }
     let searched = match ancestors.iter().position(|ancestor| ancestor.join(".git").exists()) {
         Some(root) => root + 1,
         None => 1 + ancestors[1..].iter().take_while(|ancestor| is_the_users_own(ancestor)).count(),

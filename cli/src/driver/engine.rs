@@ -61,6 +61,11 @@ impl Engine {
         Ok(Self { program, sandboxed, withheld: withheld.map(Into::into).collect() })
     }
 
+    /// For reading a configuration that either engine may run.
+    pub fn unknown() -> Self {
+        Self { program: PathBuf::new(), withheld: Vec::new(), sandboxed: Vec::new() }
+    }
+
     /// The way to start it, so that it and its native providers inherit no credential.
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.program);

@@ -5,7 +5,7 @@
 
 mod arguments;
 mod flags;
-mod graph;
+pub mod graph;
 mod plan;
 mod steps;
 mod watch;

@@ -58,17 +58,10 @@ fn reattach(engine: &Engine, socket: impl Fn(usize) -> PathBuf) -> Result<String
 impl Sockets {
     /// `providers` are all those of `tfbox.toml`, in order, or none if the command starts none.
     pub fn serve(providers: &[Loaded], engine: &Engine) -> Result<Self> {
-        let parent = Some(std::env::temp_dir())
-            .filter(|path| path.is_absolute() && path.as_os_str().len() <= LONGEST_TEMP_DIR);
-        let parent = parent.unwrap_or_else(|| "/tmp".into());
-        let private = std::fs::Permissions::from_mode(0o700);
-        let folder =
-            tempfile::Builder::new().prefix("tfbox").permissions(private).tempdir_in(&parent);
-        let folder = folder
-            .with_context(|| format!("can't make a folder for sockets in {}", parent.display()))?;
+        let folder = private_folder()?;
         std::fs::create_dir(native_folder(folder.path()))?;
 
-        let socket = |number: usize| folder.path().join(format!("{number}.sock"));
+        let socket = |number: usize| socket(folder.path(), number);
         let mut servers = JoinSet::new();
         for (number, (_, provider)) in providers.iter().enumerate() {
             servers
@@ -81,10 +74,29 @@ impl Sockets {
         self.folder.path()
     }
 
+    /// The socket of the provider at this place in `tfbox.toml`.
+    pub fn path(&self, number: usize) -> PathBuf {
+        socket(self.folder(), number)
+    }
+
     pub fn introduce_to(&self, engine: &mut tokio::process::Command) {
         engine.env(REATTACH, &self.reattach);
         engine.env("PLUGIN_UNIX_SOCKET_DIR", native_folder(self.folder()));
     }
+}
+
+/// A folder for sockets, which only the user can enter.
+pub fn private_folder() -> Result<TempDir> {
+    let parent = Some(std::env::temp_dir())
+        .filter(|path| path.is_absolute() && path.as_os_str().len() <= LONGEST_TEMP_DIR);
+    let parent = parent.unwrap_or_else(|| "/tmp".into());
+    let private = std::fs::Permissions::from_mode(0o700);
+    let folder = tempfile::Builder::new().prefix("tfbox").permissions(private).tempdir_in(&parent);
+    folder.with_context(|| format!("can't make a folder for sockets in {}", parent.display()))
+}
+
+fn socket(folder: &Path, number: usize) -> PathBuf {
+    folder.join(format!("{number}.sock"))
 }
 
 /// Where native providers are told to put their sockets.

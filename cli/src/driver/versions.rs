@@ -25,6 +25,27 @@ pub fn satisfies(version: &str, constraints: &str) -> Option<bool> {
     })
 }
 
+/// A release that satisfies all `constraints`: the first of `preferred` that does, else one at or
+/// just past a bound.
+pub fn choose<'a>(
+    preferred: impl Iterator<Item = &'a str>,
+    constraints: &[&str],
+) -> Option<String> {
+    let bounds = constraints.iter().flat_map(|it| it.split(',')).filter_map(|constraint| {
+        let bound = constraint.trim_matches(|c: char| !c.is_ascii_digit());
+        numbers(bound.split('-').next()?)
+    });
+    let near = bounds.map(|bound| padded(&bound)).flat_map(|[major, minor, patch]| {
+        [[major, minor, patch], [major, minor, patch.saturating_add(1)]]
+    });
+    let preferred = preferred.filter_map(numbers).map(|version| padded(&version));
+    // To the engine, 0.0.0 means no version.
+    let releases = preferred.chain(near).chain([[0, 0, 1]]).filter(|it| *it != [0; 3]);
+    releases
+        .map(|[major, minor, patch]| format!("{major}.{minor}.{patch}"))
+        .find(|version| constraints.iter().all(|it| satisfies(version, it) != Some(false)))
+}
+
 fn numbers(version: &str) -> Option<Vec<u64>> {
     version.trim_start_matches('v').split('.').map(|number| number.parse().ok()).collect()
 }

@@ -1,0 +1,256 @@
+//! Spots a delete that the engine will send before the update that frees its object. Only the
+//! driver can repair that order, so here it is a warning in the plan and a quick failure after.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use futures_util::future::BoxFuture;
+use serde::{Deserialize, Serialize};
+use tfbox_runtime::contract::{Diagnostic, Severity};
+use tfbox_runtime::journal::Journal;
+use tfbox_runtime::observer::{Action, ObjectId, Observer, Outcome, PlannedChange};
+use tfbox_runtime::text;
+use tfbox_runtime::value::Value;
+use tokio::sync::OnceCell;
+
+use crate::address::Address;
+use crate::driver::ordering::graph::Graph;
+use crate::driver::{Backend, Engine, Invocation};
+
+/// In the journal's folder: what the latest plan found, for the run that applies it from a file.
+const FILE: &str = "foreseen";
+
+pub struct Foresight {
+    backend: Backend,
+    sandboxed: Vec<Address>,
+    journal: Journal,
+    is_plan: bool,
+    graph: OnceCell<Option<Graph>>,
+    seen: Mutex<Seen>,
+}
+
+#[derive(Default)]
+struct Seen {
+    going: Vec<Going>,
+    updates: Vec<Update>,
+    conflicts: Vec<Conflict>,
+    updated: HashSet<Key>,
+}
+
+/// An object's type and id.
+type Key = (String, Option<String>);
+
+/// An instance that is removed or replaced, before its dependents are updated.
+struct Going {
+    object: Key,
+    address: String,
+    is_replaced: bool,
+    /// Its id and its ARN.
+    names: Vec<String>,
+    /// With their addresses.
+    dependents: Vec<(Key, String)>,
+}
+
+/// The text of the attributes that an update changes.
+struct Update {
+    object: Key,
+    before: String,
+    after: String,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Conflict {
+    object: Key,
+    address: String,
+    is_replaced: bool,
+    user: Key,
+    user_address: String,
+}
+
+impl Foresight {
+    pub fn new(run: &Invocation, engine: &Engine, backend: Backend, journal: &Journal) -> Self {
+        let foresight = Self {
+            backend,
+            sandboxed: engine.sandboxed.clone(),
+            journal: journal.clone(),
+            is_plan: run.command() == "plan",
+            graph: OnceCell::new(),
+            seen: Mutex::default(),
+        };
+        if foresight.is_plan {
+            let _ = fs::remove_file(foresight.file());
+        }
+        foresight
+    }
+
+    fn file(&self) -> PathBuf {
+        self.journal.path().join(FILE)
+    }
+
+    fn seen(&self) -> MutexGuard<'_, Seen> {
+        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    async fn going(&self, change: &PlannedChange<'_>) -> Vec<Going> {
+        let read = async || {
+            let state = self.backend.read_beside_engine().await;
+            let state = state.inspect_err(|cause| tracing::warn!("can't read state: {cause:#}"));
+            Some(Graph::new(&state.ok()?, &self.sandboxed))
+        };
+        let Some(graph) = self.graph.get_or_init(read).await else { return Vec::new() };
+        let arn = match change.prior.get("arn") {
+            Some(Value::String(arn)) if !arn.is_empty() => Some(arn),
+            _ => None,
+        };
+        let nodes = graph.find(&change.object).filter(|node| !node.is_deleted_last);
+        let going = nodes.map(|node| Going {
+            object: key(&node.object),
+            address: node.address.clone(),
+            is_replaced: change.action == Action::Replace,
+            names: change.object.id.iter().chain(arn).cloned().collect(),
+            dependents: graph
+                .dependents(node)
+                .map(|it| (key(&it.object), it.address.clone()))
+                .collect(),
+        });
+        going.collect()
+    }
+
+    fn remember(&self, conflicts: &[Conflict]) -> anyhow::Result<()> {
+        self.journal.folder()?;
+        Ok(fs::write(self.file(), serde_json::to_vec(conflicts)?)?)
+    }
+}
+
+impl Observer for Foresight {
+    fn planned<'a>(&'a self, change: PlannedChange<'a>) -> BoxFuture<'a, Vec<Diagnostic>> {
+        Box::pin(async move {
+            let goes = matches!(change.action, Action::Delete | Action::Replace);
+            let going =
+                if goes && change.may_be_refused { self.going(&change).await } else { Vec::new() };
+            let update = (change.action == Action::Update).then(|| Update::of(&change));
+            let seen = &mut *self.seen();
+            // The engine plans the two in either order.
+            let with_updates =
+                going.iter().flat_map(|going| seen.updates.iter().map(move |it| (going, it)));
+            let with_going =
+                update.iter().flat_map(|update| seen.going.iter().map(move |it| (it, update)));
+            let found = with_updates.chain(with_going).filter_map(|(going, it)| going.used_by(it));
+            let found: Vec<_> = found.filter(|it| !seen.conflicts.contains(it)).collect();
+            seen.going.extend(going);
+            seen.updates.extend(update);
+            seen.conflicts.extend_from_slice(&found);
+            if self.is_plan
+                && !found.is_empty()
+                && let Err(cause) = self.remember(&seen.conflicts)
+            {
+                tracing::warn!("can't keep the plan's warnings for its apply: {cause:#}");
+            }
+            // A replacement may have been given `create_before_destroy`, which no provider sees.
+            let removals = found.iter().filter(|it| !it.is_replaced);
+            removals.map(Conflict::warning).collect()
+        })
+    }
+
+    fn applied(&self, object: &ObjectId, action: Action, _: Outcome) {
+        if action == Action::Update {
+            self.seen().updated.insert(key(object));
+        }
+    }
+
+    fn refused<'a>(&'a self, object: &'a ObjectId) -> BoxFuture<'a, Option<String>> {
+        Box::pin(async move {
+            let (seen, object) = (self.seen(), key(object));
+            let conflicts = if seen.going.iter().any(|going| going.object == object) {
+                seen.conflicts.clone()
+            } else {
+                serde_json::from_slice(&fs::read(self.file()).ok()?).ok()?
+            };
+            let is_waiting =
+                |it: &&Conflict| it.object == object && !seen.updated.contains(&it.user);
+            conflicts.iter().find(is_waiting).map(Conflict::advice)
+        })
+    }
+}
+
+impl Going {
+    fn used_by(&self, update: &Update) -> Option<Conflict> {
+        let (user, user_address) = self.dependents.iter().find(|(it, _)| *it == update.object)?;
+        let is_dropped =
+            |name: &String| mentions(&update.before, name) > mentions(&update.after, name);
+        self.names.iter().any(is_dropped).then(|| Conflict {
+            object: self.object.clone(),
+            address: self.address.clone(),
+            is_replaced: self.is_replaced,
+            user: user.clone(),
+            user_address: user_address.clone(),
+        })
+    }
+}
+
+impl Update {
+    fn of(change: &PlannedChange<'_>) -> Self {
+        let (mut before, mut after) = (String::new(), String::new());
+        if let Value::Map(attributes) = change.prior {
+            for (name, prior) in attributes {
+                if let Some(planned) = change.planned.get(name).filter(|it| *it != prior) {
+                    spell(prior, &mut before);
+                    spell(planned, &mut after);
+                }
+            }
+        }
+        Self { object: key(&change.object), before, after }
+    }
+}
+
+impl Conflict {
+    fn warning(&self) -> Diagnostic {
+        Diagnostic {
+            severity: Severity::Warning,
+            ..Diagnostic::error("A delete may come too soon", self.advice())
+        }
+    }
+
+    fn advice(&self) -> String {
+        let [address, user] = [&self.address, &self.user_address].map(|it| text::line(it, 200));
+        let remedy = if self.is_replaced {
+            "Add this to its block, and apply again. The new object must be able to exist beside \
+             the old one, so it may need another name.\n  lifecycle {\n    \
+             create_before_destroy = true\n  }"
+        } else {
+            "Make this change with `tfbox apply`, which repairs the order. Or first apply the \
+             update alone, with the object still in the configuration."
+        };
+        format!(
+            "The engine deletes {address} before it updates {user}, which uses it until then. If \
+             the server refuses that, waiting can't help.\n\n{remedy}"
+        )
+    }
+}
+
+fn key(object: &ObjectId) -> Key {
+    (object.type_name.clone(), object.id.clone())
+}
+
+/// Adds each string and number in `value` to `text`, on a line of its own.
+fn spell(value: &Value, text: &mut String) {
+    match value {
+        Value::String(string) => text.extend([string, "\n"]),
+        Value::Number(number) => text.extend([&number.to_string(), "\n"]),
+        Value::List(elements) => elements.iter().for_each(|it| spell(it, text)),
+        Value::Map(members) => members.values().for_each(|it| spell(it, text)),
+        Value::Dynamic(typed) => spell(&typed.1, text),
+        Value::Null | Value::Unknown | Value::Bool(_) => {}
+    }
+}
+
+/// How often `name` is in `text`, other than as part of a longer word.
+fn mentions(text: &str, name: &str) -> usize {
+    let stands_alone = |(start, _): &(usize, &str)| {
+        !text[..*start].ends_with(char::is_alphanumeric)
+            && !text[start + name.len()..].starts_with(char::is_alphanumeric)
+    };
+    text.match_indices(name).filter(stands_alone).count()
+}

@@ -1,0 +1,138 @@
+//! The process that runs the providers for one run of a plain engine, and ends after it.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use tfbox_runtime::Run;
+use tfbox_runtime::journal::Journal;
+use tokio::time::{sleep, timeout};
+
+use super::foresight::Foresight;
+use super::meeting::{Meeting, POLL};
+use super::parent::Parent;
+use crate::config::{Config, FILE_NAME};
+use crate::driver::state::State;
+use crate::driver::{
+    Backend, Engine, Invocation, Kind, Loaded, Requirements, Sockets, audit, drop_in, limit_run,
+    load, natives, protected, summary,
+};
+use crate::folders::variable;
+use crate::stop::Stop;
+
+/// How long it outlives the engine to read remote state. Without it the next run tidies the journal.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// The driver reads these before `-chdir`, and a plugin can't tell what folder that was.
+const PATH_VARIABLES: [&str; 3] = ["TFBOX_CONFIG", "TFBOX_JOURNAL_DIR", "TFBOX_AUDIT_LOG"];
+
+struct Serving {
+    providers: Vec<Loaded>,
+    sockets: Sockets,
+    journal: Option<Journal>,
+}
+
+/// `engine` is a [`Parent::name`].
+pub async fn run(engine: &str) -> Result<i32> {
+    let stop = Stop::listen(&Run::new())?;
+    let engine = Parent::named(engine).context("this is for a mirror's plugin to start")?;
+    let (run, meeting) = (stop.run(), Meeting::of(engine)?);
+    meeting.sign()?;
+    let mut serving = None;
+    let serve = async {
+        let prepared = prepare(engine, &meeting, &stop).await;
+        let verdict = prepared.as_ref().map(|Serving { providers, sockets, .. }| {
+            let sources = providers.iter().map(|(entry, _)| entry.source.to_string());
+            sources.enumerate().map(|(number, source)| (source, sockets.path(number))).collect()
+        });
+        meeting.publish(&verdict.map_err(|error| format!("{error:#}")))?;
+        serving = prepared.ok();
+        while !meeting.is_cancelled() {
+            sleep(POLL).await;
+        }
+        run.cancel();
+        std::future::pending::<Result<()>>().await
+    };
+    tokio::select! {
+        failed = serve => failed?,
+        () = engine.ended() => {}
+    }
+
+    // Anything still running has lost its engine.
+    run.cancel();
+    run.idle().await;
+    if let Some(Serving { providers, journal, .. }) = serving {
+        summary::of_usage(&providers, run);
+        if let Some(journal) = journal {
+            // The engine's exit code isn't known here, so only state can show what was saved.
+            let _ = timeout(PATIENCE, journal.close(false)).await;
+        }
+    }
+    meeting.close();
+    Ok(0)
+}
+
+async fn prepare(parent: Parent, meeting: &Meeting, stop: &Stop) -> Result<Serving> {
+    let (invocation, run) = (&invocation(parent)?, stop.run());
+    let mut config = Config::find(invocation.folder())?.with_context(|| {
+        format!(
+            "found no {FILE_NAME} in the root module's folder or above it, and a provider from a \
+             tfbox mirror never runs without one. Write it, or set TFBOX_CONFIG."
+        )
+    })?;
+    let engine = Engine::find(Some(&config))?;
+    protected::protect(&mut config, invocation, &engine);
+    limit_run(Some(&config), stop)?;
+    audit::start(&config, run)?;
+    let mut providers = load(&config, run).await?;
+    providers.iter().try_for_each(|(entry, provider)| drop_in::check_variables(entry, provider))?;
+    natives::check(&config, &Requirements::installed(invocation, &engine)?)?;
+    meeting.wait_for_earlier_runs().await?;
+
+    let mut journal = None;
+    if matches!(invocation.kind(), Kind::Reading | Kind::Applying) {
+        let backend = Backend::of(invocation, &engine)?;
+        refuse_emptied_state(&backend)?;
+        let state = drop_in::check_state(&providers, &backend).await?;
+        let journal = journal.insert(backend.journal()?);
+        run.keep_journal(journal.clone());
+        let pending = journal.tidy(state.as_ref().map(State::held)).await?;
+        summary::of_pending(&pending, invocation);
+        let foresight = Arc::new(Foresight::new(invocation, &engine, backend, journal));
+        for (_, provider) in &mut providers {
+            *provider = provider.observed_by(foresight.clone());
+        }
+    }
+    Ok(Serving { sockets: Sockets::serve(&providers, &engine)?, providers, journal })
+}
+
+/// The engine's command line, as seen from the root module, where it starts its plugins.
+fn invocation(engine: Parent) -> Result<Invocation> {
+    let (_, arguments) = engine.command_line()?;
+    let is_chdir = |word: &std::ffi::OsString| word.as_encoded_bytes().starts_with(b"-chdir=");
+    let (chdir, arguments): (Vec<_>, _) = arguments.into_iter().partition(is_chdir);
+    for name in PATH_VARIABLES {
+        ensure!(
+            chdir.is_empty() || variable(name).is_none_or(|path| Path::new(&path).is_absolute()),
+            "with -chdir and a mirror, {name} must be an absolute path"
+        );
+    }
+    Ok(Invocation::parse(arguments))
+}
+
+/// `kill -9` can empty a local state file. The engine has read it by now, and would create
+/// everything again, so restoring it here would come too late.
+fn refuse_emptied_state(backend: &Backend) -> Result<()> {
+    let Some(file) = &backend.file else { return Ok(()) };
+    let backup = file.with_added_extension("backup");
+    let size = |path: &Path| path.metadata().map(|it| it.len()).ok();
+    ensure!(
+        size(file) != Some(0) || size(&backup).is_none_or(|size| size == 0),
+        "{} is empty, as a crash can leave it, and has a backup beside it.\n\
+         Copy {} over it, or remove that to start from nothing.",
+        file.display(),
+        backup.display()
+    );
+    Ok(())
+}

@@ -1,0 +1,116 @@
+//! The folder in which the processes of one run find each other.
+
+use std::collections::BTreeMap;
+use std::fs::{self, DirBuilder, File, TryLockError};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+
+use super::parent::Parent;
+use crate::folders;
+
+pub const POLL: Duration = Duration::from_millis(5);
+
+/// How long a run waits for the host of an earlier one to hand its journal back.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// The socket of each provider by its source, or why none may run.
+pub type Verdict = Result<BTreeMap<String, PathBuf>, String>;
+
+pub enum Host {
+    /// Whoever starts it must give it this locked file to hold for life.
+    NotStarted(File),
+    Running,
+    Ended,
+}
+
+#[derive(Clone)]
+pub struct Meeting(PathBuf);
+
+impl Meeting {
+    /// It is beside the journals, where no provider can look.
+    pub fn of(engine: Parent) -> Result<Self> {
+        let folder = folders::journal()?.join("runs").join(engine.name());
+        let made = DirBuilder::new().recursive(true).mode(0o700).create(&folder);
+        let made = made.and_then(|()| folder.symlink_metadata()).with_context(|| {
+            format!("can't make {}: mend that, or set TFBOX_JOURNAL_DIR", folder.display())
+        })?;
+        ensure!(
+            made.uid() == rustix::process::geteuid().as_raw() && made.mode() & 0o022 == 0,
+            "another user owns {}, or can write to it",
+            folder.display()
+        );
+        Ok(Self(folder))
+    }
+
+    /// Opens one of its files, for reading and appending.
+    pub fn file(&self, name: &str) -> io::Result<File> {
+        File::options().create(true).read(true).append(true).open(self.0.join(name))
+    }
+
+    /// A run gets one host. A second would know nothing of a cancel.
+    pub fn host(&self) -> io::Result<Host> {
+        let mut file = self.file("host")?;
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => Ok(Host::Running),
+            Err(TryLockError::Error(error)) => Err(error),
+            Ok(()) if file.metadata()?.len() > 0 => Ok(Host::Ended),
+            Ok(()) => file.write_all(b"\n").map(|()| Host::NotStarted(file)),
+        }
+    }
+
+    /// Leaves the host's process id for whoever wants to signal it.
+    pub fn sign(&self) -> io::Result<()> {
+        writeln!(self.file("host")?, "{}", std::process::id())
+    }
+
+    pub fn publish(&self, verdict: &Verdict) -> Result<()> {
+        let draft = self.0.join("draft");
+        fs::write(&draft, serde_json::to_vec(verdict)?)?;
+        Ok(fs::rename(draft, self.0.join("verdict"))?)
+    }
+
+    pub fn verdict(&self) -> Option<Verdict> {
+        serde_json::from_slice(&fs::read(self.0.join("verdict")).ok()?).ok()
+    }
+
+    /// For a signal that the host may not have had.
+    pub fn cancel(&self) -> io::Result<()> {
+        self.file("cancelled").map(drop)
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.0.join("cancelled").exists()
+    }
+
+    /// The journal hides the entries of a live host, and a host outlives its engine by a moment.
+    /// This also clears away what a crash left.
+    pub async fn wait_for_earlier_runs(&self) -> Result<()> {
+        let start = Instant::now();
+        for other in self.0.parent().into_iter().flat_map(fs::read_dir).flatten().flatten() {
+            let engine = other.file_name().to_str().and_then(Parent::named);
+            if engine.is_none_or(Parent::is_running) {
+                continue;
+            }
+            let host = File::open(other.path().join("host")).ok();
+            while host.as_ref().is_some_and(|host| host.try_lock().is_err()) {
+                ensure!(
+                    start.elapsed() < PATIENCE,
+                    "the run in {} has lost its engine or is on another machine, and still has \
+                     its journal. Wait for it, or give this run its own TFBOX_JOURNAL_DIR.",
+                    other.path().display()
+                );
+                tokio::time::sleep(POLL).await;
+            }
+            Self(other.path()).close();
+        }
+        Ok(())
+    }
+
+    pub fn close(&self) {
+        let _ = fs::remove_dir_all(&self.0);
+    }
+}

@@ -1,0 +1,95 @@
+//! A plain engine runs the sandboxed providers from the mirror that `tfbox mirror` writes.
+
+mod command;
+mod ordering;
+mod stopping;
+mod terragrunt;
+
+use std::fs;
+
+use tfbox_tests::{Api, Authority, Plugin, Project, on_both_engines};
+
+use crate::{TFBOX, object};
+
+const APPLY: &str = "apply -auto-approve";
+
+on_both_engines!(
+    an_object_lives_its_whole_life_under_a_plain_engine,
+    a_host_that_is_not_granted_is_denied,
+);
+
+fn install(project: &Project) {
+    project.use_mirror(TFBOX);
+    project.plain("init").succeeds();
+}
+
+fn start(project: &Project) -> Api {
+    let api = Api::start();
+    project.use_restapi(&api, "");
+    project.write("main.tf", object("a"));
+    install(project);
+    api
+}
+
+fn an_object_lives_its_whole_life_under_a_plain_engine(project: Project) {
+    let api = start(&project);
+    let apply = project.plain(APPLY).env("TFBOX_AUDIT_LOG", "audit").env("TF_LOG", "debug");
+    // The engine kills a plugin that doesn't exit when it is asked to.
+    apply.succeeds().says("1 added").says("tfbox_runtime").never_says("failed to exit gracefully");
+    assert!(project.read("audit").contains("POST"));
+
+    project.edit("main.tf", "red", "blue");
+    project.plain("plan -out=saved").succeeds();
+    project.plain("apply saved").succeeds();
+    assert_eq!(api.object("/objects/a").unwrap()["colour"], "blue");
+    project.assert_no_changes();
+
+    project.plain("-chdir=work destroy -auto-approve").within("..").succeeds();
+    assert_eq!(api.writes(), ["POST /objects", "PUT /objects/a", "DELETE /objects/a"]);
+}
+
+fn a_host_that_is_not_granted_is_denied(project: Project) {
+    let api = start(&project);
+    project.edit("tfbox.toml", "allow_hosts", "# allow_hosts");
+    project.plain(APPLY).fails().says(&format!("allow_hosts = [{:?}]", api.url()));
+    assert!(api.connections().is_empty());
+}
+
+#[test]
+fn whatever_is_missing_fails_closed_and_the_engine_says_what() {
+    let project = crate::project();
+    let api = start(&project);
+    project.plain(APPLY).env("TFBOX_BIN", "absent").fails().says("absent was not found");
+    project.plain(APPLY).env("TF_DISABLE_PLUGIN_TLS", "1").fails().says("gave no certificate");
+    project.write("terraform.tfstate", "");
+    project.write("terraform.tfstate.backup", "{}");
+    project.plain(APPLY).fails().says("is empty, as a crash can leave it");
+    fs::remove_file(project.path("tfbox.toml")).unwrap();
+    project.plain(APPLY).fails().says("found no tfbox.toml");
+    assert!(api.connections().is_empty());
+}
+
+#[test]
+fn a_plugin_answers_only_the_holder_of_the_engines_certificate() {
+    let (project, authority) = (crate::project(), Authority::generate());
+    let engine = authority.client();
+    let plugin = Plugin::start(&project, TFBOX, &engine.certificate);
+    assert!(!plugin.answers(None));
+    assert!(!plugin.answers(Some(&authority.client())));
+    assert!(plugin.answers(Some(&engine)));
+}
+
+#[test]
+fn state_is_hidden_under_the_name_that_the_engine_was_given() {
+    let project = crate::project();
+    project.sandbox("hashicorp/local", "builtin:local");
+    project.append("tfbox.toml", r#"allow_dirs = [{ path = ".", write = true }]"#);
+    project.write(
+        "main.tf",
+        "resource \"local_file\" \"a\" {\nfilename = \"kept\"\ncontent = \"x\"\n}",
+    );
+    install(&project);
+    project.plain("apply -auto-approve -state-out=kept").fails();
+    project.plain(APPLY).succeeds();
+    assert_eq!(project.read("kept"), "x");
+}
