@@ -16,12 +16,15 @@ pub struct Plan {
     pub variables: BTreeMap<String, Value>,
     configuration: Value,
     #[serde(deserialize_with = "by_address")]
-    resource_changes: BTreeMap<(String, Option<String>), Change>,
+    resource_changes: Changes,
     output_changes: BTreeMap<String, Change>,
     action_invocations: Vec<Value>,
     #[serde(skip)]
     moves: OnceLock<BTreeMap<String, String>>,
 }
+
+/// By address and, for a deposed object, its key.
+type Changes = BTreeMap<(String, Option<String>), Change>;
 
 #[derive(Deserialize)]
 struct ResourceChange {
@@ -44,9 +47,7 @@ struct Change {
     moved_from: Option<String>,
 }
 
-fn by_address<'de, D: Deserializer<'de>>(
-    from: D,
-) -> Result<BTreeMap<(String, Option<String>), Change>, D::Error> {
+fn by_address<'de, D: Deserializer<'de>>(from: D) -> Result<Changes, D::Error> {
     let keyed = |it: ResourceChange| {
         ((it.address, it.deposed), Change { moved_from: it.previous_address, ..it.change })
     };
