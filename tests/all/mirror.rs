@@ -6,8 +6,9 @@ mod stopping;
 mod terragrunt;
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 
-use tfbox_tests::{Api, Authority, Plugin, Project, on_both_engines};
+use tfbox_tests::{Api, Authority, Plugin, Project, guests, on_both_engines};
 
 use crate::{TFBOX, object};
 
@@ -35,7 +36,7 @@ fn an_object_lives_its_whole_life_under_a_plain_engine(project: Project) {
     let api = start(&project);
     let apply = project.plain(APPLY).env("TFBOX_AUDIT_LOG", "audit").env("TF_LOG", "debug");
     // The engine kills a plugin that doesn't exit when it is asked to.
-    apply.succeeds().says("1 added").says("tfbox_runtime").never_says("failed to exit gracefully");
+    apply.succeeds().says("1 added").never_says("failed to exit gracefully");
     assert!(project.read("audit").contains("POST"));
 
     project.edit("main.tf", "red", "blue");
@@ -80,16 +81,37 @@ fn a_plugin_answers_only_the_holder_of_the_engines_certificate() {
 }
 
 #[test]
-fn state_is_hidden_under_the_name_that_the_engine_was_given() {
+fn neither_the_engines_state_nor_the_launcher_can_be_written() {
     let project = crate::project();
     project.sandbox("hashicorp/local", "builtin:local");
-    project.append("tfbox.toml", r#"allow_dirs = [{ path = ".", write = true }]"#);
-    project.write(
-        "main.tf",
-        "resource \"local_file\" \"a\" {\nfilename = \"kept\"\ncontent = \"x\"\n}",
-    );
+    let grants = r#"[{ path = ".", write = true }, { path = "../sandboxed", write = true }]"#;
+    project.append("tfbox.toml", &format!("allow_dirs = {grants}"));
     install(&project);
-    project.plain("apply -auto-approve -state-out=kept").fails();
-    project.plain(APPLY).succeeds();
-    assert_eq!(project.read("kept"), "x");
+    let installed = project.path(".terraform/providers/registry.terraform.io/hashicorp/local");
+    let version = fs::read_dir(installed).unwrap().next().unwrap().unwrap().path();
+    let platform = fs::read_dir(version).unwrap().next().unwrap().unwrap().path();
+    let launcher = platform.canonicalize().unwrap().join("terraform-provider-local");
+    let files = [("state", "copy".into()), ("launcher", launcher), ("other", "other".into())];
+    let files = files.map(|(name, path)| {
+        format!("resource \"local_file\" {name:?} {{\nfilename = {path:?}\ncontent = \"x\"\n}}\n")
+    });
+    project.write("main.tf", files.concat());
+
+    let apply = project.plain("apply -auto-approve -backup=copy").fails();
+    assert_eq!(apply.count("the policy denied this"), 2, "{apply}");
+    assert_eq!(project.read("other"), "x");
+}
+
+#[test]
+fn the_sandboxs_log_reaches_the_engines() {
+    let project = crate::project();
+    project.sandbox("acme/test", guests::SPINS);
+    project.write("main.tf", r#"resource "test_thing" "a" { value = "old" }"#);
+    install(&project);
+    // A cache that others can write to is ignored with a warning.
+    let cache = project.outside("cache/compiled");
+    fs::create_dir_all(&cache).unwrap();
+    fs::set_permissions(cache, fs::Permissions::from_mode(0o777)).unwrap();
+    let validate = project.plain("validate").env("TFBOX_CACHE_DIR", project.outside("cache"));
+    validate.env("TF_LOG", "warn").succeeds().says("not using the compile cache");
 }

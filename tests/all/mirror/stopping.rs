@@ -55,3 +55,18 @@ fn a_killed_engine_leaves_no_process_and_no_duplicate(project: Project) {
     assert_eq!(api.writes(), ["POST /objects"]);
     assert_eq!(project.attributes("restapi_object.a")["id"], "a");
 }
+
+#[test]
+fn a_signal_to_the_engine_alone_stops_an_apply_and_names_the_write_in_doubt() {
+    let project = crate::project();
+    let api = start(&project);
+    api.on("POST", "/", |_, _| Reply::hang());
+    let apply = project.plain(APPLY).spawn();
+    api.wait_for(1, "POST", "/objects");
+    apply.signal(Signal::TERM);
+    apply.wait().failed().says("cancelled");
+
+    project.plain(APPLY).fails().says("in doubt");
+    project.tfbox("recover --json").succeeds().says("POST");
+    assert_eq!(api.writes(), ["POST /objects"]);
+}

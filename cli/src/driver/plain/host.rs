@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use tfbox_runtime::Run;
 use tfbox_runtime::journal::Journal;
 use tokio::time::{sleep, timeout};
+use walkdir::{DirEntry, WalkDir};
 
 use super::foresight::Foresight;
 use super::meeting::{Meeting, POLL};
@@ -24,8 +25,16 @@ use crate::stop::Stop;
 /// How long it outlives the engine to read remote state. Without it the next run tidies the journal.
 const PATIENCE: Duration = Duration::from_secs(5);
 
-/// The driver reads these before `-chdir`, and a plugin can't tell what folder that was.
-const PATH_VARIABLES: [&str; 3] = ["TFBOX_CONFIG", "TFBOX_JOURNAL_DIR", "TFBOX_AUDIT_LOG"];
+/// These start where the engine was before `-chdir`, and a plugin can't tell what folder that was.
+const PATH_VARIABLES: [&str; 7] = [
+    "TFBOX_CONFIG",
+    "TFBOX_JOURNAL_DIR",
+    "TFBOX_AUDIT_LOG",
+    "TFBOX_CACHE_DIR",
+    "TF_CLI_CONFIG_FILE",
+    "TERRAFORM_CONFIG",
+    "TF_LOG_PATH",
+];
 
 struct Serving {
     providers: Vec<Loaded>,
@@ -59,6 +68,7 @@ pub async fn run(engine: &str) -> Result<i32> {
         () = engine.ended() => {}
     }
 
+    meeting.announce_end();
     // Anything still running has lost its engine.
     run.cancel();
     run.idle().await;
@@ -83,6 +93,7 @@ async fn prepare(parent: Parent, meeting: &Meeting, stop: &Stop) -> Result<Servi
     })?;
     let engine = Engine::find(Some(&config))?;
     protected::protect(&mut config, invocation, &engine);
+    protect_launchers(&mut config, invocation);
     limit_run(Some(&config), stop)?;
     audit::start(&config, run)?;
     let mut providers = load(&config, run).await?;
@@ -119,6 +130,17 @@ fn invocation(engine: Parent) -> Result<Invocation> {
         );
     }
     Ok(Invocation::parse(arguments))
+}
+
+/// The engine runs a launcher again in mid-apply, through a link to its folder in the mirror.
+fn protect_launchers(config: &mut Config, invocation: &Invocation) {
+    let installed = WalkDir::new(invocation.data_folder().join("providers")).into_iter().flatten();
+    let links = installed.filter(DirEntry::path_is_symlink);
+    let mut loaded: Vec<_> = links.filter_map(|link| link.path().canonicalize().ok()).collect();
+    loaded.extend(which::which(variable("TFBOX_BIN").unwrap_or_else(|| "tfbox".into())));
+    for provider in &mut config.providers {
+        provider.policy.configuration.extend_from_slice(&loaded);
+    }
 }
 
 /// `kill -9` can empty a local state file. The engine has read it by now, and would create

@@ -86,6 +86,11 @@ impl Meeting {
         self.0.join("cancelled").exists()
     }
 
+    /// Says that the engine has gone, and the host will soon.
+    pub fn announce_end(&self) {
+        let _ = self.file("ending");
+    }
+
     /// The journal hides the entries of a live host, and a host outlives its engine by a moment.
     /// This also clears away what a crash left.
     pub async fn wait_for_earlier_runs(&self) -> Result<()> {
@@ -95,17 +100,19 @@ impl Meeting {
             if engine.is_none_or(Parent::is_running) {
                 continue;
             }
-            let host = File::open(other.path().join("host")).ok();
-            while host.as_ref().is_some_and(|host| host.try_lock().is_err()) {
+            let Ok(host) = File::open(other.path().join("host")) else { continue };
+            // One that isn't ending belongs to a live engine in another container.
+            while host.try_lock().is_err() && other.path().join("ending").exists() {
                 ensure!(
                     start.elapsed() < PATIENCE,
-                    "the run in {} has lost its engine or is on another machine, and still has \
-                     its journal. Wait for it, or give this run its own TFBOX_JOURNAL_DIR.",
+                    "the run in {} has lost its engine, and still has its journal. Try again when it ends.",
                     other.path().display()
                 );
                 tokio::time::sleep(POLL).await;
             }
-            Self(other.path()).close();
+            if host.try_lock().is_ok() {
+                Self(other.path()).close();
+            }
         }
         Ok(())
     }
