@@ -156,6 +156,7 @@ async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
         ready.install = Some(Install::before_engine(config, invocation, &ready.engine).await?);
         return Ok(ready);
     }
+    plain::wait_for_earlier_runs().await?;
     let backend = Backend::of(invocation, &ready.engine)?;
     if kind == Kind::StateEdit {
         // Otherwise an object that is taken out of state would look like one that never got there.

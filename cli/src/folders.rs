@@ -1,6 +1,7 @@
 //! Where tfbox keeps things, outside any project.
 
-use std::ffi::OsString;
+use std::ffi::{CStr, OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -27,12 +28,31 @@ pub fn is_in_project(path: &Path) -> bool {
     else {
         return false;
     };
-    let home = etcetera::home_dir().ok().and_then(|home| home.canonicalize().ok());
+    let home = accounts_home().and_then(|home| home.canonicalize().ok());
     let above: Vec<_> = path.ancestors().filter_map(|folder| folder.canonicalize().ok()).collect();
     here.ancestors()
         .filter(|folder| folder.join(".git").exists() || folder.join(FILE_NAME).exists())
         .filter(|project| !home.as_ref().is_some_and(|home| home.starts_with(project)))
         .any(|project| above.iter().any(|folder| folder.starts_with(project)))
+}
+
+/// Not `HOME`, which CI often points at the checkout.
+fn accounts_home() -> Option<PathBuf> {
+    let (mut strings, mut found) = (vec![0; 1 << 14], std::ptr::null_mut());
+    // SAFETY: all zeroes is a valid `passwd`. The call fills it in with pointers into `strings`.
+    unsafe {
+        let mut entry: libc::passwd = std::mem::zeroed();
+        libc::getpwuid_r(
+            libc::geteuid(),
+            &mut entry,
+            strings.as_mut_ptr(),
+            strings.len(),
+            &mut found,
+        );
+        let home =
+            (!found.is_null() && !entry.pw_dir.is_null()).then(|| CStr::from_ptr(entry.pw_dir));
+        home.map(|home| OsStr::from_bytes(home.to_bytes()).into())
+    }
 }
 
 pub fn journal() -> Result<PathBuf> {

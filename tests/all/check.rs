@@ -154,3 +154,16 @@ fn an_example_that_cannot_be_used_is_refused_before_any_request() {
     project.tfbox("check builtin:restapi --example missing.tf").fails().says("can't read");
     assert!(api.requests().is_empty());
 }
+
+#[test]
+fn an_example_whose_objects_may_exist_is_refused() {
+    let api = Api::start();
+    let project = restapi(&api, &object("a"));
+    project.write("import.tf", "import {\nto = restapi_object.a\nid = \"/objects/a\"\n}");
+    project.tfbox(RESTAPI).fails().says("an import block");
+
+    project.write("import.tf", "");
+    project.write("terraform.tfstate", json!({ "resources": [{ "mode": "managed" }] }).to_string());
+    project.tfbox(RESTAPI).fails().says("has been applied");
+    assert!(api.requests().is_empty());
+}

@@ -108,7 +108,10 @@ fn policy_for(
     component: &Component,
     example: &Example,
 ) -> Result<(String, Policy)> {
-    let tables = Config::find(&example.folder)?.map(|config| config.providers).unwrap_or_default();
+    // One from a folder above could lend production's credentials to a component under trial.
+    let file = Some(example.folder.join(crate::config::FILE_NAME)).filter(|file| file.exists());
+    let tables =
+        file.map(Config::load).transpose()?.map(|config| config.providers).unwrap_or_default();
     let owns = |name: &str| example::owns(provider.schema(), name);
     let table = tables.into_iter().find(|table| owns(&table.source.type_name) || owns(&table.name));
     let (name, mut policy) = match table {

@@ -35,6 +35,7 @@ pub struct Recover {
 impl Recover {
     pub async fn run(self, invocation: &Invocation) -> Result<i32> {
         let engine = Engine::find(Config::find(invocation.folder())?.as_ref())?;
+        crate::driver::plain::wait_for_earlier_runs().await?;
         let journal = Backend::of(invocation, &engine)?.journal()?;
         if let Some(entry) = &self.entry {
             let id = self.id.map(|id| id.trim().to_owned());

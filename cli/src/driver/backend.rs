@@ -62,6 +62,7 @@ pub struct Backend {
     pub default_file: Option<PathBuf>,
     /// The same for every checkout that uses this state, and for no other.
     name: String,
+    workspace: String,
     engine: Engine,
     folder: PathBuf,
     /// For `state pull`.
@@ -110,6 +111,7 @@ impl Backend {
             file,
             default_file: setting("path").filter(|_| kind == "local").map(|path| folder.join(path)),
             name,
+            workspace: workspace.into(),
             engine: engine.clone(),
             folder,
             options: options.collect(),
@@ -184,6 +186,8 @@ impl Backend {
             .args(["state", verb])
             .args(&self.options)
             .process_group(0);
+        // The user may select another while a mirror's host is still settling its journal.
+        command.env("TF_WORKSPACE", &self.workspace);
         sockets::attach_none(&self.engine, &mut command)?;
         for name in ["TF_CLI_ARGS", "TF_CLI_ARGS_state_push", "TF_LOG", "TF_LOG_CORE"] {
             command.env_remove(name);

@@ -106,13 +106,14 @@ impl Invocation {
         shlex::try_join(words.iter().map(String::as_str)).unwrap_or_else(|_| words.join(" "))
     }
 
-    /// Whether a flag is given, as `-name` or `-name=true`.
+    /// Whether a flag is given, as `-name` or `-name=true`. The last one counts.
     fn has_flag(&self, name: &str) -> bool {
         let flags = self
             .words
             .iter()
             .filter_map(|word| word.strip_prefix('-')?.trim_start_matches('-').strip_prefix(name));
-        flags.into_iter().any(|rest| rest.is_empty() || rest == "=true")
+        let last = flags.rev().find(|rest| rest.is_empty() || rest.starts_with('='));
+        last.is_some_and(|rest| ["", "=1", "=t", "=true"].contains(&&*rest.to_lowercase()))
     }
 
     /// Whether it may move pinned versions.

@@ -28,11 +28,15 @@ impl Pins {
     /// Pulls each component, and notes in its entry which digest to load.
     pub async fn pull(config: &mut Config, invocation: &Invocation) -> Result<Self> {
         let path = lock::path(config.path.parent().unwrap_or(Path::new(".")));
+        let siblings = std::fs::read_dir(path.with_file_name(".")).into_iter().flatten().flatten();
+        let mut others = siblings.map(|it| it.path()).filter(|it| !it.ends_with(FILE_NAME));
+        let may_be_shared =
+            path.is_symlink() || others.any(|it| it.extension().is_some_and(|end| end == "toml"));
         let pins = Self {
             before: Lock::read(&path)?,
             path,
             is_read_only: invocation.option("lockfile").last() == Some("readonly"),
-            owns_file: config.path.ends_with(FILE_NAME),
+            owns_file: config.path.ends_with(FILE_NAME) && !may_be_shared,
         };
         // Two tables with one reference share a pin, even if its tag moves in between.
         let mut chosen = BTreeMap::new();

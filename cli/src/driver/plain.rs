@@ -9,3 +9,5 @@ mod log;
 mod meeting;
 mod parent;
 pub mod relay;
+
+pub use meeting::wait_for_earlier_runs;

@@ -66,10 +66,12 @@ pub async fn find(registry: &mut Registry, manifest: &Digest, key: &Key) -> Resu
     let mut attached =
         entries(&index["manifests"]).filter_map(digest).collect::<Vec<_>>().into_iter();
     let mut holder = registry.tagged(&format!("sha256-{}.sig", manifest.hex())).await?;
-    let mut others = 0;
+    // An attachment that can't be had must not hide a good signature after it.
+    let (mut others, mut failure) = (0, None);
     loop {
         for layer in entries(&json(&holder.unwrap_or_default())["layers"]) {
-            for signature in signatures_in(registry, layer).await? {
+            let found = signatures_in(registry, layer).await.map_err(|cause| failure = Some(cause));
+            for signature in found.unwrap_or_default() {
                 if signature.vouches_for(manifest, key) {
                     return Ok(signature);
                 }
@@ -78,8 +80,10 @@ pub async fn find(registry: &mut Registry, manifest: &Digest, key: &Key) -> Resu
         }
         let Some(next) = attached.next() else { break };
         // An index may list what has since been deleted. Only a signature is trusted, not its holder.
-        holder = registry.tagged(&next.to_string()).await?;
+        let found = registry.tagged(&next.to_string()).await.map_err(|cause| failure = Some(cause));
+        holder = found.unwrap_or_default();
     }
+    failure.map_or(Ok(()), Err)?;
     match others {
         0 => bail!("the registry has no signature for {manifest}"),
         _ => bail!("no signature was made by that key for {manifest} ({others} found)"),

@@ -61,7 +61,11 @@ impl Registry {
     pub async fn referrers(&mut self, subject: &Digest) -> Result<Option<Vec<u8>>> {
         match self.get(&format!("referrers/{subject}"), SMALL, &ProgressBar::hidden()).await {
             Ok(Some(index)) => Ok(Some(index)),
-            Err(error) if !error.is::<transport::Refusal>() => Err(error),
+            Err(error)
+                if error.downcast_ref::<transport::Refusal>().is_none_or(|it| it.is_passing) =>
+            {
+                Err(error)
+            }
             _ => self.tagged(&format!("sha256-{}", subject.hex())).await,
         }
     }

@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use indicatif::ProgressBar;
 
 use super::key::Key;
 use super::lock::Lock;
+use super::pace::Pace;
 use super::store::Store;
 use super::{Access, Digest, Reference, Registry, artifact, cosign};
 use crate::progress::Progress;
@@ -52,7 +54,12 @@ impl Remote {
         if let Some(path) = &self.key {
             let key = Key::read(path)?;
             if !store.is_signed(digest, &key) {
-                let signature = cosign::find(registry, digest, &key)
+                let signature = Pace::from_environment()?
+                    .keep(
+                        &self.reference.host,
+                        &ProgressBar::hidden(),
+                        cosign::find(registry, digest, &key),
+                    )
                     .await
                     .with_context(|| format!("it must be signed with {}", path.display()))?;
                 store.put_signature(digest, &key, &signature)?;

@@ -55,7 +55,7 @@ fn a_token_is_fetched_and_does_not_follow_a_redirect() {
     let manifest = author.oras("manifest fetch").arg(format!("{}/team/echo:1", registry.host()));
     let manifest = manifest.succeeds().stdout;
     let challenge = format!(r#"Bearer realm="{}/token",service="front""#, elsewhere.url());
-    let blob = format!("{}/blob", elsewhere.url());
+    let blob = format!("{}/hop", elsewhere.url());
     front.on("GET", "/v2/", move |request, _| match request.header("authorization") {
         Some("Bearer t0ken") if request.path.ends_with(&echo_digest()) => {
             Reply::empty(307).header("location", &blob)
@@ -64,6 +64,7 @@ fn a_token_is_fetched_and_does_not_follow_a_redirect() {
         _ => Reply::empty(401).header("www-authenticate", &challenge),
     });
     elsewhere.on("*", "/token", |_, _| Reply::json(200, &json!({ "access_token": "t0ken" })));
+    elsewhere.on("GET", "/hop", |_, _| Reply::empty(302).header("location", "/blob"));
     elsewhere.on("GET", "/blob", |_, _| Reply::new(200, echo()));
     let user = User::of(&host);
 
@@ -73,7 +74,9 @@ fn a_token_is_fetched_and_does_not_follow_a_redirect() {
         requests[0].query.as_deref(),
         Some("service=front&scope=repository%3Ateam%2Fecho%3Apull")
     );
-    assert_eq!((requests[1].path.as_str(), requests[1].header("authorization")), ("/blob", None));
+    for (request, path) in requests[1..3].iter().zip(["/hop", "/blob"]) {
+        assert_eq!((request.path.as_str(), request.header("authorization")), (path, None));
+    }
 
     configure_docker(&user, &json!({ "auths": { host: { "identitytoken": "refresh" } } }));
     user.run("init -upgrade").succeeds();

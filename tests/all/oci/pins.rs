@@ -117,6 +117,9 @@ fn compiled_code_in_the_project_is_never_used() {
     let inspect = project.tfbox("inspect").arg(guests::ASKS).env("TFBOX_CACHE_DIR", "cache");
     inspect.succeeds().says("inside the project");
     assert!(!project.path("cache").exists());
+
+    let at_home = project.tfbox("inspect").arg(guests::ASKS).env("HOME", project.path(""));
+    at_home.env("TFBOX_CACHE_DIR", "").succeeds().says("inside the project");
 }
 
 #[test]

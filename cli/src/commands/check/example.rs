@@ -97,12 +97,21 @@ impl Example {
                     ("provider", [_]) if attribute(&block.body, "alias").is_none() => {
                         providers.push(block)
                     }
+                    ("import", []) => bail!(
+                        "an import block names an object that exists, which this would delete"
+                    ),
                     ("locals", []) => locals.extend(block.body.into_attributes()),
                     _ => {}
                 }
             }
         }
         ensure!(!pending.is_empty(), "{} has no resource or data block", path.display());
+        let state = std::fs::read(folder.join("terraform.tfstate")).unwrap_or_default();
+        let state: serde_json::Value = serde_json::from_slice(&state).unwrap_or_default();
+        ensure!(
+            state["resources"][0].is_null(),
+            "the example has been applied, and this could overwrite and delete its objects: destroy them first"
+        );
         let first = assign(&mut variables, settings)?;
         let variables = [first, assign(&mut variables, updates)?];
         Ok(Self { folder: folder.into(), pending, providers, locals, variables, known: Map::new() })
@@ -208,7 +217,8 @@ fn first_instance(
     body: &Body,
     context: &Context,
 ) -> Result<Option<(&'static str, Map<String, hcl::Value>)>> {
-    if attribute(body, "count").is_some() {
+    if let Some(count) = attribute(body, "count") {
+        ensure!(count.evaluate(context)?.as_u64() != Some(0), "count is 0");
         return Ok(Some(("count", Map::from([("index".into(), 0.into())]))));
     }
     let Some(each) = attribute(body, "for_each") else { return Ok(None) };

@@ -1,6 +1,6 @@
 //! The process that runs the providers for one run of a plain engine, and ends after it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -50,7 +50,7 @@ pub async fn run(engine: &str) -> Result<i32> {
     meeting.sign()?;
     let mut serving = None;
     let serve = async {
-        let prepared = prepare(engine, &meeting, &stop).await;
+        let prepared = prepare(engine, &stop).await;
         let verdict = prepared.as_ref().map(|Serving { providers, sockets, .. }| {
             let sources = providers.iter().map(|(entry, _)| entry.source.to_string());
             sources.enumerate().map(|(number, source)| (source, sockets.path(number))).collect()
@@ -83,7 +83,7 @@ pub async fn run(engine: &str) -> Result<i32> {
     Ok(0)
 }
 
-async fn prepare(parent: Parent, meeting: &Meeting, stop: &Stop) -> Result<Serving> {
+async fn prepare(parent: Parent, stop: &Stop) -> Result<Serving> {
     let (invocation, run) = (&invocation(parent)?, stop.run());
     let mut config = Config::find(invocation.folder())?.with_context(|| {
         format!(
@@ -99,7 +99,7 @@ async fn prepare(parent: Parent, meeting: &Meeting, stop: &Stop) -> Result<Servi
     let mut providers = load(&config, run).await?;
     providers.iter().try_for_each(|(entry, provider)| drop_in::check_variables(entry, provider))?;
     natives::check(&config, &Requirements::installed(invocation, &engine)?)?;
-    meeting.wait_for_earlier_runs().await?;
+    super::wait_for_earlier_runs().await?;
 
     let mut journal = None;
     if matches!(invocation.kind(), Kind::Reading | Kind::Applying) {
@@ -136,7 +136,10 @@ fn invocation(engine: Parent) -> Result<Invocation> {
 fn protect_launchers(config: &mut Config, invocation: &Invocation) {
     let installed = WalkDir::new(invocation.data_folder().join("providers")).into_iter().flatten();
     let links = installed.filter(DirEntry::path_is_symlink);
-    let mut loaded: Vec<_> = links.filter_map(|link| link.path().canonicalize().ok()).collect();
+    // Above PLATFORM, VERSION, TYPE and NAMESPACE, since a later `init` would take a new package too.
+    let registry =
+        |link: DirEntry| Some(link.path().canonicalize().ok()?.ancestors().nth(4)?.into());
+    let mut loaded: Vec<PathBuf> = links.filter_map(registry).collect();
     loaded.extend(which::which(variable("TFBOX_BIN").unwrap_or_else(|| "tfbox".into())));
     for provider in &mut config.providers {
         provider.policy.configuration.extend_from_slice(&loaded);

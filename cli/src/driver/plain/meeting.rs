@@ -91,33 +91,40 @@ impl Meeting {
         let _ = self.file("ending");
     }
 
-    /// The journal hides the entries of a live host, and a host outlives its engine by a moment.
-    /// This also clears away what a crash left.
-    pub async fn wait_for_earlier_runs(&self) -> Result<()> {
-        let start = Instant::now();
-        for other in self.0.parent().into_iter().flat_map(fs::read_dir).flatten().flatten() {
-            let engine = other.file_name().to_str().and_then(Parent::named);
-            if engine.is_none_or(Parent::is_running) {
-                continue;
-            }
-            let Ok(host) = File::open(other.path().join("host")) else { continue };
-            // One that isn't ending belongs to a live engine in another container.
-            while host.try_lock().is_err() && other.path().join("ending").exists() {
-                ensure!(
-                    start.elapsed() < PATIENCE,
-                    "the run in {} has lost its engine, and still has its journal. Try again when it ends.",
-                    other.path().display()
-                );
-                tokio::time::sleep(POLL).await;
-            }
-            if host.try_lock().is_ok() {
-                Self(other.path()).close();
-            }
-        }
-        Ok(())
-    }
-
     pub fn close(&self) {
         let _ = fs::remove_dir_all(&self.0);
     }
+}
+
+/// The journal hides the entries of a live host, and a host outlives its engine by a moment.
+/// This also clears away what a crash left.
+pub async fn wait_for_earlier_runs() -> Result<()> {
+    let start = Instant::now();
+    for other in fs::read_dir(folders::journal()?.join("runs")).into_iter().flatten().flatten() {
+        let engine = other.file_name().to_str().and_then(Parent::named);
+        if engine.is_none_or(Parent::is_running) {
+            continue;
+        }
+        let Ok(host) = File::open(other.path().join("host")) else {
+            // It was cancelled before its first call. A later engine may get the same name.
+            let changed = other.metadata().and_then(|it| it.modified());
+            if changed.is_ok_and(|at| at.elapsed().is_ok_and(|age| age > 2 * PATIENCE)) {
+                Meeting(other.path()).close();
+            }
+            continue;
+        };
+        // One that isn't ending belongs to a live engine in another container.
+        while host.try_lock().is_err() && other.path().join("ending").exists() {
+            ensure!(
+                start.elapsed() < PATIENCE,
+                "the run in {} has lost its engine, and still has its journal. Try again when it ends.",
+                other.path().display()
+            );
+            tokio::time::sleep(POLL).await;
+        }
+        if host.try_lock().is_ok() {
+            Meeting(other.path()).close();
+        }
+    }
+    Ok(())
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use docker_credential::DockerCredential;
 use indicatif::ProgressBar;
-use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue, WWW_AUTHENTICATE};
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue, LOCATION, WWW_AUTHENTICATE};
 use reqwest::{Client, Method, RequestBuilder, StatusCode, redirect};
 use serde_json::Value;
 use tfbox_runtime::text;
@@ -48,7 +48,10 @@ pub struct Reply {
 
 /// The registry answered, with an error.
 #[derive(Debug)]
-pub struct Refusal(String);
+pub struct Refusal {
+    text: String,
+    pub is_passing: bool,
+}
 
 impl Transport {
     pub async fn connect(reference: &Reference, access: Access) -> Result<Self> {
@@ -56,15 +59,8 @@ impl Transport {
         let server = if host == "docker.io" { "registry-1.docker.io" } else { host };
         let base = Url::parse(&format!("https://{server}/v2/{repository}/"))?;
         let is_local = is_loopback(&base);
-        let redirects = redirect::Policy::custom(move |attempt| {
-            if attempt.previous().len() > REDIRECTS {
-                attempt.error("too many redirects")
-            } else if !is_safe(attempt.url(), is_local) {
-                attempt.error("the registry redirects to plain HTTP")
-            } else {
-                attempt.follow()
-            }
-        });
+        // reqwest would give the credential to another host that redirects to itself.
+        let redirects = redirect::Policy::none();
         let agent = concat!("tfbox/", env!("CARGO_PKG_VERSION"));
         let client = Client::builder().user_agent(agent).redirect(redirects).referer(false);
         // A proxy's loopback is not ours, and it would see a password in plain HTTP.
@@ -102,14 +98,14 @@ impl Transport {
     pub async fn send(
         &mut self,
         method: Method,
-        url: Url,
+        mut url: Url,
         fill: impl Fn(RequestBuilder) -> RequestBuilder,
         limit: u64,
         bar: &ProgressBar,
     ) -> Result<Reply> {
         self.require_safe(&url)?;
         let mut pauses = PAUSES.into_iter();
-        let mut has_logged_in = false;
+        let (mut has_logged_in, mut hops) = (false, 0);
         loop {
             let mut request = fill(self.client.request(method.clone(), url.clone()));
             if let Some(authorization) = self.authorization.clone().filter(|_| self.owns(&url)) {
@@ -125,7 +121,16 @@ impl Transport {
                     has_logged_in = true;
                     continue;
                 }
-                Ok(reply) => matches!(reply.status.as_u16(), 429 | 500 | 502..=504),
+                Ok(reply) if matches!(reply.status.as_u16(), 301..=303 | 307 | 308) => {
+                    hops += 1;
+                    ensure!(hops <= REDIRECTS, "too many redirects");
+                    let to =
+                        reply.headers.get(LOCATION).and_then(|to| url.join(to.to_str().ok()?).ok());
+                    url = to.context("the registry redirects to nowhere")?;
+                    self.require_safe(&url)?;
+                    continue;
+                }
+                Ok(reply) => is_passing(reply.status),
                 Err(error) => is_broken(error),
             };
             match pauses.next().filter(|_| may_pass && method == Method::GET) {
@@ -233,21 +238,26 @@ impl Reply {
         let body: Value = serde_json::from_slice(&self.body).unwrap_or_default();
         let reason = body["errors"][0]["message"].as_str();
         let reason = reason.map(|reason| format!(" ({})", text::line(reason, 300)));
-        Refusal(format!("the registry answered {}{}", self.status, reason.unwrap_or_default()))
+        let text = format!("the registry answered {}{}", self.status, reason.unwrap_or_default());
+        Refusal { text, is_passing: is_passing(self.status) }
     }
 }
 
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+        f.write_str(&self.text)
     }
 }
 
 impl std::error::Error for Refusal {}
 
+fn is_passing(status: StatusCode) -> bool {
+    matches!(status.as_u16(), 429 | 500 | 502..=504)
+}
+
 /// Whether the connection failed, as against stalled or sent too much.
 fn is_broken(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<reqwest::Error>().is_some_and(|error| !error.is_redirect())
+    error.is::<reqwest::Error>()
 }
 
 fn is_safe(url: &Url, registry_is_local: bool) -> bool {
