@@ -16,11 +16,11 @@ pub(crate) use self::instance::forget_configuration;
 use crate::bindings::exports::tfbox::provider::provider::Guest;
 use crate::bindings::types::{self as wire, Deferral, EngineFeatures};
 use crate::diagnostic::wire_path;
-use crate::model::{Field, object_type};
 use crate::operation::{self, run};
 use crate::schema::schema;
+use crate::shape::Shape;
 use crate::stored::refusal;
-use crate::walk::{adopt_computed, empty_absent_blocks, set_write_only};
+use crate::walk::{adopt_computed, empty_absent_blocks};
 use crate::{Diagnostic, Manifest, Model, Plan, Provider, Registry, Result, Stored};
 
 /// The component that a provider is.
@@ -83,10 +83,10 @@ impl<P: Provider> Guest for Component<P> {
             }
             let mut stored = Stored::parse(request.version, json)?;
             (resource.upgrade)(&mut stored)?;
-            let fields = (resource.fields)();
-            let mut state = stored.into_value(&object_type(&fields))?;
-            empty_absent_blocks(&fields, &mut state);
-            encode_state(&fields, state)
+            let shape = Shape::of(resource.fields);
+            let mut state = stored.into_value(&shape.ty)?;
+            empty_absent_blocks(&shape.fields, &mut state);
+            shape.encode_state(state)
         });
         wire::UpgradeResponse { upgraded: upgraded.unwrap_or_else(null), diagnostics }
     }
@@ -102,10 +102,10 @@ impl<P: Provider> Guest for Component<P> {
                 }
                 return Ok(None);
             };
-            let fields = (resource.fields)();
-            match decode(&fields, &request.current.state)? {
+            let shape = Shape::of(resource.fields);
+            match shape.decode(&request.current.state)? {
                 Value::Null => Ok(None),
-                state => encode_state(&fields, (resource.read)(state, &provider)?).map(Some),
+                state => shape.encode_state((resource.read)(state, &provider)?).map(Some),
             }
         });
         let state = state.flatten().unwrap_or(request.current.state);
@@ -118,14 +118,13 @@ impl<P: Provider> Guest for Component<P> {
             if request.proposed == msgpack::NULL {
                 return Ok((null(), Vec::new()));
             }
-            let fields = (resource.fields)();
-            let ty = object_type(&fields);
-            let prior = decode(&fields, &request.prior.state)?;
-            let config = decode(&fields, &request.config)?;
-            let mut plan = Plan::new(fields, config, prior.clone());
+            let shape = Shape::of(resource.fields);
+            let prior = shape.decode(&request.prior.state)?;
+            let config = shape.decode(&request.config)?;
+            let mut plan = Plan::new(shape.clone(), config, prior.clone());
             (resource.plan)(&mut plan, prior, instance::provider::<P>()?.as_deref())?;
             let (planned, replace) = plan.finish();
-            Ok((msgpack::encode(&planned, &ty)?, replace))
+            Ok((msgpack::encode(&planned, &shape.ty)?, replace))
         });
         let (planned, replace) = plan.unwrap_or((request.proposed, Vec::new()));
         wire::PlanResponse {
@@ -148,7 +147,7 @@ impl<P: Provider> Guest for Component<P> {
         let (state, diagnostics) = run(|| {
             let resource = ResourceType::<P>::named(&request.type_name)?;
             let state = (resource.import)(&request.id, &*instance::known_provider::<P>()?)?;
-            encode_state(&(resource.fields)(), state)
+            Shape::of(resource.fields).encode_state(state)
         });
         let type_name = request.type_name;
         let imported = state.map(|state| wire::ImportedObject { type_name, object: object(state) });
@@ -159,18 +158,17 @@ impl<P: Provider> Guest for Component<P> {
         let mut deferred = None;
         let (state, diagnostics) = run(|| {
             let source = DataSourceType::<P>::named(&request.type_name)?;
-            let fields = (source.fields)();
-            let mut config = decode(&fields, &request.config)?;
+            let shape = Shape::of(source.fields);
+            let mut config = shape.decode(&request.config)?;
             if instance::provider::<P>()?.is_none() {
                 deferred = deferral(request.features);
             }
             if deferred.is_some() {
-                let ty = object_type(&fields);
-                let (planned, _) = Plan::new(fields, config, Value::Null).finish();
-                return Ok(msgpack::encode(&planned, &ty)?);
+                let (planned, _) = Plan::new(shape.clone(), config, Value::Null).finish();
+                return Ok(msgpack::encode(&planned, &shape.ty)?);
             }
-            adopt_computed(&fields, &mut config, &Value::Null);
-            encode_state(&fields, (source.read)(config, &*instance::known_provider::<P>()?)?)
+            adopt_computed(&shape.fields, &mut config, &Value::Null);
+            shape.encode_state((source.read)(config, &*instance::known_provider::<P>()?)?)
         });
         wire::ReadDataResponse { state: state.unwrap_or_else(null), deferred, diagnostics }
     }
@@ -178,15 +176,6 @@ impl<P: Provider> Guest for Component<P> {
 
 fn deferral(features: EngineFeatures) -> Option<Deferral> {
     features.contains(EngineFeatures::DEFERRAL).then_some(Deferral::ProviderConfigUnknown)
-}
-
-fn decode(fields: &[Field], bytes: &[u8]) -> Result<Value> {
-    msgpack::decode(bytes, &object_type(fields)).map_err(Diagnostic::unfit)
-}
-
-fn encode_state(fields: &[Field], mut state: Value) -> Result<Vec<u8>> {
-    set_write_only(fields, &mut state, &Value::Null);
-    msgpack::encode(&state, &object_type(fields)).map_err(Diagnostic::unfit)
 }
 
 pub(crate) fn object(state: Vec<u8>) -> wire::Object {

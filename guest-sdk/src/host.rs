@@ -64,8 +64,8 @@ pub fn was_interrupted() -> bool {
     wire::was_interrupted()
 }
 
-/// Waits its turn for a named lock, and holds it until the operation ends. It fails instead of
-/// deadlocking.
+/// Waits its turn for a named lock, and holds it until the operation ends, or waits to repeat a
+/// refused delete. It fails instead of deadlocking.
 pub fn lock(name: &str) -> Result<()> {
     if IS_SIMULATED {
         world::note("lock", name);

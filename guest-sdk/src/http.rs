@@ -54,6 +54,7 @@ pub struct Request {
     /// When to give up, by the monotonic clock. It is set when the request is first sent.
     deadline: Option<Duration>,
     timeout: Option<Duration>,
+    silence: Option<Duration>,
 }
 
 /// A reply, whatever its status.
@@ -71,8 +72,8 @@ pub struct Response {
 impl Request {
     /// A request with no headers, body or time-out.
     pub fn new(method: impl Into<String>, url: impl Into<String>) -> Self {
-        let (headers, body, deadline, timeout) = Default::default();
-        Self { method: method.into(), url: url.into(), headers, body, deadline, timeout }
+        let (headers, body, deadline, timeout, silence) = Default::default();
+        Self { method: method.into(), url: url.into(), headers, body, deadline, timeout, silence }
     }
 
     /// Sets a header, in place of any with the same name.
@@ -96,10 +97,18 @@ impl Request {
         self
     }
 
-    /// Limits the whole exchange: connecting, redirects, and reading the reply.
+    /// Limits the whole exchange: connecting, redirects, reading the reply, and the host's waits for
+    /// a lock or after throttling.
     #[must_use]
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = Some(timeout);
+        self
+    }
+
+    /// Limits how long the server may send nothing. The host's own waits don't count.
+    #[must_use]
+    pub fn silence_limit(mut self, limit: Duration) -> Self {
+        self.silence = Some(limit);
         self
     }
 

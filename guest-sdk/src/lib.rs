@@ -29,6 +29,7 @@ mod plan;
 mod provider;
 mod resource;
 mod schema;
+mod shape;
 mod stored;
 pub mod testing;
 #[cfg(test)]

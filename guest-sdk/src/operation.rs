@@ -7,7 +7,8 @@ use tfbox_value::{Value, msgpack};
 
 use crate::bindings::{self, types};
 use crate::host::{self, Level};
-use crate::model::{Field, object_type};
+use crate::model::Field;
+use crate::shape::Shape;
 use crate::testing::world::{self, IS_SIMULATED};
 use crate::walk::{Place, set_write_only, walk};
 use crate::{Diagnostic, Resource, Result};
@@ -67,10 +68,14 @@ pub(crate) fn end_write() -> Option<Vec<u8>> {
 /// In a create, call it as soon as the server has accepted this very create, and never before: the
 /// state is kept as tainted, so the next apply destroys the object that it names.
 pub fn checkpoint<R: Resource>(so_far: &R) -> Result<()> {
-    record(R::NAME, &R::fields(), so_far.to_value())
+    record(R::NAME, &Shape::of(R::fields), so_far.to_value())
 }
 
-pub(crate) fn record(type_name: &str, fields: &[Field], mut state: Value) -> Result<()> {
+pub(crate) fn record(
+    type_name: &str,
+    Shape { fields, ty }: &Shape,
+    mut state: Value,
+) -> Result<()> {
     WRITE.with_borrow_mut(|write| {
         let Some(write) = write.as_mut().filter(|write| write.type_name == type_name) else {
             return Err(Diagnostic::error(format!("No {type_name} is being created or updated"))
@@ -78,14 +83,14 @@ pub(crate) fn record(type_name: &str, fields: &[Field], mut state: Value) -> Res
         };
         set_write_only(fields, &mut state, &Value::Null);
         clear_placeholders(fields, &mut state, &write.planned);
-        let ty = object_type(fields);
+
         if IS_SIMULATED {
-            world::with(|world| world.seen.checkpoints.push(world::to_json(state.clone(), &ty)));
+            world::with(|world| world.seen.checkpoints.push(world::to_json(state.clone(), ty)));
         }
-        let state = msgpack::encode(&state, &ty)?;
+        let state = msgpack::encode(&state, ty)?;
         write.checkpoint = Some(state.clone());
         if !IS_SIMULATED {
-            bindings::host::checkpoint(&types::Object { state, private: vec![], identity: None })
+            bindings::host::checkpoint(&crate::component::object(state))
                 .map_err(|why| Diagnostic::error("The checkpoint was not saved").detail(why))?;
         }
         Ok(())

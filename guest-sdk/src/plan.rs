@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::ops::Deref;
+use std::rc::Rc;
 
 use tfbox_value::schema::Nesting;
 use tfbox_value::{Path, Step, Value};
 
-use crate::model::{Field, Nested, object_type};
+use crate::model::{Field, Nested};
+use crate::shape::Shape;
 use crate::walk::{Place, adopt_computed, elements, member, same, set_write_only, walk};
 use crate::{Attribute, Partial, Result};
 
@@ -17,7 +19,7 @@ use crate::{Attribute, Partial, Result};
 /// changes nothing. In any other, computed attributes become unknown, except those marked `keep`
 /// and those set here.
 pub struct Plan {
-    fields: Vec<Field>,
+    shape: Rc<Shape>,
     config: Value,
     prior: Value,
     proposed: Partial,
@@ -26,10 +28,10 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub(crate) fn new(fields: Vec<Field>, mut config: Value, prior: Value) -> Self {
-        set_write_only(&fields, &mut config, &Value::Null);
+    pub(crate) fn new(shape: Rc<Shape>, mut config: Value, prior: Value) -> Self {
+        set_write_only(&shape.fields, &mut config, &Value::Null);
         let mut proposed = config.clone();
-        walk(&fields, &mut proposed, &prior, &mut |Place { field, value, other, .. }| {
+        walk(&shape.fields, &mut proposed, &prior, &mut |Place { field, value, other, .. }| {
             let open = field.computed && value.is_null();
             if open {
                 *value = field.default.as_deref().or(other).cloned().unwrap_or(Value::Unknown);
@@ -37,13 +39,17 @@ impl Plan {
             !open
         });
         let (decided, replace) = Default::default();
-        Self { fields, config, prior, proposed: Partial(proposed), decided, replace }
+        Self { shape, config, prior, proposed: Partial(proposed), decided, replace }
     }
 
     /// Whether an attribute differs from its prior value, or may turn out to.
     pub fn changes(&self, name: &str) -> Result<bool> {
         let (now, before) = (self.member(name)?, member(&self.prior, name));
-        Ok(self.fields.iter().any(|field| field.name == name && !same(&field.ty, now, before)))
+        Ok(self
+            .shape
+            .fields
+            .iter()
+            .any(|field| field.name == name && !same(&field.ty, now, before)))
     }
 
     /// Plans a value for a computed attribute.
@@ -83,16 +89,16 @@ impl Plan {
 
     /// The planned state, and the attributes that need a replacement.
     pub(crate) fn finish(self) -> (Value, Vec<Path>) {
-        let Self { fields, config: mut planned, prior, proposed, decided, mut replace } = self;
-        if same(&object_type(&fields), &proposed.0, &prior) {
+        let Self { shape, config: mut planned, prior, proposed, decided, mut replace } = self;
+        if same(&shape.ty, &proposed.0, &prior) {
             return (prior, Vec::new());
         }
         if prior.is_null() {
             replace.clear();
         } else {
-            replacements(&fields, &proposed.0, &prior, &[], &mut replace);
+            replacements(&shape.fields, &proposed.0, &prior, &[], &mut replace);
         }
-        walk(&fields, &mut planned, &prior, &mut |Place { field, value, other, .. }| {
+        walk(&shape.fields, &mut planned, &prior, &mut |Place { field, value, other, .. }| {
             let open = field.computed && value.is_null();
             if open {
                 let kept = other.filter(|_| field.keep);

@@ -44,8 +44,11 @@ impl Stored {
 
     /// Fails on an attribute that holds something and has no place in `ty`.
     pub(crate) fn into_value(self, ty: &Type) -> Result<Value> {
-        let json = prune_members(self.members, ty).map_err(refusal)?;
-        json::decode(json.get(), ty).map_err(refusal)
+        // Nearly all state has nothing to prune.
+        json::decode(to_raw_value(&self.members)?.get(), ty).or_else(|_| {
+            let json = prune_members(self.members, ty).map_err(refusal)?;
+            json::decode(json.get(), ty).map_err(refusal)
+        })
     }
 }
 

@@ -11,8 +11,15 @@ pub(crate) struct Place<'a> {
     pub value: &'a mut Value,
     /// The same place in the other value, if the object that would hold it is there.
     pub other: Option<&'a Value>,
+    object_at: &'a Path,
+    in_set: bool,
+}
+
+impl Place<'_> {
     /// It ends at a set, since a path can't lead into one.
-    pub path: &'a Path,
+    pub fn path(&self) -> Path {
+        further(self.object_at, Step::Attribute(self.field.name.into()), self.in_set)
+    }
 }
 
 /// Calls `visit` for each field, then goes into it if it is nested and `visit` left it present.
@@ -36,10 +43,10 @@ impl Walk<'_> {
         for field in fields {
             let Some(value) = members.get_mut(field.name) else { continue };
             let other = other.get(field.name);
-            let path = further(at, Step::Attribute(field.name.into()), set);
-            if (self.visit)(Place { field, value, other, path: &path })
+            if (self.visit)(Place { field, value, other, object_at: at, in_set: set })
                 && let Some(nested) = &field.nested
             {
+                let path = further(at, Step::Attribute(field.name.into()), set);
                 self.nested(nested, value, other.unwrap_or(&Value::Null), &path, set);
             }
         }
@@ -55,8 +62,8 @@ impl Walk<'_> {
                 }
             }
             (Nesting::Set, Value::List(own)) => {
-                for element in own {
-                    let other = counterpart(fields, element, elements(other));
+                for (index, element) in own.iter_mut().enumerate() {
+                    let other = counterpart(fields, element, index, elements(other));
                     self.object(fields, element, other.unwrap_or(&Value::Null), at, true);
                 }
             }
@@ -84,9 +91,15 @@ pub(crate) fn elements(value: &Value) -> &[Value] {
 }
 
 /// A set's elements have no key: the same one is the one that differs only in computed parts.
-fn counterpart<'a>(fields: &[Field], element: &Value, others: &'a [Value]) -> Option<&'a Value> {
+fn counterpart<'a>(
+    fields: &[Field],
+    element: &Value,
+    index: usize,
+    others: &'a [Value],
+) -> Option<&'a Value> {
     let ty = object_type(fields);
-    others.iter().find(|other| {
+    // It is nearly always in the same place.
+    others.get(index).into_iter().chain(others).find(|other| {
         let mut element = element.clone();
         adopt_computed(fields, &mut element, other);
         same(&ty, &element, other)
@@ -104,8 +117,15 @@ pub(crate) fn adopt_computed(fields: &[Field], object: &mut Value, source: &Valu
     });
 }
 
+pub(crate) fn has_write_only(fields: &[Field]) -> bool {
+    fields.iter().any(|field| field.any(|inner| inner.write_only))
+}
+
 /// Gives each write-only attribute its value in `source`. A null `source` clears them.
 pub(crate) fn set_write_only(fields: &[Field], object: &mut Value, source: &Value) {
+    if !has_write_only(fields) {
+        return;
+    }
     walk(fields, object, source, &mut |Place { field, value, other, .. }| {
         if field.write_only {
             *value = other.cloned().unwrap_or_default();

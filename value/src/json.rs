@@ -47,13 +47,16 @@ fn from_raw(raw: &RawValue, ty: &Type, depth: usize) -> Result<Value, Error> {
             Value::dynamic(ty, value)
         }
         (Type::Map(_) | Type::Object(_), Some(b'{')) => {
-            let mut members = BTreeMap::new();
+            let mut members = Vec::new();
             for (name, raw) in parse::<BTreeMap<String, &RawValue>>(json)? {
                 let member = from_raw(raw, ty.member(&name)?, depth + 1)
                     .map_err(|e| e.within(ty.step_to(&name)))?;
-                members.insert(name, member);
+                members.push((name, member));
             }
-            if let Type::Object(attributes) = ty {
+            let mut members = BTreeMap::from_iter(members);
+            if let Type::Object(attributes) = ty
+                && members.len() < attributes.len()
+            {
                 for name in attributes.keys() {
                     members.entry(name.clone()).or_default();
                 }

@@ -106,17 +106,20 @@ impl Value {
         members: &'a BTreeMap<String, Value>,
         ty: &'a Type,
     ) -> Result<Vec<(&'a str, &'a Value, &'a Type)>, crate::Error> {
-        for name in members.keys() {
-            ty.member(name)?;
-        }
         match ty {
             Type::Map(element) => {
                 Ok(members.iter().map(|(key, value)| (&**key, value, &**element)).collect())
             }
-            Type::Object(attributes) => Ok(attributes
-                .iter()
-                .map(|(name, ty)| (&**name, members.get(name).unwrap_or(&Value::Null), ty))
-                .collect()),
+            Type::Object(attributes) => {
+                let mut given = members.iter().peekable();
+                let all = attributes.iter().map(|(name, ty)| {
+                    let member = given.next_if(|(next, _)| *next == name);
+                    (&**name, member.map_or(&Value::Null, |(_, value)| value), ty)
+                });
+                let all = all.collect();
+                // Both are in order, so a name that the type lacks holds up the rest.
+                given.next().map_or(Ok(all), |(name, _)| Err(crate::Error::no_such_attribute(name)))
+            }
             _ => Err(crate::Error::expected(ty, "a map")),
         }
     }

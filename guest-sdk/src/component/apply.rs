@@ -1,16 +1,17 @@
 use tfbox_value::Value;
 
-use super::{ResourceType, decode, encode_state, instance, null};
+use super::{ResourceType, instance, null};
 use crate::bindings::types::ApplyRequest;
-use crate::walk::{Place, set_write_only, walk};
+use crate::shape::Shape;
+use crate::walk::{Place, has_write_only, set_write_only, walk};
 use crate::{Provider, Result, operation};
 
 /// Returns the new state. After an error, the caller falls back on the last checkpoint.
 pub(super) fn apply<P: Provider>(request: &ApplyRequest) -> Result<Vec<u8>> {
     let resource = ResourceType::<P>::named(&request.type_name)?;
-    let fields = (resource.fields)();
-    let prior = decode(&fields, &request.prior)?;
-    let mut planned = decode(&fields, &request.planned.state)?;
+    let shape = Shape::of(resource.fields);
+    let prior = shape.decode(&request.prior)?;
+    let mut planned = shape.decode(&request.planned.state)?;
     if planned.is_null() {
         (resource.delete)(prior, &*instance::known_provider::<P>()?)?;
         // A reported error is a failure too, and the object must then stay in state.
@@ -18,11 +19,11 @@ pub(super) fn apply<P: Provider>(request: &ApplyRequest) -> Result<Vec<u8>> {
     }
 
     operation::begin_write(resource.name, planned.clone());
-    let existing = request.resume.as_ref().map(|object| decode(&fields, &object.state));
+    let existing = request.resume.as_ref().map(|object| shape.decode(&object.state));
     let existing = existing.transpose()?.filter(|state| !state.is_null());
     if let Some(existing) = &existing {
-        operation::record(resource.name, &fields, existing.clone())?;
-        walk(&fields, &mut planned, existing, &mut |Place { value, other, .. }| {
+        operation::record(resource.name, &shape, existing.clone())?;
+        walk(&shape.fields, &mut planned, existing, &mut |Place { value, other, .. }| {
             if *value == Value::Unknown {
                 *value = other.cloned().unwrap_or_default();
             }
@@ -30,8 +31,8 @@ pub(super) fn apply<P: Provider>(request: &ApplyRequest) -> Result<Vec<u8>> {
         });
     }
     planned.nullify_unknowns();
-    if fields.iter().any(|field| field.any(|inner| inner.write_only)) {
-        set_write_only(&fields, &mut planned, &decode(&fields, &request.config)?);
+    if has_write_only(&shape.fields) {
+        set_write_only(&shape.fields, &mut planned, &shape.decode(&request.config)?);
     }
 
     let provider = instance::known_provider::<P>()?;
@@ -40,5 +41,5 @@ pub(super) fn apply<P: Provider>(request: &ApplyRequest) -> Result<Vec<u8>> {
         (Value::Null, Some(existing)) => (resource.resume)(planned, existing, &provider),
         (prior, _) => (resource.update)(planned, prior, &provider),
     };
-    encode_state(&fields, state?)
+    shape.encode_state(state?)
 }

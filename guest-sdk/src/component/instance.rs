@@ -7,6 +7,7 @@ use std::rc::Rc;
 use tfbox_value::Value;
 
 use super::erased::typed;
+use crate::shape::Shape;
 use crate::{Diagnostic, Model, Provider, Result};
 
 pub(super) const UNKNOWN: &str = "The provider's configuration depends on values that are not \
@@ -19,11 +20,12 @@ thread_local! {
 
 pub(crate) fn forget_configuration() {
     PROVIDER.set(None);
+    Shape::forget_all();
 }
 
 pub(super) fn configure<P: Provider>(config: &[u8]) -> Result<()> {
     forget_configuration();
-    let provider = match super::decode(&P::Config::fields(), config)? {
+    let provider = match Shape::of(P::Config::fields).decode(config)? {
         Value::Null => Some(P::configure(typed(Value::Map(Default::default()))?)?),
         config if config.is_wholly_known() => Some(P::configure(typed(config)?)?),
         _ => None,

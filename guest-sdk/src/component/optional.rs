@@ -1,10 +1,11 @@
 //! The contract's optional exports that the SDK covers.
 
 use super::erased::lacking;
-use super::{Component, decode, encode_state, instance, null};
+use super::{Component, instance, null};
 use crate::bindings::exports::tfbox::provider::{ephemeral, functions};
 use crate::bindings::types::{self as wire, FunctionError};
 use crate::operation::{self, run};
+use crate::shape::Shape;
 use crate::walk::adopt_computed;
 use crate::{Provider, Registry};
 
@@ -22,10 +23,10 @@ impl<P: Provider> ephemeral::Guest for Component<P> {
     fn open(request: wire::OpenRequest) -> wire::OpenResponse {
         let (opened, diagnostics) = run(|| {
             let source = super::DataSourceType::<P>::ephemeral(&request.type_name)?;
-            let fields = (source.fields)();
-            let mut config = decode(&fields, &request.config)?;
-            adopt_computed(&fields, &mut config, &tfbox_value::Value::Null);
-            encode_state(&fields, (source.read)(config, &*instance::known_provider::<P>()?)?)
+            let shape = Shape::of(source.fields);
+            let mut config = shape.decode(&request.config)?;
+            adopt_computed(&shape.fields, &mut config, &tfbox_value::Value::Null);
+            shape.encode_state((source.read)(config, &*instance::known_provider::<P>()?)?)
         });
         let opened = opened.unwrap_or_else(null);
         wire::OpenResponse { opened, lease: endless(), deferred: None, diagnostics }

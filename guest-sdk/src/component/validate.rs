@@ -1,26 +1,28 @@
 use tfbox_value::{Path, Value};
 
-use super::{DataSourceType, ResourceType, decode};
+use super::{DataSourceType, ResourceType};
 use crate::bindings::types::{EngineFeatures, Subject, ValidateRequest};
+use crate::shape::{Fields, Shape};
 use crate::walk::{Place, walk};
 use crate::{Diagnostic, Model, Partial, Provider, Result, operation};
 
 /// Checks what the model implies, and then what the provider's hook adds.
 pub(super) fn validate<P: Provider>(request: &ValidateRequest) -> Result<()> {
-    let (fields, hook): (_, fn(&Partial) -> Result<()>) = match &request.subject {
-        Subject::Provider => (P::Config::fields(), P::validate),
+    let (fields, hook): (Fields, fn(&Partial) -> Result<()>) = match &request.subject {
+        Subject::Provider => (P::Config::fields, P::validate),
         Subject::Managed(name) => {
-            ResourceType::<P>::named(name).map(|ty| ((ty.fields)(), ty.validate))?
+            ResourceType::<P>::named(name).map(|ty| (ty.fields, ty.validate))?
         }
         Subject::Data(name) => {
-            DataSourceType::<P>::named(name).map(|ty| ((ty.fields)(), ty.validate))?
+            DataSourceType::<P>::named(name).map(|ty| (ty.fields, ty.validate))?
         }
         Subject::Ephemeral(name) => {
-            DataSourceType::<P>::ephemeral(name).map(|ty| ((ty.fields)(), ty.validate))?
+            DataSourceType::<P>::ephemeral(name).map(|ty| (ty.fields, ty.validate))?
         }
     };
-    let mut config = decode(&fields, &request.config)?;
-    walk(&fields, &mut config, &Value::Null, &mut |place| {
+    let shape = Shape::of(fields);
+    let mut config = shape.decode(&request.config)?;
+    walk(&shape.fields, &mut config, &Value::Null, &mut |place| {
         check(&place, request.features);
         true
     });
@@ -30,9 +32,9 @@ pub(super) fn validate<P: Provider>(request: &ValidateRequest) -> Result<()> {
     hook(&Partial(config))
 }
 
-fn check(Place { field, value, path, .. }: &Place, features: EngineFeatures) {
+fn check(place @ Place { field, value, .. }: &Place, features: EngineFeatures) {
     let report = |mut diagnostic: Diagnostic| {
-        diagnostic.path = Path([&path.0[..], &diagnostic.path.0].concat());
+        diagnostic.path = Path([&place.path().0[..], &diagnostic.path.0].concat());
         diagnostic.report();
     };
     let name = field.name;

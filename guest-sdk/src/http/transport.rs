@@ -6,7 +6,7 @@ use wasip2::clocks::monotonic_clock;
 use wasip2::http::outgoing_handler;
 use wasip2::http::types::{
     ErrorCode, Fields, FutureIncomingResponse, HeaderError, IncomingResponse, Method, OutgoingBody,
-    OutgoingRequest, Scheme, http_error_code,
+    OutgoingRequest, RequestOptions, Scheme, http_error_code,
 };
 use wasip2::io::poll::{Pollable, poll};
 use wasip2::io::streams::StreamError;
@@ -24,7 +24,9 @@ pub(super) fn exchange(
     let head = head(request, target).map_err(|why| Error::new(ErrorKind::Invalid, request, why))?;
     let timer = deadline.map(|at| monotonic_clock::subscribe_instant(host::nanoseconds(at)));
     let exchange = Exchange { timer };
-    exchange.run(head, &request.body).map_err(|code| Error::from_code(request, code))
+    exchange
+        .run(head, request.silence.map(options), &request.body)
+        .map_err(|code| Error::from_code(request, code))
 }
 
 fn head(request: &Request, target: &Target) -> Result<OutgoingRequest, String> {
@@ -59,6 +61,13 @@ fn head(request: &Request, target: &Target) -> Result<OutgoingRequest, String> {
     Ok(head)
 }
 
+fn options(silence: Duration) -> RequestOptions {
+    let (options, limit) = (RequestOptions::new(), Some(host::nanoseconds(silence)));
+    let set = options.set_first_byte_timeout(limit).and(options.set_between_bytes_timeout(limit));
+    set.expect("the host supports both");
+    options
+}
+
 fn method(name: &str) -> Method {
     match name {
         "GET" => Method::Get,
@@ -77,9 +86,14 @@ struct Exchange {
 }
 
 impl Exchange {
-    fn run(&self, head: OutgoingRequest, content: &[u8]) -> Result<Response, ErrorCode> {
+    fn run(
+        &self,
+        head: OutgoingRequest,
+        options: Option<RequestOptions>,
+        content: &[u8],
+    ) -> Result<Response, ErrorCode> {
         let body = head.body().expect("the body is taken once");
-        let reply = outgoing_handler::handle(head, None)?;
+        let reply = outgoing_handler::handle(head, options)?;
         if self.write(&body, content, &reply)? {
             // If this fails, so has the request, and the reply says why.
             let _ = OutgoingBody::finish(body, None);

@@ -21,16 +21,8 @@ use tfbox_sdk::{Manifest, Provider, Registry, Result};
 
 use config::{Aws, Config, REGION_VARIABLES};
 
-/// How AWS says that it did nothing, since it was asked too often or was busy. The status is 400 or 503.
-const THROTTLED: [&str; 7] = [
-    "<Code>Throttling</Code>",
-    "<Code>RequestLimitExceeded</Code>",
-    "<Code>RequestThrottled</Code>",
-    "<Code>SlowDown</Code>",
-    "EC2ThrottledException",
-    "OperationAbortedException",
-    "ThrottlingException",
-];
+/// How CloudWatch Logs says that it did nothing, since it was busy. The host knows AWS's throttling.
+const BUSY: &str = "OperationAbortedException";
 
 /// Faults of the server's own. They don't say that nothing happened, so only a read is sent again.
 const PASSING_FAULTS: [u16; 4] = [500, 502, 503, 504];
@@ -59,11 +51,9 @@ impl Provider for Aws {
     fn manifest(manifest: &mut Manifest) {
         manifest.asks.hosts = vec!["https://*.amazonaws.com".into()];
         manifest.asks.env = REGION_VARIABLES.map(String::from).into();
-        for body in THROTTLED {
-            let mut rule = Rule::default();
-            rule.body = Some(body.into());
-            manifest.rules.retry.push(rule);
-        }
+        let mut busy = Rule::default();
+        busy.body = Some(BUSY.into());
+        manifest.rules.retry.push(busy);
         for status in PASSING_FAULTS {
             let mut rule = Rule::default();
             rule.status = Some(status);

@@ -4,6 +4,8 @@ mod cookies;
 mod oauth;
 mod rate_limit;
 
+use std::time::Duration;
+
 use tfbox_sdk::host::{self, Level, shared};
 use tfbox_sdk::http::{self, Request, Response};
 use tfbox_sdk::{Diagnostic, Result};
@@ -134,7 +136,12 @@ impl Reply {
 
 fn new_request(method: &str, url: String, settings: &Settings) -> Request {
     let request = Request::new(method, url).header("user-agent", USER_AGENT);
-    settings.timeout.into_iter().fold(request, Request::timeout)
+    match settings.timeout {
+        // The native default. As a limit on the whole, it would cut short the host's own waits.
+        None => request.silence_limit(Duration::from_secs(60)),
+        Some(Duration::ZERO) => request,
+        Some(timeout) => request.timeout(timeout),
+    }
 }
 
 fn bearer(request: Request, token: &str) -> Request {

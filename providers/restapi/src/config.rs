@@ -22,7 +22,7 @@ pub struct Config {
     pub headers: Option<BTreeMap<String, String>>,
     /// Whether to send back the cookies that the server sets.
     pub use_cookies: Option<bool>,
-    /// Seconds to allow for each request: 60 unless set, and no limit if 0.
+    /// Seconds to allow for each request, or 0 for no limit. Unless set, the server may be silent for 60.
     pub timeout: Option<u64>,
     /// Where an object keeps its id: `id` unless set. Slashes lead inwards, as in `meta/name`.
     pub id_attribute: Option<String>,

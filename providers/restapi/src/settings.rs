@@ -44,7 +44,7 @@ impl Settings {
         let or = |name, set, default: &str| env::text(name, set).unwrap_or_else(|| default.into());
         let uri = env::required("uri", config.uri)?;
         let write_returns_object = env::flag("write_returns_object", config.write_returns_object)?;
-        let timeout = env::count("timeout", config.timeout)?.unwrap_or(60);
+        let timeout = env::count("timeout", config.timeout)?;
         Ok(Self {
             uri: uri.strip_suffix('/').unwrap_or(&uri).into(),
             headers: config.headers.unwrap_or_default(),
@@ -54,7 +54,7 @@ impl Settings {
                 config.oauth_client_credentials.map(oauth).transpose()?,
             )?,
             use_cookies: env::flag("use_cookies", config.use_cookies)?,
-            timeout: (timeout > 0).then(|| Duration::from_secs(timeout)),
+            timeout: timeout.map(Duration::from_secs),
             id_attribute: or("id_attribute", config.id_attribute, "id"),
             create_method: or("create_method", config.create_method, "POST"),
             read_method: or("read_method", config.read_method, "GET"),

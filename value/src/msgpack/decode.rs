@@ -96,30 +96,35 @@ impl<'a> Decoder<'a> {
     }
 
     fn members(&mut self, ty: &Type, length: usize, depth: usize) -> Result<Value, Error> {
-        let mut members = BTreeMap::new();
-        let mut attributes_seen = Vec::new();
-        for _ in 0..length {
+        let attributes = match ty {
+            Type::Object(attributes) => Some(attributes),
+            _ => None,
+        };
+        // The engine writes attributes in the order of their names, which saves looking them up.
+        let mut in_order = attributes.into_iter().flatten().peekable();
+        let (mut members, mut out_of_order) = (Vec::new(), Vec::new());
+        for position in 0..length {
             let name = self.tokens.key()?;
-            let member =
-                self.value(ty.member(name)?, depth + 1).map_err(|e| e.within(ty.step_to(name)))?;
-            if let Type::Object(attributes) = ty {
-                if attributes_seen.len() == attributes.len() {
-                    return Err(Error::new("an attribute is given twice"));
+            let member_type = match in_order.next_if(|(next, _)| *next == name) {
+                Some((_, member_type)) => member_type,
+                None => {
+                    out_of_order.extend(attributes.map(|_| name));
+                    ty.member(name)?
                 }
-                attributes_seen.push(name);
+            };
+            let member =
+                self.value(member_type, depth + 1).map_err(|e| e.within(ty.step_to(name)))?;
+            if attributes.is_some_and(|all| position == all.len()) {
+                return Err(Error::new("an attribute is given twice"));
             }
             if self.build {
-                members.insert(name.into(), member);
+                members.push((name.to_owned(), member));
             }
         }
-        if let Type::Object(attributes) = ty {
-            attributes_seen.sort_unstable();
-            let is_missing =
-                |name: &&String| attributes_seen.binary_search(&name.as_str()).is_err();
-            if let Some(name) = attributes.keys().find(is_missing) {
-                return Err(Error::new("the attribute is missing").within(ty.step_to(name)));
-            }
+        out_of_order.sort_unstable();
+        match in_order.find(|(name, _)| out_of_order.binary_search(&name.as_str()).is_err()) {
+            Some((name, _)) => Err(Error::new("the attribute is missing").within(ty.step_to(name))),
+            None => Ok(Value::Map(BTreeMap::from_iter(members))),
         }
-        Ok(Value::Map(members))
     }
 }

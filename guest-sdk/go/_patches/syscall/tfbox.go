@@ -29,6 +29,9 @@ func tfboxPrint(fd int, output []byte) bool {
 
 // WASI knows no modes, so Open, Mkdir and Chmod have the host set them.
 func createWithMode(path string, isFolder bool, mode uint32) error {
+	if hook.CreateWithMode == nil {
+		return ENOSYS
+	}
 	if path[0] != '/' {
 		path = joinPath(cwd, path)
 	}
