@@ -1,12 +1,15 @@
 use std::convert::Infallible;
 use std::time::Duration;
 
+use hyper::body::Incoming;
 use hyper::server::conn::http2;
 use hyper::service::service_fn;
+use hyper::{Request, Response};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use tfbox_runtime::Provider;
 use tokio::net::{UnixListener, UnixStream};
 use tokio::task::JoinSet;
+use tonic::body::Body;
 use tonic::codegen::Service as _;
 
 use crate::service::Service;
@@ -57,9 +60,21 @@ async fn answer(provider: Provider, stream: UnixStream) {
     let server = ProviderServer::new(Service::new(&provider)).max_decoding_message_size(usize::MAX);
     let served = http2().serve_connection(
         TokioIo::new(stream),
-        service_fn(move |request| server.clone().call(request)),
+        service_fn(move |request| route(server.clone(), request)),
     );
     if let Err(cause) = served.await {
         tracing::trace!("a connection from the engine ended: {cause}");
     }
+}
+
+async fn route(
+    mut server: ProviderServer<Service>,
+    request: Request<Incoming>,
+) -> Result<Response<Body>, Infallible> {
+    if request.uri().path() == "/plugin.GRPCStdio/StreamStdio" {
+        // The engine drops a connection that has had no open call for 30 minutes, and its next one
+        // would have no configuration. A native provider keeps this stream open too.
+        return std::future::pending().await;
+    }
+    server.call(request).await
 }
