@@ -1,6 +1,7 @@
 //! Gets, keeps and renews the credentials that the policy names. Nothing here has `Debug`.
 
 pub(crate) mod aws;
+mod footprint;
 mod oauth;
 mod sigv4;
 mod source;

@@ -87,8 +87,10 @@ async fn pass(
     let mut request = Request::new(head, options)?;
     request.hide_secrets(operation);
     operation.trail.lock().requested(&request.summary);
-    request.body =
-        budget.collect(body, None, |_| Failure::Invalid("its body was not finished")).await?;
+    request.body = budget
+        .collect(body, None, |_| Failure::Invalid("its body was not finished"))
+        .await
+        .map_err(Failure::before_sending)?;
     allow::check(operation, &request)?;
     let is_aws = authorize::is_aws(operation, &request);
     request.is_write = nature::is_write(&request, &operation.scope.rules().reads, is_aws);

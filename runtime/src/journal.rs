@@ -3,6 +3,7 @@
 //! One journal belongs to one state. An entry is written before an operation's first write leaves,
 //! and goes once state holds its result. `docs/recovery.md` has the rules and the format.
 
+mod baseline;
 mod entry;
 mod folder;
 mod listing;
@@ -26,6 +27,7 @@ pub(crate) use recording::{Earlier, Intent, Precedent, Recording};
 use crate::observer::ObjectId;
 use crate::sync::Mutex;
 use crate::{Error, ErrorKind, private_dir};
+use baseline::Baseline;
 use entry::{Entries, Record};
 use folder::{Folder, Key};
 use log::Log;
@@ -52,8 +54,8 @@ pub struct Journal(Arc<Inner>);
 struct Inner {
     folder: PathBuf,
     state: Box<dyn StateReader>,
-    /// What state held before this run changed anything.
-    baseline: Mutex<Option<Vec<Held>>>,
+    /// The state, if it was at hand before the engine started. It saves reading it again.
+    state_at_start: Mutex<Option<Vec<Held>>>,
     /// The type and id of each object that this run has imported.
     imported: Mutex<HashSet<(String, String)>>,
     open: OnceCell<Arc<Open>>,
@@ -63,6 +65,7 @@ struct Inner {
 struct Open {
     key: Key,
     log: Arc<Log>,
+    baseline: Mutex<Baseline>,
     /// What earlier runs left, and no create of this one has matched yet.
     unclaimed: Mutex<Entries>,
     /// The fingerprint and id of each object that this run has taken over.
@@ -86,7 +89,7 @@ impl Journal {
         Self(Arc::new(Inner {
             folder: root.join(hex::encode(&Sha256::digest(state_name)[..16])),
             state: Box::new(state),
-            baseline: Mutex::default(),
+            state_at_start: Mutex::default(),
             imported: Mutex::default(),
             open: OnceCell::new(),
         }))
@@ -106,18 +109,16 @@ impl Journal {
     /// Call this before the engine starts, with the state if it is at hand. It drops the entries
     /// whose result state holds, while it still does, and returns the rest.
     pub async fn tidy(&self, state: Option<Vec<Held>>) -> Result<Vec<Pending>, Error> {
-        *self.0.baseline.lock() = state.clone();
-        if self.pending()?.is_empty() {
-            return Ok(Vec::new());
+        let mut pending = self.pending()?;
+        if !pending.is_empty() {
+            let read = if state.is_none() { self.0.state.read().await.ok() } else { None };
+            pending = self.rewrite(|entries| {
+                state.iter().chain(&read).for_each(|state| reconcile::with_state(entries, state));
+                Ok(())
+            })?;
         }
-        let state = match state {
-            Some(state) => Some(state),
-            None => self.0.state.read().await.ok(),
-        };
-        self.rewrite(|entries| {
-            state.iter().for_each(|state| reconcile::with_state(entries, state));
-            Ok(())
-        })
+        *self.0.state_at_start.lock() = state;
+        Ok(pending)
     }
 
     /// Call this once the engine has ended, and say whether it was an apply that succeeded, which
@@ -159,7 +160,7 @@ impl Journal {
     async fn open(&self) -> Result<&Arc<Open>, Error> {
         let open = async {
             let has_leftovers = !self.pending()?.is_empty();
-            let known = self.0.baseline.lock().clone().filter(|_| !has_leftovers);
+            let known = self.0.state_at_start.lock().take().filter(|_| !has_leftovers);
             let state = match known {
                 Some(state) => Ok(state),
                 None => self.0.state.read().await,
@@ -177,14 +178,13 @@ impl Journal {
                 Ok(Open {
                     key,
                     log: Arc::new(log),
+                    baseline: Mutex::new(Baseline::of(state)),
                     unclaimed: Mutex::new(folder.entries),
                     taken_over: Mutex::default(),
                     unwritten: Mutex::default(),
                 })
             };
-            let open = adopt(self.folder()?).map_err(|cause| self.unusable(&cause))?;
-            *self.0.baseline.lock() = Some(state);
-            Ok(Arc::new(open))
+            adopt(self.folder()?).map(Arc::new).map_err(|cause| self.unusable(&cause))
         };
         self.0.open.get_or_try_init(|| open).await
     }

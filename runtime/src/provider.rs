@@ -67,6 +67,11 @@ impl Scope {
         self.traits.get().unwrap_or(&NONE)
     }
 
+    /// Where the user changes its policy.
+    pub(crate) fn table(&self) -> String {
+        format!("[providers.{}] of tfbox.toml", self.name)
+    }
+
     pub(crate) fn rules(&self) -> &Rules {
         &self.traits().rules
     }

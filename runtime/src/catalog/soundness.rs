@@ -18,10 +18,11 @@ pub(super) fn check(schema: &ProviderSchema) -> Result<(), Error> {
         })?;
     }
     each(&schema.resource_identity_schemas, |identity| each(&identity.attributes, |_| Ok(())))?;
-    each(&schema.functions, |_| Ok(()))
+    each(&schema.functions, |function| printable(&function.deprecation_message))
 }
 
 fn block(block: &Block) -> Result<(), Error> {
+    printable(&block.deprecation_message)?;
     each(&block.attributes, attribute)?;
     let clash = block.block_types.keys().find(|name| block.attributes.contains_key(*name));
     require(clash.is_none(), "an attribute and a block have the same name")?;
@@ -34,6 +35,7 @@ fn block(block: &Block) -> Result<(), Error> {
 }
 
 fn attribute(attribute: &Attribute) -> Result<(), Error> {
+    printable(&attribute.deprecation_message)?;
     let Attribute { required, optional, computed, .. } = *attribute;
     require(
         required != (optional || computed),
@@ -74,6 +76,33 @@ fn each<T>(
     })
 }
 
+fn printable(message: &str) -> Result<(), Error> {
+    let is_unsafe = |c: char| c.is_control() && !matches!(c, '\n' | '\t');
+    require(!message.contains(is_unsafe), "a deprecation message has a control character")
+}
+
 fn require(holds: bool, otherwise: &str) -> Result<(), Error> {
     if holds { Ok(()) } else { Err(Error::new(otherwise)) }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    #[test]
+    fn a_deprecation_message_cannot_drive_the_terminal() {
+        for (message, is_sound) in [("Use b.\nOr c.", true), ("\u{1b}[2J", false), ("a\rb", false)]
+        {
+            let attribute =
+                json!({ "type": "string", "optional": true, "deprecation_message": message });
+            for schema in [
+                json!({ "provider": { "block": { "deprecation_message": message } } }),
+                json!({ "provider": { "block": { "attributes": { "a": attribute } } } }),
+                json!({ "functions": { "f": { "return_type": "bool", "deprecation_message": message } } }),
+            ] {
+                let verdict = super::check(&serde_json::from_value(schema).unwrap());
+                assert_eq!(verdict.is_ok(), is_sound, "{message:?}");
+            }
+        }
+    }
 }

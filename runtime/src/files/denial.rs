@@ -57,7 +57,7 @@ impl Access {
     }
 
     fn advice(&self, need: Need, path: &Path, denial: Denial) -> Option<String> {
-        let table = format!("[providers.{}] of tfbox.toml", self.0.scope.name);
+        let table = self.0.scope.table();
         let remedy = || format!("To allow it, write in {table}:\n  {}", self.line_with(need, path));
         Some(match denial {
             Denial::Ungranted => remedy(),

@@ -4,7 +4,10 @@ use std::time::Duration;
 use wasmtime_wasi_http::Error as Code;
 
 use crate::operation::Operation;
+use crate::provider::Scope;
 use crate::text;
+
+const OWN_BODY: &str = "the body of a request";
 
 /// Why a request got no reply.
 #[derive(Debug, thiserror::Error)]
@@ -50,6 +53,14 @@ impl Failure {
         Self::Denied { asked, remedy }
     }
 
+    /// Tells a request's own body that was too large from a reply's.
+    pub(super) fn before_sending(self) -> Self {
+        match self {
+            Self::Limit { setting, .. } => Self::Limit { what: OWN_BODY, setting },
+            other => other,
+        }
+    }
+
     /// Classifies an error on a connection that was open.
     pub(super) fn on_connection(
         peer: &impl ToString,
@@ -74,8 +85,7 @@ impl Failure {
         self.record(operation);
         if let Self::Denied { asked, remedy } = &self {
             operation.deny(asked, remedy);
-        } else if let Some(note) =
-            self.note(&text::line(&self.to_string(), 400), &operation.scope.name)
+        } else if let Some(note) = self.note(&text::line(&self.to_string(), 400), &operation.scope)
         {
             operation.trail.lock().note(note);
         }
@@ -92,8 +102,8 @@ impl Failure {
     }
 
     /// What the user needs to know that WASI's error codes can't carry.
-    fn note(&self, result: &str, name: &str) -> Option<String> {
-        let table = format!("[providers.{name}] of tfbox.toml");
+    fn note(&self, result: &str, scope: &Scope) -> Option<String> {
+        let (name, table) = (&scope.name, scope.table());
         Some(match self {
             Self::Unsafe(why) => why.clone(),
             Self::Host(error) => format!("a request was not sent. {error}"),
@@ -130,6 +140,7 @@ impl Failure {
             | Self::Unsafe(_)
             | Self::Credential { .. }
             | Self::Host(_) => Code::HttpRequestDenied,
+            Self::Limit { what: OWN_BODY, .. } => Code::HttpRequestDenied,
             Self::Compressed => Code::InternalError(Some(self.to_string())),
             Self::Limit { .. } | Self::Tls { .. } if !self.never_left() => {
                 Code::InternalError(Some(self.to_string()))
@@ -157,7 +168,7 @@ impl Failure {
     pub(super) fn never_left(&self) -> bool {
         match self {
             Self::Timeout(_) | Self::Slow(_) | Self::Broken(_) | Self::Compressed => false,
-            Self::Limit { setting, .. } => *setting == "limits.requests",
+            Self::Limit { what, setting } => *what == OWN_BODY || *setting == "limits.requests",
             Self::Tls { cause, .. } => {
                 matches!(cause, rustls::Error::InvalidCertificate(_)) || self.is_refused_handshake()
             }

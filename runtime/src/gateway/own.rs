@@ -81,7 +81,7 @@ async fn exchange(
     });
     let _waiting = operation.wait(format!("waiting for a token from {summary}"));
     let reply = wire::receive(&mut connection, message, budget, request);
-    let reply = wire::within(operation.scope.policy.timeouts.request, reply).await.flatten();
+    let reply = wire::in_time(operation, reply).await;
     let result = reply.as_ref().map_or_else(Failure::to_string, |it| it.status().to_string());
     operation.audit(Event::Result { request: summary, result: &crate::text::line(&result, 400) });
     reply

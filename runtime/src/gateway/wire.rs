@@ -31,12 +31,7 @@ pub(super) async fn exchange(
     let mut departure = Departure::new(operation, request).await?;
     let _waiting = operation.wait(format!("waiting for {}", request.summary));
     let reply = receive(&mut connection, message, budget, request);
-    let reply = match operation.scope.policy.timeouts.request {
-        Some(limit) => {
-            tokio::time::timeout(limit, reply).await.unwrap_or(Err(Failure::Slow(limit)))
-        }
-        None => reply.await,
-    };
+    let reply = in_time(operation, reply).await;
     let reply = reply.and_then(|reply| authority.screen(operation, budget, reply));
 
     let result = reply.as_ref().map_or_else(
@@ -151,6 +146,15 @@ fn fate(operation: &Operation, request: &Request, reply: &Reply) -> Fate {
         // The server failed part of the way, or a proxy passed the write on and then lost it.
         _ => Fate::InDoubt,
     }
+}
+
+/// Under `timeouts.request`.
+pub(super) async fn in_time(
+    operation: &Operation,
+    reply: impl Future<Output = Result<Reply, Failure>>,
+) -> Result<Reply, Failure> {
+    let Some(limit) = operation.scope.policy.timeouts.request else { return reply.await };
+    tokio::time::timeout(limit, reply).await.unwrap_or(Err(Failure::Slow(limit)))
 }
 
 pub(super) async fn within<T>(

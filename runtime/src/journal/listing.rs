@@ -42,6 +42,15 @@ pub enum Verdict {
     Created(String),
 }
 
+impl Verdict {
+    /// A line for each verdict on a create, given the `tfbox recover` command that names its entry.
+    pub fn choices(command: &str) -> String {
+        format!(
+            "  {command} --id ID    # it exists, with this id\n  {command} --absent   # it doesn't"
+        )
+    }
+}
+
 pub(super) fn of(entries: &Entries) -> Vec<Pending> {
     let mut all: Vec<_> = entries.values().map(Pending::of).collect();
     all.sort_by(|a, b| a.at.cmp(&b.at));

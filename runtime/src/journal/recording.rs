@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::entry::{Entry, Made, Record, Reply, Snapshot, Standing, Write};
-use super::{Journal, Open};
+use super::{Journal, Open, Verdict};
 use crate::catalog::{self, ResourceType};
 use crate::contract::Object;
 use crate::operation::{Fate, Operation};
@@ -233,11 +233,8 @@ impl Recording {
 
     /// Records that an object has been deleted, so that a new one with its id isn't taken for it.
     pub(crate) fn deleted(&self, prior: &[u8]) {
-        if let [address] = &self.in_baseline(catalog::id_of(prior).as_ref())[..]
-            && let Some(baseline) = &mut *self.journal.0.baseline.lock()
-        {
-            baseline.retain(|held| held.address != *address);
-        }
+        let type_name = self.progress.lock().entry.type_name.clone();
+        self.open.baseline.lock().remove(&type_name, catalog::id_of(prior));
     }
 
     /// Takes an earlier run's object for this create, unless state or another create may have it.
@@ -317,20 +314,14 @@ impl Recording {
     /// The addresses in state, before this run, of the instances with this entry's type and `id`.
     fn in_baseline(&self, id: Option<&String>) -> Vec<String> {
         let type_name = self.progress.lock().entry.type_name.clone();
-        let baseline = self.journal.0.baseline.lock();
-        let alike = baseline
-            .iter()
-            .flatten()
-            .filter(|held| held.id.as_ref() == id && held.type_name == type_name);
-        alike.map(|held| held.address.clone()).collect()
+        self.open.baseline.lock().addresses(&type_name, id.cloned())
     }
 }
 
 fn doubt(entry: &str, summary: &str) -> String {
     format!(
         "a write may have made an object that state doesn't hold:\n  in doubt: {summary}\n\
-         Look on the server, then run one of:\n  \
-         tfbox recover {entry} --id ID    # it exists, with this id\n  \
-         tfbox recover {entry} --absent   # it doesn't"
+         Look on the server, then run one of:\n{}",
+        Verdict::choices(&format!("tfbox recover {entry}"))
     )
 }

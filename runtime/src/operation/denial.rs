@@ -11,7 +11,7 @@ impl Operation {
     pub(crate) fn do_without(&self, what: Facility, subject: &str) -> bool {
         let subject = text::line(&self.masked(subject, 800), 200);
         let tls = &self.scope.policy.tls;
-        let table = format!("[providers.{}] of tfbox.toml", self.scope.name);
+        let table = self.scope.table();
         let ca_file = "tls.ca_file = \"ca.pem\"";
         let warn = |note| {
             self.trail.lock().note(note);
@@ -73,8 +73,7 @@ impl Operation {
 
     /// Records that the policy refused something. `remedy` is the TOML that would allow it.
     pub(crate) fn deny(&self, asked: &str, remedy: &str) {
-        let name = &self.scope.name;
-        let advice = format!("To allow it, write in [providers.{name}] of tfbox.toml:\n  {remedy}");
+        let advice = format!("To allow it, write in {}:\n  {remedy}", self.scope.table());
         self.deny_with(asked, &advice);
     }
 

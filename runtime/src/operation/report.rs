@@ -37,7 +37,7 @@ impl Operation {
 
     pub(super) fn timed_out(&self, early_since: Option<&String>) -> Error {
         let key = self.label.verb.timeout_key();
-        let table = format!("[providers.{}] of tfbox.toml", self.scope.name);
+        let table = self.scope.table();
         let remedy = match self.deadline.source {
             Source::Block => format!("raise timeouts.{key} in the resource's own block"),
             Source::Key => format!("raise timeouts.{key} in {table}"),

@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::{HostGrant, ParseError, Policy};
-use crate::credentials::aws::{self, Profiles, SharedFiles};
 
 /// Where the usual AWS tools look for an access key's id, its secret and a session token.
 pub(crate) const AWS_VARIABLES: [&str; 3] =
@@ -105,22 +104,8 @@ impl Credential {
         }
     }
 
-    pub(crate) fn files(&self) -> Vec<PathBuf> {
-        let named = self.sources().into_iter().filter_map(|source| match source {
-            Source::File(path) => Some(path.clone()),
-            _ => None,
-        });
-        named
-            .chain(self.reads_usual_aws_files().then(aws::usual_files).into_iter().flatten())
-            .collect()
-    }
-
     pub(crate) fn reads_provider_block(&self) -> bool {
         matches!(self.kind, Kind::Aws(Aws { provider_block: true, .. }))
-    }
-
-    fn reads_usual_aws_files(&self) -> bool {
-        self.reads_provider_block() || matches!(self.kind, Kind::Aws(Aws { keys: None, .. }))
     }
 
     pub(super) fn anchor(&mut self, folder: &Path) {
@@ -137,7 +122,7 @@ impl Credential {
         }
     }
 
-    fn sources(&self) -> Vec<&Source> {
+    pub(crate) fn sources(&self) -> Vec<&Source> {
         match &self.kind {
             Kind::Header { value, .. } => vec![value],
             Kind::Basic { username, password } => vec![username, password],
@@ -169,23 +154,6 @@ impl Policy {
         }
     }
 
-    /// The files that credentials are read from.
-    pub fn credential_files(&self) -> Vec<PathBuf> {
-        let tokens = self.profile_sources().into_iter().filter_map(|source| match source {
-            Source::File(path) => Some(path),
-            _ => None,
-        });
-        self.credentials.iter().flat_map(Credential::files).chain(tokens).collect()
-    }
-
-    /// What the user's own AWS profiles read and run, if a credential may come from those.
-    fn profile_sources(&self) -> Vec<Source> {
-        if !self.credentials.iter().any(Credential::reads_usual_aws_files) {
-            return Vec::new();
-        }
-        Profiles::read(&SharedFiles::usual()).iter().flat_map(Profiles::sources).collect()
-    }
-
     /// The variables that credentials are read from, which the provider may not be granted.
     pub fn credential_variables(&self) -> Vec<&str> {
         let reads_aws =
@@ -198,28 +166,6 @@ impl Policy {
     /// The variables that credentials name and don't `share`, to be kept from other programs.
     pub fn private_variables(&self) -> impl Iterator<Item = &str> {
         self.credentials.iter().filter(|it| !it.share).flat_map(Credential::named_variables)
-    }
-
-    /// The files that its commands may run: each program, wherever on PATH it could be found, and
-    /// each argument that names a file, as a script does.
-    pub fn credential_programs(&self) -> Vec<PathBuf> {
-        let search_path = std::env::var_os("PATH").unwrap_or_default();
-        let mut files = Vec::new();
-        let of_profiles = self.profile_sources();
-        for source in self.credentials.iter().flat_map(Credential::sources).chain(&of_profiles) {
-            let Source::Command(Command { program, arguments, folder }) = source else { continue };
-            if program.contains('/') {
-                files.push(folder.join(program));
-            } else {
-                files.extend(
-                    std::env::split_paths(&search_path).map(|on| folder.join(on).join(program)),
-                );
-            }
-            files.extend(
-                arguments.iter().map(|word| folder.join(word)).filter(|path| path.is_file()),
-            );
-        }
-        files
     }
 
     /// Whether getting a credential would run a program.

@@ -1,80 +1,15 @@
 use std::fmt;
-use std::net::IpAddr;
 use std::str::FromStr;
 
-use http::{Method, Uri};
+use http::Method;
 use serde::de::value::MapAccessDeserializer;
 use serde::{Deserialize, Deserializer, de};
 use url::Host;
 
+use super::origin::{
+    Origin, default_port, is_https, parse_host, parse_port, scheme, split_authority,
+};
 use super::{ParseError, PathPattern};
-
-/// A scheme, host and port, in one spelling. The gateway judges this and connects to this, so no
-/// other spelling of an address can come between the two.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Origin {
-    pub(crate) https: bool,
-    pub(crate) host: Host,
-    pub(crate) port: u16,
-}
-
-impl Origin {
-    pub(crate) fn of(uri: &Uri) -> Result<Self, &'static str> {
-        let https = is_https(uri.scheme_str().unwrap_or_default())?;
-        let (host, port) = split_authority(uri.authority().map_or("", |all| all.as_str()))?;
-        Ok(Self { https, host: parse_host(host)?, port: parse_port(port, https)? })
-    }
-
-    /// The value of the `Host` header.
-    pub(crate) fn authority(&self) -> String {
-        if self.port == default_port(self.https) {
-            self.host.to_string()
-        } else {
-            format!("{}:{}", self.host, self.port)
-        }
-    }
-
-    /// The same scheme and port, at an address.
-    pub(crate) fn at(&self, address: IpAddr) -> Self {
-        let host = match address.to_canonical() {
-            IpAddr::V4(address) => Host::Ipv4(address),
-            IpAddr::V6(address) => Host::Ipv6(address),
-        };
-        Self { host, ..*self }
-    }
-
-    /// Whether it is one of AWS's own endpoints.
-    pub(crate) fn is_aws(&self) -> bool {
-        let Host::Domain(name) = &self.host else { return false };
-        !self.is_an_aws_customers()
-            && [".amazonaws.com", ".amazonaws.com.cn", ".api.aws"]
-                .iter()
-                .any(|suffix| name.ends_with(suffix))
-    }
-
-    /// Whether it is a name of AWS's under which a customer's own code answers.
-    pub(crate) fn is_an_aws_customers(&self) -> bool {
-        let Host::Domain(name) = &self.host else { return false };
-        (name.contains(".amazonaws.com") || name.ends_with(".aws"))
-            && [".execute-api.", ".elb.", ".compute", ".lambda-url."]
-                .iter()
-                .any(|part| name.contains(part))
-    }
-
-    pub(crate) fn address(&self) -> Option<IpAddr> {
-        match self.host {
-            Host::Domain(_) => None,
-            Host::Ipv4(address) => Some(address.into()),
-            Host::Ipv6(address) => Some(address.into()),
-        }
-    }
-}
-
-impl fmt::Display for Origin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}://{}", scheme(self.https), self.authority())
-    }
-}
 
 /// One entry of `allow_hosts`, such as `https://api.example.com`, `https://*.example.net/v1` or
 /// `http://127.0.0.1:*`.
@@ -265,59 +200,6 @@ impl<'de> Deserialize<'de> for HostGrant {
 pub(super) fn parse_method(name: &str) -> Result<Method, ParseError> {
     let method = name.trim().to_ascii_uppercase().parse();
     method.map_err(|_| ParseError(format!("{name:?} is not an HTTP method")))
-}
-
-fn is_https(scheme: &str) -> Result<bool, &'static str> {
-    match scheme {
-        "https" => Ok(true),
-        "http" => Ok(false),
-        _ => Err("the scheme must be https or http"),
-    }
-}
-
-fn scheme(https: bool) -> &'static str {
-    if https { "https" } else { "http" }
-}
-
-fn default_port(https: bool) -> u16 {
-    if https { 443 } else { 80 }
-}
-
-fn split_authority(authority: &str) -> Result<(&str, Option<&str>), &'static str> {
-    if authority.contains('@') {
-        return Err("a host can't have a user name or password");
-    }
-    Ok(match authority.rsplit_once(':') {
-        Some((host, port)) if !port.ends_with(']') => (host, Some(port)),
-        _ => (authority, None),
-    })
-}
-
-fn parse_port(port: Option<&str>, https: bool) -> Result<u16, &'static str> {
-    match port {
-        None | Some("") => Ok(default_port(https)),
-        Some(digits) => digits.parse().map_err(|_| "the port must be a number up to 65535"),
-    }
-}
-
-/// Follows the URL standard, for which `0x7f.1` is 127.0.0.1 and `Bücher.example` is punycode.
-fn parse_host(text: &str) -> Result<Host, &'static str> {
-    let is_label = |label: &str| {
-        !label.is_empty() && label.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b))
-    };
-    match Host::parse(text.strip_suffix('.').unwrap_or(text)) {
-        Ok(Host::Ipv6(address)) => {
-            Ok(address.to_ipv4_mapped().map_or(Host::Ipv6(address), Host::Ipv4))
-        }
-        Ok(Host::Domain(name)) if name.contains('*') => {
-            Err("a * may only be the whole first label, as in *.example.com")
-        }
-        Ok(Host::Domain(name)) if name.len() > 253 || !name.split('.').all(is_label) => {
-            Err("the host is not a valid name")
-        }
-        Ok(host) => Ok(host),
-        Err(_) => Err("the host is not a valid name or address"),
-    }
 }
 
 #[cfg(test)]

@@ -74,6 +74,10 @@ fn size<'de, D: Deserializer<'de>>(input: D) -> Result<u64, D::Error> {
             size.map_err(|_| E::invalid_value(de::Unexpected::Str(text), &self))
         }
 
+        fn visit_u64<E: de::Error>(self, bytes: u64) -> Result<u64, E> {
+            Ok(bytes)
+        }
+
         fn visit_i64<E: de::Error>(self, bytes: i64) -> Result<u64, E> {
             bytes.try_into().map_err(|_| E::invalid_value(de::Unexpected::Signed(bytes), &self))
         }

@@ -1,4 +1,5 @@
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use wasmtime::component::InstancePre;
 use wasmtime::component::types::ComponentItem;
@@ -96,6 +97,15 @@ impl Component {
         guest: impl Future<Output = Result<T, Error>>,
     ) -> Result<T, Error> {
         self.runtime.backend(self.metered)?.ticker.watch(guest).await
+    }
+
+    /// Waits for `span`, and says whether guests kept their threads busy for most of it.
+    pub(crate) async fn is_saturated_for(&self, span: Duration) -> bool {
+        let Ok(backend) = self.runtime.backend(self.metered) else { return false };
+        let (before, started) = (backend.ticker.busy(), Instant::now());
+        tokio::time::sleep(span).await;
+        let capacity = started.elapsed() * self.runtime.0.handle.metrics().num_workers() as u32;
+        backend.ticker.busy() - before > capacity * 2 / 3
     }
 
     /// Ends every guest's time slice now, so that those that were aborted go at once.

@@ -1,23 +1,21 @@
-//! Wasmtime refuses every socket and name lookup. This adds a note that says why.
+//! Wasmtime refuses every socket and name lookup. This records the denial.
 
 use wasmtime::component::Linker;
 use wasmtime_wasi::p2::bindings::sockets::{ip_name_lookup, tcp_create_socket, udp_create_socket};
 use wasmtime_wasi::sockets::{WasiSockets, WasiSocketsCtxView, WasiSocketsView};
 
 use super::instance::State;
-
-const NOTE: &str = "the provider tried to open a socket or resolve a name. Sockets don't exist in \
-    the sandbox, and no setting allows them: a provider's only way to the network is HTTP.";
+use crate::contract::bindings::tfbox::provider::host::Facility;
 
 /// `linker` must allow shadowing.
 pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
-    tcp_create_socket::add_to_linker::<_, WasiSockets>(linker, noted)?;
-    udp_create_socket::add_to_linker::<_, WasiSockets>(linker, noted)?;
-    ip_name_lookup::add_to_linker::<_, WasiSockets>(linker, noted)
+    tcp_create_socket::add_to_linker::<_, WasiSockets>(linker, denied)?;
+    udp_create_socket::add_to_linker::<_, WasiSockets>(linker, denied)?;
+    ip_name_lookup::add_to_linker::<_, WasiSockets>(linker, denied)
 }
 
 /// Each call into one of those interfaces starts here.
-fn noted(state: &mut State) -> WasiSocketsCtxView<'_> {
-    state.operation().trail.lock().note(NOTE.into());
+fn denied(state: &mut State) -> WasiSocketsCtxView<'_> {
+    state.operation().do_without(Facility::Socket, "through wasi:sockets");
     state.sockets()
 }

@@ -5,9 +5,11 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
 use std::thread::{self, Thread};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use wasmtime::Engine;
+
+use crate::sync::Mutex;
 
 /// How long a guest computes before it lets another run.
 const TIME_SLICE: Duration = Duration::from_millis(2);
@@ -16,22 +18,32 @@ const TIME_SLICE: Duration = Duration::from_millis(2);
 pub(super) struct Ticker {
     thread: Thread,
     computing: Option<Arc<AtomicUsize>>,
+    busy: Arc<Mutex<Duration>>,
 }
 
 impl Ticker {
     pub(super) fn start(engine: Engine) -> io::Result<Self> {
         let computing = Arc::new(AtomicUsize::new(0));
         let watched = Arc::downgrade(&computing);
+        let busy = Arc::new(Mutex::default());
+        let total = busy.clone();
         let thread = thread::Builder::new().name("tfbox-ticker".into()).spawn(move || {
             while let Some(count) = watched.upgrade().map(|count| count.load(SeqCst)) {
                 if count == 0 {
                     thread::park();
                 }
+                let started = Instant::now();
                 thread::sleep(TIME_SLICE);
                 engine.increment_epoch();
+                *total.lock() += started.elapsed() * count as u32;
             }
         })?;
-        Ok(Self { thread: thread.thread().clone(), computing: Some(computing) })
+        Ok(Self { thread: thread.thread().clone(), computing: Some(computing), busy })
+    }
+
+    /// Roughly how long guests have been on a CPU, all together.
+    pub(super) fn busy(&self) -> Duration {
+        *self.busy.lock()
     }
 
     /// Keeps the epoch moving whenever `guest` is being polled.

@@ -4,11 +4,15 @@ use std::time::Duration;
 
 use tokio::sync::{MutexGuard, Semaphore};
 
-use crate::sandbox::Instance;
+use crate::sandbox::{Component, Instance};
 use crate::sync::Mutex;
 
 /// Timers are no finer, and an instance that starts this quickly isn't worth waiting for.
 const LEAST_PATIENCE: Duration = Duration::from_millis(10);
+
+/// Another instance is no help while guests keep every thread busy, unless they never stop. So its
+/// start is put off, but only this often.
+const MOST_DEFERRALS: usize = 16;
 
 pub(super) struct Idle {
     instances: Mutex<Vec<Instance>>,
@@ -39,12 +43,16 @@ impl Idle {
     }
 
     /// Waits up to `patience` for a busy instance to come back.
-    pub(super) async fn claim(&self, patience: Duration) -> Claim<'_> {
+    pub(super) async fn claim(&self, component: &Component, patience: Duration) -> Claim<'_> {
         let turn = async {
             if patience < LEAST_PATIENCE {
                 return None;
             }
-            tokio::time::sleep(patience).await;
+            for _ in 0..MOST_DEFERRALS {
+                if !component.is_saturated_for(patience).await {
+                    break;
+                }
+            }
             Some(self.starting.lock().await)
         };
         let idle = tokio::select! {

@@ -2,13 +2,13 @@
 
 use super::timeouts::{self, Timeouts};
 use super::{Session, accept, admit, blame};
+use crate::Error;
 use crate::catalog::{self, Unknowns, not_offered};
 use crate::contract::{
     Diagnostic, FunctionError, MoveRequest, MoveResponse, OpenRequest, OpenResponse, RenewResponse,
     UpgradeRequest, UpgradeResponse,
 };
 use crate::operation::Verb;
-use crate::{Error, text};
 
 impl Session {
     /// Calls a provider-defined function. This needs no [`Self::configure`].
@@ -43,7 +43,7 @@ impl Session {
             .map_err(|fault| blame(&operation, fault))?;
         }
         Ok(result.map_err(|error| {
-            let mut annotated = vec![Diagnostic::error("", text::paragraphs(&error.text, 4096))];
+            let mut annotated = vec![Diagnostic::error("", error.text)];
             operation.annotate(&mut annotated);
             FunctionError {
                 text: annotated.remove(0).detail,

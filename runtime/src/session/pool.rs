@@ -117,7 +117,7 @@ impl Pool {
         let _place = self.places.acquire().await;
         let is_alone = self.places.available_permits() + 1 == most_instances(&self.scope);
         let patience = if is_alone { Duration::ZERO } else { self.scope.traits().start_time * 2 };
-        let claim = self.idle.claim(patience).await;
+        let claim = self.idle.claim(&self.scope.component, patience).await;
         drop(waiting);
         let mut instance = match claim {
             Claim::Idle(instance) => *instance,

@@ -22,8 +22,9 @@ impl Change<'_> {
         let config =
             self.pool.configuration.as_ref().map_or(&[][..], |configuration| &configuration.config);
         let config = self.pool.shared.block_keys.get().map_or(config, |keys| &keys.configuration);
-        let planned = without_timeouts(&request.planned.state);
-        let create = (operation.label.verb == Verb::Create).then_some([config, &planned]);
+        let is_create = operation.label.verb == Verb::Create;
+        let planned = is_create.then(|| without_timeouts(&request.planned.state));
+        let create = planned.as_ref().map(|planned| [config, planned]);
         let intent = Intent { type_name: &request.type_name, resource: self.resource, create };
         let (recording, earlier) = operation.supervise(journal.begin(operation, intent)).await?;
         let recording = operation.recording.get_or_init(|| recording);

@@ -93,7 +93,9 @@ impl Timeouts {
         if self.is_the_hosts
             && let Ok(Some(mut fields)) = msgpack::split_fields(value)
         {
-            fields.push((NAME, &self.encoded));
+            // In the engine's order, so that a value which hasn't changed has the same bytes.
+            let place = fields.partition_point(|(name, _)| *name < NAME);
+            fields.insert(place, (NAME, &self.encoded));
             *value = msgpack::join_fields(&fields).unwrap_or_default();
         }
     }

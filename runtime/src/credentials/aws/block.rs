@@ -15,9 +15,6 @@ use crate::{Error, ErrorKind};
 const STRINGS: [&str; 4] = ["access_key", "secret_key", "token", "profile"];
 const LISTS: [&str; 2] = ["shared_credentials_files", "shared_config_files"];
 
-/// MessagePack's nil.
-const NULL: &[u8] = &[0xc0];
-
 /// What one `provider` block signs with.
 pub(crate) struct BlockKeys {
     /// In place of those of the provider's credentials that take keys from the block.
@@ -87,7 +84,7 @@ impl Settings {
                 name if LISTS.contains(&name) => (Type::list(Type::String), "a list of strings"),
                 _ => continue,
             };
-            let value = msgpack::decode(std::mem::replace(encoded, NULL), &ty)
+            let value = msgpack::decode(std::mem::replace(encoded, msgpack::NULL), &ty)
                 .map_err(|_| format!("{name} is not {noun}."))?;
             if !value.is_wholly_known() {
                 settings.unknown = Some((*name).into());

@@ -1,6 +1,8 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use http::Uri;
+
 use super::*;
 use crate::policy::Policy;
 

@@ -1,0 +1,64 @@
+//! The files that getting a policy's credentials may read or run, which no provider may touch.
+
+use std::path::PathBuf;
+
+use super::aws::{self, Profiles, SharedFiles};
+use crate::policy::Policy;
+use crate::policy::credentials::{Aws, Command, Credential, Kind, Source};
+
+impl Policy {
+    /// The files that credentials are read from.
+    pub fn credential_files(&self) -> Vec<PathBuf> {
+        let tokens = self.profile_sources().into_iter().filter_map(|source| match source {
+            Source::File(path) => Some(path),
+            _ => None,
+        });
+        self.credentials.iter().flat_map(Credential::files).chain(tokens).collect()
+    }
+
+    /// What the user's own AWS profiles read and run, if a credential may come from those.
+    fn profile_sources(&self) -> Vec<Source> {
+        if !self.credentials.iter().any(Credential::reads_usual_aws_files) {
+            return Vec::new();
+        }
+        Profiles::read(&SharedFiles::usual()).iter().flat_map(Profiles::sources).collect()
+    }
+
+    /// The files that its commands may run: each program, wherever on PATH it could be found, and
+    /// each argument that names a file, as a script does.
+    pub fn credential_programs(&self) -> Vec<PathBuf> {
+        let search_path = std::env::var_os("PATH").unwrap_or_default();
+        let mut files = Vec::new();
+        let of_profiles = self.profile_sources();
+        for source in self.credentials.iter().flat_map(Credential::sources).chain(&of_profiles) {
+            let Source::Command(Command { program, arguments, folder }) = source else { continue };
+            if program.contains('/') {
+                files.push(folder.join(program));
+            } else {
+                files.extend(
+                    std::env::split_paths(&search_path).map(|on| folder.join(on).join(program)),
+                );
+            }
+            files.extend(
+                arguments.iter().map(|word| folder.join(word)).filter(|path| path.is_file()),
+            );
+        }
+        files
+    }
+}
+
+impl Credential {
+    pub(crate) fn files(&self) -> Vec<PathBuf> {
+        let named = self.sources().into_iter().filter_map(|source| match source {
+            Source::File(path) => Some(path.clone()),
+            _ => None,
+        });
+        named
+            .chain(self.reads_usual_aws_files().then(aws::usual_files).into_iter().flatten())
+            .collect()
+    }
+
+    fn reads_usual_aws_files(&self) -> bool {
+        self.reads_provider_block() || matches!(self.kind, Kind::Aws(Aws { keys: None, .. }))
+    }
+}
