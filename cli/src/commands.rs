@@ -3,12 +3,14 @@
 mod call;
 mod check;
 mod completions;
+mod grants;
 mod inspect;
 mod mirror;
 mod new;
 mod port;
 mod publish;
 mod recover;
+mod requests;
 
 use std::ffi::OsString;
 

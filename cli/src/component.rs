@@ -1,9 +1,13 @@
 //! Where a component comes from, and loading it.
 
+mod project;
+
 use std::borrow::Cow;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
@@ -77,8 +81,8 @@ pub enum Component {
 
 pub fn runtime() -> Result<Runtime> {
     let mut cache = folders::cache().map(|cache| cache.join("compiled"));
-    // Compiled code runs unchecked, and a project's files are whatever someone committed.
-    if let Some(inside) = cache.take_if(|cache| folders::is_in_project(cache)) {
+    // Compiled code runs unchecked.
+    if let Some(inside) = cache.take_if(|cache| project::is_in_project(cache)) {
         say::warning(format_args!(
             "not using compiled code in {}, which is inside the project. Set TFBOX_CACHE_DIR to a folder outside it.",
             inside.display()
@@ -91,6 +95,20 @@ pub fn runtime() -> Result<Runtime> {
         (size >= SLOW_TO_COMPILE).then(|| Progress::start(work))
     });
     Ok(runtime)
+}
+
+/// For starting a component only to learn what it is. It is granted nothing.
+pub fn trial_policy() -> Policy {
+    let mut policy = Policy::default();
+    policy.timeouts.default = Duration::from_secs(60);
+    policy
+}
+
+/// Proves that a component of the user's own making starts. Its memory is for its users to limit.
+pub async fn start_own(name: &str, wasm: Arc<[u8]>, run: &Run) -> Result<Provider> {
+    let mut policy = trial_policy();
+    policy.limits.memory = u32::MAX.into();
+    Ok(Provider::load(&runtime()?, run, name, wasm, policy).await?)
 }
 
 impl Component {

@@ -15,7 +15,7 @@ use toml::de::{DeTable, DeValue, ValueDeserializer};
 
 use crate::address::Address;
 use crate::component::Component;
-use crate::folders::variable;
+
 use crate::oci::lock;
 
 pub const FILE_NAME: &str = "tfbox.toml";
@@ -118,8 +118,7 @@ impl Config {
                      from it. If both may have it, say `share = true` in that credential."
                 );
             }
-            // When the variable is set, this is the file that it names.
-            if policy.runs_commands() && variable("TFBOX_CONFIG").is_none() {
+            if policy.runs_commands() && find::named()?.as_ref() != Some(&self.path) {
                 bail!(
                     "[[providers.{name}.credentials]] names a command to run, which only a file \
                      that TFBOX_CONFIG names may do. If you trust this file, set TFBOX_CONFIG to it."

@@ -169,10 +169,7 @@ async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
     let natives = natives::check(config, &requirements)?;
     natives::announce(&natives);
     ready.has_natives = !natives.is_empty();
-    ready
-        .providers
-        .iter()
-        .try_for_each(|(entry, provider)| drop_in::check_variables(entry, provider))?;
+    drop_in::check_variables(&ready.providers)?;
     drop_in::check_pins(&ready.providers, &requirements);
     if kind == Kind::Applying && invocation.command() == "apply" {
         let Ready { engine, providers, .. } = &ready;
@@ -189,7 +186,7 @@ async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
     if kind != Kind::Stateless {
         let recovery = ready.recovery.insert(Recovery::start(&backend)?);
         let state = drop_in::check_state(&ready.providers, &backend).await?;
-        let pending = recovery.before_engine(stop.run(), kind, state.as_ref()).await?;
+        let pending = recovery.before_engine(stop.run(), kind, state).await?;
         if kind == Kind::Applying && !pending.is_empty() {
             say::note(format_args!(
                 "an interrupted run left {} in the journal, which `tfbox recover` lists",

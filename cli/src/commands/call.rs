@@ -1,6 +1,5 @@
 mod caller;
-pub mod grants;
-pub mod input;
+mod input;
 mod output;
 
 use std::path::Path;
@@ -10,12 +9,12 @@ use clap::ValueEnum;
 use tfbox_runtime::Run;
 use tfbox_runtime::policy::Policy;
 
+use super::grants::Grants;
 use crate::component::{self, Component};
 use crate::hidden::protect_own_files;
 use crate::say;
 use crate::stop::Stop;
 use caller::{Caller, Halt};
-use grants::Grants;
 
 /// Run one operation of a provider, with JSON in and out and no engine.
 ///

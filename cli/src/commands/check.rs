@@ -10,13 +10,12 @@ mod rig;
 mod schema;
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tfbox_runtime::policy::Policy;
 use tfbox_runtime::{ErrorKind, Provider, Run};
 
-use super::call::grants::Grants;
+use super::grants::Grants;
 use crate::component::{self, Component};
 use crate::config::Config;
 use crate::hidden::protect_own_files;
@@ -62,8 +61,7 @@ impl Check {
         let example = example.transpose()?;
         self.component.anchor(folder);
         let (runtime, mut report) = (component::runtime()?, Report::new(&stop));
-        let mut nothing = Policy::default();
-        nothing.timeouts.default = Duration::from_secs(60);
+        let nothing = component::trial_policy();
         let loaded =
             self.component.load(&runtime, stop.run(), &self.component.name(), nothing).await;
         let provider = match loaded {

@@ -2,7 +2,6 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde_json::json;
-use tfbox_runtime::policy::Policy;
 use tfbox_runtime::value::manifest::Rule;
 use tfbox_runtime::value::schema::Capabilities;
 use tfbox_runtime::{Provider, Run, text};
@@ -24,8 +23,7 @@ pub struct Inspect {
 impl Inspect {
     pub async fn run(mut self, folder: &Path) -> Result<i32> {
         self.component.anchor(folder);
-        let mut policy = Policy::default();
-        policy.timeouts.default = std::time::Duration::from_secs(60);
+        let policy = component::trial_policy();
         let provider = self
             .component
             .load(&component::runtime()?, &Run::new(), &self.component.name(), policy)

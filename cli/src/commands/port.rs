@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use tfbox_runtime::policy::Policy;
 use tfbox_runtime::{Provider, Run};
 
 use crate::port::{self, Options};
@@ -74,10 +73,7 @@ impl Port {
 
 /// Proves that the port gives its schema, and leaves it compiled in the cache.
 async fn start(wasm: Arc<[u8]>, run: &Run) -> Result<Provider> {
-    let mut policy = Policy::default();
-    // The user's own limit is for later runs to enforce, with the advice that goes with it.
-    policy.limits.memory = u32::MAX.into();
-    let started = Provider::load(&component::runtime()?, run, "port", wasm, policy).await;
+    let started = component::start_own("port", wasm, run).await;
     started.context("the port was built, but doesn't start as a provider")
 }
 

@@ -3,8 +3,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use indicatif::ProgressBar;
-use tfbox_runtime::policy::Policy;
-use tfbox_runtime::{Provider, Run};
+use tfbox_runtime::Run;
 
 use crate::component::{self, Component};
 use crate::oci::artifact::Artifact;
@@ -44,12 +43,7 @@ impl Publish {
             bail!("give a tag and no digest, which follows from the content");
         };
         let wasm: Arc<[u8]> = self.component.read().await?.into();
-        // Nothing is published that doesn't start as a provider. Limits are for its users to set.
-        let mut policy = Policy::default();
-        policy.limits.memory = u32::MAX.into();
-        policy.timeouts.default = std::time::Duration::from_secs(60);
-        let (runtime, name) = (component::runtime()?, self.component.name());
-        let provider = Provider::load(&runtime, run, &name, wasm.clone(), policy).await?;
+        let provider = component::start_own(&self.component.name(), wasm.clone(), run).await?;
         let Artifact { config, manifest } = Artifact::of(&wasm, &provider)?;
 
         let mut registry = Registry::new(&self.reference, Access::Push);

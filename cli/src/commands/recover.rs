@@ -70,7 +70,7 @@ impl Recover {
             if stdin().is_terminal() {
                 ask(&journal, entry).await?;
             } else {
-                say::result(commands(entry))?;
+                say::result(commands(entry, invocation))?;
             }
         }
         Ok(0)
@@ -83,16 +83,13 @@ fn describe(entry: &Pending) -> String {
     format!("{}\n  {}", text::line(&head, 400), text::line(&entry.request, 400))
 }
 
-fn commands(entry: &Pending) -> String {
-    let name = text::line(&entry.entry, 80);
-    if entry.is_create {
-        format!(
-            "  tfbox recover {name} --id ID    # it exists, with this id\n  tfbox recover {name} --absent   # it doesn't"
-        )
-    } else {
-        format!(
-            "  tfbox recover {name} --absent   # forget it; the next plan reads the object anyway"
-        )
+fn commands(entry: &Pending, invocation: &Invocation) -> String {
+    let command = format!("{} {}", invocation.recover_command(), text::line(&entry.entry, 80));
+    match entry.is_create {
+        true => Verdict::choices(&command),
+        false => {
+            format!("  {command} --absent   # forget it; the next plan reads the object anyway")
+        }
     }
 }
 

@@ -6,9 +6,14 @@ use anyhow::{Context, Result};
 use super::FILE_NAME;
 use crate::folders::variable;
 
+/// The file that `TFBOX_CONFIG` names.
+pub(super) fn named() -> Result<Option<PathBuf>> {
+    Ok(variable("TFBOX_CONFIG").map(std::path::absolute).transpose()?)
+}
+
 pub(super) fn find(folder: &Path) -> Result<Option<PathBuf>> {
-    if let Some(named) = variable("TFBOX_CONFIG") {
-        return Ok(Some(std::path::absolute(named)?));
+    if let Some(named) = named()? {
+        return Ok(Some(named));
     }
     let folder =
         folder.canonicalize().with_context(|| format!("can't open {}", folder.display()))?;

@@ -200,7 +200,7 @@ impl StateReader for Backend {
     fn read(&self) -> BoxFuture<'_, Result<Vec<Held>, String>> {
         Box::pin(async move {
             let state = self.read_beside_engine().await;
-            state.map(|state| state.held()).map_err(|cause| format!("{cause:#}"))
+            state.map(State::into_held).map_err(|cause| format!("{cause:#}"))
         })
     }
 }

@@ -14,7 +14,11 @@ use crate::say;
 
 /// A variable that the native provider would have read, such as one that hides secrets, must not
 /// just go missing. Only a bundled provider may insist, since any other could ask for anything.
-pub fn check_variables(entry: &Sandboxed, provider: &Provider) -> Result<()> {
+pub fn check_variables(providers: &[Loaded]) -> Result<()> {
+    providers.iter().try_for_each(|(entry, provider)| check_variables_of(entry, provider))
+}
+
+fn check_variables_of(entry: &Sandboxed, provider: &Provider) -> Result<()> {
     let granted = &entry.policy.allow_env;
     let asked = provider.manifest().asks.env.iter().filter(|name| !name.contains(['=', '\0']));
     // The host uses these on the provider's behalf.

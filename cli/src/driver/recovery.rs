@@ -33,13 +33,13 @@ impl Recovery {
         &mut self,
         run: &Run,
         kind: Kind,
-        state: Option<&State>,
+        state: Option<State>,
     ) -> Result<Vec<Pending>> {
         // While another run has the state, the copy is that run's.
         self.copy.take_if(|copy| kind != Kind::Applying || copy.is_in_use());
         self.keep_copy()?;
         run.keep_journal(self.journal.clone());
-        Ok(self.journal.tidy(state.map(State::held)).await?)
+        Ok(self.journal.tidy(state.map(State::into_held)).await?)
     }
 
     /// For before each run of the engine that writes state.

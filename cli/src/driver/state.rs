@@ -61,20 +61,30 @@ impl State {
         self.managed().flat_map(|resource| resource.instances.iter().map(move |it| (resource, it)))
     }
 
-    pub fn held(&self) -> Vec<Held> {
-        self.instances()
-            .map(|(resource, it)| {
-                Held::new(resource.address(it), resource.type_name.clone(), it.attributes.clone())
-            })
-            .collect()
+    pub fn into_held(self) -> Vec<Held> {
+        let mut held = Vec::new();
+        for mut resource in self.resources.into_iter().filter(Resource::is_managed) {
+            for it in std::mem::take(&mut resource.instances) {
+                held.push(Held::new(
+                    resource.address(&it),
+                    resource.type_name.clone(),
+                    it.attributes,
+                ));
+            }
+        }
+        held
     }
 
     pub fn managed(&self) -> impl Iterator<Item = &Resource> {
-        self.resources.iter().filter(|resource| resource.mode == "managed")
+        self.resources.iter().filter(|resource| resource.is_managed())
     }
 }
 
 impl Resource {
+    fn is_managed(&self) -> bool {
+        self.mode == "managed"
+    }
+
     /// State names its provider as `provider["ADDRESS"].alias`.
     pub fn source(&self) -> Option<Address> {
         let address: Address =
@@ -104,7 +114,6 @@ impl Resource {
         let key = instance.index_key.as_ref().map(|key| format!("[{key}]")).unwrap_or_default();
         let deposed =
             instance.deposed.as_ref().map(|key| format!(" (deposed {key})")).unwrap_or_default();
-        let mode = if self.mode == "data" { "data." } else { "" };
-        format!("{module}{mode}{}.{}{key}{deposed}", self.type_name, self.name)
+        format!("{module}{}.{}{key}{deposed}", self.type_name, self.name)
     }
 }

@@ -37,7 +37,7 @@ impl StateCopy {
         {
             return Ok(());
         }
-        let backup = beside(&self.file, "backup");
+        let backup = self.file.with_added_extension("backup");
         let backed_up = fs::read(&backup).ok().and_then(|json| serial(&json));
         let is_usable = |copy: &Vec<u8>| {
             *copy != state
@@ -46,7 +46,7 @@ impl StateCopy {
         };
         if let Some(copy) = fs::read(&self.copy).ok().filter(is_usable) {
             if !state.is_empty() {
-                fs::copy(&self.file, beside(&self.file, "truncated"))?;
+                fs::copy(&self.file, self.file.with_added_extension("truncated"))?;
             }
             fs::write(&self.file, copy)?;
             say::warning(format_args!(
@@ -106,8 +106,4 @@ fn read(file: &Path) -> io::Result<Option<Vec<u8>>> {
 /// `None` unless `json` is whole.
 fn serial(json: &[u8]) -> Option<u64> {
     serde_json::from_slice::<Header>(json).ok().map(|header| header.serial)
-}
-
-fn beside(file: &Path, extension: &str) -> PathBuf {
-    file.with_added_extension(extension)
 }

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use oci_client::manifest::{OCI_IMAGE_MEDIA_TYPE, OciImageManifest};
+
+use serde::Deserialize;
 use serde_json::json;
 use tfbox_runtime::{Provider, text};
 use wit_parser::decoding::{DecodedWasm, decode};
@@ -11,6 +12,7 @@ use wit_parser::decoding::{DecodedWasm, decode};
 use super::Digest;
 use crate::component::LARGEST_FILE;
 
+pub const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
 const CONFIG: &str = "application/vnd.wasm.config.v0+json";
 const LAYER: &str = "application/wasm";
 
@@ -20,6 +22,19 @@ const CREATED: &str = "1970-01-01T00:00:00Z";
 pub struct Artifact {
     pub config: Arc<[u8]>,
     pub manifest: Vec<u8>,
+}
+
+#[derive(Deserialize)]
+struct Manifest {
+    layers: Vec<Layer>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Layer {
+    media_type: String,
+    digest: String,
+    size: u64,
 }
 
 impl Artifact {
@@ -50,7 +65,7 @@ impl Artifact {
                 "mediaType": LAYER,
                 "size": wasm.len(),
             }],
-            "mediaType": OCI_IMAGE_MEDIA_TYPE,
+            "mediaType": MANIFEST,
             "schemaVersion": 2,
         }))?;
         Ok(Self { config: config.into(), manifest })
@@ -60,7 +75,7 @@ impl Artifact {
 /// The digest and size of a manifest's component. The config is not needed, so any will do.
 pub fn component(manifest: &[u8]) -> Result<(Digest, u64)> {
     const FOREIGN: &str = "it is not a WebAssembly artifact";
-    let manifest: OciImageManifest = serde_json::from_slice(manifest)
+    let manifest: Manifest = serde_json::from_slice(manifest)
         .map_err(|_| anyhow!("{FOREIGN}: its manifest is an index of images, or is malformed"))?;
     let [layer] = &manifest.layers[..] else {
         bail!("{FOREIGN}: it has {} layers, not one", manifest.layers.len());
@@ -70,7 +85,7 @@ pub fn component(manifest: &[u8]) -> Result<(Digest, u64)> {
         "{FOREIGN}: its layer is {}, not {LAYER}",
         text::line(&layer.media_type, 100)
     );
-    let size = u64::try_from(layer.size).ok().filter(|size| *size <= LARGEST_FILE);
+    let size = Some(layer.size).filter(|size| *size <= LARGEST_FILE);
     Ok((
         layer.digest.clone().try_into().map_err(|problem| anyhow!("{FOREIGN}: {problem}"))?,
         size.context("it is larger than 1 GiB, the most that a component may be")?,

@@ -24,17 +24,48 @@ impl Reference {
             .split_once('/')
             .filter(|(host, _)| host.contains(['.', ':']) || *host == "localhost")
             .ok_or("it names no registry")?;
-        if !path.contains(':') {
+        let (name, digest) = path.split_once('@').map_or((path, None), |it| (it.0, Some(it.1)));
+        let (repository, tag) = name.split_once(':').map_or((name, None), |it| (it.0, Some(it.1)));
+        let (host_name, port) = host.split_once(':').unwrap_or((host, "0"));
+        if !host_name.split('.').all(is_word) || port.parse::<u16>().is_err() {
+            return Err("its registry is not a host's name, with or without a port".into());
+        }
+        if tag.is_none() && digest.is_none() {
             return Err("it has no tag or digest".into());
         }
-        let parsed = text.parse::<oci_client::Reference>().map_err(|cause| cause.to_string())?;
+        if !repository.split('/').all(is_word) || repository.contains(char::is_uppercase) {
+            return Err(
+                "a repository's parts are lower-case letters and digits, joined by . _ or -".into(),
+            );
+        }
+        if tag.is_some_and(|tag| !is_tag(tag)) {
+            return Err("a tag is up to 128 letters, digits, and . _ or -".into());
+        }
+        let host = host.to_ascii_lowercase();
+        let is_official =
+            host.trim_start_matches("index.") == "docker.io" && !repository.contains('/');
         Ok(Self {
-            host: host.to_ascii_lowercase(),
-            repository: parsed.repository().into(),
-            tag: parsed.tag().map(String::from),
-            digest: parsed.digest().map(|digest| digest.to_owned().try_into()).transpose()?,
+            repository: format!("{}{repository}", if is_official { "library/" } else { "" }),
+            host,
+            tag: tag.map(String::from),
+            digest: digest.map(|digest| digest.to_owned().try_into()).transpose()?,
         })
     }
+}
+
+/// Such text is safe in a URL's path.
+fn is_plain(text: &str) -> bool {
+    text.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+}
+
+fn is_word(text: &str) -> bool {
+    is_plain(text)
+        && text.starts_with(char::is_alphanumeric)
+        && text.ends_with(char::is_alphanumeric)
+}
+
+fn is_tag(text: &str) -> bool {
+    is_plain(text) && (1..=128).contains(&text.len()) && !text.starts_with(['.', '-'])
 }
 
 impl FromStr for Reference {
@@ -68,6 +99,16 @@ mod tests {
         for end in [":1.2.0".into(), format!("@{digest}"), format!(":1@{digest}")] {
             let text = format!("oci://localhost:5000/team/x{end}");
             assert_eq!(text.parse::<Reference>().unwrap().to_string(), text);
+        }
+    }
+
+    #[test]
+    fn no_part_can_change_the_url_that_it_goes_into() {
+        let hosts = ["u@r.test", "r.test:x", "r.test?", ".:1"].map(|host| format!("{host}/x:1"));
+        let paths =
+            ["X:1", "a//b:1", "a?b:1", "a%2f:1", ":1", "x:", "x:..", "x:1/2", "x:1#", "x@1"];
+        for text in hosts.into_iter().chain(paths.map(|path| format!("r.test/{path}"))) {
+            assert!(text.parse::<Reference>().is_err(), "{text}");
         }
     }
 

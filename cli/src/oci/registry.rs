@@ -1,6 +1,6 @@
 //! The part of the OCI distribution protocol that tfbox uses, on one repository.
 //!
-//! It doesn't use `oci_client::Client`, which reads manifests and errors of any size into memory.
+//! Nothing that a registry sends is read into memory without a bound.
 
 mod transport;
 
@@ -9,19 +9,17 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use futures_util::stream;
 use indicatif::ProgressBar;
-use oci_client::manifest::{OCI_IMAGE_INDEX_MEDIA_TYPE, OCI_IMAGE_MEDIA_TYPE};
 use reqwest::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, LOCATION};
 use reqwest::{Body, Method, RequestBuilder};
 
+use super::artifact::MANIFEST;
 use super::{Digest, Reference};
 pub use transport::Access;
 use transport::{SMALL, Transport};
 
-const MANIFEST_TYPES: [&str; 3] = [
-    OCI_IMAGE_MEDIA_TYPE,
-    OCI_IMAGE_INDEX_MEDIA_TYPE,
-    oci_client::manifest::IMAGE_MANIFEST_MEDIA_TYPE,
-];
+const INDEX: &str = "application/vnd.oci.image.index.v1+json";
+const MANIFEST_TYPES: [&str; 3] =
+    [MANIFEST, INDEX, "application/vnd.docker.distribution.manifest.v2+json"];
 const UPLOAD_PIECE: usize = 64 << 10;
 
 /// Connects when it is first asked for something.
@@ -132,7 +130,7 @@ impl Registry {
         let transport = self.transport().await?;
         let url = transport.url(&format!("manifests/{tag}"))?;
         let fill = |request: RequestBuilder| {
-            request.header(CONTENT_TYPE, OCI_IMAGE_MEDIA_TYPE).body(manifest.to_vec())
+            request.header(CONTENT_TYPE, MANIFEST).body(manifest.to_vec())
         };
         let reply = transport.send(Method::PUT, url, fill, SMALL, &ProgressBar::hidden()).await?;
         reply.accepted()?;

@@ -34,10 +34,8 @@ impl Store {
         self.blob(digest).exists()
     }
 
-    pub fn put(&self, bytes: &[u8]) -> Result<Digest> {
-        let digest = Digest::of(bytes);
-        write(&self.blob(&digest), bytes)?;
-        Ok(digest)
+    pub fn put(&self, bytes: &[u8]) -> Result<()> {
+        write(&self.blob(&Digest::of(bytes)), bytes)
     }
 
     /// Verifies the signature again, so that an entry can't be made up.

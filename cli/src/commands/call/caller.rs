@@ -13,8 +13,9 @@ use tfbox_runtime::value::{Value, json, msgpack};
 use tfbox_runtime::{Provider, Session};
 
 use super::Operation;
-use super::input::{self, FEATURES, Input, encode};
+use super::input::Input;
 use super::output::{self, Output};
+use crate::commands::requests::{self, FEATURES, encode};
 
 pub struct Caller<'a> {
     provider: &'a Provider,
@@ -114,7 +115,7 @@ impl<'a> Caller<'a> {
         block: &Block,
     ) -> Result<Value, Halt> {
         let option = if subject == Subject::Provider { "--provider" } else { "--input: config" };
-        let config = input::config(config, block).context(option)?;
+        let config = requests::config(config, block).context(option)?;
         let request =
             ValidateRequest { subject, config: encode(&config, block)?, features: FEATURES };
         self.take(self.session.validate(request).await?)?;
@@ -134,7 +135,7 @@ impl<'a> Caller<'a> {
             }
             None => Value::Null,
         };
-        let request = input::plan_request(&self.name, &prior, &config, block)?;
+        let request = requests::plan_request(&self.name, &prior, &config, block)?;
         let mut response = self.session.plan(request.clone()).await?;
         self.take(std::mem::take(&mut response.diagnostics))?;
         Ok((request, response))
@@ -158,7 +159,7 @@ impl<'a> Caller<'a> {
             )
             .into());
         }
-        let request = input::apply_request(request, plan.planned);
+        let request = requests::apply_request(request, plan.planned);
         let response = self
             .session
             .apply(request)

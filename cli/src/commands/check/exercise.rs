@@ -10,7 +10,7 @@ use super::instance::Instance;
 use super::report::{Report, Verdict};
 use super::rig::{Rig, Trial, accept};
 use super::{cancel, lifecycle};
-use crate::commands::call::input::{FEATURES, encode};
+use crate::commands::requests::{FEATURES, encode};
 
 pub struct Options {
     pub import_id: Option<hcl::Template>,

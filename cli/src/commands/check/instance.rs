@@ -9,7 +9,7 @@ use tfbox_runtime::value::{Path, Value, difference, msgpack};
 
 use super::plans;
 use super::rig::{Trial, accept};
-use crate::commands::call::input::{self, FEATURES};
+use crate::commands::requests::{self, FEATURES};
 
 pub struct Instance<'a> {
     pub address: String,
@@ -43,7 +43,7 @@ impl Instance<'_> {
         config: &Value,
     ) -> Result<(PlanRequest, PlanResponse)> {
         let (block, state) = (&self.schema.block, self.decode(&prior.state)?);
-        let mut request = input::plan_request(&self.type_name, &state, config, block)?;
+        let mut request = requests::plan_request(&self.type_name, &state, config, block)?;
         request.prior = prior.clone();
         if !config.is_null() {
             let (subject, config) =
@@ -89,7 +89,7 @@ impl Instance<'_> {
             bail!("planning again, as the engine does when it applies, gives another `{path}`");
         }
         let planned = plan.planned.state.clone();
-        let response = trial.session.apply(input::apply_request(request, plan.planned)).await;
+        let response = trial.session.apply(requests::apply_request(request, plan.planned)).await;
         let response = response.unwrap_or_else(|stopped| ApplyResponse::from(*stopped));
         self.object = response.new;
         self.has_lost_a_create |= !config.is_null() && !self.object.exists();

@@ -10,7 +10,7 @@ use super::example::to_hcl;
 use super::instance::Instance;
 use super::report::{Report, Verdict};
 use super::rig::{Trial, accept};
-use crate::commands::call::input::FEATURES;
+use crate::commands::requests::FEATURES;
 
 pub async fn check(
     it: &mut Instance<'_>,

@@ -14,7 +14,7 @@ use tfbox_runtime::value::Value;
 use tfbox_runtime::{Run, Runtime, Session};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::commands::call::input::{FEATURES, encode};
+use crate::commands::requests::{FEATURES, encode};
 use crate::component::Component;
 use crate::stop::Stop;
 

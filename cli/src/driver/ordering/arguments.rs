@@ -75,6 +75,12 @@ impl Arguments {
         self.named(&["json", "json-into"]).any(|word| word != "-json=false")
     }
 
+    pub fn destroys(&self) -> bool {
+        self.named(&["destroy"])
+            .last()
+            .is_some_and(|word| matches!(word, "-destroy" | "-destroy=true"))
+    }
+
     pub fn names_a_state_file(&self) -> bool {
         self.named(&["state", "state-out"]).next().is_some()
     }

@@ -5,7 +5,16 @@ use std::collections::HashMap;
 use tfbox_runtime::observer::ObjectId;
 
 use crate::address::Address;
+use crate::driver::Backend;
 use crate::driver::state::State;
+
+/// What frees an object that is being replaced, for which tfbox has no repair.
+pub fn create_before_destroy_advice(block: &str) -> String {
+    format!(
+        "Add this to {block}, and apply again. The new object must be able to exist beside the old \
+         one, so it may need another name.\n  lifecycle {{\n    create_before_destroy = true\n  }}"
+    )
+}
 
 #[derive(Default)]
 pub struct Graph {
@@ -25,7 +34,15 @@ pub struct Node {
 }
 
 impl Graph {
-    pub fn new(state: &State, sandboxed: &[Address]) -> Self {
+    /// From the state as it is stored while the engine runs.
+    pub async fn read(backend: &Backend, sandboxed: &[Address]) -> Option<Self> {
+        let state = backend.read_beside_engine().await;
+        let unread = |cause: &_| tracing::warn!("can't tell what depends on what: {cause:#}");
+        let state = state.inspect_err(unread).ok().filter(State::has_been_written)?;
+        Some(Self::new(&state, sandboxed))
+    }
+
+    fn new(state: &State, sandboxed: &[Address]) -> Self {
         let mut graph = Self::default();
         for resource in state.managed() {
             let source = resource.source();

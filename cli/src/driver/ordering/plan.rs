@@ -1,7 +1,8 @@
 //! A plan as `show -json` gives it, and whether one goes beyond another.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod planned;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
 use serde::{Deserialize, Deserializer};
@@ -9,6 +10,7 @@ use serde_json::Value;
 use tfbox_runtime::observer::Action;
 
 use crate::driver::state::State;
+use planned::{Planned, keys};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -213,56 +215,6 @@ impl Change {
         Planned(&self.after, &self.after_unknown)
             .covers(Planned(&later.after, &later.after_unknown))
     }
-}
-
-/// A value, and its unknowns.
-#[derive(Clone, Copy)]
-struct Planned<'a>(&'a Value, &'a Value);
-
-impl Planned<'_> {
-    /// Whether `later` is something that this could have turned out to be.
-    fn covers(self, later: Self) -> bool {
-        let at = |it: Self, index| Self(&it.0[index], &it.1[index]);
-        match (self.0, later.0) {
-            _ if *self.1 == true => true,
-            _ if *later.1 == true => false,
-            (Value::Object(_), Value::Object(_)) => {
-                keys([self.0, self.1, later.0, later.1]).into_iter().all(|key| {
-                    Self(&self.0[key], &self.1[key]).covers(Self(&later.0[key], &later.1[key]))
-                })
-            }
-            (Value::Array(old), Value::Array(new)) => {
-                let is_in_place = |i: usize| at(self, i).covers(at(later, i));
-                let has_place = |j: usize| (0..old.len()).any(|i| at(self, i).covers(at(later, j)));
-                let is_kept = |i: usize| (0..new.len()).any(|j| at(self, i).covers(at(later, j)));
-                // Once its elements are known, a set may be in another order, and shorter.
-                (old.len() == new.len() && (0..new.len()).all(is_in_place))
-                    || (self.has_unknowns()
-                        && new.len() <= old.len()
-                        && (0..new.len()).all(has_place)
-                        && (0..old.len()).all(is_kept))
-            }
-            (old, new) => old == new,
-        }
-    }
-
-    fn has_unknowns(self) -> bool {
-        let has_some = |part| Self(&Value::Null, part).has_unknowns();
-        match self.1 {
-            Value::Array(parts) => parts.iter().any(has_some),
-            Value::Object(parts) => parts.values().any(has_some),
-            flag => *flag == true,
-        }
-    }
-}
-
-fn keys<const N: usize>(objects: [&Value; N]) -> BTreeSet<&str> {
-    objects
-        .into_iter()
-        .filter_map(Value::as_object)
-        .flat_map(|it| it.keys())
-        .map(String::as_str)
-        .collect()
 }
 
 #[cfg(test)]

@@ -13,7 +13,7 @@ use tfbox_runtime::text;
 use tfbox_runtime::value::Value;
 use tokio::sync::OnceCell;
 
-use super::graph::{Graph, Node};
+use super::graph::{Graph, Node, create_before_destroy_advice};
 use super::plan::Plan;
 use super::steps::Steps;
 
@@ -25,7 +25,7 @@ pub struct Watch {
     steps: Arc<Steps>,
     /// Why there will be no repair, as advice.
     obstacle: Option<String>,
-    graph: OnceCell<Graph>,
+    graph: OnceCell<Option<Graph>>,
     /// The run's whole plan, which is got only if it is needed.
     plan: OnceLock<Planning>,
     seen: Mutex<Seen>,
@@ -95,13 +95,8 @@ impl Watch {
     }
 
     async fn graph(&self) -> Option<&Graph> {
-        let read = async || {
-            let state = self.steps.backend.read_beside_engine().await?;
-            ensure!(state.has_been_written(), "the state is empty");
-            Ok(Graph::new(&state, &self.steps.engine.sandboxed))
-        };
-        let graph = self.graph.get_or_try_init(read).await;
-        graph.inspect_err(|cause| tracing::warn!("can't tell what depends on what: {cause:#}")).ok()
+        let read = || Graph::read(&self.steps.backend, &self.steps.engine.sandboxed);
+        self.graph.get_or_init(read).await.as_ref()
     }
 
     /// In a task of its own, so that the engine is never left running.
@@ -125,7 +120,10 @@ impl Watch {
     /// Whether the changes so far could end in a delete that only the whole plan can explain.
     async fn needs_whole_plan(&self, change: &PlannedChange<'_>) -> bool {
         let PlannedChange { object, action, may_be_refused, .. } = change;
-        let goes = *may_be_refused && matches!(action, Action::Delete | Action::Replace);
+        // A destroy has no update to wait for.
+        let goes = *may_be_refused
+            && matches!(action, Action::Delete | Action::Replace)
+            && !self.steps.arguments.destroys();
         let graph = if goes { self.graph().await } else { None };
         let Seen { actions, examined, awaited, .. } = &mut *lock(&self.seen);
         actions.insert((object.clone(), *action));
@@ -155,12 +153,7 @@ impl Watch {
             names.join("\n  ")
         );
         let remedy = match (action, &self.obstacle) {
-            (Action::Replace, _) => format!(
-                "Add this to {}, and apply again. The new object must be able to exist beside the \
-                 old one, so it may need another name.\n  lifecycle {{\n    \
-                 create_before_destroy = true\n  }}",
-                text::line(&node.block, 200)
-            ),
+            (Action::Replace, _) => create_before_destroy_advice(&text::line(&node.block, 200)),
             (_, Some(obstacle)) => obstacle.clone(),
             (_, None) => "tfbox will now plan again, with the update first.".into(),
         };

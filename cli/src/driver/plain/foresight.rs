@@ -1,10 +1,10 @@
 //! Spots a delete that the engine will send before the update that frees its object. Only the
 //! driver can repair that order, so here it is a warning in the plan and a quick failure after.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
@@ -16,7 +16,7 @@ use tfbox_runtime::value::Value;
 use tokio::sync::OnceCell;
 
 use crate::address::Address;
-use crate::driver::ordering::graph::Graph;
+use crate::driver::ordering::graph::{Graph, Node, create_before_destroy_advice};
 use crate::driver::{Backend, Engine, Invocation};
 
 /// In the journal's folder: what the latest plan found, for the run that applies it from a file.
@@ -37,10 +37,14 @@ struct Seen {
     updates: Vec<Update>,
     conflicts: Vec<Conflict>,
     updated: HashSet<Key>,
+    dependents: HashMap<String, Dependents>,
 }
 
 /// An object's type and id.
 type Key = (String, Option<String>);
+
+/// The instances that depend on a block, with their addresses.
+type Dependents = Arc<HashMap<Key, String>>;
 
 /// An instance that is removed or replaced, before its dependents are updated.
 struct Going {
@@ -49,8 +53,7 @@ struct Going {
     is_replaced: bool,
     /// Its id and its ARN.
     names: Vec<String>,
-    /// With their addresses.
-    dependents: Vec<(Key, String)>,
+    dependents: Dependents,
 }
 
 /// The text of the attributes that an update changes.
@@ -94,11 +97,7 @@ impl Foresight {
     }
 
     async fn going(&self, change: &PlannedChange<'_>) -> Vec<Going> {
-        let read = async || {
-            let state = self.backend.read_beside_engine().await;
-            let state = state.inspect_err(|cause| tracing::warn!("can't read state: {cause:#}"));
-            Some(Graph::new(&state.ok()?, &self.sandboxed))
-        };
+        let read = || Graph::read(&self.backend, &self.sandboxed);
         let Some(graph) = self.graph.get_or_init(read).await else { return Vec::new() };
         let arn = match change.prior.get("arn") {
             Some(Value::String(arn)) if !arn.is_empty() => Some(arn),
@@ -110,12 +109,18 @@ impl Foresight {
             address: node.address.clone(),
             is_replaced: change.action == Action::Replace,
             names: change.object.id.iter().chain(arn).cloned().collect(),
-            dependents: graph
-                .dependents(node)
-                .map(|it| (key(&it.object), it.address.clone()))
-                .collect(),
+            dependents: self.dependents(graph, node),
         });
         going.collect()
+    }
+
+    fn dependents(&self, graph: &Graph, node: &Node) -> Dependents {
+        let all = || graph.dependents(node).map(|it| (key(&it.object), it.address.clone()));
+        self.seen()
+            .dependents
+            .entry(node.block.clone())
+            .or_insert_with(|| Arc::new(all().collect()))
+            .clone()
     }
 
     fn remember(&self, conflicts: &[Conflict]) -> anyhow::Result<()> {
@@ -177,7 +182,7 @@ impl Observer for Foresight {
 
 impl Going {
     fn used_by(&self, update: &Update) -> Option<Conflict> {
-        let (user, user_address) = self.dependents.iter().find(|(it, _)| *it == update.object)?;
+        let (user, user_address) = self.dependents.get_key_value(&update.object)?;
         let is_dropped =
             |name: &String| mentions(&update.before, name) > mentions(&update.after, name);
         self.names.iter().any(is_dropped).then(|| Conflict {
@@ -216,12 +221,11 @@ impl Conflict {
     fn advice(&self) -> String {
         let [address, user] = [&self.address, &self.user_address].map(|it| text::line(it, 200));
         let remedy = if self.is_replaced {
-            "Add this to its block, and apply again. The new object must be able to exist beside \
-             the old one, so it may need another name.\n  lifecycle {\n    \
-             create_before_destroy = true\n  }"
+            create_before_destroy_advice("its block")
         } else {
             "Make this change with `tfbox apply`, which repairs the order. Or first apply the \
              update alone, with the object still in the configuration."
+                .into()
         };
         format!(
             "The engine deletes {address} before it updates {user}, which uses it until then. If \

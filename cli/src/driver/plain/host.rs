@@ -97,7 +97,7 @@ async fn prepare(parent: Parent, stop: &Stop) -> Result<Serving> {
     limit_run(Some(&config), stop)?;
     audit::start(&config, run)?;
     let mut providers = load(&config, run).await?;
-    providers.iter().try_for_each(|(entry, provider)| drop_in::check_variables(entry, provider))?;
+    drop_in::check_variables(&providers)?;
     natives::check(&config, &Requirements::installed(invocation, &engine)?)?;
     super::wait_for_earlier_runs().await?;
 
@@ -108,7 +108,7 @@ async fn prepare(parent: Parent, stop: &Stop) -> Result<Serving> {
         let state = drop_in::check_state(&providers, &backend).await?;
         let journal = journal.insert(backend.journal()?);
         run.keep_journal(journal.clone());
-        let pending = journal.tidy(state.as_ref().map(State::held)).await?;
+        let pending = journal.tidy(state.map(State::into_held)).await?;
         summary::of_pending(&pending, invocation);
         let foresight = Arc::new(Foresight::new(invocation, &engine, backend, journal));
         for (_, provider) in &mut providers {

@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 use tfbox_runtime::value::schema::{Block, Nesting};
 use tfbox_runtime::value::{Type, Value};
 
-use crate::commands::call::input;
+use crate::commands::requests;
 
 /// What the engine keeps to itself.
 const META: [&str; 6] =
@@ -15,7 +15,7 @@ const META: [&str; 6] =
 
 pub fn config(body: &Body, block: &Block, context: &Context) -> Result<Value> {
     let value = object(body, block, context, &META)?;
-    input::config(&to_json(&value, &block.implied_type()).to_string(), block)
+    requests::config(&to_json(&value, &block.implied_type()).to_string(), block)
 }
 
 fn object(body: &Body, block: &Block, context: &Context, ignored: &[&str]) -> Result<hcl::Value> {
