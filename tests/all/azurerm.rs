@@ -12,7 +12,8 @@ use serde_json::json;
 use tfbox_tests::Project;
 use tfbox_tests::arm::Arm;
 
-const APPLY: &str = "apply -auto-approve";
+use crate::APPLY;
+
 const NETWORK: &str = "virtualNetworks/net";
 const SUBNET: &str = "virtualNetworks/net/subnets/a";
 const GROUP: &str = "networkSecurityGroups/nsg";

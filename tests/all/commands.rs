@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::Value;
 use tfbox_tests::{Api, Project, on_both_engines};
 
-use crate::object;
+use crate::{object, start_with_object};
 
 on_both_engines!(
     aliases_keep_their_own_configuration,
@@ -20,15 +20,8 @@ on_both_engines!(
     commands_that_read_schemas_or_state_work,
     the_test_command_runs_sandboxed,
     a_run_leaves_no_temporary_files,
+    a_connection_always_has_an_open_call_so_that_the_engine_never_drops_it,
 );
-
-fn start(project: &Project) -> Api {
-    let api = Api::start();
-    project.use_restapi(&api, "");
-    project.write("main.tf", object("a"));
-    project.init();
-    api
-}
 
 fn aliases_keep_their_own_configuration(project: Project) {
     let (east, west) = (Api::start(), Api::start());
@@ -91,7 +84,7 @@ fn chdir_finds_the_settings_of_its_folder(project: Project) {
 }
 
 fn a_saved_plan_is_shown_and_applied(project: Project) {
-    let api = start(&project);
+    let api = start_with_object(&project);
     project.tfbox("plan").arg("-out=my plan").succeeds();
 
     let plan = project.tfbox("show -json").arg("my plan").succeeds().json();
@@ -105,7 +98,7 @@ fn a_saved_plan_is_shown_and_applied(project: Project) {
 }
 
 fn apply_asks_on_the_terminal_and_obeys_the_answer(project: Project) {
-    let api = start(&project);
+    let api = start_with_object(&project);
     for (answer, code, writes) in [("no\n", 1, 0), ("yes\n", 0, 1)] {
         let mut apply = project.tfbox("apply").spawn_on_terminal();
         apply.wait_for_output("Enter a value:");
@@ -116,7 +109,7 @@ fn apply_asks_on_the_terminal_and_obeys_the_answer(project: Project) {
 }
 
 fn an_answer_can_be_piped_in(project: Project) {
-    let api = start(&project);
+    let api = start_with_object(&project);
     project.tfbox("apply").input("yes\n").succeeds();
     assert_eq!(api.writes(), ["POST /objects"]);
 }
@@ -154,13 +147,13 @@ fn a_native_provider_runs_beside_a_sandboxed_one(project: Project) {
 }
 
 fn init_installs_nothing_for_a_sandboxed_provider(project: Project) {
-    let api = start(&project);
+    let api = start_with_object(&project);
     assert!(!project.path(".terraform/providers").exists());
     assert!(api.connections().is_empty());
 }
 
 fn commands_that_read_schemas_or_state_work(project: Project) {
-    let _api = start(&project);
+    let _api = start_with_object(&project);
     project.append("main.tf", r#"output "id" { value = restapi_object.a.id }"#);
     project.tfbox("validate").succeeds();
     project.apply();
@@ -177,7 +170,7 @@ fn commands_that_read_schemas_or_state_work(project: Project) {
 }
 
 fn the_test_command_runs_sandboxed(project: Project) {
-    let api = start(&project);
+    let api = start_with_object(&project);
     project.write(
         "main.tftest.hcl",
         r#"run "creates" {
@@ -193,9 +186,16 @@ fn the_test_command_runs_sandboxed(project: Project) {
 }
 
 fn a_run_leaves_no_temporary_files(project: Project) {
-    let _api = start(&project);
+    let _api = start_with_object(&project);
     project.apply();
 
     let left: Vec<_> = fs::read_dir(project.outside("tmp")).unwrap().collect();
     assert!(left.is_empty(), "{left:?}");
+}
+
+fn a_connection_always_has_an_open_call_so_that_the_engine_never_drops_it(project: Project) {
+    let _api = start_with_object(&project);
+
+    let plan = project.tfbox("plan").env("TF_LOG", "trace").succeeds();
+    plan.says("stdio: waiting for stdio data").never_says("stopping recv loop");
 }

@@ -3,18 +3,12 @@
 use serde_json::json;
 use tfbox_tests::{Api, Project, Proxy, Reply, guests};
 
-use crate::TFBOX;
 use crate::script::{DENIED, Scripted};
-
-fn server() -> Api {
-    let api = Api::start();
-    api.on("*", "/", |_, _| Reply::empty(200));
-    api
-}
+use crate::{TFBOX, willing_server};
 
 #[test]
 fn no_spelling_of_an_address_gets_around_the_list() {
-    let (allowed, other) = (server(), server());
+    let (allowed, other) = (willing_server(), willing_server());
     let port = other.address().port();
     let guest = Scripted::allowing(&allowed, "");
     let hosts = [
@@ -41,7 +35,7 @@ fn no_spelling_of_an_address_gets_around_the_list() {
 
 #[test]
 fn the_server_is_told_the_host_that_was_judged() {
-    let api = server();
+    let api = willing_server();
     let guest = Scripted::allowing(&api, "");
     let respelt = format!("GET http://0x7f.1:{}/", api.address().port());
     guest
@@ -54,7 +48,7 @@ fn the_server_is_told_the_host_that_was_judged() {
 
 #[test]
 fn a_grant_narrowed_by_path_holds_however_the_path_climbs() {
-    let api = server();
+    let api = willing_server();
     let guest = Scripted::new(&api, r#"allow_hosts = ["API/teams/*/docs"]"#);
     for path in ["", "/teams/a", "/teams/a/docsx", "/admin?/teams/a/docs", "//teams/a/docs"] {
         guest.plan(&[&format!("GET API{path}")]).gave(&[DENIED]);
@@ -68,7 +62,7 @@ fn a_grant_narrowed_by_path_holds_however_the_path_climbs() {
 
 #[test]
 fn a_grant_narrowed_by_method_holds_against_overrides() {
-    let api = server();
+    let api = willing_server();
     let guest =
         Scripted::new(&api, r#"allow_hosts = [{ host = "API", methods = ["get", "POST"] }]"#);
     let form = "Content-Type:application/x-www-form-urlencoded";
@@ -86,7 +80,7 @@ fn a_grant_narrowed_by_method_holds_against_overrides() {
 
 #[test]
 fn the_line_in_a_denial_allows_the_request() {
-    let api = server();
+    let api = willing_server();
     for policy in
         ["", r#"allow_hosts = ["https://*.example.net", { host = "API/a", methods = ["GET"] }]"#]
     {
@@ -99,7 +93,7 @@ fn the_line_in_a_denial_allows_the_request() {
 
 #[test]
 fn a_port_may_be_a_wildcard() {
-    let api = server();
+    let api = willing_server();
     Scripted::new(&api, r#"allow_hosts = ["http://127.0.0.1:*"]"#)
         .plan(&["GET API/"])
         .gave(&["200"]);
@@ -107,7 +101,7 @@ fn a_port_may_be_a_wildcard() {
 
 #[test]
 fn a_wildcard_name_does_not_lead_to_this_machine() {
-    let api = server();
+    let api = willing_server();
     let step = format!("GET http://localhost:{}/", api.address().port());
     let denied = Scripted::new(&api, r#"allow_hosts = ["http://*:*"]"#).plan(&[&step, "GET API/"]);
     denied.gave(&[DENIED, DENIED]).says("resolves to the private address");
@@ -175,7 +169,7 @@ fn only_https_proxy_tunnels_https_and_no_proxy_exempts() {
 
 #[test]
 fn a_name_that_goes_through_a_proxy_is_judged_but_not_resolved() {
-    let api = server();
+    let api = willing_server();
     let proxy = Proxy::start(&api);
     let steps = ["GET http://api.invalid/things", "GET http://other.invalid/"];
     assert_eq!(

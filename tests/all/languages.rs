@@ -10,11 +10,10 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 use tfbox_tests::{Api, Project, Reply, Signal};
 
-use crate::TFBOX;
+use crate::{APPLY, TFBOX};
 
 const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples");
 const EXAMPLE_URL: &str = "http://127.0.0.1:8080";
-const APPLY: &str = "apply -auto-approve";
 const BALL: &str = "objects_item.ball";
 
 /// Makes `LANGUAGE::CLAIM::ENGINE` of each claim.

@@ -1,9 +1,9 @@
 //! An object's whole life, under a real engine and against a real server.
 
 use serde_json::json;
-use tfbox_tests::{Api, Project, on_both_engines};
+use tfbox_tests::{Project, on_both_engines};
 
-use crate::object;
+use crate::start_with_object;
 
 on_both_engines!(
     an_object_is_created_updated_and_destroyed,
@@ -14,16 +14,8 @@ on_both_engines!(
     a_refused_create_leaves_nothing_in_state,
 );
 
-fn start(project: &Project) -> Api {
-    let api = Api::start();
-    project.use_restapi(&api, "");
-    project.write("main.tf", object("a"));
-    project.init();
-    api
-}
-
 fn an_object_is_created_updated_and_destroyed(project: Project) {
-    let api = start(&project);
+    let api = start_with_object(&project);
     project.tfbox("plan").succeeds().says("1 to add");
     assert!(api.writes().is_empty());
 
@@ -43,7 +35,7 @@ fn an_object_is_created_updated_and_destroyed(project: Project) {
 }
 
 fn drift_is_found_and_undone(project: Project) {
-    let api = start(&project);
+    let api = start_with_object(&project);
     project.apply();
     api.insert("/objects/a", json!({ "id": "a", "colour": "green" }));
 
@@ -53,7 +45,7 @@ fn drift_is_found_and_undone(project: Project) {
 }
 
 fn an_object_that_vanished_is_made_again(project: Project) {
-    let api = start(&project);
+    let api = start_with_object(&project);
     project.apply();
     api.with_store(|store| store.remove("/objects/a"));
 
@@ -62,7 +54,7 @@ fn an_object_that_vanished_is_made_again(project: Project) {
 }
 
 fn the_import_command_takes_over_an_object(project: Project) {
-    let api = start(&project);
+    let api = start_with_object(&project);
     api.insert("/objects/a", json!({ "id": "a", "colour": "red" }));
 
     project.tfbox("import restapi_object.a /objects/a").succeeds();
@@ -74,7 +66,7 @@ fn the_import_command_takes_over_an_object(project: Project) {
 }
 
 fn an_import_block_takes_over_an_object(project: Project) {
-    let api = start(&project);
+    let api = start_with_object(&project);
     api.insert("/objects/a", json!({ "id": "a", "colour": "red" }));
     project.append("main.tf", "import {\n to = restapi_object.a\n id = \"/objects/a\"\n}");
 
@@ -84,7 +76,7 @@ fn an_import_block_takes_over_an_object(project: Project) {
 }
 
 fn a_refused_create_leaves_nothing_in_state(project: Project) {
-    let api = start(&project);
+    let api = start_with_object(&project);
     api.insert("/objects/a", json!({ "id": "a", "owner": "someone else" }));
 
     project.tfbox("apply -auto-approve").fails().says("409").says("that id is taken");

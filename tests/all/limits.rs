@@ -6,7 +6,7 @@ use serde_json::json;
 use tfbox_tests::{Api, Project, Reply, guests, on_both_engines};
 
 use crate::TFBOX;
-use crate::script::Scripted;
+use crate::script::{DENIED, Scripted};
 
 on_both_engines!(a_guests_text_cannot_drive_the_terminal_or_pass_for_tfboxs);
 
@@ -37,6 +37,9 @@ fn each_limit_refuses_by_its_name() {
         guest.apply(&[step]).says(setting);
         guest.apply(&["sleep 0"]).gave(&["slept"]);
     }
+    let upload =
+        Scripted::allowing(&api, "limits.body = 1000").apply(&["POST API/upload =endless"]);
+    upload.gave(&[DENIED]);
     assert!(api.writes().is_empty());
     Scripted::allowing(&api, "limits.value = 10_000")
         .plan(&["env X"; 100])

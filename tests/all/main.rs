@@ -43,10 +43,13 @@ mod timeouts;
 mod values;
 mod vices;
 
-use tfbox_tests::{Engine, Project};
+use tfbox_tests::{Api, Engine, Project, Reply};
 
 /// The binary under test.
 const TFBOX: &str = env!("CARGO_BIN_EXE_tfbox");
+
+const APPLY: &str = "apply -auto-approve";
+const DESTROY: &str = "destroy -auto-approve";
 
 /// A project for a test whose result doesn't depend on the engine.
 fn project() -> Project {
@@ -62,4 +65,20 @@ fn object(name: &str) -> String {
 }}
 "#
     )
+}
+
+/// Readies a project whose configuration is `object("a")`, with a server of its own.
+fn start_with_object(project: &Project) -> Api {
+    let api = Api::start();
+    project.use_restapi(&api, "");
+    project.write("main.tf", object("a"));
+    project.init();
+    api
+}
+
+/// A server that answers everything with 200.
+fn willing_server() -> Api {
+    let api = Api::start();
+    api.on("*", "/", |_, _| Reply::empty(200));
+    api
 }

@@ -10,9 +10,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use tfbox_tests::{Api, Authority, Plugin, Project, guests, on_both_engines};
 
-use crate::{TFBOX, object};
-
-const APPLY: &str = "apply -auto-approve";
+use crate::{APPLY, TFBOX, object};
 
 on_both_engines!(
     an_object_lives_its_whole_life_under_a_plain_engine,

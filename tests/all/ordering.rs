@@ -6,7 +6,8 @@ mod waiting;
 
 use tfbox_tests::{Api, Project, Reply};
 
-const APPLY: &str = "apply -auto-approve";
+use crate::APPLY;
+
 pub const OFF: &str = "apply -auto-approve -var on=false";
 
 /// A server that uses a group for as long as `var.on` is true. Both have the id 1.

@@ -16,17 +16,14 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use serde_json::{Value, json};
-use tfbox_tests::{Api, Outcome, Project};
+use tfbox_tests::{Api, GO_PROVIDERS, Outcome, Project};
 
-use crate::TFBOX;
-
-const MODULE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/go");
-const APPLY: &str = "apply -auto-approve";
+use crate::{APPLY, TFBOX};
 
 /// On SDK v2. It ignores its context, and sets its id as soon as it has one.
 static LEGACY: GoProvider = GoProvider::new("legacy", "--provider-version 1.2.3");
 /// On the plugin framework. It sets state only at the end of a create.
-static MODERN: GoProvider = GoProvider::new("modern", "--tags console --stubs _stubs");
+static MODERN: GoProvider = GoProvider::new("modern", "--tags console --stubs go/_stubs");
 
 /// A provider in `tests/go`, which is built at most once in each way.
 struct GoProvider {
@@ -44,7 +41,7 @@ impl GoProvider {
     fn component(&self) -> PathBuf {
         let Self { name, options, .. } = self;
         made_once(&self.ported, &format!("{name}.wasm"), |project, file| {
-            project.port(&format!("{name} {options} -o")).arg(file).within(MODULE).finish()
+            project.port_own(name, options, file).finish()
         })
     }
 
@@ -53,7 +50,7 @@ impl GoProvider {
             // Unoptimised, since that builds sooner.
             let build = project.go("build -buildvcs=false -tags console").arg("-gcflags=all=-N -l");
             let build = build.arg("-o").arg(file);
-            build.arg(format!("./{}", self.name)).within(MODULE).finish()
+            build.arg(format!("./{}", self.name)).within(GO_PROVIDERS).finish()
         })
     }
 

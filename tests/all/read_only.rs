@@ -3,20 +3,15 @@
 use tfbox_tests::{Api, Project, Reply, on_both_engines};
 
 use crate::script::{DENIED, Scripted};
+use crate::willing_server;
 
 on_both_engines!(a_search_by_post_needs_a_rule_and_is_never_journalled);
 
 const FORM: &str = "Content-Type:application/x-www-form-urlencoded";
 
-fn server() -> Api {
-    let api = Api::start();
-    api.on("*", "/", |_, _| Reply::empty(200));
-    api
-}
-
 #[test]
 fn a_plan_sends_no_write_under_any_name() {
-    let api = server();
+    let api = willing_server();
     let guest = Scripted::allowing(&api, "");
     for step in [
         "POST API/a",
@@ -43,7 +38,7 @@ fn a_plan_sends_no_write_under_any_name() {
 
 #[test]
 fn an_instance_that_has_applied_is_read_only_again() {
-    let api = server();
+    let api = willing_server();
     let guest = Scripted::allowing(&api, "limits.instances = 1");
     guest.apply(&["POST API/first"]).gave(&["200"]);
     guest.plan(&["POST API/second"]).gave(&[DENIED]);
@@ -52,7 +47,7 @@ fn an_instance_that_has_applied_is_read_only_again() {
 
 #[test]
 fn a_rule_lets_through_only_what_it_matches() {
-    let api = server();
+    let api = willing_server();
     let guest = Scripted::allowing(
         &api,
         r#"reads = [

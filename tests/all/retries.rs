@@ -33,6 +33,18 @@ fn a_date_in_retry_after_is_read_against_the_servers_clock() {
 }
 
 #[test]
+fn restapis_default_time_out_does_not_count_the_wait_after_throttling() {
+    let api = answering("/objects", [Reply::empty(429).header("retry-after", "61")]);
+    let project = crate::project();
+    project.use_restapi(&api, "");
+    project.write("main.tf", crate::object("a"));
+    project.init();
+
+    project.apply().says("1 added");
+    assert_eq!(api.writes(), ["POST /objects"; 2]);
+}
+
+#[test]
 fn a_cool_down_holds_every_operation_on_the_host() {
     let api = answering("/throttled", [Reply::empty(429).header("retry-after", "3")]);
     let ran = Scripted::allowing(&api, "")

@@ -4,9 +4,7 @@ use std::net::TcpListener;
 
 use tfbox_tests::{Api, Authority, Outcome, Project, Reply, Running, Signal};
 
-use crate::{object, project};
-
-const APPLY: &str = "apply -auto-approve";
+use crate::{APPLY, object, project};
 
 fn start(api: &Api, settings: &str) -> Project {
     let project = project();

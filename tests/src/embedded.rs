@@ -31,7 +31,7 @@ impl StateReader for NoState {
 impl Embedded {
     /// A runtime that shares the compile cache of the tests of `tfbox`, the binary.
     pub fn runtime(tfbox: &str) -> Runtime {
-        Runtime::with_cache(Path::new(tfbox).with_file_name("test-cache")).unwrap()
+        Runtime::with_cache(Path::new(tfbox).with_file_name("test-cache").join("compiled")).unwrap()
     }
 
     /// Loads `guest`, allows it `api`, and has it misbehave `during` an operation.
@@ -45,6 +45,15 @@ impl Embedded {
         policy.allow_hosts.push(api.url().parse().unwrap());
         let component = std::fs::read(guest).unwrap();
         let provider = Provider::load(runtime, &Run::new(), "test", component, policy).await?;
+        Self::configure(&provider, api, during).await
+    }
+
+    /// Another configuration of the same provider, in the same run.
+    pub async fn alias(&self, api: &Api, during: &str) -> Result<Self, Error> {
+        Self::configure(self.0.provider(), api, during).await
+    }
+
+    async fn configure(provider: &Provider, api: &Api, during: &str) -> Result<Self, Error> {
         let config = Value::map([("during", during.into()), ("report_to", Value::from(api.url()))]);
         let ty = provider.schema().provider.block.implied_type();
         let request = ConfigureRequest {

@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-const TOOLS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../.tools/engines");
+use crate::{Project, TOOLS, tool};
 
 /// Each native provider's public namespace and type.
 const NATIVE_PROVIDERS: [(&str, &str); 4] = [
@@ -42,25 +42,27 @@ impl Engine {
 
     /// Its executable: the project's own copy, else the one on PATH.
     pub fn path(self) -> PathBuf {
-        let name = self.name();
-        which::which(Path::new(TOOLS).join("bin").join(name))
-            .or_else(|_| which::which(name))
-            .unwrap_or_else(|_| panic!("{name} is not installed: run scripts/setup"))
+        tool("engines", self.name())
+    }
+}
+
+impl Project {
+    /// Adds a native provider that `scripts/setup` installed to the mirror, as `source`. Their
+    /// packages file them all under `hashicorp`; under their public addresses, one configuration
+    /// and one state serve both tfbox and the plain engine.
+    pub fn mirror_installed(&self, name: &str, source: &str) {
+        let installed =
+            Path::new(TOOLS).join("engines/plugins/registry.terraform.io/hashicorp").join(name);
+        assert!(
+            installed.is_dir(),
+            "the native {name} provider is not installed: run scripts/setup"
+        );
+        link_tree(&installed, &self.outside("mirror").join(self.engine().registry()).join(source));
     }
 
-    /// Fills a filesystem mirror with the native providers. Their packages file them all under
-    /// `hashicorp`; under their public addresses, one configuration and one state serve both
-    /// tfbox and the plain engine.
-    pub(crate) fn fill_mirror(self, mirror: &Path) {
-        let installed = Path::new(TOOLS).join("plugins/registry.terraform.io/hashicorp");
+    pub(crate) fn fill_mirror(&self) {
         for (namespace, name) in NATIVE_PROVIDERS {
-            let source = installed.join(name);
-            assert!(
-                source.is_dir(),
-                "the native {name} provider is not installed: run scripts/setup"
-            );
-            let address = mirror.join(self.registry()).join(namespace).join(name);
-            link_tree(&source, &address);
+            self.mirror_installed(name, &format!("{namespace}/{name}"));
         }
     }
 }

@@ -5,21 +5,17 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
-use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::{Project, Run};
+use crate::{BUILD_PATIENCE, Project, Run, tool};
 
-const OWN_COPY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../.tools/go/bin/go");
-
-/// Enough for a first build of a provider and its compilation, on a busy machine.
-const BUILD_PATIENCE: Duration = Duration::from_secs(900);
+/// The module that holds the tests' Go providers.
+pub const GO_PROVIDERS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/go");
 
 /// What `go env` says in the real environment, where `scripts/setup` downloaded the modules.
 static SETTINGS: LazyLock<Value> = LazyLock::new(|| {
-    let go = which::which(OWN_COPY).or_else(|_| which::which("go"));
-    let go = go.expect("Go is not installed: run scripts/setup");
+    let go = tool("go", "go");
     let output = Command::new(go).args(["env", "-json"]).env("GOTOOLCHAIN", "local").output();
     serde_json::from_slice(&output.unwrap().stdout).expect("`go env` prints JSON")
 });
@@ -33,6 +29,13 @@ impl Project {
     pub fn port(&self, arguments: &str) -> Run {
         self.link_go();
         with_go(self.tfbox(&format!("port {arguments}")))
+    }
+
+    /// Prepares the port of a provider in [`GO_PROVIDERS`], which `options` can name as `go`.
+    pub fn port_own(&self, name: &str, options: &str, component: &Path) -> Run {
+        // Run inside this repository, tfbox would refuse the tests' compile cache, which is too.
+        symlink(GO_PROVIDERS, self.path("go")).unwrap();
+        self.port(&format!("go/{name} {options} -o")).arg(component)
     }
 
     /// Prepares a run of Go itself.

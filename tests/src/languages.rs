@@ -2,14 +2,10 @@
 
 use std::env;
 use std::path::Path;
-use std::time::Duration;
 
-use crate::{Outcome, Project, Run};
+use crate::{BUILD_PATIENCE, Outcome, Project, Run};
 
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
-
-/// Enough to build or compile a whole interpreter, on a busy machine.
-const BUILD_PATIENCE: Duration = Duration::from_secs(900);
 
 impl Project {
     /// Runs `examples/LANGUAGE/build` to make `component`, which must succeed.

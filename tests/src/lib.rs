@@ -23,6 +23,7 @@ mod run;
 mod running;
 mod terminal;
 
+use std::path::PathBuf;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -31,6 +32,7 @@ pub use backend::HttpBackend;
 pub use embedded::{Embedded, NoState};
 pub use engine::Engine;
 pub use engine_process::EngineProcess;
+pub use go::GO_PROVIDERS;
 pub use mirror::Plugin;
 pub use outcome::Outcome;
 pub use project::Project;
@@ -47,6 +49,19 @@ pub mod guests {
 
 /// How long any one wait may take. It only has to tell a hang from a busy machine.
 pub const PATIENCE: Duration = Duration::from_secs(120);
+
+/// Enough for a first build of a large provider and its compilation, on a busy machine.
+const BUILD_PATIENCE: Duration = Duration::from_secs(900);
+
+/// Where `scripts/setup` installs.
+const TOOLS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../.tools");
+
+/// A program: the project's own copy in a `folder` of [`TOOLS`], else the one on PATH.
+fn tool(folder: &str, name: &str) -> PathBuf {
+    which::which(format!("{TOOLS}/{folder}/bin/{name}"))
+        .or_else(|_| which::which(name))
+        .unwrap_or_else(|_| panic!("{name} is not installed: run scripts/setup"))
+}
 
 /// Turns functions that take a [`Project`] into two tests each, `NAME::terraform` and `NAME::tofu`.
 #[macro_export]

@@ -24,7 +24,7 @@ impl Project {
         let mut project = Self::without_engine(tfbox);
         project.engine = Some(engine);
         project.put_on_path(engine);
-        engine.fill_mirror(&project.outside("mirror"));
+        project.fill_mirror();
         project
     }
 

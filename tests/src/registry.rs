@@ -1,14 +1,12 @@
 //! A real OCI registry on loopback, and the real `oras` and `cosign`.
 
 use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
 use tempfile::TempDir;
 
 use crate::{Api, Project, Reply, Run, poll};
-
-const TOOLS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../.tools/oci/bin");
 
 /// [`Registry::USER`], with the bcrypt hash of [`Registry::PASSWORD`].
 const HTPASSWD: &str = "ada:$2b$04$abcdefghijklmnopqrstuuXcjcm5avyCiJoD2uS24xa2lb6fjMB3G\n";
@@ -48,7 +46,7 @@ impl Registry {
             text += &format!("auth: {{htpasswd: {{realm: test, path: {users:?}}}}}\n");
         }
         fs::write(&settings, text).unwrap();
-        let process = Command::new(tool("docker-registry"))
+        let process = Command::new(crate::tool("oci", "docker-registry"))
             .arg("serve")
             .arg(settings)
             .env_clear()
@@ -96,16 +94,10 @@ fn stored(root: &Path, path: &str) -> Option<Vec<u8>> {
     fs::read(root.join(format!("blobs/sha256/{}/{hex}/data", hex.get(..2)?))).ok()
 }
 
-fn tool(name: &str) -> PathBuf {
-    which::which(Path::new(TOOLS).join(name))
-        .or_else(|_| which::which(name))
-        .unwrap_or_else(|_| panic!("{name} is not installed: run scripts/setup"))
-}
-
 impl Project {
     /// Prepares a run of `oras`.
     pub fn oras(&self, arguments: &str) -> Run {
-        self.command(&tool("oras"), arguments).arg("--plain-http")
+        self.command(&crate::tool("oci", "oras"), arguments).arg("--plain-http")
     }
 
     /// Runs `cosign`, with keys that have no password. It must succeed, and must not have tried to
@@ -113,7 +105,7 @@ impl Project {
     #[track_caller]
     pub fn cosign(&self, arguments: &str) {
         let dead_end = Api::start();
-        self.command(&tool("cosign"), arguments)
+        self.command(&crate::tool("oci", "cosign"), arguments)
             .env("COSIGN_PASSWORD", "")
             .env("HTTPS_PROXY", dead_end.url())
             .env("HTTP_PROXY", dead_end.url())

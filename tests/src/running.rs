@@ -46,14 +46,19 @@ impl Running {
         }
     }
 
+    /// Its process.
+    pub fn id(&self) -> Pid {
+        Pid::from_child(&self.child)
+    }
+
     /// Signals the process alone, as a supervisor does.
     pub fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_child(&self.child), signal).expect("the process is there");
+        kill_process(self.id(), signal).expect("the process is there");
     }
 
     /// Signals the whole process group, as a terminal does.
     pub fn signal_group(&self, signal: Signal) {
-        kill_process_group(Pid::from_child(&self.child), signal).expect("the group is there");
+        kill_process_group(self.id(), signal).expect("the group is there");
     }
 
     /// Types on the command's terminal. `"\x03"` is Ctrl-C.
@@ -106,7 +111,7 @@ impl Drop for Running {
     fn drop(&mut self) {
         // Until the child is reaped, its id can't have gone to another process.
         if let Ok(None) = self.child.try_wait() {
-            let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
+            let _ = kill_process_group(self.id(), Signal::KILL);
             let _ = self.child.wait();
         }
     }

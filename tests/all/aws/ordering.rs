@@ -5,8 +5,7 @@ use tfbox_tests::aws::{Cloud, REGION, moto};
 use tfbox_tests::{Project, on_both_engines};
 
 use super::{INSTANCE, id, start, start_example};
-
-const APPLY: &str = "apply -auto-approve";
+use crate::APPLY;
 
 on_both_engines!(
     a_function_is_turned_off_in_one_apply_with_state_locked_in_s3,

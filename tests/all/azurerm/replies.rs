@@ -5,9 +5,7 @@ use tfbox_tests::arm::{Arm, SUBSCRIPTION};
 use tfbox_tests::{Api, Reply};
 
 use super::{NETWORK, network, start};
-use crate::project;
-
-const DESTROY: &str = "destroy -auto-approve";
+use crate::{DESTROY, project};
 
 fn refuse(arm: &Arm, method: &'static str, below: &str, status: u16, code: &'static str) {
     arm.api.on(method, &format!("/subscriptions/{SUBSCRIPTION}/{below}"), move |_, _| {

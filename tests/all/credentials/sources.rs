@@ -88,6 +88,9 @@ fn only_the_file_that_tfbox_config_names_may_name_a_command() {
     project.write("main.tf", exchange("data", "a", &api.url(), ""));
 
     apply(&project).fails().refused().says("only a file that TFBOX_CONFIG names");
+    project.write("trusted.toml", "");
+    let check = project.tfbox("check builtin:http --example .").env("TFBOX_CONFIG", "trusted.toml");
+    check.fails().says("only a file that TFBOX_CONFIG names");
     assert!(!project.path("ran").exists());
 }
 

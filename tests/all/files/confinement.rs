@@ -130,6 +130,6 @@ fn a_path_stays_text_in_a_denial() {
 fn a_socket_is_refused_with_a_note() {
     let project = project_with(&[]);
     for step in ["socket", "resolve localhost"] {
-        Prier::new(&project, EVERYTHING).is_denied(&project, &[step]).says("Sockets don't exist");
+        Prier::new(&project, EVERYTHING).is_denied(&project, &[step]).says("has no sockets");
     }
 }

@@ -6,9 +6,7 @@ use serde_json::json;
 use tfbox_tests::{Project, Signal, guests, on_both_engines};
 
 use super::{APPLY, CONFIGURATION, OFF, assert_no_flag, start};
-use crate::project;
-
-const DESTROY: &str = "destroy -auto-approve";
+use crate::{DESTROY, project};
 
 on_both_engines!(an_outside_user_ends_in_the_deadline_with_its_reason);
 

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use tfbox_tests::{Outcome, Project, Run, Signal, poll};
 
-use super::{LEGACY, MODERN, MODULE};
+use super::{GO_PROVIDERS, LEGACY, MODERN};
 use crate::TFBOX;
 
 const OUTPUT: &str = "out/provider.wasm";
@@ -38,7 +38,7 @@ fn start() -> Project {
 /// A project with a copy of the providers' module in `checkout`.
 fn check_out() -> Project {
     let project = start();
-    for (name, content) in files(Path::new(MODULE)) {
+    for (name, content) in files(Path::new(GO_PROVIDERS)) {
         project.write(&format!("checkout/{}", name.display()), content);
     }
     project

@@ -1,0 +1,99 @@
+//! What one operation costs through the library, with a journal, an audit log and epochs.
+
+use std::fs::File;
+use std::time::Instant;
+
+use futures_util::future::{BoxFuture, join_all};
+use rustix::process::getpid;
+use serde_json::json;
+use tfbox_runtime::Runtime;
+use tfbox_runtime::journal::{Held, Journal, StateReader};
+use tfbox_runtime::policy::Policy;
+use tfbox_tests::{Api, Embedded, Reply, guests};
+
+use crate::samples::{rounded, start_table};
+use crate::{TFBOX, cost};
+
+const COUNTS: [usize; 3] = [1_000, 10_000, 100_000];
+/// Operations between two readings of memory. The server's record of requests is dropped then.
+const BATCH: usize = 100;
+
+#[derive(Clone, Copy)]
+enum Call {
+    Read,
+    Create,
+}
+
+/// A name, a guest, its call, and how many are in flight. `SPINS` is never told to, so does nothing.
+const CASES: [(&str, &str, Call, usize); 4] = [
+    ("A read that does nothing", guests::SPINS, Call::Read, 1),
+    ("A create that does nothing", guests::SPINS, Call::Create, 1),
+    ("A read with one GET", guests::NEVER_CHECKPOINTS, Call::Read, 1),
+    ("A create with a POST and a GET, 10 at a time", guests::NEVER_CHECKPOINTS, Call::Create, 10),
+];
+
+/// A state that holds this many other objects.
+struct Filled(usize);
+
+impl StateReader for Filled {
+    fn read(&self) -> BoxFuture<'_, Result<Vec<Held>, String>> {
+        let held = |number| {
+            let attributes = json!({ "id": format!("old-{number}") });
+            Held::new(format!("test_thing.old[{number}]"), "test_thing".into(), attributes)
+        };
+        Box::pin(async move { Ok((0..self.0).map(held).collect()) })
+    }
+}
+
+pub async fn run() {
+    let title =
+        "Through the library: µs for each operation, and KiB that the process grew by in all";
+    let counts = COUNTS.map(|count| format!("{count} operations"));
+    start_table(title, &["Operation", &counts[0], &counts[1], &counts[2]]);
+    let runtime = Embedded::runtime(TFBOX);
+    for (name, guest, call, in_flight) in CASES {
+        let mut cells = Vec::new();
+        for count in COUNTS {
+            let case = measure(runtime.clone(), guest, call, in_flight, count);
+            cells.push(tokio::spawn(case).await.unwrap());
+        }
+        println!("| {name} | {} |", cells.join(" | "));
+    }
+}
+
+async fn measure(
+    runtime: Runtime,
+    guest: &str,
+    call: Call,
+    in_flight: usize,
+    count: usize,
+) -> String {
+    let (api, folder) = (Api::start(), tempfile::tempdir().unwrap());
+    api.on("*", "/", |_, _| Reply::json(200, &json!({ "id": "1", "value": "new" })));
+    let guest = Embedded::start(&runtime, guest, &api, "never", Policy::default()).await.unwrap();
+    guest.run().keep_journal(Journal::new(&folder.path().join("journal"), "", Filled(count)));
+    guest.run().keep_audit_log(File::create(folder.path().join("audit")).unwrap());
+    let batch = || async {
+        let lane = || async {
+            for _ in 0..BATCH / in_flight {
+                let diagnostics = match call {
+                    Call::Read => guest.read().await.unwrap().diagnostics,
+                    Call::Create => guest.create("new").await.unwrap().diagnostics,
+                };
+                assert!(diagnostics.is_empty());
+            }
+        };
+        join_all(std::iter::repeat_with(lane).take(in_flight)).await;
+        api.take_requests();
+        cost::memory(getpid(), "VmRSS").expect("this is Linux")
+    };
+
+    // The first starts the instances, and reads the state.
+    let before = batch().await;
+    let (started, mut most) = (Instant::now(), before);
+    for _ in 0..count / BATCH {
+        most = most.max(batch().await);
+    }
+    let each = started.elapsed().as_secs_f64() * 1e6 / count as f64;
+    format!("{} µs, {} KiB", rounded(each), (most - before) / 1024)
+}

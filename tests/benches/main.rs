@@ -1,0 +1,113 @@
+//! Every benchmark. `scripts/bench` runs this, and `docs/benchmarks.md` gives the method.
+
+mod cancel;
+mod chart;
+mod cold;
+mod compare;
+mod cost;
+mod crowd;
+mod floor;
+mod library;
+mod samples;
+mod work;
+
+use std::path::PathBuf;
+
+use clap::{Parser, ValueEnum};
+use tfbox_tests::Engine;
+
+use work::Work;
+
+const TFBOX: &str = env!("CARGO_BIN_EXE_tfbox");
+
+/// Measures tfbox, beside native providers where there are any, and prints Markdown tables.
+#[derive(Parser)]
+#[command(bin_name = "scripts/bench")]
+struct Options {
+    /// What to measure [default: all]
+    suites: Vec<Suite>,
+    /// The timed rounds of each side
+    #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u16).range(1..))]
+    rounds: u16,
+    /// The sizes of the restapi configuration
+    #[arg(long, value_delimiter = ',', default_value = "1,200,1000")]
+    objects: Vec<usize>,
+    /// Run OpenTofu, and not Terraform
+    #[arg(long)]
+    tofu: bool,
+    /// A port of Mastercard/restapi 3.0.0, to measure with the other ports
+    #[arg(long, value_name = "FILE.wasm")]
+    ported_restapi: Option<PathBuf>,
+    /// Draw the comparisons with native providers
+    #[arg(long, value_name = "FILE.svg")]
+    chart: Option<PathBuf>,
+    /// Cargo passes this.
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Suite {
+    /// builtin:restapi beside the native provider
+    Restapi,
+    /// builtin:aws beside the native provider, on moto
+    Aws,
+    /// Go providers, ported and native
+    Ports,
+    /// The cost of one operation, with no engine
+    Library,
+    /// 256 operations in flight, of which some spin
+    Crowd,
+    /// From Ctrl-C to exit
+    Cancel,
+    /// The first run of each bundled provider
+    Cold,
+}
+
+fn main() {
+    let options = Options::parse();
+    let engine = if options.tofu { Engine::Tofu } else { Engine::Terraform };
+    let rounds = usize::from(options.rounds);
+    let is_wanted = |suite| options.suites.is_empty() || options.suites.contains(&suite);
+    // Cargo starts a benchmark in its package's folder.
+    let typed =
+        |path| PathBuf::from(std::env::var_os("BENCH_FOLDER").unwrap_or_default()).join(path);
+
+    let mut comparisons = Vec::new();
+    let mut compare = |work: Work| comparisons.extend(compare::measure(&work, rounds));
+    if is_wanted(Suite::Restapi) {
+        options.objects.iter().for_each(|&objects| compare(Work::restapi(engine, objects)));
+    }
+    if is_wanted(Suite::Aws) {
+        compare(Work::aws_network(engine));
+    }
+    if is_wanted(Suite::Ports) {
+        compare(Work::port(engine, "SDK v2", "legacy"));
+        compare(Work::port(engine, "framework", "modern"));
+        if let Some(component) = &options.ported_restapi {
+            compare(Work::ported_restapi(engine, &typed(component)));
+        }
+    }
+    if !comparisons.is_empty() {
+        compare::print(&comparisons, engine, rounds);
+    }
+    if let Some(file) = &options.chart {
+        std::fs::write(typed(file), chart::draw(&comparisons)).expect("the chart can be written");
+    }
+
+    let threads =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+    let threads = threads.unwrap();
+    if is_wanted(Suite::Library) {
+        threads.block_on(library::run());
+    }
+    if is_wanted(Suite::Crowd) {
+        threads.block_on(crowd::run(rounds));
+    }
+    if is_wanted(Suite::Cancel) {
+        cancel::run(engine, rounds);
+    }
+    if is_wanted(Suite::Cold) {
+        cold::run(rounds);
+    }
+}
