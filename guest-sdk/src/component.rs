@@ -38,6 +38,7 @@ impl<P: Provider> Guest for Component<P> {
     fn schema() -> Result<String, Vec<wire::Diagnostic>> {
         let (json, diagnostics) = run(|| {
             let registry = Registry::<P>::new();
+            registry.check_names()?;
             let mut all = ProviderSchema::default();
             all.capabilities.resume_create = true;
             all.provider = schema(&P::Config::fields(), P::Config::DESCRIPTION, 0)?;

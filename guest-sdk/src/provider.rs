@@ -1,3 +1,4 @@
+use std::any::type_name;
 use std::collections::BTreeMap;
 
 use crate::component::{DataSourceType, ResourceType};
@@ -44,36 +45,56 @@ pub struct Registry<P> {
     pub(crate) data_sources: BTreeMap<&'static str, DataSourceType<P>>,
     pub(crate) ephemerals: BTreeMap<&'static str, DataSourceType<P>>,
     pub(crate) functions: BTreeMap<&'static str, FunctionType>,
+    /// The kind, name and Rust type of each.
+    added: Vec<(&'static str, &'static str, &'static str)>,
 }
 
 impl<P: Provider> Registry<P> {
     pub(crate) fn new() -> Self {
-        let (resources, data_sources, ephemerals, functions) = Default::default();
-        let mut registry = Self { resources, data_sources, ephemerals, functions };
+        let (resources, data_sources, ephemerals, functions, added) = Default::default();
+        let mut registry = Self { resources, data_sources, ephemerals, functions, added };
         P::register(&mut registry);
         registry
     }
 
+    /// Fails if two types share a name, since one would hide the other.
+    pub(crate) fn check_names(&self) -> Result<()> {
+        for (kind, name, ty) in &self.added {
+            let is_rival =
+                |other: &&(_, _, _)| (other.0, other.1) == (*kind, *name) && other.2 != *ty;
+            if let Some((.., rival)) = self.added.iter().find(is_rival) {
+                return Err(crate::Diagnostic::error(format!(
+                    "{ty} and {rival} are both the {kind} {name:?}"
+                )));
+            }
+        }
+        Ok(())
+    }
+
     /// Adds a resource.
     pub fn resource<R: Resource<Provider = P>>(&mut self) -> &mut Self {
+        self.added.push(("resource", R::NAME, type_name::<R>()));
         self.resources.insert(R::NAME, ResourceType::of::<R>());
         self
     }
 
     /// Adds a data source.
     pub fn data_source<D: DataSource<Provider = P>>(&mut self) -> &mut Self {
+        self.added.push(("data source", D::NAME, type_name::<D>()));
         self.data_sources.insert(D::NAME, DataSourceType::of::<D>());
         self
     }
 
     /// Adds an ephemeral resource that is read as a data source is, with nothing to renew or close.
     pub fn ephemeral<D: DataSource<Provider = P>>(&mut self) -> &mut Self {
+        self.added.push(("ephemeral resource", D::NAME, type_name::<D>()));
         self.ephemerals.insert(D::NAME, DataSourceType::of::<D>());
         self
     }
 
     /// Adds a function.
     pub fn function<F: Function>(&mut self) -> &mut Self {
+        self.added.push(("function", F::NAME, type_name::<F>()));
         self.functions.insert(F::NAME, FunctionType::of::<F>());
         self
     }

@@ -125,3 +125,12 @@ fn each_mistake_in_a_call_is_named() {
         guest(&project, guests::FULL, arguments).fails().says(culprit);
     }
 }
+
+#[test]
+fn a_denial_names_the_option_that_would_allow_it() {
+    let (project, api) = (Project::without_engine(TFBOX), Api::start());
+    let call = project.tfbox("call builtin:http read-data http --input");
+
+    call.arg(json!({ "config": { "url": api.url() } }).to_string()).fails().says("--allow-host");
+    assert!(api.requests().is_empty());
+}

@@ -84,6 +84,11 @@ impl Call {
             Err(Halt::Usage(error)) => return Err(error),
         }
         say::result(caller.output.to_json())?;
+        if provider.summarize().denials > 0 {
+            say::note(
+                "`call` reads no tfbox.toml. Grant with --allow-host, --allow-dir or --allow-write.",
+            );
+        }
         Ok(if stop.run().is_cancelled() { stop.exit_code() } else { caller.output.failed().into() })
     }
 }

@@ -63,7 +63,7 @@ impl Error {
         use ErrorKind::*;
         let (kind, reason) = match &code {
             Code::HttpRequestDenied | Code::DestinationIpProhibited => {
-                (Denied, "the sandbox denied it")
+                (Denied, "the sandbox did not send it")
             }
             Code::DnsTimeout | Code::DnsError(_) | Code::DestinationNotFound => {
                 (Connect, "the host's name did not resolve")

@@ -52,6 +52,25 @@ fn a_schema_that_the_engine_would_refuse_is_an_error() {
     }
 }
 
+#[test]
+fn two_types_cannot_share_a_name() {
+    #[derive(Model)]
+    struct Twin<const N: u8> {}
+    impl<const N: u8> DataSource for Twin<N> {
+        type Provider = Region;
+        const NAME: &str = "cloud_server";
+
+        fn read(self, _: &Region) -> Result<Self> {
+            Ok(self)
+        }
+    }
+    let mut registry = Registry::<Region>::new();
+    registry.data_source::<Twin<1>>().data_source::<Twin<1>>().check_names().unwrap();
+
+    let clash = registry.data_source::<Twin<2>>().check_names().unwrap_err().to_string();
+    assert!(clash.contains(r#"Twin<2> are both the data source "cloud_server""#), "{clash}");
+}
+
 fn validate(config: serde_json::Value) -> Vec<(String, String)> {
     let diagnostics = Cloud::validate(wire::ValidateRequest {
         subject: wire::Subject::Managed("cloud_server".into()),

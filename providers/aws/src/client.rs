@@ -66,7 +66,7 @@ fn send(
 ) -> Answer<Response> {
     let response = request
         .send_once()
-        .map_err(|cause| Diagnostic::error(format!("{action} got no answer")).detail(cause))?;
+        .map_err(|cause| Diagnostic::error(format!("{action} failed")).detail(cause))?;
     if (200..300).contains(&response.status) {
         return Ok(response);
     }
