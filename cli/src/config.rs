@@ -118,7 +118,7 @@ impl Config {
                      from it. If both may have it, say `share = true` in that credential."
                 );
             }
-            if policy.runs_commands() && find::named()?.as_ref() != Some(&self.path) {
+            if policy.runs_commands() && !find::is_named(&self.path) {
                 bail!(
                     "[[providers.{name}.credentials]] names a command to run, which only a file \
                      that TFBOX_CONFIG names may do. If you trust this file, set TFBOX_CONFIG to it."

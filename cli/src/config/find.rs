@@ -6,14 +6,23 @@ use anyhow::{Context, Result};
 use super::FILE_NAME;
 use crate::folders::variable;
 
-/// The file that `TFBOX_CONFIG` names.
-pub(super) fn named() -> Result<Option<PathBuf>> {
-    Ok(variable("TFBOX_CONFIG").map(std::path::absolute).transpose()?)
+const VARIABLE: &str = "TFBOX_CONFIG";
+
+/// Whether the variable names this file. A link to it from another folder is another policy, since
+/// its relative paths start there.
+pub(super) fn is_named(file: &Path) -> bool {
+    let place = |path: &Path| {
+        let path = std::path::absolute(path).ok()?;
+        Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
+    };
+    variable(VARIABLE)
+        .and_then(|named| place(named.as_ref()))
+        .is_some_and(|it| Some(it) == place(file))
 }
 
 pub(super) fn find(folder: &Path) -> Result<Option<PathBuf>> {
-    if let Some(named) = named()? {
-        return Ok(Some(named));
+    if let Some(named) = variable(VARIABLE) {
+        return Ok(Some(std::path::absolute(named)?));
     }
     let folder =
         folder.canonicalize().with_context(|| format!("can't open {}", folder.display()))?;

@@ -78,7 +78,10 @@ fn each<T>(
 
 fn printable(message: &str) -> Result<(), Error> {
     let is_unsafe = |c: char| c.is_control() && !matches!(c, '\n' | '\t');
-    require(!message.contains(is_unsafe), "a deprecation message has a control character")
+    require(
+        !message.replace("\r\n", "").contains(is_unsafe),
+        "a deprecation message has a control character",
+    )
 }
 
 fn require(holds: bool, otherwise: &str) -> Result<(), Error> {
@@ -91,7 +94,8 @@ mod tests {
 
     #[test]
     fn a_deprecation_message_cannot_drive_the_terminal() {
-        for (message, is_sound) in [("Use b.\nOr c.", true), ("\u{1b}[2J", false), ("a\rb", false)]
+        for (message, is_sound) in
+            [("Use b.\r\nOr c.\n", true), ("\u{1b}[2J", false), ("a\rb", false)]
         {
             let attribute =
                 json!({ "type": "string", "optional": true, "deprecation_message": message });

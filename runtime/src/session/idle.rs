@@ -1,6 +1,6 @@
 //! A pool's idle instances, and when to start another.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::sync::{MutexGuard, Semaphore};
 
@@ -11,8 +11,8 @@ use crate::sync::Mutex;
 const LEAST_PATIENCE: Duration = Duration::from_millis(10);
 
 /// Another instance is no help while guests keep every thread busy, unless they never stop. So its
-/// start is put off, but only this often.
-const MOST_DEFERRALS: usize = 16;
+/// start is put off, but only this long.
+const LONGEST_DEFERRAL: Duration = Duration::from_millis(600);
 
 pub(super) struct Idle {
     instances: Mutex<Vec<Instance>>,
@@ -48,10 +48,8 @@ impl Idle {
             if patience < LEAST_PATIENCE {
                 return None;
             }
-            for _ in 0..MOST_DEFERRALS {
-                if !component.is_saturated_for(patience).await {
-                    break;
-                }
+            let asked = Instant::now();
+            while component.is_saturated_for(patience).await && asked.elapsed() < LONGEST_DEFERRAL {
             }
             Some(self.starting.lock().await)
         };

@@ -91,6 +91,8 @@ fn only_the_file_that_tfbox_config_names_may_name_a_command() {
     project.write("trusted.toml", "");
     let check = project.tfbox("check builtin:http --example .").env("TFBOX_CONFIG", "trusted.toml");
     check.fails().says("only a file that TFBOX_CONFIG names");
+    let check = trusting(&project, project.tfbox("check builtin:http --example ../work"));
+    check.finish().never_says("only a file that TFBOX_CONFIG names");
     assert!(!project.path("ran").exists());
 }
 

@@ -25,7 +25,7 @@ pub struct Watch {
     steps: Arc<Steps>,
     /// Why there will be no repair, as advice.
     obstacle: Option<String>,
-    graph: OnceCell<Option<Graph>>,
+    graph: OnceCell<Graph>,
     /// The run's whole plan, which is got only if it is needed.
     plan: OnceLock<Planning>,
     seen: Mutex<Seen>,
@@ -95,8 +95,10 @@ impl Watch {
     }
 
     async fn graph(&self) -> Option<&Graph> {
-        let read = || Graph::read(&self.steps.backend, &self.steps.engine.sandboxed);
-        self.graph.get_or_init(read).await.as_ref()
+        let Steps { backend, engine, .. } = &*self.steps;
+        // A failure isn't kept, since a repair can still follow a later read.
+        let read = async || Graph::read(backend, &engine.sandboxed).await.ok_or(());
+        self.graph.get_or_try_init(read).await.ok()
     }
 
     /// In a task of its own, so that the engine is never left running.
