@@ -32,6 +32,8 @@ const CASES: [(&str, &str, usize); 5] = [
 struct Times {
     /// Of each healthy read.
     reads: Vec<Duration>,
+    /// Of any healthy read, also one that the cancel ended.
+    longest: Duration,
     /// From the cancel until each caller has its error.
     answers: Vec<Duration>,
     /// From the cancel until the last instance has been dropped.
@@ -57,7 +59,14 @@ impl Drop for Witness {
 pub async fn run(rounds: usize) {
     start_table(
         &format!("{IN_FLIGHT} operations in flight. Times are in ms: the median, and p99"),
-        &["Stuck", "Other reads a second", "Each takes", "Cancel to answer", "Cancel to all gone"],
+        &[
+            "Stuck",
+            "Other reads a second",
+            "Each takes",
+            "The longest",
+            "Cancel to answer",
+            "Cancel to all gone",
+        ],
     );
     let (runtime, cancels) = (Embedded::runtime(TFBOX), rounds * CANCELS_IN_A_ROUND);
     for (name, guest, stuck) in CASES {
@@ -67,8 +76,13 @@ pub async fn run(rounds: usize) {
         }
         let rate = times.reads.len() as f64 / (SPAN.as_secs_f64() * cancels as f64);
         let others = match stuck {
-            IN_FLIGHT => "|".into(),
-            _ => format!("{} | {}", rounded(rate), Samples::milliseconds(times.reads).with_tail()),
+            IN_FLIGHT => "| |".into(),
+            _ => format!(
+                "{} | {} | {}",
+                rounded(rate),
+                Samples::milliseconds(times.reads).with_tail(),
+                times.longest.as_millis()
+            ),
         };
         let [answers, all_gone] =
             [times.answers, times.all_gone].map(|it| Samples::milliseconds(it).with_tail());
@@ -86,20 +100,26 @@ async fn crowd(runtime: &Runtime, guest: &str, stuck: usize, times: &mut Times) 
 
     let mut lanes = JoinSet::new();
     for guest in std::iter::repeat_n(Arc::new(sick), stuck) {
-        lanes.spawn(read_until_cancelled(guest));
+        lanes.spawn(async { (Duration::ZERO, read_until_cancelled(guest).await) });
     }
     if stuck > 0 {
         api.wait_for(stuck, "GET", "/misbehaving");
     }
     for guest in std::iter::repeat_n(Arc::new(healthy), IN_FLIGHT - stuck) {
-        lanes.spawn(read_until_cancelled(guest));
+        let started = Instant::now();
+        lanes.spawn(async move {
+            let (reads, answered) = read_until_cancelled(guest).await;
+            let unfinished = (answered - started).saturating_sub(reads.iter().sum());
+            (reads.iter().copied().fold(unfinished, Duration::max), (reads, answered))
+        });
     }
     std::thread::sleep(SPAN);
 
     let cancelled = Instant::now();
     run.cancel();
     drop(run);
-    for (reads, answered) in lanes.join_all().await {
+    for (longest, (reads, answered)) in lanes.join_all().await {
+        times.longest = times.longest.max(longest);
         times.reads.extend(reads);
         times.answers.push(answered - cancelled);
     }

@@ -90,10 +90,25 @@ async fn measure(
 
     // The first starts the instances, and reads the state.
     let before = batch().await;
+    let heap_before = heap_in_use();
     let (started, mut most) = (Instant::now(), before);
     for _ in 0..count / BATCH {
         most = most.max(batch().await);
     }
     let each = started.elapsed().as_secs_f64() * 1e6 / count as f64;
-    format!("{} µs, {} KiB", rounded(each), (most - before) / 1024)
+    // Freed memory that is still resident could hide a leak from the first of these.
+    let growth = (most - before).max(heap_in_use().saturating_sub(heap_before));
+    format!("{} µs, {} KiB", rounded(each), growth / 1024)
+}
+
+#[cfg(target_env = "gnu")]
+fn heap_in_use() -> u64 {
+    // SAFETY: it takes nothing, and returns plain numbers.
+    let heap = unsafe { libc::mallinfo2() };
+    (heap.uordblks + heap.hblkhd) as u64
+}
+
+#[cfg(not(target_env = "gnu"))]
+fn heap_in_use() -> u64 {
+    panic!("this benchmark needs glibc")
 }
