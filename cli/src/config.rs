@@ -15,7 +15,6 @@ use toml::de::{DeTable, DeValue, ValueDeserializer};
 
 use crate::address::Address;
 use crate::component::Component;
-
 use crate::oci::lock;
 
 pub const FILE_NAME: &str = "tfbox.toml";

@@ -17,8 +17,7 @@ const SECOND: Duration = Duration::from_secs(1);
 
 /// Gives `replies` to the first requests under `prefix`, and 200 to all others.
 fn answering(prefix: &str, replies: impl IntoIterator<Item = Reply>) -> Api {
-    let (api, mut replies) = (Api::start(), VecDeque::from_iter(replies));
-    api.on("*", "/", |_, _| Reply::empty(200));
+    let (api, mut replies) = (crate::willing_server(), VecDeque::from_iter(replies));
     api.on("*", prefix, move |_, _| replies.pop_front().unwrap_or_else(|| Reply::empty(200)));
     api
 }

@@ -79,26 +79,30 @@ pub fn measure(work: &Work, rounds: usize) -> Vec<Comparison> {
 
 pub fn print(comparisons: &[Comparison], engine: Engine, rounds: usize) {
     println!("\nUnder {}: the median of {rounds} rounds, and their range.", engine.name());
-    for measure @ (name, unit, _) in [WALL, CPU, MEMORY] {
-        let mut columns = vec!["Work", "Native", "tfbox", "tfbox / native"];
-        match name {
-            _ if name == WALL.0 => columns.extend(["Floor", "tfbox / floor"]),
-            _ if name == CPU.0 => columns.push("The engine, under tfbox"),
-            _ => {}
-        }
-        start_table(&format!("{name}, in {unit}"), &columns);
-        for it in comparisons {
-            let cell = |side| it.samples(side, measure).with_range();
-            let ratio = |to| format!("{:.2}", it.ratio(measure, Side::Tfbox, to));
-            let mut cells = vec![cell(Side::Native), cell(Side::Tfbox), ratio(Side::Native)];
-            match name {
-                _ if name == WALL.0 => cells.extend([cell(Side::Floor), ratio(Side::Floor)]),
-                _ if name == CPU.0 => {
-                    cells.push(rounded(it.samples(Side::Tfbox, ENGINE_CPU).median()));
-                }
-                _ => {}
-            }
-            println!("| {} | {} |", it.name, cells.join(" | "));
-        }
+    table(comparisons, WALL, &["Floor", "tfbox / floor"], |it| {
+        let ratio = it.ratio(WALL, Side::Tfbox, Side::Floor);
+        vec![it.samples(Side::Floor, WALL).with_range(), format!("{ratio:.2}")]
+    });
+    table(comparisons, CPU, &["The engine, under tfbox"], |it| {
+        vec![rounded(it.samples(Side::Tfbox, ENGINE_CPU).median())]
+    });
+    table(comparisons, MEMORY, &[], |_| Vec::new());
+}
+
+/// tfbox beside the native provider, and then any further columns.
+fn table(
+    comparisons: &[Comparison],
+    measure @ (name, unit, _): Measure,
+    more_columns: &[&str],
+    more_cells: fn(&Comparison) -> Vec<String>,
+) {
+    let columns = [&["Work", "Native", "tfbox", "tfbox / native"], more_columns].concat();
+    start_table(&format!("{name}, in {unit}"), &columns);
+    for it in comparisons {
+        let cell = |side| it.samples(side, measure).with_range();
+        let ratio = it.ratio(measure, Side::Tfbox, Side::Native);
+        let mut cells = vec![cell(Side::Native), cell(Side::Tfbox), format!("{ratio:.2}")];
+        cells.extend(more_cells(it));
+        println!("| {} | {} |", it.name, cells.join(" | "));
     }
 }

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-
+use anyhow::{Result, anyhow, bail, ensure};
 use serde::Deserialize;
 use serde_json::json;
 use tfbox_runtime::{Provider, text};
@@ -85,9 +84,11 @@ pub fn component(manifest: &[u8]) -> Result<(Digest, u64)> {
         "{FOREIGN}: its layer is {}, not {LAYER}",
         text::line(&layer.media_type, 100)
     );
-    let size = Some(layer.size).filter(|size| *size <= LARGEST_FILE);
-    Ok((
-        layer.digest.clone().try_into().map_err(|problem| anyhow!("{FOREIGN}: {problem}"))?,
-        size.context("it is larger than 1 GiB, the most that a component may be")?,
-    ))
+    let digest =
+        layer.digest.clone().try_into().map_err(|problem| anyhow!("{FOREIGN}: {problem}"))?;
+    ensure!(
+        layer.size <= LARGEST_FILE,
+        "it is larger than 1 GiB, the most that a component may be"
+    );
+    Ok((digest, layer.size))
 }

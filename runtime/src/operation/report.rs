@@ -75,10 +75,10 @@ impl Operation {
     }
 
     pub(crate) fn over_limit(&self, setting: &str, what: &str) -> Error {
-        let name = &self.scope.name;
+        let (name, table) = (&self.scope.name, self.scope.table());
         let detail = format!(
             "It was stopped while {}. {what}\n\nIf the work is really that large, raise {setting} in \
-             [providers.{name}] of tfbox.toml.",
+             {table}.",
             self.label
         );
         Error::new(ErrorKind::Limit, format!("Provider {name} passed a limit"), detail)

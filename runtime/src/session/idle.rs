@@ -42,14 +42,18 @@ impl Idle {
         self.instances.lock().pop()
     }
 
-    /// Waits up to `patience` for a busy instance to come back.
+    /// Waits `patience` for a busy instance to come back, and again while no thread is to spare.
     pub(super) async fn claim(&self, component: &Component, patience: Duration) -> Claim<'_> {
         let turn = async {
             if patience < LEAST_PATIENCE {
                 return None;
             }
             let asked = Instant::now();
-            while component.is_saturated_for(patience).await && asked.elapsed() < LONGEST_DEFERRAL {
+            loop {
+                let is_saturated = component.is_saturated_for(patience).await;
+                if !is_saturated || asked.elapsed() >= LONGEST_DEFERRAL {
+                    break;
+                }
             }
             Some(self.starting.lock().await)
         };

@@ -1,7 +1,6 @@
+use http::Uri;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-
-use http::Uri;
 
 use super::*;
 use crate::policy::Policy;
