@@ -84,15 +84,13 @@ pub async fn check_state(providers: &[Loaded], backend: &Backend) -> Result<Opti
 }
 
 fn check_preserved(entry: &Sandboxed, provider: &Provider, state: &State) -> Result<()> {
-    for resource in state
-        .managed()
-        .filter(|resource| resource.source().is_some_and(|it| it.meets(&entry.source)))
-    {
+    for resource in state.managed() {
         let Some(schema) = provider.schema().resource_schemas.get(&resource.type_name) else {
             continue;
         };
         let ty = schema.block.implied_type();
-        for instance in &resource.instances {
+        let is_ours = |it: &&_| resource.source(it).is_some_and(|it| it.meets(&entry.source));
+        for instance in resource.instances.iter().filter(is_ours) {
             let problem = match instance.schema_version.cmp(&schema.version) {
                 std::cmp::Ordering::Less => None,
                 std::cmp::Ordering::Equal => stranger(&instance.attributes, &ty)

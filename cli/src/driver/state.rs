@@ -32,6 +32,8 @@ pub struct Resource {
 #[serde(default)]
 pub struct Instance {
     index_key: Option<Value>,
+    /// In place of the resource's, if the provider has OpenTofu's `for_each`.
+    provider: Option<String>,
     pub deposed: Option<String>,
     pub schema_version: i64,
     pub attributes: Value,
@@ -85,10 +87,11 @@ impl Resource {
         self.mode == "managed"
     }
 
-    /// State names its provider as `provider["ADDRESS"].alias`.
-    pub fn source(&self) -> Option<Address> {
+    /// State names a provider as `provider["ADDRESS"].alias["KEY"]`.
+    pub fn source(&self, instance: &Instance) -> Option<Address> {
+        let provider = instance.provider.as_ref().unwrap_or(&self.provider);
         let address: Address =
-            self.provider.split("provider[\"").nth(1)?.split('"').next()?.parse().ok()?;
+            provider.split("provider[\"").nth(1)?.split('"').next()?.parse().ok()?;
         // OpenTofu takes over state that names Terraform's registry.
         Some(address.short())
     }

@@ -45,10 +45,11 @@ impl Graph {
     fn new(state: &State, sandboxed: &[Address]) -> Self {
         let mut graph = Self::default();
         for resource in state.managed() {
-            let source = resource.source();
-            let is_sandboxed = source.is_some_and(|it| sandboxed.iter().any(|ours| it.meets(ours)));
             // A deposed object is deleted last already.
             for instance in resource.instances.iter().filter(|it| it.deposed.is_none()) {
+                let source = resource.source(instance);
+                let is_sandboxed =
+                    source.is_some_and(|it| sandboxed.iter().any(|ours| it.meets(ours)));
                 let object = ObjectId::in_state(&resource.type_name, &instance.attributes);
                 let position = graph.nodes.len();
                 graph.by_object.entry(object.clone()).or_default().push(position);
