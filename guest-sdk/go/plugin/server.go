@@ -32,7 +32,6 @@ func Find(ctx context.Context, server any) *Provider {
 			continue
 		}
 		entry := services.MapIndex(name)
-		isInterface := func(t reflect.Type) bool { return t.Kind() == reflect.Interface }
 		provider := &Provider{ctx, fieldOfKind(entry, isInterface), map[string]reflect.Value{}}
 		for methods := fieldOfKind(entry, isMapOfPointers).MapRange(); methods.Next(); {
 			provider.handlers[methods.Key().String()] = methods.Value().Elem().FieldByName("Handler")
@@ -42,6 +41,8 @@ func Find(ctx context.Context, server any) *Provider {
 	}
 	panic("this program serves no provider on plugin protocol 5 or 6")
 }
+
+func isInterface(t reflect.Type) bool { return t.Kind() == reflect.Interface }
 
 func isMapOfPointers(t reflect.Type) bool {
 	return t.Kind() == reflect.Map && t.Key().Kind() == reflect.String && t.Elem().Kind() == reflect.Pointer
@@ -55,13 +56,6 @@ func fieldOfKind(pointer reflect.Value, fits func(reflect.Type) bool) reflect.Va
 		}
 	}
 	panic("tfbox doesn't know this version of google.golang.org/grpc")
-}
-
-// warmUp does what an engine does first. An SDK says whether it needs the whole schema call.
-func (p *Provider) warmUp() {
-	if !p.call("GetMetadata", nil).flag("ServerCapabilities", "GetProviderSchemaOptional") {
-		p.call("GetProviderSchema", nil)
-	}
 }
 
 // failure is the response to a call that gave none.
