@@ -20,6 +20,10 @@ const attempts = 4
 type client struct {
 	api.Client
 	pause time.Duration
+	// creates is "post", "put_name" or "put_collection".
+	creates string
+	// readsByPost also makes a refresh take any error for "gone".
+	readsByPost bool
 }
 
 func configure(d *schema.ResourceData) (any, error) {
@@ -27,7 +31,12 @@ func configure(d *schema.ResourceData) (any, error) {
 	timeout, badTimeout := time.ParseDuration(d.Get("timeout").(string))
 	transport, badTransport := newTransport(d)
 	httpClient := &http.Client{Transport: transport, Timeout: timeout}
-	configured := &client{api.Client{URL: d.Get("url").(string), HTTP: httpClient}, pause}
+	configured := &client{
+		Client:      api.Client{URL: d.Get("url").(string), HTTP: httpClient},
+		pause:       pause,
+		creates:     d.Get("creates").(string),
+		readsByPost: d.Get("reads") == "post",
+	}
 	return configured, errors.Join(badPause, badTimeout, badTransport)
 }
 

@@ -22,6 +22,8 @@ func provider() *schema.Provider {
 			"key":      {Type: schema.TypeString, Optional: true, Sensitive: true},
 			"proxy":    {Type: schema.TypeString, Optional: true},
 			"socket":   {Type: schema.TypeString, Optional: true},
+			"creates":  {Type: schema.TypeString, Optional: true, Default: "post"},
+			"reads":    {Type: schema.TypeString, Optional: true, Default: "get"},
 		},
 		ResourcesMap: map[string]*schema.Resource{
 			"legacy_thing": thing(),

@@ -79,14 +79,13 @@ func create(d *schema.ResourceData, meta any) error {
 			return errors.Join(err, errors.New("it may exist already"))
 		}
 	}
-	if err := c.call("POST", "/objects", object, &object); err != nil {
+	if err := send(c, d, object); err != nil {
 		return err
 	}
-	d.SetId(object.ID)
-	log.Printf("[INFO] the server named it %s", object.ID)
+	log.Printf("[INFO] the server named it %s", d.Id())
 	for {
 		var found api.Object
-		if err := c.call("GET", path(d), nil, &found); err != nil {
+		if err := fetch(c, d, &found); err != nil {
 			return err
 		}
 		if !found.Pending {
@@ -96,10 +95,39 @@ func create(d *schema.ResourceData, meta any) error {
 	}
 }
 
+// send makes the object and sets its id.
+func send(c *client, d *schema.ResourceData, object api.Object) (err error) {
+	switch c.creates {
+	case "post":
+		err = c.call("POST", "/objects", object, &object)
+	case "put_collection":
+		err = c.call("PUT", "/objects", object, &object)
+	case "put_name":
+		// Before the write, as many providers do, so that even a refused create returns an id.
+		object.ID = object.Name
+		d.SetId(object.ID)
+		return c.call("PUT", path(d), object, nil)
+	default:
+		err = fmt.Errorf("%q is no way to create", c.creates)
+	}
+	if err == nil {
+		d.SetId(object.ID)
+	}
+	return err
+}
+
+func fetch(c *client, d *schema.ResourceData, object *api.Object) error {
+	if c.readsByPost {
+		return c.call("POST", "/read"+path(d), nil, object)
+	}
+	return c.call("GET", path(d), nil, object)
+}
+
 func read(d *schema.ResourceData, meta any) error {
 	var object api.Object
-	err := meta.(*client).call("GET", path(d), nil, &object)
-	if errors.Is(err, api.ErrGone) {
+	c := meta.(*client)
+	err := fetch(c, d, &object)
+	if errors.Is(err, api.ErrGone) || err != nil && c.readsByPost {
 		d.SetId("")
 		return nil
 	} else if err != nil {

@@ -14,7 +14,7 @@ import (
 // ErrGone is a 404.
 var ErrGone = errors.New("no such object")
 
-// Object is what both providers manage.
+// Object is what the providers manage.
 type Object struct {
 	ID     string            `json:"id,omitempty"`
 	Name   string            `json:"name"`
