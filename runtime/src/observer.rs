@@ -6,6 +6,9 @@ use tfbox_value::Value;
 use crate::catalog;
 use crate::contract::Diagnostic;
 
+/// How the summary starts of the error that ends a delete whose object is in use.
+pub const STILL_IN_USE: &str = "Still in use";
+
 /// Is told of each change that a [`Provider`](crate::Provider) plans and applies.
 pub trait Observer: Send + Sync + 'static {
     /// A plan has found a change. The engine gets the answer, with these diagnostics added, only
@@ -15,6 +18,17 @@ pub trait Observer: Send + Sync + 'static {
     /// A create, an update or a delete has ended. A replacement is two of these.
     fn applied(&self, object: &ObjectId, action: Action, outcome: Outcome) {
         let _ = (object, action, outcome);
+    }
+
+    /// A create has left this object in state, whether or not it finished.
+    fn created(&self, object: &ObjectId) {
+        let _ = object;
+    }
+
+    /// A delete is about to start. If it must not, this returns what to tell the user.
+    fn forbids_delete(&self, object: &ObjectId) -> Option<String> {
+        let _ = object;
+        None
     }
 
     /// The server has refused a delete because something uses the object. If waiting can't help,

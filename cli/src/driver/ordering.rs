@@ -3,7 +3,7 @@
 //! The engine deletes a removed instance first, unless state marks it `create_before_destroy`. So
 //! tfbox sets that flag, plans again, and applies the plan if it holds nothing new.
 
-mod arguments;
+pub mod arguments;
 mod flags;
 pub mod graph;
 mod plan;

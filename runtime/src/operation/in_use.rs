@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::{Operation, Verb};
 use crate::contract::bindings::tfbox::provider::host::Outlook;
-use crate::observer::{ObjectId, Observer};
+use crate::observer::{ObjectId, Observer, STILL_IN_USE};
 use crate::{Error, ErrorKind, text};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
@@ -74,7 +74,7 @@ impl Operation {
     async fn stay_in_use(&self, by: &str, advice: &str) {
         let detail =
             format!("The server refused, and the object stays in state:\n  {by}\n\n{advice}");
-        self.fail(Error::new(ErrorKind::InUse, format!("Still in use: {}", self.label), detail));
+        self.fail(Error::new(ErrorKind::InUse, format!("{STILL_IN_USE}: {}", self.label), detail));
         std::future::pending().await
     }
 
