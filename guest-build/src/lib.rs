@@ -8,7 +8,8 @@ const WASIP2: &str = "wasm32-wasip2";
 const BARE: &str = "wasm32-unknown-unknown";
 
 /// What every guest is built from, besides its own folder.
-const SHARED_SOURCES: [&str; 5] = ["Cargo.lock", "Cargo.toml", "guest-sdk", "value", "wit"];
+const SHARED_SOURCES: [&str; 6] =
+    ["Cargo.lock", "Cargo.toml", "content", "guest-sdk", "value", "wit"];
 
 /// Runs `cargo build` with `arguments` for WebAssembly, and returns the folder that holds the
 /// result. `sources` is the guests' folder, from the workspace's root, which is the caller's

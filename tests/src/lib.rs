@@ -9,6 +9,7 @@ mod api;
 pub mod arm;
 pub mod aws;
 mod backend;
+mod coding;
 mod embedded;
 mod engine;
 mod engine_process;
@@ -29,6 +30,7 @@ use std::time::{Duration, Instant};
 
 pub use api::{Api, Authority, KeyPair, Reply, Request, Store};
 pub use backend::HttpBackend;
+pub use coding::compress;
 pub use embedded::{Embedded, NoState};
 pub use engine::Engine;
 pub use engine_process::EngineProcess;

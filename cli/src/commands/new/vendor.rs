@@ -6,14 +6,16 @@ use anyhow::{Context, Result};
 use include_dir::{Dir, include_dir};
 use toml::{Table, Value};
 
-static SOURCES: [(&str, Dir<'_>); 5] = [
+static SOURCES: [(&str, Dir<'_>); 6] = [
+    ("content/src", include_dir!("$CARGO_MANIFEST_DIR/../content/src")),
     ("guest-sdk/src", include_dir!("$CARGO_MANIFEST_DIR/../guest-sdk/src")),
     ("guest-sdk/examples", include_dir!("$CARGO_MANIFEST_DIR/../guest-sdk/examples")),
     ("guest-sdk/derive/src", include_dir!("$CARGO_MANIFEST_DIR/../guest-sdk/derive/src")),
     ("value/src", include_dir!("$CARGO_MANIFEST_DIR/../value/src")),
     ("wit", include_dir!("$CARGO_MANIFEST_DIR/../wit")),
 ];
-const MANIFESTS: [(&str, &str); 3] = [
+const MANIFESTS: [(&str, &str); 4] = [
+    ("content", include_str!("../../../../content/Cargo.toml")),
     ("guest-sdk", include_str!("../../../../guest-sdk/Cargo.toml")),
     ("guest-sdk/derive", include_str!("../../../../guest-sdk/derive/Cargo.toml")),
     ("value", include_str!("../../../../value/Cargo.toml")),
