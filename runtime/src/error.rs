@@ -39,6 +39,12 @@ pub enum ErrorKind {
     Refused,
     /// An earlier write may have made this object already.
     InDoubt,
+    /// The provider's answer can't be believed, since the host refused it something.
+    Denied,
+    /// The provider reported success, but a write was redirected and didn't arrive.
+    Redirected,
+    /// A create made an object that a read can't find.
+    Unreadable,
     /// A delete was refused, and waiting can't free the object.
     InUse,
     /// The host or its machine failed.

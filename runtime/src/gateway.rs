@@ -7,8 +7,10 @@ mod allow;
 mod authorize;
 mod budget;
 mod connect;
+mod content;
 mod departure;
 mod failure;
+mod family;
 mod nature;
 mod once;
 mod own;
@@ -19,6 +21,7 @@ mod retry;
 mod throttling;
 mod tls;
 mod wire;
+mod witness;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -30,11 +33,11 @@ pub(crate) use budget::Budget;
 pub(crate) use own::{send_nearby, send_own};
 pub(crate) use retry::CoolDowns;
 
-use crate::Error;
 use crate::contract::bindings::tfbox::provider::host::Outlook;
 use crate::credentials::Keeper;
 use crate::operation::Operation;
 use crate::policy::{Policy, RequestRule};
+use crate::{Error, text};
 use authorize::Authority;
 use connect::Connector;
 use failure::Failure;
@@ -71,7 +74,14 @@ pub(crate) async fn send(
     };
     match reply {
         Ok(reply) => Ok(reply.map(|body| Full::new(body).map_err(Into::into).boxed_unsync())),
-        Err(failure) => Err(failure.report(operation)),
+        Err(failure) => {
+            let last_straw = failure.last_straw(operation);
+            let code = failure.report(operation);
+            if let Some(error) = last_straw {
+                operation.stop_at(error).await;
+            }
+            Err(code)
+        }
     }
 }
 
@@ -91,10 +101,12 @@ async fn pass(
         .collect(body, None, |_| Failure::Invalid("its body was not finished"))
         .await
         .map_err(Failure::before_sending)?;
-    allow::check(operation, &request)?;
-    let is_aws = authorize::is_aws(operation, &request);
-    request.is_write = nature::is_write(&request, &operation.scope.rules().reads, is_aws);
-    nature::check_read_only(operation, &request)?;
+    request.is_aws = authorize::is_aws(operation, &request);
+    request.is_write = nature::is_write(&request, &operation.scope.rules().reads);
+    request.is_read_by_rule = !request.is_write && nature::is_write(&request, &[]);
+    allow::check(operation, &request)
+        .and_then(|()| nature::check_read_only(operation, &request))
+        .inspect_err(|_| operation.trail.lock().denied(&request.method, request.is_write))?;
     if request.is_write {
         unless_stopping(operation, take_locks(operation, &request)).await??;
         once::prepare(operation, &mut request);
@@ -127,8 +139,7 @@ async fn pass(
         if let Some(reply) =
             outcome.as_ref().ok().filter(|it| wire::is_blocked(operation, &request, it))
         {
-            let body = String::from_utf8_lossy(&reply.body()[..reply.body().len().min(4000)]);
-            let words = body.split_whitespace().collect::<Vec<_>>().join(" ");
+            let words = text::flowed(&content::text(reply), 4000);
             let reason = format!("{} answered {} {words}", request.summary, reply.status());
             unless_stopping(operation, operation.still_in_use(&reason, Outlook::Unknown)).await?;
             operation.trail.lock().requested(&request.summary);

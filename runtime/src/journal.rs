@@ -15,7 +15,7 @@ mod snapshot;
 use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use futures_util::future::BoxFuture;
 use sha2::{Digest, Sha256};
@@ -54,6 +54,8 @@ pub struct Journal(Arc<Inner>);
 struct Inner {
     folder: PathBuf,
     state: Box<dyn StateReader>,
+    /// The command that lists and settles its entries.
+    command: OnceLock<String>,
     /// The state, if it was at hand before the engine started. It saves reading it again.
     state_at_start: Mutex<Option<Vec<Held>>>,
     /// The type and id of each object that this run has imported.
@@ -89,10 +91,24 @@ impl Journal {
         Self(Arc::new(Inner {
             folder: root.join(hex::encode(&Sha256::digest(state_name)[..16])),
             state: Box::new(state),
+            command: OnceLock::new(),
             state_at_start: Mutex::default(),
             imported: Mutex::default(),
             open: OnceCell::new(),
         }))
+    }
+
+    /// Names the command that errors tell the user to run, if plain `tfbox recover` would open
+    /// another journal. Only the first call counts.
+    #[must_use]
+    pub fn settled_by(self, command: &str) -> Self {
+        self.0.command.get_or_init(|| command.into());
+        self
+    }
+
+    /// The command that lists and settles this journal's entries.
+    pub fn command(&self) -> &str {
+        self.0.command.get().map_or("tfbox recover", String::as_str)
     }
 
     /// This journal's own folder, which may not exist yet.

@@ -1,9 +1,12 @@
 //! One call into a provider, which owns its deadline, its locks and the record of what it did.
 
 mod denial;
+mod evidence;
 mod in_use;
 mod label;
+mod last_reply;
 mod log;
+mod redirects;
 mod report;
 mod shared;
 mod supervision;
@@ -17,9 +20,12 @@ use tfbox_value::schema::Block;
 use tokio::sync::{OwnedMutexGuard, SetOnce};
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use evidence::{Exchange, MAX_TEXT, Ownership, Role};
 pub(crate) use in_use::Deleting;
 pub(crate) use label::{Deadline, Label, Verb};
+pub(crate) use last_reply::LastReply;
 pub(crate) use log::log_level;
+pub(crate) use redirects::Redirect;
 pub(crate) use shared::SharedStore;
 pub(crate) use trail::{Chain, Fate, Trail, Write};
 
@@ -144,8 +150,10 @@ impl Operation {
         }
         let mut trail = self.trail.lock();
         // While a create is replayed, its object is not yet known to be free for the taking.
-        let is_worth_recording =
-            self.label.verb == Verb::Create && trail.owns_an_object() && !trail.was_replayed;
+        let ownership = trail.ownership(&so_far);
+        let is_worth_recording = self.label.verb == Verb::Create
+            && ownership >= Ownership::Unproven
+            && !trail.was_replayed;
         if let Some(recording) =
             self.recording.get().filter(|_| is_worth_recording && !self.ended.is_cancelled())
         {
@@ -153,7 +161,7 @@ impl Operation {
             if trail.checkpoint_bytes > self.scope.policy.limits.value {
                 return Err("this operation's checkpoints together are over limits.value".into());
             }
-            recording.made(&so_far, false);
+            recording.made(&so_far, false, ownership);
         }
         trail.checkpoint = Some(so_far);
         Ok(())

@@ -1,3 +1,5 @@
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -14,7 +16,7 @@ use crate::observer::Observer;
 use crate::operation::Verb;
 use crate::policy::{Policy, Rules};
 use crate::sandbox::Component;
-use crate::session::{Pool, refusal};
+use crate::session::{Pool, ReadBacks, refusal};
 use crate::sync::Mutex;
 use crate::{Error, ErrorKind, Run, Runtime, Session};
 
@@ -28,6 +30,7 @@ pub(crate) struct Loaded {
     manifest: Manifest,
     /// Holds the instance that gave the schema, until a session takes it over.
     pub(crate) described_by: Arc<Pool>,
+    is_used: AtomicBool,
 }
 
 /// What all of a provider's operations share.
@@ -44,6 +47,7 @@ pub(crate) struct Scope {
     /// Those in its configurations and its latest requests.
     pub(crate) secrets: GuestSecrets,
     pub(crate) usage: Mutex<Usage>,
+    pub(crate) read_backs: ReadBacks,
     /// Held by the one write that may run, for a provider with `serial_writes`.
     pub(crate) write_turn: Arc<tokio::sync::Mutex<()>>,
     traits: OnceLock<Traits>,
@@ -106,6 +110,7 @@ impl Provider {
             run: run.clone(),
             secrets: GuestSecrets::default(),
             usage: Mutex::default(),
+            read_backs: ReadBacks::default(),
             write_turn: Arc::default(),
             traits: OnceLock::new(),
         });
@@ -139,7 +144,8 @@ impl Provider {
             wind_down: capabilities.wind_down,
             start_time,
         });
-        Ok(Self(Arc::new(Loaded { scope, catalog, manifest, described_by: pool }), None))
+        let loaded = Loaded { scope, catalog, manifest, described_by: pool, is_used: false.into() };
+        Ok(Self(Arc::new(loaded), None))
     }
 
     /// The same provider, whose sessions tell `observer` of their changes.
@@ -150,6 +156,16 @@ impl Provider {
     /// The name that it was loaded under.
     pub fn name(&self) -> &str {
         &self.0.scope.name
+    }
+
+    /// The SHA-256 of its component, in hex.
+    pub fn digest(&self) -> &str {
+        &self.0.scope.component.digest
+    }
+
+    /// Whether a session has been started.
+    pub fn is_used(&self) -> bool {
+        self.0.is_used.load(Relaxed)
     }
 
     /// What it says about itself. The text is the provider's: see [`crate::text`].
@@ -192,6 +208,7 @@ impl Provider {
 
     /// Starts a session. Each `provider` block needs its own.
     pub fn session(&self) -> Session {
+        self.0.is_used.store(true, Relaxed);
         Session::new(self.clone())
     }
 }

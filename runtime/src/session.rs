@@ -1,7 +1,10 @@
 //! A provider's operations, as callers see them.
 
 mod apply;
+mod confirm;
+mod ending;
 mod idle;
+mod judge;
 mod optional;
 mod pool;
 mod recovery;
@@ -11,6 +14,7 @@ pub(crate) mod timeouts;
 use std::sync::Arc;
 
 pub use apply::ApplyError;
+pub(crate) use confirm::ReadBacks;
 pub(crate) use pool::{Pool, refusal};
 
 use crate::catalog::{self, Catalog, Fault, Unknowns};

@@ -31,6 +31,11 @@ pub fn line(text: &str, limit: usize) -> String {
     line
 }
 
+/// The first `limit` bytes of `text`, with each run of white space made one space.
+pub(crate) fn flowed(text: &str, limit: usize) -> String {
+    text[..text.floor_char_boundary(limit)].split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 /// Like [`line`], but keeps line breaks. The engine may wrap the text anywhere, so it can't hold
 /// the prefix of tfbox's own lines at all.
 pub(crate) fn paragraphs(text: &str, limit: usize) -> String {

@@ -1,6 +1,7 @@
+use std::collections::BTreeSet;
 use std::io::{IsTerminal, stdin};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::json;
 use tfbox_runtime::journal::{Journal, Pending, Verdict};
 use tfbox_runtime::text;
@@ -13,11 +14,15 @@ use crate::say;
 ///
 /// On a terminal it asks about each. It works on the current backend and workspace.
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("verdict").args(["id", "absent"]).requires("entry"))]
+#[command(group = clap::ArgGroup::new("which").args(["entries", "all"]).requires("verdict"))]
+#[command(group = clap::ArgGroup::new("verdict").args(["id", "absent"]).requires("which"))]
 pub struct Recover {
-    /// The entry to settle
-    #[arg(requires = "verdict")]
-    entry: Option<String>,
+    /// The entries to settle
+    #[arg(value_name = "ENTRY")]
+    entries: Vec<String>,
+    /// Settle every entry that is in doubt
+    #[arg(long, conflicts_with = "id")]
+    all: bool,
     /// The create happened, and this is the object's id: the next apply takes it over
     #[arg(long)]
     id: Option<String>,
@@ -25,11 +30,20 @@ pub struct Recover {
     #[arg(long)]
     absent: bool,
     /// List as JSON, and change nothing
-    #[arg(long, conflicts_with = "entry")]
+    #[arg(long, conflicts_with = "which")]
     json: bool,
     /// The state file, for runs that were given -state
     #[arg(long, value_name = "FILE")]
     state: Option<String>,
+    /// The workspace, if it isn't the selected one
+    #[arg(long, value_name = "NAME")]
+    workspace: Option<String>,
+    /// A variable that OpenTofu needs to read state, as for a backend or for encryption
+    #[arg(long, value_name = "NAME=VALUE")]
+    var: Vec<String>,
+    /// A file of such variables
+    #[arg(long, value_name = "FILE")]
+    var_file: Vec<String>,
 }
 
 impl Recover {
@@ -37,12 +51,13 @@ impl Recover {
         let engine = Engine::find(Config::find(invocation.folder())?.as_ref())?;
         crate::driver::plain::wait_for_earlier_runs().await?;
         let journal = Backend::of(invocation, &engine)?.journal()?;
-        if let Some(entry) = &self.entry {
+        if !self.entries.is_empty() {
+            let entries = BTreeSet::from_iter(self.entries.iter().map(|entry| entry.trim()));
             let id = self.id.map(|id| id.trim().to_owned());
-            anyhow::ensure!(id.as_deref() != Some(""), "--id is empty");
-            return settle(&journal, entry, id.map_or(Verdict::Absent, Verdict::Created))
-                .await
-                .map(|()| 0);
+            ensure!(id.as_deref() != Some(""), "--id is empty");
+            ensure!(id.is_none() || entries.len() == 1, "--id names one object, so give one entry");
+            let verdict = id.map_or(Verdict::Absent, Verdict::Created);
+            return settle(&journal, &Vec::from_iter(entries), verdict).await.map(|()| 0);
         }
         let (in_doubt, recoverable): (Vec<_>, Vec<_>) =
             journal.list().await?.into_iter().partition(|entry| entry.in_doubt);
@@ -52,6 +67,12 @@ impl Recover {
                 json!({ "format_version": 1, "in_doubt": in_doubt, "recoverable": recoverable })
             ))?;
             return Ok(0);
+        }
+        if self.all && !in_doubt.is_empty() {
+            // Nothing else will say again what they were.
+            in_doubt.iter().try_for_each(|entry| say::result(describe(entry)))?;
+            let entries = Vec::from_iter(in_doubt.iter().map(|entry| &*entry.entry));
+            return settle(&journal, &entries, Verdict::Absent).await.map(|()| 0);
         }
         for entry in &recoverable {
             say::result(format_args!(
@@ -70,7 +91,7 @@ impl Recover {
             if stdin().is_terminal() {
                 ask(&journal, entry).await?;
             } else {
-                say::result(commands(entry, invocation))?;
+                say::result(commands(&journal, entry))?;
             }
         }
         Ok(0)
@@ -83,14 +104,15 @@ fn describe(entry: &Pending) -> String {
     format!("{}\n  {}", text::line(&head, 400), text::line(&entry.request, 400))
 }
 
-fn commands(entry: &Pending, invocation: &Invocation) -> String {
-    let command = format!("{} {}", invocation.recover_command(), text::line(&entry.entry, 80));
-    match entry.is_create {
+fn commands(journal: &Journal, entry: &Pending) -> String {
+    let command = format!("{} {}", journal.command(), text::line(&entry.entry, 80));
+    let choices = match entry.is_create {
         true => Verdict::choices(&command),
         false => {
-            format!("  {command} --absent   # forget it; the next plan reads the object anyway")
+            format!("The next plan reads the object anyway. To forget this:\n  {command} --absent")
         }
-    }
+    };
+    format!("  {}", choices.replace('\n', "\n  "))
 }
 
 async fn ask(journal: &Journal, entry: &Pending) -> Result<()> {
@@ -109,7 +131,7 @@ async fn ask(journal: &Journal, entry: &Pending) -> Result<()> {
             },
             _ => continue,
         };
-        match settle(journal, &entry.entry, verdict).await {
+        match settle(journal, &[&entry.entry], verdict).await {
             Ok(()) => return Ok(()),
             Err(refusal) => say::error(refusal),
         }
@@ -124,13 +146,13 @@ fn answer(question: &str) -> Result<String> {
     Ok(line.trim().into())
 }
 
-async fn settle(journal: &Journal, entry: &str, verdict: Verdict) -> Result<()> {
+async fn settle(journal: &Journal, entries: &[&str], verdict: Verdict) -> Result<()> {
     let outcome = if verdict == Verdict::Absent {
         "it is forgotten"
     } else {
         "the next apply reads that object and takes it over"
     };
-    journal.settle(entry.trim(), verdict).await?;
-    say::note(format_args!("settled {entry}: {outcome}"));
+    journal.settle(entries, verdict).await?;
+    entries.iter().for_each(|entry| say::note(format_args!("settled {entry}: {outcome}")));
     Ok(())
 }

@@ -95,17 +95,6 @@ impl Invocation {
         }
     }
 
-    /// The command that opens the same journal as this one.
-    pub fn recover_command(&self) -> String {
-        let chdir = self.chdir.as_ref().map(|folder| format!("-chdir={}", folder.display()));
-        let state = self.option("state").last().map(|file| format!("--state={file}"));
-        let words: Vec<_> = [Some("tfbox".into()), chdir, Some("recover".into()), state]
-            .into_iter()
-            .flatten()
-            .collect();
-        shlex::try_join(words.iter().map(String::as_str)).unwrap_or_else(|_| words.join(" "))
-    }
-
     /// Whether a flag is given, as `-name` or `-name=true`. The last one counts.
     fn has_flag(&self, name: &str) -> bool {
         let flags = self

@@ -28,6 +28,10 @@ impl Recovery {
         Ok(Self { journal, copy })
     }
 
+    pub fn journal(&self) -> &Journal {
+        &self.journal
+    }
+
     /// Returns what earlier runs left.
     pub async fn before_engine(
         &mut self,
@@ -54,7 +58,10 @@ impl Recovery {
         match tokio::time::timeout(patience, self.journal.close(has_applied)).await {
             Ok(Ok(pending)) => return pending,
             Ok(Err(error)) => say::warning(error),
-            Err(_) => say::note("the state was slow to read. `tfbox recover` lists what it lacks."),
+            Err(_) => say::note(format_args!(
+                "the state was slow to read. `{}` lists what it lacks.",
+                self.journal.command()
+            )),
         }
         self.journal.in_doubt().unwrap_or_default()
     }

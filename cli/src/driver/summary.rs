@@ -1,9 +1,9 @@
 //! A run's last lines.
 
-use tfbox_runtime::journal::Pending;
+use tfbox_runtime::journal::{Journal, Pending};
 use tfbox_runtime::{Run, Usage};
 
-use super::{Invocation, Loaded};
+use super::Loaded;
 use crate::say;
 use crate::stop::Stop;
 
@@ -60,8 +60,8 @@ pub fn of_cancelled_run(stop: &Stop, was_applying: bool, has_natives: bool) {
 }
 
 /// What the journal holds and state doesn't.
-pub fn of_pending(pending: &[Pending], invocation: &Invocation) {
-    let recover = invocation.recover_command();
+pub fn of_pending(pending: &[Pending], journal: &Journal) {
+    let recover = journal.command();
     let lines = |in_doubt: bool| -> Vec<_> {
         let line = |entry: &Pending| {
             let id = entry

@@ -101,7 +101,16 @@ pub(crate) fn field<'a>(object: &'a [u8], name: &str) -> Option<&'a [u8]> {
 
 /// An object's `id`, if it has one that is known.
 pub(crate) fn id_of(object: &[u8]) -> Option<String> {
-    let id = field(object, "id")?;
+    text_of(object, "id")
+}
+
+/// What an API is likeliest to call the object by.
+pub(crate) fn name_of(object: &[u8]) -> Option<String> {
+    id_of(object).or_else(|| text_of(object, "name"))
+}
+
+fn text_of(object: &[u8], attribute: &str) -> Option<String> {
+    let id = field(object, attribute)?;
     match msgpack::decode(id, &Type::String).or_else(|_| msgpack::decode(id, &Type::Number)).ok()? {
         tfbox_value::Value::String(id) if !id.is_empty() => Some(id),
         tfbox_value::Value::Number(id) => Some(id.to_string()),

@@ -2,12 +2,13 @@
 //!
 //! They go only into the message on the wire, so whatever records a [`Request`] can't see them.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 
-use super::{Budget, Failure, Reply, Request};
+use super::{Budget, Failure, Reply, Request, content};
 use crate::credentials::{self, Issued, Keeper, Proof};
 use crate::operation::Operation;
 use crate::policy::credentials::Kind;
@@ -63,7 +64,7 @@ impl<'a> Authority<'a> {
 
     pub(super) fn add_to(&self, headers: &mut HeaderMap, request: &Request) -> Result<(), Failure> {
         if !self.0.is_empty() {
-            // An echo can't be found in a compressed reply.
+            // An echo can be found only in a reply that the host can read.
             headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
         }
         let mut signer = None;
@@ -91,24 +92,26 @@ impl<'a> Authority<'a> {
         budget: &Arc<Budget>,
         mut reply: Reply,
     ) -> Result<Reply, Failure> {
-        let is_coded = |name, plain: &str| {
-            let mut codings = reply.headers().get_all(name).iter();
-            codings
-                .any(|it| !it.is_empty() && !it.as_bytes().eq_ignore_ascii_case(plain.as_bytes()))
-        };
-        if !self.0.is_empty()
-            && !reply.body().is_empty()
-            && (is_coded(header::CONTENT_ENCODING, "identity")
-                || is_coded(header::TRANSFER_ENCODING, "chunked"))
-        {
-            return Err(Failure::Compressed);
-        }
         let mut known =
             Vec::from_iter(operation.scope.gateway.credentials.iter().flat_map(Keeper::recent));
         // A slow reply may come after many renewals.
         let forgotten =
             |(_, sent): &&(_, Arc<Issued>)| !known.iter().any(|it| Arc::ptr_eq(it, sent));
         known.extend(Vec::from_iter(self.0.iter().filter(forgotten).map(|(_, sent)| sent.clone())));
+        if known.is_empty() {
+            return Ok(reply);
+        }
+        match decompressed(&reply, operation.scope.policy.limits.body) {
+            Some(Cow::Owned(body))
+                if known.iter().any(|it| it.secrets.starred(&body).is_some()) =>
+            {
+                reply.headers_mut().remove(header::CONTENT_ENCODING);
+                reply.headers_mut().insert(header::CONTENT_LENGTH, body.len().into());
+                budget.replace(reply.body_mut(), body)?;
+            }
+            None if !self.0.is_empty() => return Err(Failure::Compressed),
+            _ => {}
+        }
         for Issued { secrets, .. } in known.iter().map(Arc::as_ref) {
             let names =
                 reply.headers().keys().filter(|name| secrets.starred(name.as_ref()).is_some());
@@ -145,6 +148,21 @@ impl<'a> Authority<'a> {
     }
 }
 
+/// `None` if the host can't undo every coding of the body.
+fn decompressed(reply: &Reply, limit: u64) -> Option<Cow<'_, [u8]>> {
+    let codings = |name| {
+        let values = reply.headers().get_all(name).iter();
+        values.map(|it| String::from_utf8_lossy(it.as_bytes())).collect::<Vec<_>>().join(",")
+    };
+    let transfer = codings(header::TRANSFER_ENCODING);
+    if !transfer.is_empty() && !transfer.eq_ignore_ascii_case("chunked") && !reply.body().is_empty()
+    {
+        return None;
+    }
+    let limit = limit.try_into().unwrap_or(usize::MAX);
+    tfbox_content::decompress(&codings(header::CONTENT_ENCODING), reply.body(), limit).ok()
+}
+
 async fn issued(
     operation: &Operation,
     request: &Request,
@@ -172,10 +190,9 @@ fn rejects(reply: &Reply, sent: &Issued) -> bool {
     match reply.status() {
         StatusCode::UNAUTHORIZED => true,
         StatusCode::BAD_REQUEST | StatusCode::FORBIDDEN if matches!(sent.proof, Proof::Aws(_)) => {
-            let code = reply.headers().get("x-amzn-errortype").map(HeaderValue::as_bytes);
-            code.into_iter().chain([&reply.body()[..]]).any(|text| {
-                AWS_EXPIRED.iter().any(|code| memchr::memmem::find(text, code.as_bytes()).is_some())
-            })
+            let code = content::header(reply, header::HeaderName::from_static("x-amzn-errortype"));
+            let texts = [code.into(), content::text(reply)];
+            texts.iter().any(|text| AWS_EXPIRED.iter().any(|code| text.contains(code)))
         }
         _ => false,
     }

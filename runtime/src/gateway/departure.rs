@@ -54,6 +54,8 @@ impl<'a> Departure<'a> {
             trail.writes.push(Write {
                 summary: request.summary.clone(),
                 digest: Some(request.digest),
+                endpoint: Some(request.endpoint),
+                own_key: request.own_key,
                 place,
                 fate: Fate::Waiting,
             });

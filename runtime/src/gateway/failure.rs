@@ -5,7 +5,10 @@ use wasmtime_wasi_http::Error as Code;
 
 use crate::operation::Operation;
 use crate::provider::Scope;
-use crate::text;
+use crate::{Error, text};
+
+/// Common HTTP clients try five times before they give up, and perhaps go on without.
+const MAX_DENIALS_OF_A_WRITE: u32 = 6;
 
 const OWN_BODY: &str = "the body of a request";
 
@@ -19,14 +22,14 @@ pub(super) enum Failure {
     Denied { asked: String, remedy: String },
     #[error("not sent, since {0}")]
     Invalid(&'static str),
-    /// It could repeat a write. This is what to tell the user.
+    /// It could repeat a write. If that was an earlier run's, this says how to settle it.
     #[error("not sent, since it could make a duplicate")]
-    Unsafe(String),
+    Unsafe(Option<String>),
     #[error("not sent: {0}")]
-    Host(crate::Error),
+    Host(Error),
     #[error("no credential for {origin}: {problem}")]
     Credential { origin: String, problem: String },
-    #[error("the reply was compressed unasked, and withheld since it could hide a credential")]
+    #[error("the reply was withheld, since it is compressed in a way that could hide a credential")]
     Compressed,
     #[error("held back, as the server asked")]
     Postponed,
@@ -80,6 +83,32 @@ impl Failure {
         matches!(self, Self::Tls { cause, .. } if super::tls::is_about_client_certificate(cause))
     }
 
+    /// The error to end the operation with, if the guest would only go on being refused.
+    pub(super) fn last_straw(&self, operation: &Operation) -> Option<Error> {
+        match self {
+            Self::Unsafe(_) => Some(operation.repeat_refused()),
+            Self::Denied { .. } => {
+                let denials = operation.trail.lock().denials_of_write;
+                (denials >= MAX_DENIALS_OF_A_WRITE).then(|| operation.denied_again_and_again())
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether the host, and not the network, kept the reply from the guest.
+    fn is_the_hosts_doing(&self) -> bool {
+        matches!(
+            self,
+            Self::Invalid(_)
+                | Self::Host(_)
+                | Self::Credential { .. }
+                | Self::Compressed
+                | Self::Limit { .. }
+                | Self::Tls { .. }
+                | Self::Slow(_)
+        )
+    }
+
     /// Records the failure for the user, and returns what the guest is told.
     pub(super) fn report(self, operation: &Operation) -> Code {
         self.record(operation);
@@ -87,7 +116,8 @@ impl Failure {
             operation.deny(asked, remedy);
         } else if let Some(note) = self.note(&text::line(&self.to_string(), 400), &operation.scope)
         {
-            operation.trail.lock().note(note);
+            let mut trail = operation.trail.lock();
+            if self.is_the_hosts_doing() { trail.refuse(note) } else { trail.note(note) }
         }
         self.into_code()
     }
@@ -105,7 +135,7 @@ impl Failure {
     fn note(&self, result: &str, scope: &Scope) -> Option<String> {
         let (name, table) = (&scope.name, scope.table());
         Some(match self {
-            Self::Unsafe(why) => why.clone(),
+            Self::Unsafe(why) => why.clone()?,
             Self::Host(error) => format!("a request was not sent. {error}"),
             Self::Credential { origin, problem } => format!(
                 "could not get the credential for {origin} in [[providers.{name}.credentials]]:\n  \

@@ -42,7 +42,11 @@ impl Request {
             && rule.form.iter().all(|(name, pattern)| all_match(self.fields(name), pattern))
     }
 
-    fn aws_actions(&self) -> Vec<String> {
+    pub(super) fn is_signed_for_aws(&self) -> bool {
+        self.header_values("authorization").iter().any(|value| value.starts_with("AWS4-"))
+    }
+
+    pub(super) fn aws_actions(&self) -> Vec<String> {
         let targets = self.header_values("x-amz-target").into_iter();
         let targets =
             targets.map(|target| target.rsplit('.').next().unwrap_or_default().to_owned());
@@ -50,8 +54,7 @@ impl Request {
     }
 }
 
-/// `is_aws` must not be the guest's to choose, since it can make a POST a read.
-pub(super) fn is_write(request: &Request, reads: &[RequestRule], is_aws: bool) -> bool {
+pub(super) fn is_write(request: &Request, reads: &[RequestRule]) -> bool {
     let methods = request.methods();
     let is_overridden_to_write =
         methods.iter().any(|method| *method != request.method && !method.is_safe());
@@ -64,13 +67,12 @@ pub(super) fn is_write(request: &Request, reads: &[RequestRule], is_aws: bool) -
     if reads.iter().any(is_read_by) {
         return false;
     }
-    let is_signed =
-        request.header_values("authorization").iter().any(|value| value.starts_with("AWS4-"));
-    let actions = if is_aws || is_signed { request.aws_actions() } else { Vec::new() };
+    let names_actions = request.is_aws || request.is_signed_for_aws();
+    let actions = if names_actions { request.aws_actions() } else { Vec::new() };
     let only_reads =
         actions.iter().all(|action| AWS_READS.iter().any(|start| action.starts_with(start)));
     // Only the APIs at a service's root name their action; a REST path would ignore the field.
-    let is_action_call = is_aws
+    let is_action_call = request.is_aws
         && !actions.is_empty()
         && request.method == Method::POST
         && request.target.path() == "/";

@@ -1,11 +1,14 @@
 //! Keeps a write that may have happened from being sent again blindly, in this run or a later one.
 
+use http::Method;
 use sha2::{Digest, Sha256};
 
-use super::{Failure, Reply, Request};
+use super::{Failure, Reply, Request, family, witness};
 use crate::audit::Event;
 use crate::journal::Precedent;
-use crate::operation::{Fate, Operation};
+use crate::operation::{Fate, Operation, Verb, Write};
+
+const KEY_HEADERS: [&str; 2] = ["idempotency-key", "x-idempotency-key"];
 
 /// Works out whether the write can safely be repeated, giving it a key if the policy says that the
 /// API takes one.
@@ -18,11 +21,17 @@ pub(super) fn prepare(operation: &Operation, request: &mut Request) {
         .chain_update(&request.body)
         .finalize()
         .into();
+    let (method, origin, path) = (&request.method, &request.origin, request.target.path());
+    let endpoint = format!("{method} {origin}{path} {}", request.aws_actions().concat());
+    request.endpoint = Sha256::digest(endpoint).into();
+
+    let named = operation.scope.policy.idempotency_header.iter().map(|name| name.0.as_str());
+    let own_key = named.chain(KEY_HEADERS).find_map(|name| request.headers.get(name));
+    request.own_key = own_key.filter(|key| !key.is_empty()).map(|key| Sha256::digest(key).into());
 
     let key = operation.idempotency_key();
     let holds_key = |bytes: &[u8]| memchr::memmem::find(bytes, key.as_bytes()).is_some();
-    request.is_repeatable = request.methods().iter().all(http::Method::is_idempotent)
-        && !request.method.is_safe()
+    request.is_repeatable = is_idempotent(operation, request)
         || request.headers.values().any(|value| holds_key(value.as_bytes()))
         || holds_key(request.target.as_str().as_bytes())
         || holds_key(&request.body);
@@ -39,26 +48,50 @@ pub(super) fn prepare(operation: &Operation, request: &mut Request) {
     }
 }
 
+/// Whether it is safe to repeat with no key. Some APIs make a new object for each PUT, so in a
+/// create the method alone doesn't show that.
+fn is_idempotent(operation: &Operation, request: &Request) -> bool {
+    let methods = request.methods();
+    match operation.label.verb {
+        _ if request.method.is_safe() => false,
+        Verb::Create => {
+            methods.iter().all(|method| method == Method::DELETE)
+                || family::is_put_to_a_name(request)
+        }
+        _ => methods.iter().all(Method::is_idempotent),
+    }
+}
+
+/// Whether sending it could do again what a write in doubt has done.
+fn may_duplicate(operation: &Operation, request: &Request, earlier: &Write) -> bool {
+    let Some((digest, endpoint)) = earlier.digest.zip(earlier.endpoint) else { return false };
+    match earlier.fate {
+        // The next run would choose another key, so this counts only within the operation.
+        _ if request.own_key.is_some() && request.own_key == earlier.own_key => false,
+        Fate::InDoubt if digest == request.digest => !request.is_repeatable,
+        // A retry may have a new time, boundary or random name in it.
+        Fate::InDoubt if endpoint == request.endpoint && operation.label.verb == Verb::Create => {
+            !is_idempotent(operation, request)
+        }
+        _ => false,
+    }
+}
+
 /// The reply that this very write has had already, if it has.
 pub(super) fn earlier_reply(
     operation: &Operation,
     request: &Request,
 ) -> Result<Option<Reply>, Failure> {
-    let is_doubtful = |write: &crate::operation::Write| {
-        write.fate == Fate::InDoubt && write.digest == Some(request.digest)
-    };
-    if !request.is_repeatable && operation.trail.lock().writes.iter().any(is_doubtful) {
-        return Err(Failure::Unsafe(format!(
-            "{} was not sent again, since it may have happened already.",
-            request.summary
-        )));
+    if operation.trail.lock().writes.iter().any(|it| may_duplicate(operation, request, it)) {
+        return Err(Failure::Unsafe(None));
     }
     let Some(recording) = operation.recording.get() else { return Ok(None) };
     match recording.precedent(&request.digest, request.is_repeatable) {
         Precedent::None => Ok(None),
-        Precedent::Forbids(why) => Err(Failure::Unsafe(why)),
+        Precedent::Forbids(why) => Err(Failure::Unsafe(Some(why))),
         Precedent::Answered(reply) => {
             operation.audit(Event::Replay { request: &request.summary });
+            witness::note(operation, request, &reply, Fate::Accepted);
             let mut trail = operation.trail.lock();
             let position = trail.write_leaves(&request.summary);
             trail.settle(position, Fate::Accepted);

@@ -27,12 +27,21 @@ pub(super) struct Request {
     pub(super) is_hosts_own: bool,
     /// It goes through no proxy.
     pub(super) is_direct: bool,
+    /// It goes to AWS, or to what the policy takes for it. The guest has no say in this, since it
+    /// can make a POST a read.
+    pub(super) is_aws: bool,
     /// Whether it may change something on the server.
     pub(super) is_write: bool,
+    /// It would be a write, but for a `reads` rule.
+    pub(super) is_read_by_rule: bool,
     /// Whether sending it twice does no more than sending it once.
     pub(super) is_repeatable: bool,
     /// For a write, a hash of what makes it the same write.
     pub(super) digest: [u8; 32],
+    /// The same without the query's values and the body, which a retry may write afresh.
+    pub(super) endpoint: [u8; 32],
+    /// A hash of an idempotency key that the guest chose itself.
+    pub(super) own_key: Option<[u8; 32]>,
 }
 
 impl Request {
@@ -68,9 +77,13 @@ impl Request {
             summary,
             is_hosts_own: false,
             is_direct: false,
+            is_aws: false,
             is_write: false,
+            is_read_by_rule: false,
             is_repeatable: true,
             digest: [0; 32],
+            endpoint: [0; 32],
+            own_key: None,
         })
     }
 

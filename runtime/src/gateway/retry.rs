@@ -6,7 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 use http::{StatusCode, header};
 
 use super::throttling::is_throttled;
-use super::{Failure, Reply, Request};
+use super::{Failure, Reply, Request, content};
 use crate::operation::Operation;
 use crate::policy::{Origin, ReplyRule};
 use crate::sync::Mutex;
@@ -103,11 +103,8 @@ pub(super) fn asks_again(operation: &Operation, request: &Request, reply: &Reply
 /// A rule with no status matches only failures: a success may well quote its words.
 pub(super) fn matches(rule: &ReplyRule, request: &Request, reply: &Reply) -> bool {
     rule.status.map_or(reply.status().as_u16() >= 400, |status| reply.status() == status)
-        && rule
-            .body
-            .as_ref()
-            .is_none_or(|part| memchr::memmem::find(reply.body(), part.as_bytes()).is_some())
         && request.matches(&rule.request)
+        && rule.body.as_ref().is_none_or(|part| content::text(reply).contains(part))
 }
 
 /// Waits out `pause` and the host's cool-down, which others may lengthen meanwhile.

@@ -9,7 +9,7 @@ use http_body_util::Full;
 use super::authorize::Authority;
 use super::connect::{Connection, Route};
 use super::departure::Departure;
-use super::{Budget, Failure, Reply, Request, retry};
+use super::{Budget, Failure, Reply, Request, retry, witness};
 use crate::audit::Event;
 use crate::operation::{Fate, Operation, Verb};
 use crate::text;
@@ -41,7 +41,9 @@ pub(super) async fn exchange(
     operation.audit(Event::Result { request: &request.summary, result: &result });
     match &reply {
         Ok(reply) => {
-            departure.settle(fate(operation, request, reply), Some(reply));
+            let fate = fate(operation, request, reply);
+            witness::note(operation, request, reply, fate);
+            departure.settle(fate, Some(reply));
             operation.trail.lock().answered(result, reply.status().as_u16() >= 400);
             operation.trail.lock().met(&request.origin, &connection.chain);
             operation.scope.gateway.pool.put(&request.origin, connection);

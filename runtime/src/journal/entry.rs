@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::operation::Fate;
+use crate::operation::{Fate, Ownership};
 
 pub(super) type Entries = BTreeMap<String, Entry>;
 
@@ -54,6 +54,8 @@ pub(super) struct Made {
     pub(super) twins: Vec<String>,
     /// `None` if the user gave the id.
     pub(super) snapshot: Option<Snapshot>,
+    #[serde(default)]
+    pub(super) ownership: Ownership,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -76,6 +78,8 @@ pub(super) enum Standing {
     Failed,
     /// State may hold the object already, so only the user can say what to do with it.
     Contested,
+    /// The create made an object, and a read couldn't find it. Until one does, no other is made.
+    Unreadable,
 }
 
 /// One line of a log.
@@ -133,14 +137,13 @@ impl Entry {
     pub(super) fn blocks(&self) -> bool {
         let is_dead_end = |write: &Write| write.reply.is_none() && !write.repeatable;
         self.is_create()
-            && (self.standing == Standing::Contested
+            && (matches!(self.standing, Standing::Contested | Standing::Unreadable)
                 || (self.made.is_none() && self.effects().any(is_dead_end)))
     }
 
     pub(super) fn is_in_doubt(&self) -> bool {
-        let is_unexplained = self.standing == Standing::Failed
-            || self.effects().any(|write| write.fate.is_doubtful());
-        self.blocks() || (self.made.is_none() && is_unexplained)
+        let is_unanswered = self.effects().any(|write| write.fate.is_doubtful());
+        self.blocks() || self.standing == Standing::Failed || (self.made.is_none() && is_unanswered)
     }
 
     /// The write to name it by: the first in doubt, or else the first that did something.

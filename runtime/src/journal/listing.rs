@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use super::Journal;
 use super::entry::{Entries, Entry, Made, Standing};
 use super::folder::Folder;
-use super::reconcile;
+use super::{Held, Journal, reconcile};
+use crate::operation::Ownership;
 use crate::{Error, ErrorKind, text};
 
 /// An operation whose result state doesn't hold.
@@ -43,10 +43,12 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    /// A line for each verdict on a create, given the `tfbox recover` command that names its entry.
+    /// How to give each verdict on a create, given the `tfbox recover` command that names its entry.
+    /// Each command has a line to itself, since not every shell takes a comment after it.
     pub fn choices(command: &str) -> String {
         format!(
-            "  {command} --id ID    # it exists, with this id\n  {command} --absent   # it doesn't"
+            "If the object exists, give its id:\n  {command} --id ID\n\
+             If it doesn't, or you have deleted it:\n  {command} --absent"
         )
     }
 }
@@ -88,56 +90,25 @@ impl Journal {
         Ok(self.pending()?.into_iter().filter(|entry| entry.in_doubt).collect())
     }
 
-    /// Records the user's verdict on an entry.
-    pub async fn settle(&self, name: &str, verdict: Verdict) -> Result<(), Error> {
-        let refusal = |detail: String| {
-            Error::new(
-                ErrorKind::BadRequest,
-                format!("Can't settle {}", text::line(name, 80)),
-                detail,
-            )
-        };
+    /// Records the user's verdict on each of the entries, or on none if one can't have it.
+    pub async fn settle(&self, names: &[&str], verdict: Verdict) -> Result<(), Error> {
         let state = match verdict {
             Verdict::Absent => Vec::new(),
             Verdict::Created(_) => self.0.state.read().await.map_err(unreadable)?,
         };
-        let settle = |entries: &mut Entries| {
-            let missing = || {
-                refusal(
-                    "The journal has no such entry, or a run that is still going has it.".into(),
-                )
-            };
-            let mut entry = entries.remove(name).ok_or_else(missing)?;
-            let Verdict::Created(id) = verdict else { return Ok(()) };
-            if !entry.is_create() {
-                return Err(refusal(
-                    "It is not a create, so it has no id to give. The next plan reads the object."
-                        .into(),
-                ));
-            }
-            let id = Some(id);
-            if let Some(held) =
-                state.iter().find(|held| held.type_name == entry.type_name && held.id == id)
-            {
-                return Err(refusal(format!(
-                    "State already holds that id, as {}. If the write made some other object with the same id, \
-                     import that one. Then settle the entry as absent.",
-                    held.address
-                )));
-            }
-            let has_it = |other: &&Entry| {
-                other.fingerprint == entry.fingerprint
-                    && other.made.as_ref().is_some_and(|made| made.id == id)
-            };
-            if let Some(other) = entries.values().find(has_it) {
-                return Err(refusal(format!("Entry {} already has that object.", other.id)));
-            }
-            entry.made = Some(Made { id, twins: Vec::new(), snapshot: None });
-            entry.standing = Standing::Open;
-            entries.insert(entry.id.clone(), entry);
-            Ok(())
+        let settle_all = |entries: &mut Entries| {
+            names.iter().try_for_each(|name| {
+                settle(entries, name, &verdict, &state).map_err(|detail| {
+                    let summary = format!("Can't settle {}", text::line(name, 80));
+                    Error::new(
+                        ErrorKind::BadRequest,
+                        summary,
+                        format!("{detail} Nothing was changed."),
+                    )
+                })
+            })
         };
-        self.rewrite(settle).map(drop)
+        self.rewrite(settle_all).map(drop)
     }
 
     /// The same as [`Self::list`], without asking state.
@@ -151,6 +122,44 @@ impl Journal {
         }
         Ok(Folder::lock(self.folder()?).map_err(|cause| self.unusable(&cause))?.entries)
     }
+}
+
+fn settle(
+    entries: &mut Entries,
+    name: &str,
+    verdict: &Verdict,
+    state: &[Held],
+) -> Result<(), String> {
+    let missing = "The journal has no such entry, or a run that is still going has it.";
+    let mut entry = entries.remove(name).ok_or(missing)?;
+    let Verdict::Created(id) = verdict else { return Ok(()) };
+    if !entry.is_create() {
+        return Err(
+            "It is not a create, so it has no id to give. The next plan reads the object.".into()
+        );
+    }
+    let id = Some(id.clone());
+    if let Some(held) = state.iter().find(|held| held.type_name == entry.type_name && held.id == id)
+    {
+        return Err(format!(
+            "State already holds that id, as {}. If the write made some other object with the same id, \
+             import that one. Then settle the entry as absent.",
+            held.address
+        ));
+    }
+    let has_it = |other: &&Entry| {
+        other.fingerprint == entry.fingerprint
+            && other.made.as_ref().is_some_and(|made| made.id == id)
+    };
+    if let Some(other) = entries.values().find(has_it) {
+        return Err(format!("Entry {} already has that object.", other.id));
+    }
+    // That the object exists doesn't show that this create made it.
+    let ownership = Ownership::Unproven;
+    entry.made = Some(Made { id, twins: Vec::new(), snapshot: None, ownership });
+    entry.standing = Standing::Open;
+    entries.insert(entry.id.clone(), entry);
+    Ok(())
 }
 
 pub(super) fn unreadable(cause: String) -> Error {

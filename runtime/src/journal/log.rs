@@ -13,7 +13,8 @@ use super::entry::{Entries, Record};
 use crate::sync::Mutex;
 
 const NAME: &str = "tfbox-journal";
-const VERSION: u32 = 1;
+/// Version 2 added `Made::ownership` and `Standing::Unreadable`, so it reads version 1 as it is.
+const VERSION: u32 = 2;
 
 /// How long a record that nothing waits for may stay in the operating system's cache, which only
 /// the machine's own crash can lose.

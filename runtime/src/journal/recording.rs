@@ -7,7 +7,7 @@ use super::entry::{Entry, Made, Record, Reply, Snapshot, Standing, Write};
 use super::{Journal, Open, Verdict};
 use crate::catalog::{self, ResourceType};
 use crate::contract::Object;
-use crate::operation::{Fate, Operation};
+use crate::operation::{Fate, Operation, Ownership};
 use crate::sync::Mutex;
 use crate::{Error, gateway};
 
@@ -117,7 +117,8 @@ impl Journal {
 
 fn earlier(entry: &Entry, resource: &ResourceType) -> Earlier {
     match &entry.made {
-        _ if entry.blocks() => Earlier::Doubt,
+        // A read may find it by now.
+        _ if entry.blocks() && entry.standing != Standing::Unreadable => Earlier::Doubt,
         None => Earlier::Writes,
         Some(Made { snapshot: None, id, .. }) => id.clone().map_or(Earlier::Doubt, Earlier::Id),
         Some(Made { snapshot: Some(snapshot), .. }) => {
@@ -160,12 +161,18 @@ impl Recording {
             return match write.reply.as_ref().and_then(Reply::restore) {
                 Some(reply) => Precedent::Answered(reply),
                 None if repeatable => Precedent::None,
-                None => Precedent::Forbids(doubt(&progress.entry.id, &write.summary)),
+                None => {
+                    self.stand(&mut progress, Standing::Contested);
+                    Precedent::Forbids(self.advice(&progress.entry.id, &write.summary))
+                }
             };
         }
         if let Some(other) = progress.unrepeated.first() {
             // The provider doesn't retrace its steps, so what it did before would be left behind.
-            return Precedent::Forbids(doubt(&progress.entry.id, &other.summary));
+            let advice = self.advice(&progress.entry.id, &other.summary);
+            drop(progress);
+            self.failed();
+            return Precedent::Forbids(advice);
         }
         if !progress.entry.is_create() || repeatable {
             return Precedent::None;
@@ -187,7 +194,7 @@ impl Recording {
                 ..sender.clone()
             }));
         }
-        Precedent::Forbids(doubt(&sender.id, sender.headline()))
+        Precedent::Forbids(self.advice(&sender.id, sender.headline()))
     }
 
     /// Appends a write, and returns its place in the entry. It may leave after [`Self::sync`].
@@ -222,13 +229,33 @@ impl Recording {
         self.record(|entry| Record::Answered { entry, place, fate, reply });
     }
 
+    /// Puts a request on record after the event, unless a write has begun the entry. A rule called it
+    /// a read, but the provider has an object to show for it.
+    pub(crate) fn took_effect(&self, summary: &str) {
+        if !self.progress.lock().is_on_record {
+            match self.leaves(&[], summary, false) {
+                Ok(place) => self.answered(place, Fate::Accepted, None),
+                Err(error) => tracing::warn!("{error}"),
+            }
+        }
+    }
+
     /// Records what a create has made.
-    pub(crate) fn made(&self, object: &Object, finished: bool) {
+    pub(crate) fn made(&self, object: &Object, finished: bool, ownership: Ownership) {
         let id = catalog::id_of(&object.state);
         let Some(snapshot) = Snapshot::of(object, &self.resource, finished) else { return };
-        let made =
-            Some(Made { twins: self.in_baseline(id.as_ref()), id, snapshot: Some(snapshot) });
+        let twins = self.in_baseline(id.as_ref());
+        let made = Some(Made { twins, id, snapshot: Some(snapshot), ownership });
         self.record(|entry| Record::Made { entry, made });
+        let mut progress = self.progress.lock();
+        if progress.entry.standing == Standing::Failed {
+            self.stand(&mut progress, Standing::Open);
+        }
+    }
+
+    /// What the earlier run knew of its object.
+    pub(crate) fn inherited(&self) -> Ownership {
+        self.progress.lock().entry.made.as_ref().map(|made| made.ownership).unwrap_or_default()
     }
 
     /// Records that an object has been deleted, so that a new one with its id isn't taken for it.
@@ -266,14 +293,26 @@ impl Recording {
 
     /// Leaves the entry for the user to settle.
     pub(crate) fn contest(&self) {
-        self.record(|entry| Record::Stands { entry, standing: Standing::Contested });
-        self.progress.lock().entry.standing = Standing::Contested;
+        self.stand(&mut self.progress.lock(), Standing::Contested);
+    }
+
+    /// Whether a read has failed to find the object, and none has found it since.
+    pub(crate) fn is_unreadable(&self) -> bool {
+        self.progress.lock().entry.standing == Standing::Unreadable
+    }
+
+    pub(crate) fn set_unreadable(&self, is_unreadable: bool) {
+        if is_unreadable != self.is_unreadable() {
+            let standing = if is_unreadable { Standing::Unreadable } else { Standing::Open };
+            self.stand(&mut self.progress.lock(), standing);
+        }
     }
 
     /// Records that a create gave no object, though it had its replies.
     pub(crate) fn failed(&self) {
-        if self.progress.lock().entry.standing == Standing::Open {
-            self.record(|entry| Record::Stands { entry, standing: Standing::Failed });
+        let mut progress = self.progress.lock();
+        if progress.entry.standing == Standing::Open {
+            self.stand(&mut progress, Standing::Failed);
         }
     }
 
@@ -288,7 +327,27 @@ impl Recording {
     pub(crate) fn doubt(&self, latest: &str) -> String {
         let progress = self.progress.lock();
         let earlier = Some(progress.entry.headline()).filter(|summary| !summary.is_empty());
-        doubt(&progress.entry.id, earlier.unwrap_or(latest))
+        self.advice(&progress.entry.id, earlier.unwrap_or(latest))
+    }
+
+    /// The command that settles this entry, less its verdict.
+    pub(crate) fn command(&self) -> String {
+        format!("{} {}", self.journal.command(), self.progress.lock().entry.id)
+    }
+
+    fn advice(&self, entry: &str, summary: &str) -> String {
+        format!(
+            "a write may have made an object that state doesn't hold:\n  in doubt: {summary}\n\
+             Look on the server. {}",
+            Verdict::choices(&format!("{} {entry}", self.journal.command()))
+        )
+    }
+
+    fn stand(&self, progress: &mut Progress, standing: Standing) {
+        progress.entry.standing = standing;
+        if progress.is_on_record {
+            self.append(Record::Stands { entry: progress.entry.id.clone(), standing });
+        }
     }
 
     fn record(&self, record: impl FnOnce(String) -> Record) {
@@ -316,12 +375,4 @@ impl Recording {
         let type_name = self.progress.lock().entry.type_name.clone();
         self.open.baseline.lock().addresses(&type_name, id.cloned())
     }
-}
-
-fn doubt(entry: &str, summary: &str) -> String {
-    format!(
-        "a write may have made an object that state doesn't hold:\n  in doubt: {summary}\n\
-         Look on the server, then run one of:\n{}",
-        Verdict::choices(&format!("tfbox recover {entry}"))
-    )
 }

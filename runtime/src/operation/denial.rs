@@ -79,6 +79,6 @@ impl Operation {
 
     pub(crate) fn deny_with(&self, asked: &str, advice: &str) {
         self.audit(Event::Denial { asked });
-        self.trail.lock().note(format!("the policy denied this:\n  {asked}\n{advice}"));
+        self.trail.lock().refuse(format!("the policy denied this:\n  {asked}\n{advice}"));
     }
 }

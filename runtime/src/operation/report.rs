@@ -3,8 +3,9 @@
 //! The engine rewraps a diagnostic's lines unless they are indented, so whatever must be copied or
 //! searched for stands on an indented line.
 
-use super::Operation;
 use super::label::Source;
+use super::last_reply::MAX_QUOTE;
+use super::{Operation, Trail};
 use crate::contract::{Diagnostic, Severity};
 use crate::{Error, ErrorKind, Status, text};
 
@@ -45,20 +46,13 @@ impl Operation {
         };
         let trail = self.trail.lock();
         let mut detail = format!(
-            "It was stopped after {}, {}.\n  last request: {}",
+            "It was stopped after {}, {}.{}",
             text::duration(self.started.elapsed()),
             early_since.map_or("at its deadline".into(), |reason| format!(
                 "since {reason}, past its deadline"
             )),
-            trail.last_request.as_deref().unwrap_or("none"),
+            self.last_exchange(&trail),
         );
-        if trail.attempt > 1 {
-            detail += &format!(" (attempt {})", trail.attempt);
-        }
-        if trail.last_request.is_some() {
-            detail +=
-                &format!("\n  last result: {}", trail.last_result.as_deref().unwrap_or("no reply"));
-        }
         for status in [&trail.activity, &trail.progress].into_iter().flatten() {
             detail += &format!("\n  last status: {status}");
         }
@@ -72,6 +66,46 @@ impl Operation {
         detail +=
             &format!("\n\nTo allow more than {}, {remedy}.", text::duration(self.deadline.limit));
         Error::new(ErrorKind::Deadline, format!("Timed out {}", self.label), detail)
+    }
+
+    /// Indented lines with the last request, its result, and what the server last said.
+    fn last_exchange(&self, trail: &Trail) -> String {
+        let Some(request) = &trail.last_request else { return "\n  last request: none".into() };
+        let mut lines = format!("\n  last request: {request}");
+        if trail.attempt > 1 {
+            lines += &format!(" (attempt {})", trail.attempt);
+        }
+        lines +=
+            &format!("\n  last result: {}", trail.last_result.as_deref().unwrap_or("no reply"));
+        let Some(reply) = &trail.last_reply else { return lines };
+        let message = text::flowed(&self.masked(&reply.message(), 8 * MAX_QUOTE), usize::MAX);
+        let message = text::paragraphs(&text::line(&message, MAX_QUOTE), LONGEST_DETAIL);
+        match trail.last_status() {
+            _ if message.is_empty() => lines,
+            Some(_) => format!("{lines}\n  the server said: {message}"),
+            None => format!("{lines}\n  before that, the server said: {}: {message}", reply.status),
+        }
+    }
+
+    pub(crate) fn repeat_refused(&self) -> Error {
+        let detail = format!(
+            "A write was not sent again, since it may have happened already. A second one could \
+             make a duplicate.{}",
+            self.last_exchange(&self.trail.lock())
+        );
+        Error::new(ErrorKind::InDoubt, format!("Stopped {}", self.label), detail)
+    }
+
+    pub(crate) fn denied_again_and_again(&self) -> Error {
+        let detail = "The provider keeps repeating a write that the policy denies.";
+        Error::new(ErrorKind::Denied, format!("Stopped {}", self.label), detail)
+    }
+
+    /// For a provider that says that the object is gone, and may mean only that it was refused.
+    pub(crate) fn gone_after_refusal(&self) -> Error {
+        let detail = "The provider reported that the object is gone, but only after tfbox had refused \
+                      it something. The object may well exist, so it stays in state.";
+        Error::new(ErrorKind::Denied, format!("Denied while {}", self.label), detail)
     }
 
     pub(crate) fn over_limit(&self, setting: &str, what: &str) -> Error {
@@ -99,8 +133,8 @@ impl Operation {
         error
     }
 
-    /// Makes a guest's diagnostics safe to show, and adds what the host knows.
-    pub(crate) fn annotate(&self, diagnostics: &mut Vec<Diagnostic>) {
+    /// Makes a guest's diagnostics safe to show.
+    pub(crate) fn sanitize(&self, diagnostics: &mut Vec<Diagnostic>) {
         if diagnostics.len() > MOST_DIAGNOSTICS {
             diagnostics.sort_by_key(|diagnostic| diagnostic.severity != Severity::Error);
             diagnostics.truncate(MOST_DIAGNOSTICS);
@@ -111,6 +145,11 @@ impl Operation {
             let detail = self.masked(&diagnostic.detail, LONGEST_DETAIL);
             diagnostic.detail = text::paragraphs(&detail, LONGEST_DETAIL);
         }
+    }
+
+    /// Makes a guest's diagnostics safe to show, and adds what the host knows.
+    pub(crate) fn annotate(&self, diagnostics: &mut Vec<Diagnostic>) {
+        self.sanitize(diagnostics);
         let notes = self.notes();
         if notes.is_empty() {
             return;

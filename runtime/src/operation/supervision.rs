@@ -56,7 +56,7 @@ impl Operation {
         self.scope.traits().wind_down
             && self.label.verb == Verb::Create
             && trail.applying
-            && trail.owns_an_object()
+            && trail.may_have_an_object()
     }
 
     /// Whether no new request or file write may start.
@@ -72,6 +72,12 @@ impl Operation {
     /// Ends the operation, whatever the guest is doing.
     pub(super) fn fail(&self, error: Error) {
         let _ = self.hopeless.set(error);
+    }
+
+    /// Ends the operation, and returns only if the guest is to wind down.
+    pub(crate) async fn stop_at(&self, error: Error) {
+        self.fail(error);
+        self.stopping.cancelled().await;
     }
 
     /// The contract's `sleep`.

@@ -2,9 +2,14 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
+use http::Method;
 use serde::{Deserialize, Serialize};
 
+use super::evidence::{Evidence, Ownership};
 use super::in_use::InUse;
+use super::last_reply::LastReply;
+use super::redirects::Redirects;
+use crate::catalog;
 use crate::contract::Object;
 use crate::policy::Origin;
 
@@ -30,17 +35,27 @@ pub(crate) struct Trail {
     pub(super) attempt: u32,
     pub(super) last_result: Option<String>,
     pub(super) last_failed: bool,
+    /// It may be the reply to a request before the last.
+    pub(crate) last_reply: Option<LastReply>,
+    /// The first thing that the host refused, as a note. The guest may have taken it for "not found".
+    pub(crate) refusal: Option<String>,
+    pub(crate) was_denied_a_delete: bool,
+    /// How many times in a row the last request has been denied, if it is a write.
+    pub(crate) denials_of_write: u32,
     /// The cancel refused a request, so the guest's own account of how it ended can't be relied on.
     pub(crate) cut_short: bool,
     pub(crate) writes: Vec<Write>,
+    pub(crate) redirects: Redirects,
+    pub(crate) evidence: Evidence,
     /// A write that was on the wire at the cancel has had its reply since.
     pub(crate) was_answered_late: bool,
     pub(crate) checkpoint: Option<Object>,
     pub(super) checkpoint_bytes: u64,
     /// A write was answered from the journal.
     pub(crate) was_replayed: bool,
-    /// The object is one that an interrupted run made for this same create.
-    pub(crate) is_inherited: bool,
+    /// The object is one that an interrupted run made for this same create, and this is what that
+    /// run knew of it.
+    pub(crate) inherited: Option<Ownership>,
     /// The object may not be this create's to keep.
     pub(crate) is_disowned: bool,
     /// What the user should know if the operation fails, and the guest can't tell them.
@@ -65,6 +80,10 @@ pub(crate) struct Write {
     pub(crate) summary: String,
     /// A hash of its method, URL and body, if it is a request.
     pub(crate) digest: Option<[u8; 32]>,
+    /// A hash of its method and path, likewise.
+    pub(crate) endpoint: Option<[u8; 32]>,
+    /// A hash of an idempotency key that the guest chose itself.
+    pub(crate) own_key: Option<[u8; 32]>,
     /// Its place in the journal's entry.
     pub(crate) place: Option<usize>,
     pub(crate) fate: Fate,
@@ -113,7 +132,7 @@ impl Trail {
     /// Forgets an attempt to take over an object that turned out to be gone.
     pub(crate) fn start_afresh(&mut self) {
         self.writes.clear();
-        self.checkpoint = None;
+        (self.evidence, self.redirects, self.checkpoint) = Default::default();
         (self.was_replayed, self.is_disowned) = (false, false);
     }
 
@@ -125,6 +144,7 @@ impl Trail {
             self.attempt = 1;
             self.last_result = None;
             self.last_failed = false;
+            self.denials_of_write = 0;
         }
     }
 
@@ -149,11 +169,30 @@ impl Trail {
         }
     }
 
+    /// Notes something that the host refused the guest.
+    pub(crate) fn refuse(&mut self, note: String) {
+        self.refusal.get_or_insert_with(|| note.clone());
+        self.note(note);
+    }
+
+    pub(crate) fn denied(&mut self, method: &Method, is_write: bool) {
+        self.was_denied_a_delete |= method == Method::DELETE;
+        self.denials_of_write = self.denials_of_write.saturating_add(is_write.into());
+    }
+
+    /// The status of the reply to the last request, if it had one.
+    pub(crate) fn last_status(&self) -> Option<http::StatusCode> {
+        let status = self.last_reply.as_ref()?.status;
+        self.last_result.as_ref()?.starts_with(status.as_str()).then_some(status)
+    }
+
     /// Returns the write's place in `writes`.
     pub(crate) fn write_leaves(&mut self, summary: &str) -> usize {
         self.writes.push(Write {
             summary: summary.into(),
             digest: None,
+            endpoint: None,
+            own_key: None,
             place: None,
             fate: Fate::OnTheWire,
         });
@@ -187,9 +226,22 @@ impl Trail {
         self.was_answered_late || self.any_write(Fate::OnTheWire)
     }
 
-    /// Whether a create has an object of its own. A tainted object is destroyed by the next apply,
-    /// so that takes a write that the server accepted: a name that it refused may be someone else's.
-    pub(crate) fn owns_an_object(&self) -> bool {
-        !self.is_disowned && (self.is_inherited || self.any_write(Fate::Accepted))
+    /// Whether a create may have an object to name.
+    pub(super) fn may_have_an_object(&self) -> bool {
+        let has_written = self.any_write(Fate::Accepted) || self.evidence.read_by_rule().is_some();
+        !self.is_disowned && (self.inherited.is_some() || has_written)
+    }
+
+    /// Whose the object is that a create names.
+    pub(crate) fn ownership(&self, object: &Object) -> Ownership {
+        if !self.may_have_an_object() {
+            return Ownership::Unrelated;
+        }
+        // With no request made, the files that it wrote are all that there is of the object.
+        if self.last_request.is_none() && self.inherited.is_none() {
+            return Ownership::New;
+        }
+        let shown = self.evidence.ownership(catalog::name_of(&object.state).as_deref());
+        self.inherited.map_or(shown, |inherited| inherited.max(shown))
     }
 }

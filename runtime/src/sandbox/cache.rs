@@ -3,7 +3,6 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use sha2::{Digest, Sha256};
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
@@ -24,14 +23,14 @@ impl Cache {
     pub(super) fn load_or(
         &self,
         engine: &Engine,
-        wasm: &[u8],
+        digest: &str,
         compile: impl FnOnce() -> wasmtime::Result<Component>,
     ) -> wasmtime::Result<Component> {
         if let Err(cause) = private_dir::ensure(&self.folder) {
             tracing::warn!("not using the compile cache in {}: {cause}", self.folder.display());
             return compile();
         }
-        let entry = self.entry(engine, wasm);
+        let entry = self.entry(engine, digest);
         match load(engine, &entry) {
             Ok(component) => return Ok(component),
             Err(cause) => {
@@ -45,10 +44,10 @@ impl Cache {
         Ok(component)
     }
 
-    fn entry(&self, engine: &Engine, wasm: &[u8]) -> PathBuf {
+    fn entry(&self, engine: &Engine, digest: &str) -> PathBuf {
         let mut settings = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut settings);
-        self.folder.join(format!("{:x}-{:016x}.v1", Sha256::digest(wasm), settings.finish()))
+        self.folder.join(format!("{digest}-{:016x}.v1", settings.finish()))
     }
 
     /// Renames the finished file into place: other runs may have the old one mapped.

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use sha2::{Digest, Sha256};
 use wasmtime::component::InstancePre;
 use wasmtime::component::types::ComponentItem;
 
@@ -15,6 +16,8 @@ use crate::{Error, ErrorKind, text};
 /// A compiled provider, linked and ready to instantiate.
 pub(crate) struct Component {
     pub(crate) runtime: Runtime,
+    /// The SHA-256 of its bytes, in hex.
+    pub(crate) digest: String,
     metered: bool,
     pub(super) linked: InstancePre<State>,
     pub(super) provider: provider::GuestIndices,
@@ -38,6 +41,7 @@ impl Component {
 
     fn compile(runtime: Runtime, wasm: &[u8], metered: bool) -> Result<Self, Error> {
         check_header(wasm)?;
+        let digest = hex::encode(Sha256::digest(wasm));
         let linker = &runtime.backend(metered)?.linker;
         let engine = linker.engine();
         let compile = || {
@@ -45,7 +49,7 @@ impl Component {
             wasmtime::component::Component::from_binary(engine, wasm)
         };
         let component = match &runtime.0.cache {
-            Some(cache) => cache.load_or(engine, wasm, compile),
+            Some(cache) => cache.load_or(engine, &digest, compile),
             None => compile(),
         };
         let component = component.map_err(|cause| {
@@ -67,6 +71,7 @@ impl Component {
             moves: moves::GuestIndices::new(&linked).ok(),
             identities: identities::GuestIndices::new(&linked).ok(),
             linked,
+            digest,
             metered,
             runtime,
         })

@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use tfbox_value::msgpack;
+use tfbox_value::schema::Block;
 
-use super::{Pool, Session, admit, blame, timeouts};
-use crate::catalog::{Fault, ResourceType, Unknowns};
+use super::judge::Ending;
+use super::{Pool, Session, admit, timeouts};
+use crate::catalog::ResourceType;
 use crate::contract::{ApplyRequest, ApplyResponse, Diagnostic, Object};
 use crate::observer::{Action, ObjectId, Outcome};
-use crate::operation::{Deleting, Fate, Operation, Trail, Verb};
+use crate::operation::{Deleting, Operation, Trail, Verb};
 use crate::{Error, ErrorKind};
 
 /// An apply that the host ended or refused, and what is left of it.
@@ -34,6 +36,7 @@ pub(super) struct Change<'a> {
     pub(super) pool: Arc<Pool>,
     pub(super) operation: &'a Arc<Operation>,
     pub(super) resource: &'a Arc<ResourceType>,
+    pub(super) block: &'a Block,
     pub(super) request: Arc<ApplyRequest>,
 }
 
@@ -71,9 +74,14 @@ impl Session {
             .as_ref()
             .map(|it| (it, ObjectId::of(&request.type_name, &request.prior)));
         if let Some((observer, object)) = observed.clone().filter(|_| verb == Verb::Delete) {
+            if let Some(reason) = observer.forbids_delete(&object) {
+                let summary = format!("Stopped before {}", operation.label);
+                return Err(untouched(Error::new(ErrorKind::InUse, summary, reason)));
+            }
             operation.deleting.get_or_init(|| Deleting { object, observer: observer.clone() });
         }
-        let change = Change { pool, operation: &operation, resource, request: Arc::new(request) };
+        let request = Arc::new(request);
+        let change = Change { pool, operation: &operation, resource, block, request };
         let answer = if prior_timeouts != planned_timeouts && change.is_empty() {
             operation.supervise(async { Ok(done(change.request.planned.clone())) }).await
         } else {
@@ -81,8 +89,10 @@ impl Session {
         };
         operation.end();
 
-        let (kept, answer) = change.judge(answer);
-        change.record_end(kept.as_ref(), &answer);
+        let mut ending = change.judge(answer);
+        change.confirm(&mut ending).await;
+        change.close(&mut ending);
+        let Ending { object: kept, answer, .. } = ending;
         let is_new = kept.is_some();
         let keep = kept.map_or(prior, |mut kept| {
             timeouts.put_back(&mut kept.state);
@@ -90,6 +100,9 @@ impl Session {
         });
         change.count(&answer, is_new && keep.exists());
         if let Some((observer, object)) = observed {
+            if verb == Verb::Create && keep.exists() {
+                observer.created(&ObjectId::of(&change.request.type_name, &keep.state));
+            }
             observer.applied(&object, action, change.outcome(&answer));
         }
         match answer {
@@ -143,74 +156,6 @@ impl Change<'_> {
             .is_some_and(|prior| Some(prior) == decode(&self.request.planned.state))
     }
 
-    /// Weighs the provider's answer against what the host saw. Returns the object to keep, or
-    /// `None` to keep the prior one, and what to tell the caller.
-    fn judge(
-        &self,
-        answer: Result<ApplyResponse, Error>,
-    ) -> (Option<Object>, Result<ApplyResponse, Error>) {
-        let mut response = match answer {
-            Ok(response) => response,
-            Err(error) => return (self.salvage(None), Err(error)),
-        };
-        let mut new = std::mem::replace(&mut response.new, Object::absent());
-        let (operation, limits) = (self.operation, &self.operation.scope.policy.limits);
-        let verdict = self.resource.check(&new, Unknowns::Refused, limits);
-        let failed = Diagnostic::any_error(&response.diagnostics);
-        let is_as_planned = new.exists() == self.request.planned.exists();
-        if verdict.is_ok() && !failed && is_as_planned && self.ran_its_course() {
-            operation.trail.lock().succeeded();
-            return (Some(new), Ok(response));
-        }
-
-        let is_storable = self.resource.make_storable(&mut new, limits).is_ok();
-        // A provider that was cut short and doesn't know it may describe what it only meant to do.
-        // And unknowns in a claim of success would put nulls over what the prior state knows.
-        // SDK v2 answers a failed update with all that was planned, sent or not.
-        let is_mere_plan = response.legacy_type_system && operation.trail.lock().cut_short;
-        let is_credible = (failed && !is_mere_plan)
-            || operation.label.verb == Verb::Create
-            || (verdict.is_ok() && self.ran_its_course());
-        let kept = self.salvage((is_storable && is_credible && new.exists()).then_some(new));
-        let answer = match verdict {
-            _ if operation.trail.lock().cut_short => Err(operation.cancelled()),
-            _ if failed => Ok(response),
-            Err(fault) => Err(blame(operation, fault)),
-            Ok(()) if is_as_planned => Err(operation.cancelled()),
-            Ok(()) => Err(blame(
-                operation,
-                Fault::Malformed(tfbox_value::Error::new(
-                    "it must be null after a delete, and only then",
-                )),
-            )),
-        };
-        (kept, answer)
-    }
-
-    /// Whether a claim of success can be believed. After a cancel that takes a last write that
-    /// went through, for providers take an interrupted wait or a refusal for the end of their work.
-    fn ran_its_course(&self) -> bool {
-        let trail = self.operation.trail.lock();
-        if !self.operation.scope.run.is_cancelled() {
-            return true;
-        }
-        let is_delete = self.operation.label.verb == Verb::Delete;
-        !trail.cut_short
-            && match trail.writes.last().map(|write| write.fate) {
-                Some(Fate::Accepted) => true,
-                Some(Fate::Missed) => is_delete,
-                Some(_) => false,
-                None => !is_delete,
-            }
-    }
-
-    /// What to keep of a change that didn't finish.
-    fn salvage(&self, reported: Option<Object>) -> Option<Object> {
-        let mut trail = self.operation.trail.lock();
-        let is_ours = self.operation.label.verb != Verb::Create || trail.owns_an_object();
-        reported.or_else(|| trail.checkpoint.take()).filter(|_| is_ours)
-    }
-
     fn outcome(&self, answer: &Result<ApplyResponse, Error>) -> Outcome {
         let trail = self.operation.trail.lock();
         match answer {
@@ -222,12 +167,12 @@ impl Change<'_> {
 
     fn count(&self, answer: &Result<ApplyResponse, Error>, kept_something_new: bool) {
         let label = &self.operation.label;
-        let Trail { has_applied: has_started, is_inherited, .. } = *self.operation.trail.lock();
+        let Trail { has_applied: has_started, inherited, .. } = *self.operation.trail.lock();
         self.operation.scope.run.count(|tally| match (answer, label.verb) {
             (Ok(response), _) if Diagnostic::any_error(&response.diagnostics) => {}
             (Ok(_), Verb::Create) => {
                 tally.created += 1;
-                tally.taken_over += usize::from(is_inherited);
+                tally.taken_over += usize::from(inherited.is_some());
             }
             (Ok(_), Verb::Update) => tally.updated += 1,
             (Ok(_), _) => tally.deleted += 1,

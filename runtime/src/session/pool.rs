@@ -1,4 +1,4 @@
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
@@ -8,7 +8,7 @@ use tokio::task::JoinHandle;
 use super::idle::{Claim, Idle};
 use crate::audit::Event;
 use crate::contract::{ConfigureRequest, Diagnostic, Severity};
-use crate::operation::{Deadline, Label, Operation, Running, SharedStore, Verb};
+use crate::operation::{Deadline, Fate, Label, Operation, Running, SharedStore, Verb};
 use crate::provider::Scope;
 use crate::sandbox::{Component, Instance};
 
@@ -20,6 +20,8 @@ pub(crate) struct Pool {
     pub(super) scope: Arc<Scope>,
     pub(super) shared: Arc<SharedStore>,
     pub(super) configuration: Option<Arc<ConfigureRequest>>,
+    /// The first thing that the host refused an instance while it was being configured.
+    refusal: OnceLock<String>,
     idle: Idle,
     places: Semaphore,
 }
@@ -30,6 +32,7 @@ impl Pool {
             scope: scope.clone(),
             shared: Arc::default(),
             configuration: configuration.map(Arc::new),
+            refusal: OnceLock::new(),
             idle: Idle::new(),
             places: Semaphore::new(most_instances(scope)),
         })
@@ -56,7 +59,29 @@ impl Pool {
         operation: &Arc<Operation>,
     ) -> Result<Vec<Diagnostic>, Error> {
         let configuration = self.configuration.clone();
-        self.call(operation, |it| Box::pin(configure(it, configuration))).await
+        let answer = self.call(operation, |it| Box::pin(configure(it, configuration))).await;
+        self.take_refusal(operation);
+        answer
+    }
+
+    fn take_refusal(&self, operation: &Operation) {
+        if let Some(refusal) = operation.trail.lock().refusal.take() {
+            self.refusal.get_or_init(|| refusal);
+        }
+    }
+
+    /// Whether a provider that finds no object may only be passing on a refusal of the host's.
+    pub(super) fn may_mistake_a_refusal(&self, operation: &Operation) -> bool {
+        let mut trail = operation.trail.lock();
+        // After a refused login a provider asks nothing, or is turned away.
+        let is_turned_away = match trail.last_status() {
+            Some(status) => matches!(status.as_u16(), 401 | 403),
+            None => !trail.any_write(Fate::Accepted),
+        };
+        if let Some(refusal) = self.refusal.get().filter(|_| is_turned_away) {
+            trail.refuse(refusal.clone());
+        }
+        trail.refusal.is_some()
     }
 
     /// Makes a call that only reads. Its answer counts for nothing if the cancel refused a request.
@@ -135,6 +160,7 @@ impl Pool {
             }
             // Any lock so far was the configure call's, which has ended.
             self.scope.locks.leave_all(operation.id);
+            self.take_refusal(operation);
         }
         let answer = instance.call(operation, call).await?;
         // One that was told to stop may have left anything half done.

@@ -5,12 +5,9 @@ use std::sync::Arc;
 use tfbox_value::{Type, Value, msgpack};
 
 use super::apply::{Change, done};
-use crate::contract::{
-    ApplyRequest, ApplyResponse, Diagnostic, EngineFeatures, Object, ReadRequest,
-};
+use crate::contract::{ApplyRequest, ApplyResponse, Object};
 use crate::journal::{Earlier, Intent, Recording};
-use crate::operation::{Fate, Verb};
-use crate::session::refusal;
+use crate::operation::Verb;
 use crate::{Error, ErrorKind, text};
 
 impl Change<'_> {
@@ -29,6 +26,10 @@ impl Change<'_> {
         let (recording, earlier) = operation.supervise(journal.begin(operation, intent)).await?;
         let recording = operation.recording.get_or_init(|| recording);
 
+        let lost = match &earlier {
+            Earlier::Object { object, .. } => Some(object.clone()),
+            _ => None,
+        };
         let taken_over = match earlier {
             Earlier::Nothing => return self.carry_out(request.clone()).await,
             Earlier::Doubt => return Err(in_doubt(recording, "")),
@@ -54,53 +55,17 @@ impl Change<'_> {
         if let Some(response) = taken_over {
             return Ok(response);
         }
+        if recording.is_unreadable() {
+            return Err(self.unreadable(lost.as_ref()));
+        }
         recording.forget();
         operation.trail.lock().start_afresh();
-        operation.trail.lock().note(
-            "the object that an interrupted run made is gone, so this run made a new one.".into(),
-        );
+        let id = lost.and_then(|it| self.shown_id(&it)).map(|id| format!(" (id {id})"));
+        operation.trail.lock().note(format!(
+            "the object that an interrupted run made{} is gone, so this run made a new one.",
+            id.unwrap_or_default()
+        ));
         self.carry_out(request.clone()).await
-    }
-
-    /// Closes the operation's entry, given what state is to keep.
-    pub(super) fn record_end(&self, kept: Option<&Object>, answer: &Result<ApplyResponse, Error>) {
-        let Some(recording) = self.operation.recording.get() else { return };
-        let succeeded =
-            answer.as_ref().is_ok_and(|response| !Diagnostic::any_error(&response.diagnostics));
-        // A provider that was stopped may yet make sense of its replies, in the next run.
-        let was_stopped = answer
-            .as_ref()
-            .is_err_and(|error| matches!(error.kind(), ErrorKind::Cancelled | ErrorKind::Deadline));
-        let mut trail = self.operation.trail.lock();
-        for place in trail
-            .writes
-            .iter()
-            .filter(|write| write.fate == Fate::Waiting)
-            .filter_map(|write| write.place)
-        {
-            recording.answered(place, Fate::Refused, None);
-        }
-        // A file's write is not in the journal, so `tfbox recover` would have nothing to settle.
-        let recorded = || trail.writes.iter().filter(|write| write.place.is_some());
-        let doubtful = recorded().find(|write| write.fate.is_doubtful());
-        let accepted = recorded().find(|write| write.fate == Fate::Accepted && !was_stopped);
-        match (self.operation.label.verb, kept) {
-            (Verb::Create, Some(object)) => recording.made(object, succeeded),
-            (Verb::Create, None) => {
-                // A provider that looks before it writes finds its own earlier object, and gives up.
-                let gave_up = (answer.is_ok() && recording.has_unrepeated_writes()).then_some("");
-                if let Some(write) = doubtful.or(accepted).map(|it| &*it.summary).or(gave_up) {
-                    recording.failed();
-                    trail.doubt = Some(recording.doubt(write));
-                }
-            }
-            (Verb::Delete, _) if succeeded => {
-                recording.deleted(&self.request.prior);
-                recording.forget();
-            }
-            _ if succeeded => recording.forget(),
-            _ => {}
-        }
     }
 
     /// Runs the create again, with the gateway answering its writes from the record. `None` if what
@@ -128,7 +93,7 @@ impl Change<'_> {
             return Ok(None);
         }
         trail().is_disowned = false;
-        trail().is_inherited = was_replayed;
+        trail().inherited = was_replayed.then(|| recording.inherited());
         answer.map(Some)
     }
 
@@ -145,7 +110,8 @@ impl Change<'_> {
         recording.skip_earlier_writes();
         {
             let mut trail = self.operation.trail.lock();
-            (trail.is_inherited, trail.checkpoint) = (true, Some(found.clone()));
+            trail.inherited = Some(recording.inherited());
+            trail.checkpoint = Some(found.clone());
         }
         if has_work_left {
             return self
@@ -164,19 +130,20 @@ impl Change<'_> {
 
     /// Reads an object, since the journal alone is never proof that it exists.
     async fn find(&self, current: Object) -> Result<Option<Object>, Error> {
-        let request = ReadRequest {
-            type_name: self.request.type_name.clone(),
-            current,
-            provider_meta: self.request.provider_meta.clone(),
-            features: EngineFeatures::empty(),
-        };
-        let response = self.pool.read(self.operation, self.resource, request).await?;
-        if Diagnostic::any_error(&response.diagnostics) {
-            let mut error = refusal(self.operation, response.diagnostics);
-            error.add("It was reading the object that an interrupted run made, to take it over. `tfbox recover` lists it.");
-            return Err(error);
+        let found = self.read(self.operation, current).await.map_err(|mut error| {
+            if let Some(journal) = self.operation.scope.run.journal() {
+                error.add(&format!(
+                    "It was reading the object that an interrupted run made, to take it over. This \
+                     lists it:\n  {}",
+                    journal.command()
+                ));
+            }
+            error
+        })?;
+        if let Some(recording) = self.operation.recording.get().filter(|_| found.is_some()) {
+            recording.set_unreadable(false);
         }
-        Ok(Some(response.new).filter(Object::exists))
+        Ok(found)
     }
 
     /// What a read needs to find an object by its id alone.

@@ -54,7 +54,11 @@ impl Session {
         admit(&operation, [&request.current.state])?;
         let block = self.catalog().resource_block(&request.type_name)?;
         operation.learn_secrets(block, [&request.current.state]);
+        let type_name = request.type_name.clone();
         let mut response = pool.read(&operation, resource, request).await?;
+        if !response.new.exists() {
+            pool.scope.read_backs.distrust(type_name);
+        }
         timeouts.put_back(&mut response.new.state);
         Ok(response)
     }
@@ -176,6 +180,10 @@ impl Pool {
                 Box::pin(async move { it.provider.call_read(&mut it.store, &request).await })
             })
             .await?;
+        let is_gone = !response.new.exists() && !Diagnostic::any_error(&response.diagnostics);
+        if is_gone && self.may_mistake_a_refusal(operation) {
+            return Err(operation.annotate_error(operation.gone_after_refusal()));
+        }
         accept(operation, &mut response.diagnostics, |limits| {
             resource.check(&response.new, Unknowns::allowed_if(response.deferred.is_some()), limits)
         })?;
@@ -183,7 +191,7 @@ impl Pool {
     }
 }
 
-fn subject(type_name: &str, resource: &ResourceType, state: &[u8]) -> String {
+pub(super) fn subject(type_name: &str, resource: &ResourceType, state: &[u8]) -> String {
     match catalog::id_of(state).filter(|_| resource.shows_id) {
         Some(id) => format!("{type_name} [id={}]", text::line(&id, 80)),
         None => type_name.into(),

@@ -1,0 +1,90 @@
+//! Adds what a reply shows to the operation's trail.
+
+use http::{Method, StatusCode, header};
+use percent_encoding::percent_decode;
+
+use super::{Reply, Request, content, family};
+use crate::operation::{Exchange, Fate, LastReply, MAX_TEXT, Operation, Redirect, Role, Verb};
+use crate::policy::Origin;
+use crate::text;
+
+/// `fate` counts only for a write.
+pub(super) fn note(operation: &Operation, request: &Request, reply: &Reply, fate: Fate) {
+    let is_create = operation.label.verb == Verb::Create && operation.is_applying();
+    let exchange = is_create.then(|| exchange(request, reply, fate));
+    let redirect = request.is_write.then(|| redirect(operation, request, reply)).flatten();
+    let mut trail = operation.trail.lock();
+    trail.last_reply = Some(LastReply::of(reply));
+    exchange.into_iter().for_each(|exchange| trail.evidence.add(exchange));
+    if request.is_write {
+        trail.redirects.arrived(&request.method, request.target.path());
+        redirect.into_iter().for_each(|redirect| trail.redirects.add(redirect));
+    }
+}
+
+fn exchange(request: &Request, reply: &Reply, fate: Fate) -> Exchange {
+    let status = reply.status();
+    let role = match status {
+        _ if request.is_read_by_rule => Role::ReadByRule,
+        _ if !request.is_write => Role::Read,
+        _ if fate == Fate::Accepted => Role::Write,
+        StatusCode::CONFLICT | StatusCode::PRECONDITION_FAILED => Role::Conflict,
+        _ => Role::Failed,
+    };
+    let location = content::header(reply, header::LOCATION);
+    let is_conditional = request.header_values("if-none-match") == ["*"];
+    Exchange {
+        role,
+        summary: request.summary.clone(),
+        status: status.as_u16(),
+        path: searchable([request.target.path().trim_end_matches('/').as_bytes()]),
+        sent: sent(request),
+        received: match role {
+            Role::Read | Role::Conflict | Role::Failed => String::new(),
+            _ => searchable([location.as_bytes(), content::text(reply).as_bytes()]),
+        },
+        makes_new: status == StatusCode::CREATED
+            || request.is_write && (is_conditional || family::always_makes_new(request)),
+        says_absent: family::says_absent(request, reply),
+        // A 202 only undertakes the work, which may then fail and leave nothing.
+        leaves_no_stray: status == StatusCode::ACCEPTED || family::is_put_to_a_name(request),
+        is_delete: request.methods().contains(&Method::DELETE),
+    }
+}
+
+fn sent(request: &Request) -> String {
+    searchable([request.target.as_str().as_bytes(), &request.body])
+}
+
+fn searchable<const N: usize>(parts: [&[u8]; N]) -> String {
+    let decoded = |part: &[u8]| {
+        percent_decode(&part[..part.len().min(MAX_TEXT)]).decode_utf8_lossy().to_lowercase()
+    };
+    parts.map(decoded).join(" ")
+}
+
+fn redirect(operation: &Operation, request: &Request, reply: &Reply) -> Option<Redirect> {
+    if !reply.status().is_redirection() || reply.status() == StatusCode::NOT_MODIFIED {
+        return None;
+    }
+    let to = || {
+        let location =
+            Some(content::header(reply, header::LOCATION)).filter(|it| !it.is_empty())?;
+        let own = url::Url::parse(&format!("{}{}", request.origin, request.target)).ok()?;
+        let url = own.join(location).ok()?;
+        Some((Origin::of(&url.as_str().parse().ok()?).ok()?, url.path().to_owned()))
+    };
+    let to = to();
+    let shown = |(origin, path): &(Origin, String)| {
+        text::line(&format!("{origin}{}", operation.masked(path, 300)), 300)
+    };
+    Some(Redirect {
+        summary: request.summary.clone(),
+        status: reply.status().as_u16(),
+        location: to.as_ref().map_or("no valid address".into(), shown),
+        method: request.method.clone(),
+        sent: sent(request),
+        from: (request.origin.clone(), request.target.path().into()),
+        to,
+    })
+}

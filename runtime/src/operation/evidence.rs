@@ -1,0 +1,235 @@
+//! What a create's requests and replies show about its object.
+//!
+//! The engine deletes a tainted object, so a failed create may leave one in state only if it is
+//! certainly new. An accepted write is no proof: many APIs accept a create of a name that exists.
+//! Wherever this can't tell, it answers with less, which leaves the object to the journal.
+
+use serde::{Deserialize, Serialize};
+
+const MAX_EXCHANGES: usize = 64;
+const MAX_ID_WORDS: usize = 32;
+
+/// How much of a request or a reply is searched for the object's id.
+pub(crate) const MAX_TEXT: usize = 64 * 1024;
+
+/// Whose the object is that a create names, from the least certain to the most.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Ownership {
+    /// No accepted write was about it.
+    Unrelated,
+    /// A request that a rule calls a read may have made it, or only found it.
+    Disputed,
+    /// An accepted write was about it, and may have met an object that was there before.
+    #[default]
+    Unproven,
+    /// The server picked its id, as it does for a new object and for one that it finds by name.
+    Probable,
+    /// The same, in a request that a rule calls a read, and that the journal therefore can't replay.
+    ProbableByRule,
+    New,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Read,
+    /// It would be a write, but for a `reads` rule.
+    ReadByRule,
+    /// A write that the server accepted.
+    Write,
+    /// A write that the server refused because of what is there.
+    Conflict,
+    /// Any other write that was not accepted.
+    Failed,
+}
+
+/// A request and its reply. The texts are decoded, and in lower case.
+pub(crate) struct Exchange {
+    pub(crate) role: Role,
+    /// The method and URL, fit to print.
+    pub(crate) summary: String,
+    pub(crate) status: u16,
+    /// With no slash at its end.
+    pub(crate) path: String,
+    /// The path, query and body.
+    pub(crate) sent: String,
+    /// The reply's `Location` and body. Empty for a plain read.
+    pub(crate) received: String,
+    /// The reply, or the API's own rules, say that it made something new.
+    pub(crate) makes_new: bool,
+    /// The reply says that what was asked for doesn't exist, in an API with no paths to go by.
+    pub(crate) says_absent: bool,
+    /// If what it asked for can't be found, asking again would add no second object.
+    pub(crate) leaves_no_stray: bool,
+    pub(crate) is_delete: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Evidence(Vec<Exchange>);
+
+/// The words of an object's id. Providers join an id from parts, and APIs escape it.
+struct Id(Vec<String>);
+
+impl Evidence {
+    pub(crate) fn add(&mut self, exchange: Exchange) {
+        let is_poll = |it: &Exchange| {
+            matches!(it.role, Role::Read | Role::Failed)
+                && (it.role, it.is_success()) == (exchange.role, exchange.is_success())
+        };
+        if self.0.last().is_some_and(|last| is_poll(last) && last.sent == exchange.sent) {
+            self.0.pop();
+        }
+        if self.0.len() == MAX_EXCHANGES {
+            // The earliest exchanges decide whose the object is, so a later read makes way.
+            let Some(read) = self.0.iter().rposition(|it| it.role == Role::Read) else { return };
+            self.0.remove(read);
+        }
+        self.0.push(exchange);
+    }
+
+    /// The first accepted request that a rule calls a read.
+    pub(crate) fn read_by_rule(&self) -> Option<&str> {
+        self.0.iter().find(|it| it.is_accepted_by_rule()).map(|it| &*it.summary)
+    }
+
+    /// The write that made or met the object, or else the first that was accepted.
+    pub(crate) fn write_for(&self, id: Option<&str>) -> Option<&str> {
+        let id = Id::of(id);
+        let write = self.writes().find(|it| id.is_in_either(it)).or_else(|| self.writes().next());
+        write.map(|it| &*it.summary)
+    }
+
+    /// `id` is whatever names the object, if anything does.
+    pub(crate) fn ownership(&self, id: Option<&str>) -> Ownership {
+        let id = Id::of(id);
+        let by_rule = || self.0.iter().filter(|it| it.is_accepted_by_rule());
+        let may_have_made =
+            |it: &Exchange| it.role == Role::Write || it.is_accepted_by_rule() && it.makes_new;
+        let first = self.0.iter().position(|it| may_have_made(it) && id.is_in_either(it));
+        if first.is_some_and(|first| self.proves_new(first, &id)) {
+            return Ownership::New;
+        }
+        let mut before = self.0[..first.unwrap_or(self.0.len())].iter();
+        let is_picked_by_rule = before.any(|it| it.is_accepted_by_rule() && id.is_picked_in(it));
+        let has_written = self.0.iter().any(|it| !matches!(it.role, Role::Read | Role::ReadByRule));
+        match first.map(|first| &self.0[first]) {
+            _ if is_picked_by_rule && !has_written => Ownership::ProbableByRule,
+            _ if is_picked_by_rule => Ownership::Disputed,
+            Some(write) if write.role != Role::Write => Ownership::Disputed,
+            Some(write) if id.is_picked_in(write) => Ownership::Probable,
+            Some(_) => Ownership::Unproven,
+            None if by_rule().any(|it| !has_written || id.is_in_either(it)) => Ownership::Disputed,
+            None => Ownership::Unrelated,
+        }
+    }
+
+    /// Whether the first write about the object made it.
+    fn proves_new(&self, position: usize, id: &Id) -> bool {
+        let (before, write) = (&self.0[..position], &self.0[position]);
+        if id.0.is_empty() {
+            let is_fine = |it: &Exchange| match it.role {
+                Role::Write => it.makes_new,
+                role => role != Role::Conflict,
+            };
+            return self.0.iter().all(is_fine);
+        }
+        let is_its_place = |it: &&Exchange| id.ends(&it.path);
+        let looked = before.iter().filter(|it| it.role == Role::Read).filter(is_its_place).last();
+        let was_free = looked.is_some_and(|read| {
+            let parent = read.path.rsplit_once('/').map_or("", |(parent, _)| parent);
+            read.is_miss() && (read.path == write.path || parent == write.path)
+        });
+        let asked = before.iter().rfind(|it| it.role == Role::Read && id.is_in(&it.sent));
+        let was_free = was_free || asked.is_some_and(|read| read.says_absent);
+        // What it made may be a part of the object, or a lock or a session that bears its name.
+        let is_a_part = id.is_in(&write.path) && !id.ends(&write.path);
+        let mut changes =
+            self.0.iter().filter(|it| matches!(it.role, Role::Write | Role::Conflict));
+        let lives_elsewhere =
+            changes.any(|it| is_its_place(&it) && !it.path.starts_with(&write.path));
+        (was_free || write.makes_new && !looked.is_some_and(Exchange::is_success))
+            && !is_a_part
+            && !lives_elsewhere
+    }
+
+    /// Whether the provider has asked for the object since it made it, and got it.
+    pub(crate) fn was_read_back(&self, id: Option<&str>) -> bool {
+        let id = Id::of(id);
+        self.reads_since_writing().any(|it| it.is_success() && id.is_in(&it.sent))
+    }
+
+    /// The latest read since the first write, if it asked for the object and found nothing.
+    pub(crate) fn missed_read(&self, id: Option<&str>) -> Option<&str> {
+        let last = self.reads_since_writing().last();
+        last.filter(|it| it.is_miss() && Id::of(id).is_in(&it.sent)).map(|it| &*it.summary)
+    }
+
+    /// Whether an object that can't be read may exist all the same, so that each try adds one.
+    pub(crate) fn may_leave_a_stray(&self) -> bool {
+        self.writes().any(|it| !it.leaves_no_stray) && !self.writes().any(|it| it.is_delete)
+    }
+
+    fn writes(&self) -> impl Iterator<Item = &Exchange> {
+        self.0.iter().filter(|it| it.role == Role::Write)
+    }
+
+    fn reads_since_writing(&self) -> impl Iterator<Item = &Exchange> {
+        let since = self.0.iter().skip_while(|it| it.role != Role::Write);
+        since.filter(|it| matches!(it.role, Role::Read | Role::ReadByRule))
+    }
+}
+
+impl Exchange {
+    fn is_success(&self) -> bool {
+        (200..300).contains(&self.status)
+    }
+
+    fn is_miss(&self) -> bool {
+        matches!(self.status, 404 | 410)
+    }
+
+    fn is_accepted_by_rule(&self) -> bool {
+        self.role == Role::ReadByRule && self.is_success()
+    }
+}
+
+impl Id {
+    fn of(id: Option<&str>) -> Self {
+        let id = id.unwrap_or_default().to_lowercase();
+        let mut last: Vec<_> = words(&id).rev().take(MAX_ID_WORDS).map(String::from).collect();
+        last.reverse();
+        Self(last)
+    }
+
+    fn is_in(&self, text: &str) -> bool {
+        self.0.iter().all(|word| has_word(text, word))
+    }
+
+    fn is_in_either(&self, it: &Exchange) -> bool {
+        self.0.iter().all(|word| has_word(&it.sent, word) || has_word(&it.received, word))
+    }
+
+    /// Whether its own part, which is the last, first shows in the reply.
+    fn is_picked_in(&self, it: &Exchange) -> bool {
+        self.is_in_either(it) && self.0.last().is_some_and(|word| !has_word(&it.sent, word))
+    }
+
+    fn ends(&self, path: &str) -> bool {
+        self.0.last().is_some_and(|word| words(path).next_back() == Some(word))
+    }
+}
+
+pub(super) fn mentions(text: &str, id: &str) -> bool {
+    Id::of(Some(id)).is_in(text)
+}
+
+fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && !"-_".contains(c)).filter(|word| !word.is_empty())
+}
+
+fn has_word(text: &str, word: &str) -> bool {
+    words(text).any(|other| other == word)
+}
+
+#[cfg(test)]
+mod tests;

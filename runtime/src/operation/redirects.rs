@@ -1,0 +1,114 @@
+//! Writes that the server sent elsewhere. Most clients follow with a GET, which succeeds.
+
+use http::Method;
+
+use super::evidence;
+use crate::policy::Origin;
+
+const MAX_REDIRECTS: usize = 32;
+
+/// A redirected write that has not been sent on.
+#[derive(Clone)]
+pub(crate) struct Redirect {
+    /// The write's method and URL, fit to print.
+    pub(crate) summary: String,
+    pub(crate) status: u16,
+    /// Where it pointed, fit to print.
+    pub(crate) location: String,
+    pub(crate) method: Method,
+    /// The write's path, query and body, as [`super::Exchange`] has them.
+    pub(crate) sent: String,
+    /// The write's own origin and path, and those that it was pointed to.
+    pub(crate) from: (Origin, String),
+    pub(crate) to: Option<(Origin, String)>,
+}
+
+#[derive(Default)]
+pub(crate) struct Redirects(Vec<Redirect>);
+
+impl Redirects {
+    /// A write has been answered, so a redirect that led to it has been followed.
+    pub(crate) fn arrived(&mut self, method: &Method, path: &str) {
+        self.0.retain(|it| {
+            let mut places = it.to.iter().chain([&it.from]);
+            it.method != method || places.all(|(_, place)| place != path)
+        });
+    }
+
+    pub(crate) fn add(&mut self, redirect: Redirect) {
+        if !redirect.leads_to_result() && self.0.len() < MAX_REDIRECTS {
+            self.0.push(redirect);
+        }
+    }
+
+    /// A write that certainly didn't arrive, or else one that may not have.
+    pub(crate) fn worst(&self) -> Option<&Redirect> {
+        self.0.iter().min_by_key(|it| it.may_have_arrived())
+    }
+}
+
+impl Redirect {
+    /// Servers answer 302 and 303 after carrying a write out, and also to ask for a login.
+    pub(crate) fn may_have_arrived(&self) -> bool {
+        matches!(self.status, 302 | 303)
+    }
+
+    /// Whether the write itself named the object, which the server therefore didn't.
+    pub(crate) fn was_about(&self, name: &str) -> bool {
+        evidence::mentions(&self.sent, name)
+    }
+
+    /// A 303 to what was written, to something in it or to its collection is how HTTP says "done".
+    fn leads_to_result(&self) -> bool {
+        let Some((origin, to)) = &self.to else { return false };
+        let is_within = |inner: &str, outer: &str| {
+            let outer = outer.trim_end_matches('/');
+            let rest = inner.strip_prefix(outer).filter(|_| !outer.is_empty());
+            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        };
+        self.status == 303
+            && *origin == self.from.0
+            && (is_within(to, &self.from.1) || is_within(&self.from.1, to))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn after(status: u16, to: &str) -> Redirects {
+        let origin = Origin::of(&"https://a.test".parse().unwrap()).unwrap();
+        let mut redirects = Redirects::default();
+        redirects.add(Redirect {
+            summary: String::new(),
+            status,
+            location: String::new(),
+            method: Method::PUT,
+            sent: String::new(),
+            from: (origin.clone(), "/things/1".into()),
+            to: Some((origin, to.into())),
+        });
+        redirects
+    }
+
+    #[test]
+    fn only_the_same_method_at_the_new_place_delivers_a_write() {
+        let mut redirects = after(301, "/v2/things/1");
+        redirects.arrived(&Method::PUT, "/tags");
+        redirects.arrived(&Method::POST, "/v2/things/1");
+        assert!(redirects.worst().is_some_and(|it| !it.may_have_arrived()));
+        redirects.arrived(&Method::PUT, "/v2/things/1");
+        assert!(redirects.worst().is_none());
+    }
+
+    #[test]
+    fn only_a_303_to_the_result_is_taken_on_trust() {
+        for result in ["/things/1", "/things/1/status", "/things/"] {
+            assert!(after(303, result).worst().is_none(), "{result}");
+        }
+        for (status, to) in [(303, "/login"), (303, "/"), (303, "/things/12"), (302, "/things/1/")]
+        {
+            assert!(after(status, to).worst().is_some_and(Redirect::may_have_arrived), "{to}");
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! Reads an object after a change, where the provider's answer and the replies leave the result open.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tfbox_value::{Value, msgpack};
+
+use super::apply::Change;
+use super::judge::Ending;
+use super::refusal;
+use super::resources::subject;
+use crate::contract::{Diagnostic, EngineFeatures, Object, ReadRequest};
+use crate::journal::Verdict;
+use crate::operation::{Operation, Ownership, Redirect, Verb};
+use crate::sync::Mutex;
+use crate::{Error, ErrorKind, catalog, text};
+
+/// The change itself is over, so a slow read must not hold the run up for long.
+const READ_LIMIT: Duration = Duration::from_secs(30);
+
+/// How long a new object may take to show: these pauses, with a read after each.
+const PAUSES_MS: [u64; 6] = [250, 500, 1000, 2000, 4000, 8000];
+
+/// The resource types whose new objects are known, in this run, to be readable. A read that can't
+/// work fails for every object alike, so one check for each type spares the others a request.
+#[derive(Default)]
+pub(crate) struct ReadBacks(Mutex<HashMap<String, bool>>);
+
+impl ReadBacks {
+    /// A read has found an object gone, which may be because none of its type can be read.
+    pub(super) fn distrust(&self, type_name: String) {
+        self.0.lock().insert(type_name, false);
+    }
+
+    fn trust(&self, type_name: &str) {
+        self.0.lock().entry(type_name.into()).or_insert(true);
+    }
+
+    fn is_trusted(&self, type_name: &str) -> bool {
+        self.0.lock().get(type_name) == Some(&true)
+    }
+}
+
+impl Change<'_> {
+    pub(super) async fn confirm(&self, ending: &mut Ending) {
+        let redirect = self.operation.trail.lock().redirects.worst().cloned();
+        if let Some(redirect) = redirect.filter(|_| ending.is_success()) {
+            if let Err(error) = self.confirm_arrival(&redirect, ending.object.as_ref()).await {
+                *ending = self.overruled(ending.object.take(), error);
+            }
+        } else if self.is_create() && self.is_unreadable(ending).await {
+            let mut error = self.unreadable(ending.object.as_ref());
+            match &ending.answer {
+                Ok(_) if ending.is_success() => {}
+                Ok(response) => error.add(&self.quote(&response.diagnostics)),
+                Err(cause) => error.add(&cause.to_string()),
+            }
+            ending.answer = Err(error);
+        }
+    }
+
+    /// Whether a create has made an object that the next refresh would drop from state.
+    async fn is_unreadable(&self, ending: &Ending) -> bool {
+        let recording = self.operation.recording.get();
+        let Some((object, recording)) = ending.object.as_ref().zip(recording) else { return false };
+        let (name, read_backs) =
+            (catalog::name_of(&object.state), &self.operation.scope.read_backs);
+        let (has_missed, may_stray, ownership, last_status) = {
+            let trail = self.operation.trail.lock();
+            let evidence = &trail.evidence;
+            let has_written = evidence.write_for(None).is_some() && !trail.is_disowned;
+            // A search answers 200 when it finds nothing, so a provider that fails is not believed.
+            let was_read_back = ending.is_success() && evidence.was_read_back(name.as_deref());
+            if !has_written || trail.inherited.is_some() || was_read_back {
+                return false;
+            }
+            let has_missed = evidence.missed_read(name.as_deref()).is_some();
+            (has_missed, evidence.may_leave_a_stray(), trail.ownership(object), trail.last_status())
+        };
+        if !ending.is_success() {
+            // A server that has just failed can't say, and would only keep the user waiting.
+            let can_say = last_status.is_some_and(|it| it.is_success() || has_missed);
+            return match ending.answer {
+                _ if !may_stray || ownership == Ownership::Unrelated => false,
+                Ok(_) => can_say && matches!(self.look(object).await, Ok(None)),
+                Err(_) => has_missed && ending.failed_with(ErrorKind::Deadline),
+            };
+        }
+        if !has_missed && read_backs.is_trusted(&self.request.type_name) {
+            return false;
+        }
+        recording.made(object, true, ownership);
+        for pause in [0].into_iter().chain(PAUSES_MS) {
+            let cancelled = self.operation.scope.run.cancelled();
+            let _ = tokio::time::timeout(Duration::from_millis(pause), cancelled).await;
+            // A read that fails is the next refresh's to report. It drops nothing from state.
+            if !matches!(self.look(object).await, Ok(None)) {
+                read_backs.trust(&self.request.type_name);
+                return false;
+            }
+        }
+        true
+    }
+
+    /// The error for an object that was made and can't be read.
+    pub(super) fn unreadable(&self, object: Option<&Object>) -> Error {
+        let name = object.and_then(|it| catalog::name_of(&it.state));
+        let mut detail =
+            String::from("The server accepted the create, but the read finds nothing.");
+        if let Some(id) = object.and_then(|it| self.shown_id(it)) {
+            detail += &format!("\n  id: {id}");
+        }
+        {
+            let evidence = &self.operation.trail.lock().evidence;
+            let write = evidence.write_for(name.as_deref()).map(|it| format!("\n  made by: {it}"));
+            let read =
+                evidence.missed_read(name.as_deref()).map(|it| format!("\n  not found: {it}"));
+            detail.extend(write.into_iter().chain(read));
+        }
+        detail += "\n\nThe next refresh would drop the object, so it is not in state.";
+        if let Some(recording) = self.operation.recording.get() {
+            detail += &format!(
+                " No other is made in its place, and an apply that can read it takes it over. Check \
+                 the settings that say where it is read from, and look on the server. {}",
+                Verdict::choices(&recording.command())
+            );
+        }
+        let summary = format!("A new {} was made, but can't be read", self.request.type_name);
+        Error::new(ErrorKind::Unreadable, summary, detail)
+    }
+
+    pub(super) fn shown_id(&self, object: &Object) -> Option<String> {
+        let id = catalog::id_of(&object.state).filter(|_| self.resource.shows_id)?;
+        Some(text::line(&self.operation.masked(&id, 800), 200))
+    }
+
+    /// The provider's own errors, to add to one of the host's.
+    fn quote(&self, diagnostics: &[Diagnostic]) -> String {
+        let mut diagnostics = diagnostics.to_vec();
+        self.operation.sanitize(&mut diagnostics);
+        let quote = |it: &Diagnostic| format!("The provider said: {}\n{}", it.summary, it.detail);
+        diagnostics.iter().map(quote).collect::<Vec<_>>().join("\n").trim_end().into()
+    }
+
+    /// A 302 or a 303 doesn't say whether the write was carried out, but the object does.
+    async fn confirm_arrival(
+        &self,
+        redirect: &Redirect,
+        new: Option<&Object>,
+    ) -> Result<(), Error> {
+        let (request, verb) = (&self.request, self.operation.label.verb);
+        let prior = Object { state: request.prior.clone(), ..request.planned.clone() };
+        // From the prior state, since a read hands back whatever it doesn't refresh.
+        let found = self.look(new.filter(|_| self.is_create()).unwrap_or(&prior)).await;
+        let found = found.map_err(|cause| {
+            let mut error = self.redirected(redirect, "A read could not tell whether it arrived.");
+            error.add(&cause.to_string());
+            error
+        })?;
+        let decode =
+            |state: &[u8]| msgpack::decode(state, &self.resource.state).unwrap_or_default();
+        let (prior, planned) = (decode(&request.prior), decode(&request.planned.state));
+        let has_arrived = match (verb, found.map(|it| decode(&it.state))) {
+            (Verb::Delete, found) => found.is_none(),
+            (_, None) => false,
+            (Verb::Update, Some(found)) => known(&planned).any(|(name, it)| {
+                prior.get(name) != Some(it) && found.get(name) != prior.get(name)
+            }),
+            // Under a name that the configuration gives, an older object may be all that is there.
+            (_, Some(found)) => {
+                let name = new.and_then(|it| catalog::name_of(&it.state)).unwrap_or_default();
+                let mut given = known(&planned).filter(|(_, it)| **it != Value::Null);
+                !redirect.was_about(&name) || given.all(|(name, it)| found.get(name) == Some(it))
+            }
+        };
+        let outcome = "A read shows no sign that it arrived.";
+        if has_arrived { Ok(()) } else { Err(self.redirected(redirect, outcome)) }
+    }
+
+    /// Reads in an operation of its own, since the change's has ended.
+    async fn look(&self, current: &Object) -> Result<Option<Object>, Error> {
+        let subject = subject(&self.request.type_name, self.resource, &current.state);
+        let operation = self.pool.begin(Verb::Read, subject);
+        operation.learn_secrets(self.block, [&current.state, &self.request.config]);
+        let read = tokio::time::timeout(READ_LIMIT, self.read(&operation, current.clone())).await;
+        read.unwrap_or_else(|_| {
+            let detail = format!("It had no answer within {}.", text::duration(READ_LIMIT));
+            Err(Error::new(ErrorKind::Deadline, format!("Gave up {}", operation.label), detail))
+        })
+    }
+
+    /// `None` if the object is gone.
+    pub(super) async fn read(
+        &self,
+        operation: &Arc<Operation>,
+        current: Object,
+    ) -> Result<Option<Object>, Error> {
+        let request = ReadRequest {
+            type_name: self.request.type_name.clone(),
+            current,
+            provider_meta: self.request.provider_meta.clone(),
+            features: EngineFeatures::empty(),
+        };
+        let response = self.pool.read(operation, self.resource, request).await?;
+        if Diagnostic::any_error(&response.diagnostics) {
+            return Err(refusal(operation, response.diagnostics));
+        }
+        Ok(Some(response.new).filter(Object::exists))
+    }
+}
+
+/// The attributes of a plan that it leaves nothing open in.
+fn known(planned: &Value) -> impl Iterator<Item = (&str, &Value)> {
+    let members = if let Value::Map(members) = planned { Some(members) } else { None };
+    let known = members.into_iter().flatten().filter(|(_, value)| value.is_wholly_known());
+    known.map(|(name, value)| (&**name, value))
+}
