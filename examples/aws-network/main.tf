@@ -5,8 +5,8 @@
 #   first, in the same apply.
 #
 # Rename the group: tfbox apply -var group_name=front
-#   That replaces the group while the servers still use it. tfbox says so within seconds. Add
-#   lifecycle { create_before_destroy = true } to the group, and apply again.
+#   That replaces the group while the servers still use it. tfbox creates the new group, moves
+#   the servers to it and deletes the old one, in the same apply.
 #
 # Replace the VPC:  tfbox apply -var cidr=10.1.0.0/16
 #   Everything in it is replaced too, in one apply.

@@ -10,6 +10,7 @@
 
 mod error;
 mod redirect;
+mod response;
 mod retries;
 mod target;
 mod tls;
@@ -20,16 +21,14 @@ use std::time::Duration;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 pub use self::error::{Error, ErrorKind};
+pub use self::response::Response;
 pub use self::retries::Retries;
 use self::target::Target;
 pub use self::tls::TlsSetting;
+use crate::host;
 use crate::testing::world::{self, IS_SIMULATED};
-use crate::{Diagnostic, host};
 
 const MAX_REDIRECTS: usize = 10;
-
-/// How much of a failed request's reply an error quotes, in characters.
-const QUOTED_BODY: usize = 2000;
 
 /// Percent-encodes text for use as one path segment, or as a name or value in a query.
 pub fn escape(text: &str) -> String {
@@ -55,31 +54,30 @@ pub struct Request {
     deadline: Option<Duration>,
     timeout: Option<Duration>,
     silence: Option<Duration>,
-}
-
-/// A reply, whatever its status.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Response {
-    /// Such as 200.
-    pub status: u16,
-    /// Names in lower case, and values.
-    pub headers: Vec<(String, String)>,
-    /// The whole body.
-    pub body: Vec<u8>,
+    is_read_only: bool,
+    keeps_compressed: bool,
 }
 
 impl Request {
     /// A request with no headers, body or time-out.
     pub fn new(method: impl Into<String>, url: impl Into<String>) -> Self {
-        let (headers, body, deadline, timeout, silence) = Default::default();
-        Self { method: method.into(), url: url.into(), headers, body, deadline, timeout, silence }
+        Self {
+            method: method.into(),
+            url: url.into(),
+            headers: Vec::new(),
+            body: Vec::new(),
+            deadline: None,
+            timeout: None,
+            silence: None,
+            is_read_only: false,
+            keeps_compressed: false,
+        }
     }
 
     /// Sets a header, in place of any with the same name.
     #[must_use]
     pub fn header(mut self, name: &str, value: impl Into<String>) -> Self {
-        self.headers.retain(|(other, _)| !other.eq_ignore_ascii_case(name));
+        remove_headers(&mut self.headers, &[name]);
         self.headers.push((name.into(), value.into()));
         self
     }
@@ -112,9 +110,26 @@ impl Request {
         self
     }
 
+    /// Says that the request changes nothing, whatever its method, so that a 301 makes it a GET as
+    /// it does in other clients. The host still judges it by its own rules.
+    #[must_use]
+    pub fn read_only(mut self) -> Self {
+        self.is_read_only = true;
+        self
+    }
+
+    /// Leaves the reply's body in its `Content-Encoding`, for a provider that needs those bytes.
+    #[must_use]
+    pub fn keep_compressed(mut self) -> Self {
+        self.keeps_compressed = true;
+        self
+    }
+
     /// Sends the request, and follows up to ten redirects.
     ///
-    /// A 307 or 308 repeats the request, and a 301, 302 or 303 makes it a GET with no body.
+    /// A 307 or 308 repeats the request at the new address. So does a 301 for a write, which is an
+    /// error unless that address keeps the path's last segment and the query. After a 302 or 303
+    /// the server may have carried the write out, so those lead to a GET with no body.
     /// `Authorization` and `Cookie` don't follow to another host or port, or from HTTPS to HTTP.
     pub fn send(&self) -> Result<Response, Error> {
         self.send_with(Self::send_once)
@@ -128,11 +143,11 @@ impl Request {
     ) -> Result<Response, Error> {
         let mut request = self.clone();
         request.deadline = self.deadline();
-        // Only a 307 or 308 says that the server did not act on the request.
+        // Only a 301, 307 or 308 says that the server did not act on the request.
         let mut acted_on = false;
         for _ in 0..=MAX_REDIRECTS {
             let response = exchange(&request).map_err(|error| error.arrived_if(acted_on))?;
-            acted_on |= !matches!(response.status, 307 | 308);
+            acted_on |= !matches!(response.status, 301 | 307 | 308);
             if !redirect::follow(&mut request, &response).map_err(|e| e.arrived_if(acted_on))? {
                 return Ok(response);
             }
@@ -144,10 +159,15 @@ impl Request {
     /// Sends the request, and returns a redirect as it is.
     pub fn send_once(&self) -> Result<Response, Error> {
         let target = Target::of(self)?;
-        if IS_SIMULATED {
-            return world::exchange(self, &target.path_and_query());
-        }
-        transport::exchange(self, &target, self.deadline())
+        let response = match IS_SIMULATED {
+            true => world::exchange(self, &target.path_and_query()),
+            false => transport::exchange(self, &target, self.deadline()),
+        }?;
+        if self.keeps_compressed { Ok(response) } else { response.into_readable(self) }
+    }
+
+    fn is_write(&self) -> bool {
+        !self.is_read_only && !matches!(&*self.method, "GET" | "HEAD" | "OPTIONS")
     }
 
     fn deadline(&self) -> Option<Duration> {
@@ -155,25 +175,8 @@ impl Request {
     }
 }
 
-impl Response {
-    /// The first header with this name.
-    pub fn header(&self, name: &str) -> Option<&str> {
-        find_header(&self.headers, name)
-    }
-
-    /// The body as text, with U+FFFD for whatever isn't UTF-8.
-    pub fn text(&self) -> String {
-        String::from_utf8_lossy(&self.body).into_owned()
-    }
-
-    /// The reply if its status is 2xx, and otherwise an error that quotes it.
-    pub fn success(self) -> Result<Self, Diagnostic> {
-        if (200..300).contains(&self.status) {
-            return Ok(self);
-        }
-        let quote: String = self.text().chars().take(QUOTED_BODY).collect();
-        Err(Diagnostic::error(format!("The server answered {}", self.status)).detail(quote))
-    }
+fn remove_headers(headers: &mut Vec<(String, String)>, names: &[&str]) {
+    headers.retain(|(name, _)| !names.iter().any(|one| one.eq_ignore_ascii_case(name)));
 }
 
 pub(crate) fn find_header<'a>(headers: &'a [(String, String)], name: &str) -> Option<&'a str> {

@@ -7,7 +7,9 @@ mod in_use;
 mod interrupts;
 mod lifecycle;
 mod ordering;
+mod replies;
 mod schema;
+mod updates;
 
 use tfbox_tests::Project;
 use tfbox_tests::aws::Cloud;

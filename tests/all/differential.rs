@@ -123,7 +123,8 @@ fn the_provider_block_shapes_requests_alike(project: Project) {
             Reply::new(200, format!(")]}}'\n{object:#}"))
         });
     });
-    pair.run("apply -auto-approve");
+    // Only tfbox checks that the object which a create returns can be read.
+    pair.run_with_one_more("apply -auto-approve", Some("GET /objects/41"));
     pair.edit(r#"v = "one""#, r#"v = "two""#);
     pair.run("apply -auto-approve");
     pair.assert_each_plans_clean_under_the_other();

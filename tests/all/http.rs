@@ -1,7 +1,7 @@
 //! The bundled `http` provider, also beside the native one.
 
 use serde_json::{Value, json};
-use tfbox_tests::{Api, Authority, Project, Reply, Run, on_both_engines};
+use tfbox_tests::{Api, Authority, Project, Reply, Run, compress, on_both_engines};
 
 use crate::differential::without_descriptions;
 use crate::{TFBOX, project};
@@ -34,6 +34,11 @@ data "http" "flaky" {
 const SEARCH: &str = r#"
 data "http" "search" {
   url          = "URL/search"
+  method       = "POST"
+  request_body = "q=red"
+}
+data "http" "moved" {
+  url          = "URL/search/old"
   method       = "POST"
   request_body = "q=red"
 }
@@ -100,11 +105,56 @@ fn a_post_is_sent_under_a_reads_rule() {
     let (project, api) = (project(), Api::start());
     use_http(&project, &api, SEARCH);
     api.on("POST", "/search", |_, _| dated(Reply::new(200, "found")));
+    api.on("POST", "/search/old", |_, _| Reply::empty(301).header("location", "/results"));
+    api.on("GET", "/results", |_, _| dated(Reply::new(200, "listed")));
     read(&project, &api, json!({ "url": api.url(), "method": "POST" })).fails().says("reads");
     assert!(api.requests().is_empty());
 
-    project.append("tfbox.toml", "[[providers.http.reads]]\nmethod = 'POST'\npath = '/search'");
+    for path in ["/search", "/search/old"] {
+        let rule = format!("[[providers.http.reads]]\nmethod = 'POST'\npath = '{path}'");
+        project.append("tfbox.toml", &rule);
+    }
     assert_alike(&project, &api);
+}
+
+#[test]
+fn an_encoded_reply_has_the_native_bytes_and_headers_and_readable_text() {
+    let (project, api) = (project(), Api::start());
+    let main = r#"data "http" "a" {
+          for_each        = toset(["gzip", "asked", "head", "br", "latin1", "mislabelled", "marked"])
+          url             = "URL/${each.key}"
+          method          = each.key == "head" ? "HEAD" : "GET"
+          request_headers = each.key == "asked" ? { Accept-Encoding = "gzip" } : {}
+        }"#;
+    use_http(&project, &api, main);
+    api.on("*", "/", |request, _| {
+        let coded =
+            |coding| Reply::new(200, compress(coding, "café")).header("content-encoding", coding);
+        let latin1 =
+            |body| Reply::new(200, body).header("content-type", "text/plain; charset=latin1");
+        dated(match &*request.path {
+            "/br" => coded("br"),
+            "/latin1" => latin1(&b"caf\xe9"[..]),
+            "/mislabelled" => latin1("café".as_bytes()),
+            "/marked" => Reply::new(200, "\u{feff}café"),
+            _ => coded("gzip"),
+        })
+    });
+    project.plain("init").succeeds();
+    project.plain("apply -auto-approve").succeeds();
+    let native = project.instances("data.http.a");
+
+    project.apply().never_says("UTF-8");
+    assert_eq!(native.len(), 7);
+    for (mut native, sandboxed) in native.into_iter().zip(project.instances("data.http.a")) {
+        // The native provider garbles the text of these.
+        if ["asked", "br", "latin1"].contains(&native["index_key"].as_str().unwrap()) {
+            for name in ["body", "response_body"] {
+                native["attributes"][name] = "café".into();
+            }
+        }
+        assert_eq!(sandboxed, native);
+    }
 }
 
 #[test]
@@ -147,11 +197,16 @@ fn a_redirect_reaches_only_an_allowed_server() {
 #[test]
 fn a_failing_or_silent_server_is_an_error() {
     let (project, api) = (Project::without_engine(TFBOX), Api::start());
-    api.on("GET", "/broken", |_, _| Reply::empty(500));
+    api.on("GET", "/broken", |_, _| {
+        Reply::new(500, compress("gzip", "the disk is full")).header("content-encoding", "gzip")
+    });
     api.on("GET", "/silent", |_, _| Reply::hang());
     let url = |path| format!("{}/{path}", api.url());
 
-    read(&project, &api, json!({ "url": url("broken") })).fails().says("giving up after 1 attempt");
+    read(&project, &api, json!({ "url": url("broken") }))
+        .fails()
+        .says("giving up after 1 attempt")
+        .says("500: the disk is full");
     let silent = json!({ "url": url("silent"), "request_timeout_ms": 50 });
     read(&project, &api, silent).fails().says("timed out");
 }

@@ -3,7 +3,10 @@
 
 mod auth;
 mod client;
+mod encodings;
 mod reads;
+mod redirects;
+mod unreadable;
 mod writes;
 
 use tfbox_tests::{Api, Project};

@@ -1,6 +1,7 @@
 //! The AWS services that the tests start: moto's server behind a proxy that adds faults and the
 //! rules that moto lacks, and a fake of CloudFront.
 
+mod attributes;
 mod call;
 mod cloudfront;
 mod dependencies;
@@ -24,7 +25,8 @@ const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples");
 
 /// An account of its own, with every service at one URL.
 ///
-/// It always deduplicates by client token, and refuses to delete what is in use.
+/// It always deduplicates by client token, refuses to delete what is in use, and keeps AWS's
+/// rules for changing attributes.
 pub struct Cloud {
     api: Api,
     account: u64,

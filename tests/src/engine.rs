@@ -47,6 +47,17 @@ impl Engine {
 }
 
 impl Project {
+    /// Has tfbox run the oldest supported release of the engine: Terraform 1.5 or OpenTofu 1.9.
+    pub fn with_oldest_engine(self) -> Self {
+        let name = self.engine().name();
+        let oldest = Path::new(TOOLS).join("oldest-engines/bin").join(name);
+        assert!(oldest.is_file(), "the oldest {name} is not installed: run scripts/setup");
+        let link = self.outside("bin").join(name);
+        fs::remove_file(&link).unwrap();
+        symlink(oldest, link).unwrap();
+        self
+    }
+
     /// Adds a native provider that `scripts/setup` installed to the mirror, as `source`. Their
     /// packages file them all under `hashicorp`; under their public addresses, one configuration
     /// and one state serve both tfbox and the plain engine.

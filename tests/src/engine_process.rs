@@ -25,7 +25,7 @@ impl Project {
     /// The same for every start of the engine, which the script has in `$engine`.
     pub fn before_engine(&self, script: &str) {
         let path = self.outside("bin").join(self.engine().name());
-        let engine = self.engine().path();
+        let engine = fs::read_link(&path).unwrap_or_else(|_| self.engine().path());
         let text = format!("#!/bin/sh\nengine={engine:?}\n{script}\nexec \"$engine\" \"$@\"\n");
         fs::remove_file(&path).unwrap();
         fs::write(&path, text).unwrap();

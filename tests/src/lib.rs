@@ -85,6 +85,40 @@ macro_rules! on_both_engines {
     )+};
 }
 
+/// As [`on_both_engines`], and also on the oldest supported release of each.
+#[macro_export]
+macro_rules! on_old_and_new_engines {
+    ($($name:ident),+ $(,)?) => {$(
+        mod $name {
+            use $crate::{Engine, Project};
+
+            fn project(engine: Engine) -> Project {
+                Project::new(env!("CARGO_BIN_EXE_tfbox"), engine)
+            }
+
+            #[test]
+            fn terraform() {
+                super::$name(project(Engine::Terraform));
+            }
+
+            #[test]
+            fn tofu() {
+                super::$name(project(Engine::Tofu));
+            }
+
+            #[test]
+            fn terraform_1_5() {
+                super::$name(project(Engine::Terraform).with_oldest_engine());
+            }
+
+            #[test]
+            fn tofu_1_9() {
+                super::$name(project(Engine::Tofu).with_oldest_engine());
+            }
+        }
+    )+};
+}
+
 /// Polls until `probe` gives a value, or [`PATIENCE`] runs out.
 pub fn poll<T>(probe: impl FnMut() -> Option<T>) -> Option<T> {
     poll_for(PATIENCE, probe)

@@ -77,6 +77,22 @@ impl Target {
             && self.without_default_port().eq_ignore_ascii_case(next.without_default_port())
     }
 
+    /// Whether `next` keeps what names the object here: the path's last segment, and the query.
+    pub fn may_have_moved_to(&self, next: &Self) -> bool {
+        let kept = Vec::from_iter(next.parameters());
+        self.last_segment() == next.last_segment() && self.parameters().all(|it| kept.contains(&it))
+    }
+
+    fn last_segment(&self) -> String {
+        let path = self.uri.path().as_str().trim_end_matches('/');
+        comparable(path.rsplit('/').next().unwrap_or_default())
+    }
+
+    fn parameters(&self) -> impl Iterator<Item = String> {
+        let query = self.uri.query().map(|query| query.as_str()).unwrap_or_default();
+        query.split('&').filter(|it| !it.is_empty()).map(comparable)
+    }
+
     fn without_default_port(&self) -> &str {
         let default = if self.is_https { ":443" } else { ":80" };
         self.authority.strip_suffix(default).unwrap_or(&self.authority)
@@ -92,6 +108,11 @@ impl fmt::Display for Target {
 
 pub(super) fn basic(user_and_password: &[u8]) -> String {
     format!("Basic {}", BASE64_STANDARD.encode(user_and_password))
+}
+
+/// Servers redirect to their own spelling of a URL.
+fn comparable(part: &str) -> String {
+    percent_decode_str(part).decode_utf8_lossy().to_lowercase()
 }
 
 /// Drops the fragment, and encodes what people write in a path or query but a URL can't hold.

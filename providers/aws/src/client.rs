@@ -70,6 +70,12 @@ fn send(
     if (200..300).contains(&response.status) {
         return Ok(response);
     }
+    if let (300..400, Some(location)) = (response.status, response.header("location")) {
+        let summary = format!("{action} was redirected ({})", response.status);
+        let place = location.split('?').next().unwrap_or_default();
+        let advice = format!("The server points to {place}. Check `region` and `endpoints`.");
+        return Err(Diagnostic::error(summary).detail(advice).into());
+    }
     let Some((code, message)) = refusal(&response.text()) else {
         return Err(strange(action, &response));
     };

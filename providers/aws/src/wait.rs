@@ -37,7 +37,15 @@ pub fn unseen<T>(what: &str) -> Status<T> {
 }
 
 /// Repeats, for a while, a call that is refused for naming an unknown object.
-pub fn while_unknown<T>(mut call: impl FnMut() -> Answer<T>) -> Result<T> {
+pub fn while_unknown<T>(call: impl FnMut() -> Answer<T>) -> Result<T> {
+    while_refused(patience, call)
+}
+
+/// Repeats a call that is refused, for as long as `patience` gives that refusal.
+pub fn while_refused<T>(
+    patience: fn(&Error) -> Duration,
+    mut call: impl FnMut() -> Answer<T>,
+) -> Result<T> {
     let start = host::monotonic();
     until(|| match call() {
         Err(error) if host::monotonic() < start + patience(&error) => {

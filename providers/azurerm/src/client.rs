@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 use tfbox_sdk::host::{self, Outlook};
-use tfbox_sdk::http::Request;
+use tfbox_sdk::http::{Request, Response};
 use tfbox_sdk::{Diagnostic, Result};
 
 use crate::id::Id;
@@ -36,7 +36,7 @@ impl Client {
 
     pub fn get_url(&self, url: &str, subject: &str) -> Result<Option<Value>> {
         let reply = waiter::fetch(url)?;
-        match (reply.status, serde_json::from_slice(&reply.body)) {
+        match (reply.status, serde_json::from_str(&reply.text())) {
             (200, Ok(object @ Value::Object(_))) => Ok(Some(object)),
             (404, _) if Refusal::of_reply(&reply).is_absence() => Ok(None),
             _ => Err(Refusal::of_reply(&reply).explain(&format!("read {subject}"), &self.endpoint)),
@@ -98,9 +98,9 @@ impl Client {
         let mut pace = Pace::default();
         loop {
             lock(id)?;
-            let reply = Request::new("DELETE", self.url(id)).send()?;
+            let reply = write(id, &Request::new("DELETE", self.url(id)))?;
             let refusal = match reply.status {
-                404 if Refusal::of_reply(&reply).is_absence() => return Ok(()),
+                404 if Refusal::of_reply(&reply).is_absence() => None,
                 200..300 => waiter::follow(self, id, reply)?,
                 _ => Some(Refusal::of_reply(&reply)),
             };
@@ -114,7 +114,7 @@ impl Client {
         let mut failures = 0;
         while let Some(object) = self.get(id)? {
             // One such read may be from before the delete.
-            failures += usize::from(state_of(&object).eq_ignore_ascii_case("Failed"));
+            failures += usize::from(waiter::has_failed(state_of(&object)));
             if failures > LOOKS {
                 let refusal = Refusal::new(state_of(&object), &object);
                 return Err(refusal.explain(&format!("delete {id}"), &self.endpoint));
@@ -134,7 +134,7 @@ impl Client {
         let failed = |refusal: Refusal| refusal.explain(&format!("write {id}"), &self.endpoint);
         let mut pace = Pace::default();
         loop {
-            let reply = prepare()?.send()?;
+            let reply = write(id, &prepare()?)?;
             let refusal = match reply.status {
                 200..300 => accepted().and_then(|()| waiter::follow(self, id, reply))?,
                 _ => Some(Refusal::of_reply(&reply)),
@@ -164,6 +164,24 @@ impl Client {
         let version = if id.is_group() { RESOURCES_VERSION } else { NETWORK_VERSION };
         format!("{}{}?api-version={version}", self.endpoint, id.url_path())
     }
+}
+
+/// Follows only a 307 or 308. Resource Manager answers a write with no other redirect, and the
+/// reply at the end of one says nothing of the write.
+fn write(id: &Id, request: &Request) -> Result<Response> {
+    let mut redirect = None;
+    let reply = request.send_with(|hop| {
+        let mut reply = hop.send_once()?;
+        if matches!(reply.status, 301..=303) {
+            redirect = reply.header("location").map(String::from);
+            reply.headers.clear();
+        }
+        Ok(reply)
+    })?;
+    let Some(location) = redirect else { return Ok(reply) };
+    let place = location.split('?').next().unwrap_or_default();
+    Err(Diagnostic::error(format!("The write of {id} was redirected ({})", reply.status))
+        .detail(format!("The server points to {place}. Check `environment` and `endpoint`.")))
 }
 
 /// Takes the lock of the object's parent. A `locks` rule would take it only at the write, which is

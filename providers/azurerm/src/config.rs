@@ -134,8 +134,7 @@ fn discover(metadata_host: &str) -> Result<String> {
     }
     let url = format!("https://{metadata_host}/metadata/endpoints?api-version=2022-09-01");
     let reply = Request::new("GET", &url).send()?.success()?;
-    let cloud: Value =
-        serde_json::from_str(reply.text().trim_start_matches('\u{feff}')).unwrap_or_default();
+    let cloud: Value = serde_json::from_str(&reply.text()).unwrap_or_default();
     let endpoint = cloud["resourceManager"].as_str().ok_or_else(|| {
         Diagnostic::error(format!("{url} names no `resourceManager`")).at("metadata_host")
     })?;

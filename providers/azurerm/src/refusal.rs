@@ -28,7 +28,7 @@ pub struct Refusal {
 
 impl Refusal {
     pub fn of_reply(reply: &Response) -> Self {
-        let body = serde_json::from_slice(&reply.body).unwrap_or_default();
+        let body = serde_json::from_str(&reply.text()).unwrap_or_default();
         let mut refusal = Self::new(&reply.status.to_string(), &body);
         if refusal.errors.is_empty() {
             refusal.errors.push(("The reply".into(), reply.text().chars().take(QUOTED).collect()));

@@ -61,31 +61,45 @@ pub fn follow(client: &Client, id: &Id, accepted: Response) -> Result<Option<Ref
             404 => return Ok(None),
             300.. if has_status => return Ok(None),
             300.. => return Ok(Some(Refusal::of_reply(&reply))),
-            _ if has_status => {
-                let body: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
-                status = body["status"].as_str().unwrap_or("InProgress").into();
-                if has_ended(&status) {
-                    return Ok((!has_succeeded(&status)).then(|| Refusal::new(&status, &body)));
-                }
-            }
-            202 => {
-                status = "InProgress".into();
+            _ => {}
+        }
+        let body: Value = serde_json::from_str(&reply.text()).unwrap_or_default();
+        // Some services answer with the object in place of the operation.
+        let said = word(&body["status"]).or(word(&body["properties"]["provisioningState"]));
+        status = match (reply.status, said) {
+            (202, _) if !has_status => {
                 url = reply.header("location").map_or(url, String::from);
+                "InProgress"
             }
+            (_, Some(said)) if has_ended(said) => {
+                return Ok(has_failed(said).then(|| Refusal::new(said, &body)));
+            }
+            (_, Some(said)) if has_status => said,
+            (202, _) => "InProgress",
             _ => return Ok(None),
         }
+        .into();
     }
+}
+
+fn word(value: &Value) -> Option<&str> {
+    value.as_str().filter(|word| !word.is_empty())
 }
 
 /// An object with no `provisioningState` is ready.
 pub fn state_of(object: &Value) -> &str {
-    object["properties"]["provisioningState"].as_str().unwrap_or("Succeeded")
+    word(&object["properties"]["provisioningState"]).unwrap_or("Succeeded")
 }
 
 pub fn has_ended(status: &str) -> bool {
-    ["Succeeded", "Failed", "Canceled"].iter().any(|end| status.eq_ignore_ascii_case(end))
+    has_succeeded(status) || has_failed(status)
 }
 
+/// The reference has only `Succeeded`, and Azure's SDKs also take `Completed`.
 pub fn has_succeeded(status: &str) -> bool {
-    status.eq_ignore_ascii_case("Succeeded")
+    ["Succeeded", "Completed"].iter().any(|end| status.eq_ignore_ascii_case(end))
+}
+
+pub fn has_failed(status: &str) -> bool {
+    ["Failed", "Canceled", "Cancelled"].iter().any(|end| status.eq_ignore_ascii_case(end))
 }

@@ -20,20 +20,17 @@ impl DataSource for Exchange {
     }
 
     fn read(self, _: &Http) -> Result<Self> {
-        let response =
-            self.send().map_err(|why| Diagnostic::error("Error making request").detail(why))?;
-        if str::from_utf8(&response.body).is_err() {
-            Diagnostic::warning("Response body is not recognized as UTF-8")
-                .detail("`response_body` has lost some of it. `response_body_base64` is exact.")
-                .report();
-        }
+        let (exact, text) = self
+            .send()
+            .and_then(|response| self.bytes_and_text(response))
+            .map_err(|why| Diagnostic::error("Error making request").detail(why))?;
         Ok(Self {
             id: self.url.clone(),
-            status_code: response.status,
-            response_headers: joined_headers(&response),
-            response_body: response.text(),
-            body: response.text(),
-            response_body_base64: BASE64_STANDARD.encode(&response.body),
+            status_code: exact.status,
+            response_headers: joined_headers(&exact),
+            response_body: text.clone(),
+            body: text,
+            response_body_base64: BASE64_STANDARD.encode(&exact.body),
             ..self
         })
     }
@@ -47,19 +44,53 @@ impl Exchange {
             min_wait: Duration::from_millis(retry.min_delay_ms.unwrap_or(1000)),
             max_wait: Duration::from_millis(retry.max_delay_ms.unwrap_or(30_000)),
         };
-        let response = retries.send(&self.request()?, true, "the request", |it| Ok(it.send()))?;
+        let mut response =
+            retries.send(&self.request()?, true, "the request", |it| Ok(it.send()))?;
         // The native provider fails on these, and gives any other status as a result.
-        if let status @ (429 | 500 | 502..) = response.status {
+        if let 429 | 500 | 502.. = response.status {
             let attempts = retries.max_retries.saturating_add(1);
-            let summary =
-                format!("giving up after {attempts} attempt(s): the server answered {status}");
-            return Err(Diagnostic::error(summary));
+            let error = Diagnostic::error(format!("giving up after {attempts} attempt(s)"));
+            let status = response.status;
+            let refusal = match response.decompress() {
+                Ok(()) => response.success().err(),
+                Err(why) => Some(Diagnostic::error(format!("The server answered {status}: {why}"))),
+            };
+            return Err(refusal.into_iter().fold(error, Diagnostic::detail));
         }
         Ok(response)
     }
 
+    /// The reply as the native provider has it, and its text.
+    fn bytes_and_text(&self, mut exact: Response) -> Result<(Response, String)> {
+        // Go's client undoes only gzip, and only where it would have asked for that itself.
+        let is_gzip =
+            exact.header("content-encoding").is_some_and(|it| it.eq_ignore_ascii_case("gzip"));
+        if is_gzip && !self.sends("accept-encoding") && !self.sends("range") {
+            exact.decompress()?;
+        }
+        let mut plain = exact.clone();
+        // A range of a compressed body can't be decompressed, and its bytes are still a result.
+        let _ = plain.decompress();
+        // A byte order mark stays, as natively: the text may be on its way to a file or a hash.
+        let mark = if plain.body.starts_with("\u{feff}".as_bytes()) { "\u{feff}" } else { "" };
+        let text = mark.to_owned() + &plain.text();
+        if text.contains(char::REPLACEMENT_CHARACTER) && str::from_utf8(&plain.body).is_err() {
+            Diagnostic::warning("Response body is not recognized as UTF-8")
+                .detail("`response_body` has lost some of it. `response_body_base64` is exact.")
+                .report();
+        }
+        Ok((exact, text))
+    }
+
+    fn sends(&self, header: &str) -> bool {
+        let mut headers = self.request_headers.iter().flatten();
+        headers.any(|(name, value)| name.eq_ignore_ascii_case(header) && !value.is_empty())
+    }
+
     fn request(&self) -> Result<Request> {
         let mut request = Request::new(self.method.as_deref().unwrap_or("GET"), &self.url)
+            .read_only()
+            .keep_compressed()
             .header("user-agent", USER_AGENT)
             .body(self.request_body.as_deref().unwrap_or_default());
         for (name, value) in self.request_headers.iter().flatten() {

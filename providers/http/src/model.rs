@@ -35,7 +35,7 @@ pub struct Exchange {
     /// The reply's headers. The values of a repeated one are joined with commas.
     #[tf(computed)]
     pub response_headers: BTreeMap<String, String>,
-    /// The reply's body as text, with U+FFFD for whatever isn't UTF-8.
+    /// The reply's body as text, with U+FFFD for whatever doesn't decode.
     #[tf(computed)]
     pub response_body: String,
     /// The reply's body, in Base64.

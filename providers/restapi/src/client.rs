@@ -4,10 +4,11 @@ mod cookies;
 mod oauth;
 mod rate_limit;
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use tfbox_sdk::host::{self, Level, shared};
-use tfbox_sdk::http::{self, Request, Response};
+use tfbox_sdk::http::{self, Request, Response, Retries};
 use tfbox_sdk::{Diagnostic, Result};
 
 pub use self::oauth::OAuth;
@@ -23,6 +24,9 @@ const CONNECTION_HEADERS: [&str; 4] = ["connection", "host", "keep-alive", "tran
 /// How much of a refusal's body an error quotes, in characters.
 const QUOTED_BODY: usize = 2000;
 
+/// How long a [`Purpose::Check`] may take.
+const CHECK_TIMEOUT: Duration = Duration::from_secs(5);
+
 pub struct Client {
     pub settings: Settings,
 }
@@ -34,9 +38,17 @@ pub struct Call<'a> {
     pub path: String,
     /// Empty for none.
     pub body: String,
-    /// A read is safe to repeat, whatever its method.
-    pub is_read: bool,
+    pub purpose: Purpose,
     pub debug: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Write,
+    /// Safe to repeat, whatever its method.
+    Read,
+    /// A read that the native provider doesn't make, which must not hold the operation up.
+    Check,
 }
 
 pub struct Reply {
@@ -45,18 +57,26 @@ pub struct Reply {
     body: String,
     /// The method and path that it answers.
     request: String,
+    /// Whether it comes from another address than the one that was asked.
+    pub was_redirected: bool,
 }
 
 impl Client {
     pub fn send(&self, call: Call) -> Result<Reply> {
         let summary =
             format!("{} {}", call.method, call.path.split('?').next().unwrap_or_default());
-        let (is_read, debug) = (call.is_read, call.debug || self.settings.debug);
+        let (purpose, debug) = (call.purpose, call.debug || self.settings.debug);
         let request = self.request(call)?;
+        let (request, retries) = match purpose {
+            Purpose::Write => (request, self.settings.retries),
+            Purpose::Read => (request.read_only(), self.settings.retries),
+            Purpose::Check => (request.read_only().timeout(CHECK_TIMEOUT), Retries::default()),
+        };
+        let redirect = Cell::new(None);
         let send = |request: &Request| {
-            self.settings.retries.send(request, is_read, &summary, |request| {
+            retries.send(request, purpose != Purpose::Write, &summary, |request| {
                 self.settings.rate_limit.iter().try_for_each(RateLimit::wait)?;
-                Ok(self.attempt(request, &summary, debug))
+                Ok(self.attempt(request, &summary, debug, &redirect))
             })
         };
         let response = match &self.settings.auth {
@@ -69,7 +89,18 @@ impl Client {
         if body.starts_with(&self.settings.xssi_prefix) {
             body.drain(..self.settings.xssi_prefix.len());
         }
-        Ok(Reply { status: response.status, body, request: summary })
+        // A landing page answers 200 to anything.
+        if let (Purpose::Write, Some(status @ (301 | 307 | 308))) = (purpose, redirect.get())
+            && response.status == 200
+            && is_web_page(&body)
+        {
+            return Err(Diagnostic::error(format!("{summary} was redirected to a web page"))
+                .detail(format!(
+                    "The server answered {status}. Set `uri` and `path` to the API's address."
+                )));
+        }
+        let was_redirected = redirect.get().is_some();
+        Ok(Reply { status: response.status, body, request: summary, was_redirected })
     }
 
     /// Reads `test_path`, unless another instance has.
@@ -79,9 +110,15 @@ impl Client {
         host::lock(KEY)?;
         if shared::get(KEY).is_none() {
             let method = &self.settings.read_method;
-            self.send(Call { method, path, body: String::new(), is_read: true, debug: false })
-                .and_then(Reply::success)
-                .map_err(|why| env::error_at(KEY, "The test request failed").detail(why))?;
+            self.send(Call {
+                method,
+                path,
+                body: String::new(),
+                purpose: Purpose::Read,
+                debug: false,
+            })
+            .and_then(Reply::success)
+            .map_err(|why| env::error_at(KEY, "The test request failed").detail(why))?;
             shared::update(KEY, |_| b"passed".to_vec())?;
         }
         Ok(())
@@ -106,17 +143,33 @@ impl Client {
         Ok(request)
     }
 
-    fn attempt(&self, request: &Request, what: &str, debug: bool) -> Result<Response, http::Error> {
+    /// Notes the status of the last redirect in `redirect`.
+    fn attempt(
+        &self,
+        request: &Request,
+        what: &str,
+        debug: bool,
+        redirect: &Cell<Option<u16>>,
+    ) -> Result<Response, http::Error> {
         if debug {
-            log_message(&format!("request: {what}"), &request.headers, &request.body);
+            log_message(
+                &format!("request: {what}"),
+                &request.headers,
+                &String::from_utf8_lossy(&request.body),
+            );
         }
-        let response = match self.settings.use_cookies {
-            true => request.send_with(cookies::exchange)?,
-            false => request.send()?,
-        };
+        let exchange =
+            if self.settings.use_cookies { cookies::exchange } else { Request::send_once };
+        let response = request.send_with(|hop| {
+            let response = exchange(hop)?;
+            if (300..400).contains(&response.status) {
+                redirect.set(Some(response.status));
+            }
+            Ok(response)
+        })?;
         if debug {
             let title = format!("reply to {what}: {}", response.status);
-            log_message(&title, &response.headers, &response.body);
+            log_message(&title, &response.headers, &response.text());
         }
         Ok(response)
     }
@@ -144,15 +197,19 @@ fn new_request(method: &str, url: String, settings: &Settings) -> Request {
     }
 }
 
+fn is_web_page(body: &str) -> bool {
+    let start: String = body.trim_start().chars().take(16).collect();
+    ["<!doctype html", "<html"].iter().any(|tag| start.to_ascii_lowercase().starts_with(tag))
+}
+
 fn bearer(request: Request, token: &str) -> Request {
     request.header("authorization", format!("Bearer {}", token.trim()))
 }
 
 /// Any header may hold a secret, so only their names are logged.
-fn log_message(title: &str, headers: &[(String, String)], body: &[u8]) {
+fn log_message(title: &str, headers: &[(String, String)], body: &str) {
     let names: Vec<&str> = headers.iter().map(|(name, _)| name.as_str()).collect();
-    let body = String::from_utf8_lossy(body);
-    let message = format!("{title}; headers: {}; body: {}", names.join(", "), shown(&body));
+    let message = format!("{title}; headers: {}; body: {}", names.join(", "), shown(body));
     host::log(Level::Info, &message);
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use tfbox_sdk::{DataSource, Diagnostic, Model, Partial, Result};
 
-use crate::client::{Call, Client};
+use crate::client::{Call, Client, Purpose};
 use crate::env::data_is_sensitive;
 use crate::json;
 use crate::object::{Snapshot, or_default};
@@ -59,7 +59,8 @@ impl DataSource for Lookup {
 
     fn read(self, client: &Client) -> Result<Self> {
         let (method, debug) = (&client.settings.read_method, self.debug == Some(true));
-        let get = |path, body| client.send(Call { method, path, body, is_read: true, debug });
+        let get =
+            |path, body| client.send(Call { method, path, body, purpose: Purpose::Read, debug });
 
         let collection = or_default(&self.search_path, &self.path);
         let path = route::with_query(collection, self.query_string.as_deref());

@@ -10,7 +10,7 @@ use tfbox_sdk::{Diagnostic, Partial, Plan, Resource, Result, Stored, checkpoint}
 
 pub use self::model::{Object, or_default};
 pub use self::snapshot::Snapshot;
-use crate::client::Client;
+use crate::client::{Client, Purpose};
 use crate::{drift, json};
 
 impl Resource for Object {
@@ -40,10 +40,15 @@ impl Resource for Object {
         checkpoint(&self)?;
 
         if created?.is_none() {
-            let (id, created) = self.fetch(client)?.ok_or_else(|| not_found_after("create"))?;
+            let found = self.fetch_new(client, Purpose::Read)?;
+            let (id, created) = found.ok_or_else(|| self.unreadable("made"))?;
             self.id = Some(id);
             self.record(&created);
             self.create_response = Some(created.text);
+        } else if matches!(self.fetch_new(client, Purpose::Check), Ok(None)) {
+            // The next refresh would take it for gone, and each apply would make another. Any
+            // other failure of the read fails that refresh too, and loses nothing.
+            return Err(self.unreadable("made"));
         }
         Ok(self)
     }
@@ -56,7 +61,7 @@ impl Resource for Object {
 
     fn read(mut self, client: &Client) -> Result<Option<Self>> {
         self.id = self.known_id(client)?;
-        let Some((id, now)) = self.fetch(client)? else { return Ok(None) };
+        let Some((id, now)) = self.fetch(client, Purpose::Read)? else { return Ok(None) };
         self.id = Some(id);
         if let Some(drifted) = self.drifted_data(&now) {
             self.data = drifted;
@@ -73,7 +78,9 @@ impl Resource for Object {
 
         let updated = match client.settings.update_returns_object {
             true => Snapshot::of_reply(reply)?,
-            false => self.fetch(client)?.ok_or_else(|| not_found_after("update"))?.1,
+            false => {
+                self.fetch(client, Purpose::Read)?.ok_or_else(|| self.unreadable("updated"))?.1
+            }
         };
         self.record(&updated);
         Ok(self)
@@ -105,7 +112,7 @@ impl Resource for Object {
             debug: Some(true),
             ..Self::default()
         };
-        let (_, found) = object.fetch(client)?.ok_or_else(|| {
+        let (_, found) = object.fetch(client, Purpose::Read)?.ok_or_else(|| {
             Diagnostic::error(format!("Can't import {address:?}"))
                 .detail("The server answered 404.")
         })?;
@@ -147,6 +154,21 @@ impl Object {
         })
     }
 
+    fn unreadable(&self, done: &str) -> Diagnostic {
+        let id = self.id.as_deref().unwrap_or_default();
+        let advice = match self.path.ends_with('/')
+            && self.read_path.is_none()
+            && self.read_search.is_none()
+        {
+            true => "`path` ends in a slash, so the read's path has two before the id.",
+            false => "Check `path`, `read_path`, `read_search` and `id_attribute`.",
+        };
+        Diagnostic::error(format!("The object was {done}, with the id {id:?}, and can't be read"))
+            .detail(format!(
+                "The server accepted the write, but a read finds no such object. {advice}"
+            ))
+    }
+
     fn record(&mut self, object: &Snapshot) {
         self.api_data = Some(object.api_data());
         self.api_response = Some(object.text.clone());
@@ -170,9 +192,4 @@ impl Object {
     fn last_seen(&self) -> serde_json::Value {
         self.api_response.as_deref().and_then(|text| json::parse(text).ok()).unwrap_or_default()
     }
-}
-
-fn not_found_after(write: &str) -> Diagnostic {
-    Diagnostic::error(format!("The {write} was accepted, but the object can't be found"))
-        .detail("Check `read_path`, `read_search` and `id_attribute`.")
 }

@@ -134,3 +134,26 @@ fn a_load_balancer_swaps_every_subnet_within_its_zones() {
     assert_eq!(cloud.calls("AttachLoadBalancerToSubnets").len(), 3);
     project.assert_no_changes();
 }
+
+#[test]
+fn a_load_balancer_whose_settings_are_refused_is_replaced_once_they_are_corrected() {
+    let project = project();
+    let balancer = r#"resource "aws_elb" "a" {
+      name               = "front"
+      availability_zones = ["eu-west-1a"]
+      idle_timeout       = 4000
+      listener {
+        lb_port           = 80
+        lb_protocol       = "tcp"
+        instance_port     = 80
+        instance_protocol = "tcp"
+      }
+    }"#;
+    let cloud = start(&project, balancer);
+    cloud.refuse("ModifyLoadBalancerAttributes", 1, "InvalidConfigurationRequest");
+    project.tfbox("apply -auto-approve").fails().says("InvalidConfigurationRequest");
+
+    project.edit("main.tf", "4000", "400");
+    project.apply();
+    project.assert_no_changes();
+}

@@ -10,8 +10,9 @@ use crate::APPLY;
 on_both_engines!(
     a_function_is_turned_off_in_one_apply_with_state_locked_in_s3,
     a_function_in_a_module_is_removed_by_a_saved_plan,
-    a_subnet_is_removed_in_one_apply_and_a_renamed_group_says_what_to_add,
+    a_subnet_is_removed_and_a_group_renamed_in_one_apply_each,
     a_group_is_removed_together_with_its_place_in_an_instances_list,
+    a_group_in_a_module_is_replaced_once_its_new_name_is_free,
 );
 
 #[track_caller]
@@ -70,7 +71,7 @@ fn a_function_in_a_module_is_removed_by_a_saved_plan(project: Project) {
     assert_function_is_gone(&project, &cloud);
 }
 
-fn a_subnet_is_removed_in_one_apply_and_a_renamed_group_says_what_to_add(project: Project) {
+fn a_subnet_is_removed_and_a_group_renamed_in_one_apply_each(project: Project) {
     let cloud = start_example(&project, "aws-network");
     project.apply();
 
@@ -80,12 +81,44 @@ fn a_subnet_is_removed_in_one_apply_and_a_renamed_group_says_what_to_add(project
     project.assert_no_changes();
 
     project.append("terraform.tfvars", r#"group_name = "front""#);
-    let refused = project.tfbox(APPLY).fails();
-    refused.says(r#"aws_instance.web["a"]"#).says("Add this to aws_security_group.web");
-    assert_eq!(cloud.calls("DeleteSecurityGroup").len(), 1);
+    let (group, server) =
+        (id(&project, "aws_security_group.web"), id(&project, "aws_instance.web"));
+    project.apply().says("planning again");
+    assert_eq!(project.attributes("aws_security_group.web")["name"], "front");
+    assert_eq!(id(&project, "aws_instance.web"), server);
+    assert!(!groups(&cloud).contains(&group));
+    project.assert_no_changes();
+}
 
-    project.edit("main.tf", "  ingress {", "lifecycle { create_before_destroy = true }\ningress {");
+fn groups(cloud: &Cloud) -> Vec<String> {
+    cloud.ask("ec2", "Action=DescribeSecurityGroups").texts("groupId")
+}
+
+fn a_group_in_a_module_is_replaced_once_its_new_name_is_free(project: Project) {
+    let cloud = start(&project, "");
+    let group =
+        "resource \"aws_security_group\" \"a\" {\nname = \"old\"\ndescription = \"first\"\n}\n";
+    let instance =
+        INSTANCE.replace("ami ", "vpc_security_group_ids = [aws_security_group.a.id]\nami ");
+    project.write("m/main.tf", [group, &instance].concat());
+    project.write("m/versions.tf", project.read("versions.tf"));
+    project.write("main.tf", "module \"m\" {\nsource = \"./m\"\ncount = 1\n}");
+    project.init();
     project.apply();
+    project.tfbox("apply -refresh-only -auto-approve").succeeds();
+    let (before, old) = (project.state()["resources"].take(), id(&project, "aws_security_group.a"));
+
+    project.edit("m/main.tf", "first", "second");
+    let refused = project.tfbox(APPLY).fails();
+    refused.says("InvalidGroup.Duplicate");
+    refused.says("module.m[0].aws_security_group.a was not replaced, and is in state as before");
+    assert_eq!(project.state()["resources"], before);
+
+    project.edit("m/main.tf", "old", "new");
+    project.apply();
+    let new = id(&project, "aws_security_group.a");
+    assert_eq!(project.attributes("aws_instance.a")["vpc_security_group_ids"], json!([new]));
+    assert!(!groups(&cloud).contains(&old));
     project.assert_no_changes();
 }
 

@@ -44,11 +44,21 @@ impl Pair {
     /// Runs a command on both sides, which must send the same and end with the same state.
     #[track_caller]
     pub fn run(&self, arguments: &str) {
+        self.run_with_one_more(arguments, None);
+    }
+
+    /// Like [`Pair::run`], but the sandboxed side must also send `extra`, such as `GET /a`.
+    #[track_caller]
+    pub fn run_with_one_more(&self, arguments: &str, extra: Option<&str>) {
         thread::scope(|scope| {
             scope.spawn(|| self.native.project.plain(arguments).succeeds());
             self.sandboxed.project.tfbox(arguments).succeeds();
         });
-        let (native, sandboxed) = (self.native.traffic(), self.sandboxed.traffic());
+        let (native, mut sandboxed) = (self.native.traffic(), self.sandboxed.traffic());
+        if let Some(extra) = extra {
+            let place = sandboxed.iter().position(|it| it.starts_with(&format!("{extra} [")));
+            sandboxed.remove(place.expect("the extra request was sent"));
+        }
         assert!(!native.is_empty());
         assert!(
             sandboxed == native,

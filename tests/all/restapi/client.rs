@@ -117,8 +117,9 @@ fn variables_stand_in_for_attributes_that_are_not_set() {
         run.env("REST_API_WRO", returns_object).env("REST_API_CREATE_METHOD", "PUT")
     };
     apply("yes").fails().says("Invalid REST_API_WRO");
+    api.on("GET", "/objects", |_, _| Reply::empty(403));
     apply("1").succeeds();
-    assert_eq!(Vec::from_iter(api.requests().iter().map(Request::line)), ["POST /objects"]);
+    assert_eq!(api.writes(), ["POST /objects"]);
 }
 
 #[test]

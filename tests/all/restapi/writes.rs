@@ -130,7 +130,7 @@ fn an_update_carries_the_copied_keys_and_a_refused_one_changes_no_state() {
 fn an_id_from_the_server_stays_text_in_the_path() {
     let project = project();
     let api = start(&project, RETURNS_OBJECT, "data = \"{}\"");
-    api.on("POST", "/objects", |_, _| Reply::json(201, &json!({ "id": "../a?b#c" })));
+    api.on("*", "/objects", |_, _| Reply::json(200, &json!({ "id": "../a?b#c" })));
 
     project.apply();
     project.tfbox("destroy -auto-approve -refresh=false").succeeds();

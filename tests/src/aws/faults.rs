@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Answer, Call, dependencies};
+use super::{Answer, Call, attributes, dependencies};
 use crate::Reply;
 
 type Hook = Box<dyn FnMut(&Call) -> Reply + Send>;
@@ -42,7 +42,9 @@ impl Faults {
         if let Some(page) = self.paginates.then(|| first_page(&mut call)).flatten() {
             return Reply::new(200, page);
         }
-        if let Some(refusal) = dependencies::refusal(&call) {
+        if let Some(refusal) =
+            dependencies::refusal(&call).or_else(|| attributes::enforce(&mut call))
+        {
             return refusal;
         }
         let mut answer = match call.field("ClientToken") {

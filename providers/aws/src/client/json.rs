@@ -16,7 +16,7 @@ impl Aws {
         if response.body.is_empty() {
             return Ok(Value::Null);
         }
-        serde_json::from_slice(&response.body).map_err(|_| strange(action, &response))
+        serde_json::from_str(&response.text()).map_err(|_| strange(action, &response))
     }
 }
 

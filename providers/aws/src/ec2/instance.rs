@@ -1,6 +1,8 @@
+mod update;
+
 use tfbox_sdk::{Diagnostic, Model, Plan, Resource, Result, Set, checkpoint, host};
 
-use super::{Kind, read_tags, update_tags};
+use super::{Kind, read_tags};
 use crate::client::{Query, found};
 use crate::tags::{self, Tags};
 use crate::wait::{self, Status};
@@ -15,8 +17,12 @@ const RESERVATION: Kind = Kind {
 };
 const INSTANCE: &str = "instancesSet/item";
 
+/// The `instance_state` of one that an update has stopped, and has yet to start. EC2 has no such
+/// state, so it tells this instance from one that its owner has stopped.
+const RESTARTING: &str = "restarting";
+
 /// A virtual machine.
-#[derive(Model, Default)]
+#[derive(Model, Clone, Default)]
 pub struct Instance {
     #[tf(computed, keep)]
     id: String,
@@ -69,11 +75,12 @@ impl Resource for Instance {
     const NAME: &str = "aws_instance";
     const VERSION: i64 = 2;
 
-    fn plan(plan: &mut Plan, _: Option<&Self>, aws: Option<&Aws>) -> Result<()> {
+    fn plan(plan: &mut Plan, prior: Option<&Self>, aws: Option<&Aws>) -> Result<()> {
         if plan.changes("user_data")? && plan.get("user_data_replace_on_change")? == Some(true) {
             plan.require_replace("user_data")?;
         }
-        if plan.changes("user_data")? || plan.changes("instance_type")? {
+        let is_left_stopped = prior.is_some_and(|prior| prior.instance_state == RESTARTING);
+        if is_left_stopped || plan.changes("user_data")? || plan.changes("instance_type")? {
             for name in ["instance_state", "public_ip", "public_dns"] {
                 plan.set_unknown(name)?;
             }
@@ -125,13 +132,18 @@ impl Resource for Instance {
             self.call(aws, "DescribeInstanceAttribute").set("Attribute", "userData").send()?;
         let profile = live.text("iamInstanceProfile/arn");
         let (tags, tags_all) = read_tags(aws, live, &self.tags);
+        let instance_state = match &*state(&reservation) {
+            "stopping" | "stopped" if self.instance_state == RESTARTING => RESTARTING.into(),
+            state => state.into(),
+        };
         Ok(Some(Self {
+            instance_state,
             ami: live.text("imageId"),
             instance_type: live.text("instanceType"),
             key_name: live.text("keyName"),
             iam_instance_profile: profile.rsplit('/').next().unwrap_or_default().into(),
             vpc_security_group_ids: groups(live),
-            source_dest_check: live.flag("sourceDestCheck"),
+            source_dest_check: network_settings(live).flag("sourceDestCheck"),
             user_data: user_data::decode(&data.text("userData/value"), &self.user_data),
             tags,
             tags_all,
@@ -140,31 +152,7 @@ impl Resource for Instance {
     }
 
     fn update(self, prior: Self, aws: &Aws) -> Result<Self> {
-        update_tags(aws, &self.id, &prior.tags_all, &self.tags_all)?;
-        if self.vpc_security_group_ids != prior.vpc_security_group_ids {
-            self.modify(aws).list("GroupId", self.vpc_security_group_ids.iter()).write()?;
-        }
-        if self.source_dest_check != prior.source_dest_check {
-            self.modify(aws).set("SourceDestCheck.Value", self.source_dest_check).write()?;
-        }
-        if self.instance_type == prior.instance_type && self.user_data == prior.user_data {
-            return Ok(self);
-        }
-        self.switch(aws, "StopInstances", "stopped")?;
-        let modified = self.modify_stopped(aws, &prior);
-        // Also after a change that AWS refused, which must not leave the machine down.
-        let reservation = match &*prior.instance_state {
-            "stopped" | "stopping" => {
-                Diagnostic::warning(format!("Instance {} was stopped, and stays so", self.id))
-                    .detail(
-                        "If an interrupted change of its type or user data stopped it, start it.",
-                    )
-                    .report();
-                self.reach(aws, "stopped")?
-            }
-            _ => self.switch(aws, "StartInstances", "running")?,
-        };
-        modified.map(|()| self.with_status(&reservation))
+        self.change_from(prior, aws)
     }
 
     fn delete(self, aws: &Aws) -> Result<()> {
@@ -191,20 +179,11 @@ impl Instance {
         self.call(aws, "ModifyInstanceAttribute")
     }
 
-    fn modify_stopped(&self, aws: &Aws, prior: &Self) -> Result<()> {
-        if self.instance_type != prior.instance_type {
-            self.modify(aws).set("InstanceType.Value", &self.instance_type).write()?;
-        }
-        if self.user_data != prior.user_data {
-            self.modify(aws).set("UserData.Value", user_data::encode(&self.user_data)).write()?;
-        }
-        Ok(())
-    }
-
     fn finish(mut self, aws: &Aws) -> Result<Self> {
-        let reservation = self.reach(aws, "running")?;
+        let reservation = self.reach(aws, &["running"])?;
         if !self.source_dest_check {
-            self.modify(aws).set("SourceDestCheck.Value", false).write()?;
+            let (modify, _) = self.modify_network(aws, reservation.at(INSTANCE));
+            modify.set("SourceDestCheck.Value", false).write()?;
         }
         if self.vpc_security_group_ids.is_empty() {
             self.vpc_security_group_ids = groups(reservation.at(INSTANCE));
@@ -212,21 +191,27 @@ impl Instance {
         Ok(self.with_computed(aws, &reservation))
     }
 
-    fn switch(&self, aws: &Aws, action: &str, goal: &str) -> Result<Xml> {
-        aws.ec2(action).list("InstanceId", [&self.id]).write()?;
-        self.reach(aws, goal)
+    /// The call that changes the network settings, and its name for the list of groups.
+    fn modify_network<'a>(&self, aws: &'a Aws, live: &Xml) -> (Query<'a>, &'static str) {
+        let Some(interface) = primary_of_several(live) else {
+            return (self.modify(aws), "GroupId");
+        };
+        let call = aws.ec2("ModifyNetworkInterfaceAttribute");
+        (call.set("NetworkInterfaceId", interface.text("networkInterfaceId")), "SecurityGroupId")
     }
 
-    fn reach(&self, aws: &Aws, goal: &str) -> Result<Xml> {
+    /// Waits for any of the states in `goals`.
+    fn reach(&self, aws: &Aws, goals: &[&str]) -> Result<Xml> {
         let what = format!("instance {}", self.id);
         wait::until(|| {
             let Some(live) = RESERVATION.find(aws, &self.id)? else {
                 return Ok(wait::unseen(&what));
             };
             match &*state(&live) {
-                state if state == goal => Ok(Status::Ready(live)),
+                state if goals.contains(&state) => Ok(Status::Ready(live)),
                 state @ ("shutting-down" | "terminated") => Err(Diagnostic::error(format!(
-                    "The {what} is {state}, and will never be {goal}"
+                    "The {what} is {state}, and will never be {}",
+                    goals.join(" or ")
                 ))
                 .detail(live.at(INSTANCE).text("stateReason/message"))),
                 state => Ok(Status::Waiting(format!("{what} is {state}"))),
@@ -268,8 +253,18 @@ fn primary_interface(live: &Xml) -> Option<&Xml> {
     live.items("networkInterfaceSet").iter().find(|it| it.text("attachment/deviceIndex") == "0")
 }
 
+/// With several interfaces, EC2 refuses to change a network setting through the instance.
+fn primary_of_several(live: &Xml) -> Option<&Xml> {
+    primary_interface(live).filter(|_| live.items("networkInterfaceSet").len() > 1)
+}
+
+/// The part of a description that [`Instance::modify_network`] changes.
+fn network_settings(live: &Xml) -> &Xml {
+    primary_of_several(live).unwrap_or(live)
+}
+
 /// Groups that were given with an interface may be listed only there.
 fn groups(live: &Xml) -> Set<String> {
     let interface = primary_interface(live).filter(|_| live.items("groupSet").is_empty());
-    interface.unwrap_or(live).column("groupSet", "groupId")
+    interface.unwrap_or(network_settings(live)).column("groupSet", "groupId")
 }

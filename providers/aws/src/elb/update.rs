@@ -21,13 +21,7 @@ impl LoadBalancer {
         beyond(&self.health_check, &old.health_check, |new| {
             new[0].add(self.call(aws, "ConfigureHealthCheck")).write()
         })?;
-        if self.attributes() != old.attributes() {
-            let modify = self.call(aws, "ModifyLoadBalancerAttributes");
-            let modify = self.attributes().iter().fold(modify, |query, (name, value)| {
-                query.set(&format!("LoadBalancerAttributes.{name}"), value)
-            });
-            modify.write()?;
-        }
+        self.change_attributes(old, aws)?;
         if let Some(new) = &self.instances {
             let change = |action, ids: Vec<&String>| {
                 let query = self.call(aws, action);
@@ -99,11 +93,30 @@ impl LoadBalancer {
         in_its_zone.into_iter().try_for_each(|id| attach(id).write().map(drop))
     }
 
-    fn attributes(&self) -> [(&str, String); 4] {
+    fn change_attributes(&self, old: &Self, aws: &Aws) -> Result<()> {
+        if self.attributes(self.connection_draining) == old.attributes(old.connection_draining) {
+            return Ok(());
+        }
+        let modify = |is_draining| {
+            let call = self.call(aws, "ModifyLoadBalancerAttributes");
+            let call = self.attributes(is_draining).iter().fold(call, |query, (name, value)| {
+                query.set(&format!("LoadBalancerAttributes.{name}"), value)
+            });
+            call.write().map(drop)
+        };
+        // AWS takes a draining time-out only from a call that turns draining on.
+        let changes_timeout = self.connection_draining_timeout != old.connection_draining_timeout;
+        if changes_timeout && !self.connection_draining {
+            modify(true)?;
+        }
+        modify(self.connection_draining)
+    }
+
+    fn attributes(&self, is_draining: bool) -> [(&str, String); 4] {
         [
             ("CrossZoneLoadBalancing.Enabled", self.cross_zone_load_balancing.to_string()),
             ("ConnectionSettings.IdleTimeout", self.idle_timeout.to_string()),
-            ("ConnectionDraining.Enabled", self.connection_draining.to_string()),
+            ("ConnectionDraining.Enabled", is_draining.to_string()),
             ("ConnectionDraining.Timeout", self.connection_draining_timeout.to_string()),
         ]
     }

@@ -70,6 +70,7 @@ impl OAuth {
 
     fn request(&self, form: &BTreeMap<String, String>, settings: &Settings) -> Request {
         new_request("POST", self.endpoint.clone(), settings)
+            .read_only()
             .header("content-type", "application/x-www-form-urlencoded")
             .body(form_urlencoded::Serializer::new(String::new()).extend_pairs(form).finish())
     }

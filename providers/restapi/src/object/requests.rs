@@ -1,11 +1,13 @@
 //! The request behind each step of an object's life.
 
+use std::time::Duration;
+
 use serde_json::Value;
-use tfbox_sdk::{Diagnostic, Result};
+use tfbox_sdk::{Diagnostic, Result, host};
 
 use super::model::{Object, ReadSearch, or_default};
 use super::snapshot::Snapshot;
-use crate::client::{Call, Client, Reply};
+use crate::client::{Call, Client, Purpose, Reply};
 use crate::json;
 use crate::route::{self, Id};
 use crate::search::Search;
@@ -21,22 +23,42 @@ impl Object {
             self.member_path(&self.destroy_path)?;
         }
         let body = json::marshal(&json::parse_object(&self.data, "`data`")?);
-        self.send(client, method, path, body, false)?.success()
+        self.send(client, method, path, body, Purpose::Write)?.success()
     }
 
     /// The object and its id, which a search may correct, or `None` if it is gone.
-    pub(super) fn fetch(&self, client: &Client) -> Result<Option<(String, Snapshot)>> {
+    pub(super) fn fetch(
+        &self,
+        client: &Client,
+        purpose: Purpose,
+    ) -> Result<Option<(String, Snapshot)>> {
         let is_complete =
             |it: &&ReadSearch| !it.search_key.is_empty() && !it.search_value.is_empty();
         if let Some(search) = self.read_search.as_ref().filter(is_complete) {
-            return self.search(search, client);
+            return self.search(search, client, purpose);
         }
         let method = or_default(&self.read_method, &client.settings.read_method);
         let body = extra_body(&self.read_data, "`read_data`")?;
-        match self.send(client, method, self.member_path(&self.read_path)?, body, true)? {
+        match self.send(client, method, self.member_path(&self.read_path)?, body, purpose)? {
             Reply { status: 404, .. } => Ok(None),
             reply => Ok(Some((self.id()?.into(), Snapshot::of_reply(reply.success()?)?))),
         }
+    }
+
+    /// Like [`fetch`](Self::fetch), but gives a new object about six seconds to show up.
+    pub(super) fn fetch_new(
+        &self,
+        client: &Client,
+        purpose: Purpose,
+    ) -> Result<Option<(String, Snapshot)>> {
+        for pause in [100, 200, 400, 800, 1600, 3200].map(Duration::from_millis) {
+            if let Some(found) = self.fetch(client, purpose)? {
+                return Ok(Some(found));
+            }
+            host::progress("the new object is not visible yet");
+            host::sleep(pause);
+        }
+        self.fetch(client, purpose)
     }
 
     /// Returns the body of the reply that accepted it.
@@ -55,23 +77,42 @@ impl Object {
         }
         let method = or_default(&self.update_method, &client.settings.update_method);
         let path = self.member_path(&self.update_path)?;
-        self.send(client, method, path, json::marshal(&body), false)?.success()
+        self.send(client, method, path, json::marshal(&body), Purpose::Write)?.success()
     }
 
     pub(super) fn send_delete(&self, client: &Client) -> Result<()> {
         let method = or_default(&self.destroy_method, &client.settings.destroy_method);
         let body = extra_body(&self.destroy_data, "`destroy_data`")?;
-        match self.send(client, method, self.member_path(&self.destroy_path)?, body, false)? {
+        match self.send(
+            client,
+            method,
+            self.member_path(&self.destroy_path)?,
+            body,
+            Purpose::Write,
+        )? {
+            // That may say no more than that the redirect leads nowhere.
+            reply @ Reply { status: 404 | 410, was_redirected: true, .. }
+                if matches!(self.fetch(client, Purpose::Check), Ok(Some(_))) =>
+            {
+                let lost =
+                    Diagnostic::error("The delete was redirected, and the object is still there");
+                reply.success().map(drop).map_err(|why| lost.detail(why))
+            }
             Reply { status: 404 | 410, .. } => Ok(()),
             reply => reply.success().map(drop),
         }
     }
 
-    fn search(&self, how: &ReadSearch, client: &Client) -> Result<Option<(String, Snapshot)>> {
+    fn search(
+        &self,
+        how: &ReadSearch,
+        client: &Client,
+        purpose: Purpose,
+    ) -> Result<Option<(String, Snapshot)>> {
         let collection = route::with_query(&self.path, how.query_string.as_deref());
         let path = self.fill(&collection, self.id()?)?;
         let body = how.search_data.clone().unwrap_or_default();
-        let results = match self.send(client, &client.settings.read_method, path, body, true)? {
+        let results = match self.send(client, &client.settings.read_method, path, body, purpose)? {
             Reply { status: 404, .. } => return Ok(None),
             reply => reply.success()?,
         };
@@ -95,9 +136,9 @@ impl Object {
         method: &str,
         path: String,
         body: String,
-        is_read: bool,
+        purpose: Purpose,
     ) -> Result<Reply> {
-        client.send(Call { method, path, body, is_read, debug: self.debug == Some(true) })
+        client.send(Call { method, path, body, purpose, debug: self.debug == Some(true) })
     }
 
     fn id(&self) -> Result<&str> {
