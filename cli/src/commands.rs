@@ -8,6 +8,7 @@ mod inspect;
 mod mirror;
 mod new;
 mod port;
+mod probe;
 mod publish;
 mod recover;
 mod requests;

@@ -19,6 +19,9 @@ use crate::oci::lock;
 
 pub const FILE_NAME: &str = "tfbox.toml";
 
+/// The folder that Terragrunt copies a module into.
+pub const TERRAGRUNT_CACHE: &str = ".terragrunt-cache";
+
 pub struct Config {
     pub path: PathBuf,
     pub engine: Option<EngineName>,
@@ -36,6 +39,8 @@ pub struct Sandboxed {
     pub name: String,
     pub source: Address,
     pub component: Component,
+    /// The attributes that state may lose, as `TYPE.ATTRIBUTE`.
+    pub drop_attributes: Vec<String>,
     pub policy: Policy,
 }
 
@@ -65,6 +70,8 @@ struct Identity {
     source: Address,
     component: Component,
     cosign_key: Option<PathBuf>,
+    #[serde(default)]
+    drop_attributes: Vec<String>,
 }
 
 impl Config {
@@ -157,9 +164,10 @@ impl Sandboxed {
             keys.remove("source");
             keys.remove("component");
             keys.remove("cosign_key");
+            keys.remove("drop_attributes");
             policy = Policy::deserialize(ValueDeserializer::from(rest))?;
         }
-        let Identity { source, mut component, cosign_key } =
+        let Identity { source, mut component, cosign_key, drop_attributes } =
             Identity::deserialize(ValueDeserializer::from(table))?;
         component.anchor(folder);
         if let Component::Oci(remote) = &mut component {
@@ -172,7 +180,7 @@ impl Sandboxed {
         }
         policy.anchor_paths(folder);
         component.complete(&mut policy);
-        Ok(Self { name: name.into(), source, component, policy })
+        Ok(Self { name: name.into(), source, component, drop_attributes, policy })
     }
 }
 
@@ -187,7 +195,7 @@ fn locate(error: &toml::de::Error, text: &str, path: &Path) -> anyhow::Error {
         .replace("missing field", "missing key")
         .replace(
             "one of `allow_hosts`",
-            "one of `source`, `component`, `cosign_key`, `allow_hosts`",
+            "one of `source`, `component`, `cosign_key`, `drop_attributes`, `allow_hosts`",
         );
     let Some(before) = error.span().and_then(|span| text.get(..span.start)) else {
         return anyhow!("{}: {message}", path.display());

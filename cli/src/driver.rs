@@ -1,12 +1,15 @@
 //! Runs an engine command with the sandboxed providers served from this process.
 
 mod asks;
+mod attributes;
 mod audit;
 mod backend;
-pub mod drop_in;
+pub mod constraints;
+mod drop_in;
 mod engine;
 mod install;
 mod invocation;
+mod memory_file;
 mod modules;
 pub mod natives;
 mod ordering;
@@ -15,6 +18,7 @@ pub mod plain;
 mod process;
 mod protected;
 mod recovery;
+mod saved_plan;
 mod sockets;
 mod starter;
 mod state;
@@ -39,7 +43,7 @@ pub use modules::Requirements;
 use crate::config::{Config, FILE_NAME, Sandboxed};
 use crate::folders::variable;
 use crate::stop::Stop;
-use crate::{component, say};
+use crate::{component, hint, say};
 use install::Install;
 use invocation::Kind;
 use ordering::Ordering;
@@ -59,6 +63,7 @@ struct Ready {
     recovery: Option<Recovery>,
     ordering: Option<Ordering>,
     install: Option<Install>,
+    plan: Option<saved_plan::Output>,
 }
 
 pub async fn drive(invocation: &Invocation) -> Result<i32> {
@@ -69,7 +74,7 @@ pub async fn drive(invocation: &Invocation) -> Result<i32> {
         () = run.cancelled() => None,
         ready = prepare(invocation, &stop) => Some(ready),
     };
-    let Some(ready) = ready.filter(|_| !run.is_cancelled()).transpose()? else {
+    let Some(mut ready) = ready.filter(|_| !run.is_cancelled()).transpose()? else {
         say::note("the engine was not started");
         return Ok(stop.exit_code());
     };
@@ -82,6 +87,9 @@ pub async fn drive(invocation: &Invocation) -> Result<i32> {
     // Anything still running has lost its engine.
     run.cancel();
     run.idle().await;
+    if let Some(plan) = &mut ready.plan {
+        plan.bind(&ready.providers)?;
+    }
 
     if matches!(invocation.command(), "plan" | "apply" | "destroy" | "refresh" | "import" | "test")
         && kind != Kind::Inert
@@ -93,23 +101,22 @@ pub async fn drive(invocation: &Invocation) -> Result<i32> {
     }
     if let Some(recovery) = &ready.recovery {
         let has_applied = kind == Kind::Applying && ended.success() && !was_cancelled;
-        summary::of_pending(&recovery.after_engine(has_applied, was_cancelled).await, invocation);
+        let pending = recovery.after_engine(has_applied, was_cancelled).await;
+        summary::of_pending(&pending, recovery.journal());
     }
     if let (Some(install), Some(config), true) = (&ready.install, &ready.config, ended.success()) {
-        install.after_engine(config, &ready.providers, invocation, &ready.engine)?;
+        install.after_engine(config, &ready.providers, invocation, &ready.engine).await?;
     }
     Ok(process::exit_code(ended, was_cancelled.then(|| stop.exit_code())))
 }
 
 async fn run_engine(ready: &Ready, invocation: &Invocation, stop: &Stop) -> Result<ExitStatus> {
     let Ready { engine, providers, ordering, recovery, .. } = ready;
-    let observed = ordering.as_ref().map(Ordering::providers);
-    let sockets = Sockets::serve(observed.as_ref().unwrap_or(providers), engine)?;
-    let ended = process::run(engine, engine.command(), invocation, &sockets, stop).await?;
-    Ok(match ordering.as_ref().zip(recovery.as_ref()) {
-        Some((ordering, recovery)) => ordering.finish(ended, recovery).await,
-        None => ended,
-    })
+    if let Some((ordering, recovery)) = ordering.as_ref().zip(recovery.as_ref()) {
+        return ordering.apply(recovery).await;
+    }
+    let sockets = Sockets::serve(providers, engine)?;
+    process::run(engine, engine.command(), invocation, &sockets, stop).await
 }
 
 async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
@@ -136,12 +143,14 @@ async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
         recovery: None,
         ordering: None,
         install: None,
+        plan: None,
     };
     let Some(config) = &ready.config else {
         ensure!(
             matches!(kind, Kind::Inert | Kind::StateEdit | Kind::Init),
             "found no {FILE_NAME} in this folder or above it, so no provider would be sandboxed.\n\
-             Run `tfbox init` to write a starter, or set TFBOX_CONFIG."
+             Run `{}` to write a starter, or set TFBOX_CONFIG.",
+            hint::tfbox("init")
         );
         return Ok(ready);
     };
@@ -152,6 +161,7 @@ async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
     audit::start(config, stop.run())?;
     ready.providers = load(config, stop.run()).await?;
     if let Some(pins) = pins {
+        constraints::check(&ready.providers, &Requirements::declared(invocation, &ready.engine))?;
         pins.record(&ready.providers)?;
         ready.install = Some(Install::before_engine(config, invocation, &ready.engine).await?);
         return Ok(ready);
@@ -170,7 +180,12 @@ async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
     natives::announce(&natives);
     ready.has_natives = !natives.is_empty();
     drop_in::check_variables(&ready.providers)?;
-    drop_in::check_pins(&ready.providers, &requirements);
+    let is_checked = saved_plan::check(invocation, &ready.providers)?;
+    if !is_checked {
+        constraints::check_installed(&ready.providers, &requirements, &backend).await?;
+        constraints::warn_of_locked(&ready.providers, &requirements);
+    }
+    ready.plan = saved_plan::Output::of(invocation, natives);
     if kind == Kind::Applying && invocation.command() == "apply" {
         let Ready { engine, providers, .. } = &ready;
         ready.ordering = Some(Ordering::new(
@@ -185,12 +200,20 @@ async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
     }
     if kind != Kind::Stateless {
         let recovery = ready.recovery.insert(Recovery::start(&backend)?);
-        let state = drop_in::check_state(&ready.providers, &backend).await?;
+        let state = if is_checked {
+            backend.read().await.ok()
+        } else {
+            attributes::check(invocation, &ready.providers, &requirements, &backend).await?
+        };
+        if let Some((ordering, state)) = ready.ordering.as_mut().zip(state.as_ref()) {
+            ordering.start_from(state);
+        }
         let pending = recovery.before_engine(stop.run(), kind, state).await?;
         if kind == Kind::Applying && !pending.is_empty() {
             say::note(format_args!(
-                "an interrupted run left {} in the journal, which `tfbox recover` lists",
-                summary::counted(pending.len() as u64, "operation")
+                "an interrupted run left {} in the journal, which `{}` lists",
+                summary::counted(pending.len() as u64, "operation"),
+                recovery.journal().command()
             ));
         }
     }

@@ -7,6 +7,7 @@ mod config;
 mod driver;
 mod folders;
 mod hidden;
+mod hint;
 mod logging;
 mod mirror;
 mod oci;

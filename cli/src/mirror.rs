@@ -23,25 +23,25 @@ pub struct Package {
     pub version: String,
 }
 
+/// It has no version in it, so that the hash outlasts one.
+fn file_name(source: &Address) -> String {
+    format!("terraform-provider-{}", source.type_name)
+}
+
+fn launcher(source: &Address) -> String {
+    LAUNCHER.replace("@SOURCE@", &source.short().to_string())
+}
+
 impl Package {
-    /// It has no version in it, so that the hash outlasts one.
-    fn file_name(&self) -> String {
-        format!("terraform-provider-{}", self.source.type_name)
-    }
-
-    fn launcher(&self) -> String {
-        LAUNCHER.replace("@SOURCE@", &self.source.short().to_string())
-    }
-
-    /// As in `.terraform.lock.hcl`.
-    pub fn hash(&self) -> String {
-        let listing = format!("{:x}  {}\n", Sha256::digest(self.launcher()), self.file_name());
+    /// As in `.terraform.lock.hcl`, for every version of `source`.
+    pub fn hash(source: &Address) -> String {
+        let listing = format!("{:x}  {}\n", Sha256::digest(launcher(source)), file_name(source));
         format!("h1:{}", BASE64_STANDARD.encode(Sha256::digest(listing)))
     }
 
     /// The engine would be free to choose any other package of this provider.
     pub fn refuse_rivals(&self, mirror: &Path) -> Result<()> {
-        let launcher = self.launcher();
+        let launcher = launcher(&self.source);
         let folders = self.source.spellings().into_iter().map(|source| mirror.join(source));
         for entry in folders.filter(|folder| folder.exists()).flat_map(WalkDir::new) {
             let entry = entry?;
@@ -73,9 +73,9 @@ impl Package {
     fn write_launcher(&self, mirror: &Path, folder: &Path) -> Result<()> {
         fs::create_dir_all(folder)?;
         let mut file = NamedTempFile::new_in(mirror)?;
-        file.write_all(self.launcher().as_bytes())?;
+        file.write_all(launcher(&self.source).as_bytes())?;
         file.as_file().set_permissions(Permissions::from_mode(0o755))?;
-        file.persist(folder.join(self.file_name()))?;
+        file.persist(folder.join(file_name(&self.source)))?;
         Ok(())
     }
 }

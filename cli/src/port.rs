@@ -5,15 +5,19 @@ mod go;
 mod overlay;
 mod packages;
 mod patches;
+mod tag;
 mod wrap;
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use include_dir::{Dir, include_dir};
 
+use crate::driver::versions::Version;
 use crate::progress::Progress;
+use crate::say;
 use crate::stop::Stop;
 use go::Go;
 use overlay::Overlay;
@@ -55,8 +59,12 @@ pub async fn build(options: &Options, stop: &Stop) -> Result<Vec<u8>> {
     );
     overlay.add_to_library(&adapter)?;
     overlay.put(main, "zz_tfbox.go", ENTRY).await?;
-    let mut port = Port { go: &go, overlay, adapter, options, stubbed: BTreeSet::new() };
     drop(reading);
+    let version = match &options.version {
+        Some(version) => Some(given_version(version)),
+        None => tagged_version(&go, stop).await?,
+    };
+    let mut port = Port { go: &go, overlay, adapter, options, version, stubbed: BTreeSet::new() };
 
     let core = port.build_module(&scratch.path().join("core.wasm")).await?;
     let wit = scratch.path().join("wit");
@@ -64,11 +72,46 @@ pub async fn build(options: &Options, stop: &Stop) -> Result<Vec<u8>> {
     wrapped.await?.context("can't make a component of Go's output")
 }
 
+/// A label such as "dev" still goes to the provider, but no constraint can be held to it.
+fn given_version(text: &str) -> String {
+    if !Version::parse(text).is_some_and(|it| it.is_specified()) {
+        warn_of_no_version(format_args!("{text} is not the number of a release"));
+    }
+    text.into()
+}
+
+async fn tagged_version(go: &Go<'_>, stop: &Stop) -> Result<Option<String>> {
+    let root = go.settings.module_file.with_file_name("");
+    let found = tokio::select! {
+        found = tag::version(&root) => found,
+        () = stop.requested() => bail!("cancelled"),
+    };
+    match &found {
+        Ok(version) => say::note(format_args!("the version is {version}, from the checkout's tag")),
+        Err(reason) => warn_of_no_version(reason),
+    }
+    Ok(found.ok())
+}
+
+fn warn_of_no_version(reason: impl Display) {
+    say::warning(format_args!(
+        "this port will have no version, since {reason}.\n\
+         A configuration with a version constraint will refuse it. To give it one, pass the \
+         number of its release with --provider-version."
+    ));
+}
+
+/// A version goes into the linker's command line.
+pub fn is_safe_version(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || ".+-_".contains(c))
+}
+
 struct Port<'a> {
     go: &'a Go<'a>,
     overlay: Overlay<'a>,
     adapter: PathBuf,
     options: &'a Options,
+    version: Option<String>,
     /// The packages that have their stub.
     stubbed: BTreeSet<String>,
 }
@@ -86,7 +129,7 @@ impl Port<'_> {
             let mut failures = packages.failures();
             if failures.is_empty() {
                 patches.apply(&packages, &mut self.overlay).await?;
-                let flags = linker_flags(&packages.main()?.import_path, self.options);
+                let flags = linker_flags(&packages.main()?.import_path, self.version.as_deref());
                 failures = packages.build(self.go, &self.overlay, &flags, output).await?;
             }
             if failures.is_empty() {
@@ -131,14 +174,14 @@ impl Port<'_> {
         if self.stubbed.contains(name) || !self.overlay.put_all(package, &stubs.join(name)).await? {
             return Ok(false);
         }
-        crate::say::note(format_args!("using a stub for {name}"));
+        say::note(format_args!("using a stub for {name}"));
         Ok(self.stubbed.insert(name.clone()))
     }
 }
 
-fn linker_flags(main: &str, options: &Options) -> String {
+fn linker_flags(main: &str, version: Option<&str>) -> String {
     let mut flags = format!("-s -w -buildid= -X tfbox/adapter.name={}", type_name(main));
-    flags += &match &options.version {
+    flags += &match version {
         Some(version) => format!(" -X tfbox/adapter.version={version} -X main.version={version}"),
         None => " -X tfbox/adapter.version=0.0.0".into(),
     };

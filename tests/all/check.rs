@@ -31,7 +31,7 @@ fn guest(project: &Project, component: &str, api: &Api, during: &str) -> Run {
 fn every_bundled_provider_passes_with_no_example() {
     for name in ["aws", "azurerm", "http", "local", "restapi"] {
         let outcome = project().tfbox(&format!("check builtin:{name}")).succeeds();
-        outcome.says("4 passed").says("they need --example").never_says("real writes");
+        outcome.says("5 passed").says("they need --example").never_says("real writes");
     }
 }
 
@@ -116,6 +116,15 @@ fn a_component_that_misdescribes_itself_fails() {
     let stranger = r#"(component (import "acme:db/query" (instance (export "run" (func)))))"#;
     project.write("x.wasm", wat::parse_str(stranger).unwrap());
     project.tfbox("check x.wasm").finish().exited(1).says("FAIL imports and exports");
+}
+
+#[test]
+fn a_component_that_gives_its_schema_and_cannot_validate_fails() {
+    let check = |component| project().tfbox("check").arg(component).finish().exited(1);
+    check(guests::NEEDS_SCHEMA_CALL)
+        .says("FAIL validation: validating test_thing fails on an instance that hasn't been asked")
+        .says("No types are known");
+    check(guests::CRASHES_VALIDATING).says("FAIL validation: validating test_thing crashes");
 }
 
 #[test]

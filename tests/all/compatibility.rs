@@ -1,5 +1,7 @@
 //! Components that were built against contract 1.0.0 run on every later tfbox. Never rebuild the
-//! files in `compatibility/`: they are the guests of those names, as they were then.
+//! components in `compatibility/`: they are the guests of those names, as they were then.
+
+mod stored;
 
 use tfbox_tests::{Api, guests};
 

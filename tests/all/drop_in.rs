@@ -1,17 +1,33 @@
 //! Taking a native provider's place, without losing anything that it held.
 
+mod attributes;
+mod hints;
+mod saved_plans;
+mod versions;
+
 use std::fs;
 
-use serde_json::json;
 use tfbox_tests::{Api, Project, on_both_engines};
 
 use crate::{object, project};
 
-on_both_engines!(
-    init_writes_starter_settings_that_work,
-    state_with_an_attribute_that_the_drop_in_lacks_is_refused,
-    state_from_a_newer_schema_is_refused,
-);
+on_both_engines!(init_writes_starter_settings_that_work);
+
+/// Has OpenTofu encrypt its `state` or its `plan`.
+fn encryption(target: &str) -> String {
+    format!(
+        r#"terraform {{
+          encryption {{
+            key_provider "pbkdf2" "a" {{
+              passphrase = "sixteen characters or more"
+              iterations = 200000
+            }}
+            method "aes_gcm" "a" {{ keys = key_provider.pbkdf2.a }}
+            {target} {{ method = method.aes_gcm.a }}
+          }}
+        }}"#
+    )
+}
 
 fn start(project: &Project) -> Api {
     let api = Api::start();
@@ -67,27 +83,6 @@ fn init_leaves_existing_settings_alone() {
 }
 
 #[test]
-fn a_pin_on_another_version_is_warned_of() {
-    let project = project();
-    let _api = start(&project);
-    let unpinned = project.read("versions.tf");
-
-    for (pin, warned) in
-        [("~> 1.20", true), ("!= 3.0.0", true), (">= 2.0, < 4.0", false), ("~> 3.0", false)]
-    {
-        project.write("versions.tf", &unpinned);
-        project.edit("versions.tf", "source =", &format!("version = {pin:?}, source ="));
-        project.init();
-        let plan = project.tfbox("plan").succeeds();
-        if warned {
-            plan.says("tfbox: warning:").says(pin).says("3.0.0");
-        } else {
-            plan.never_says("tfbox: warning:");
-        }
-    }
-}
-
-#[test]
 fn a_variable_that_the_native_provider_would_read_must_be_granted() {
     let project = project();
     let api = start(&project);
@@ -103,33 +98,4 @@ fn a_variable_that_the_native_provider_would_read_must_be_granted() {
     let apply = project.tfbox("apply -auto-approve");
     apply.env("REST_API_USERNAME", "ann").env("REST_API_PASSWORD", "pw").succeeds();
     assert_eq!(api.requests()[0].header("authorization"), Some("Basic YW5uOnB3"));
-}
-
-fn state_with_an_attribute_that_the_drop_in_lacks_is_refused(project: Project) {
-    let _api = start(&project);
-    project.init();
-    project.apply();
-    let set_novelty = |value| {
-        project.edit_state(|state| {
-            state["resources"][0]["instances"][0]["attributes"]["novelty"] = value;
-        });
-    };
-
-    set_novelty(json!("worth keeping"));
-    project.tfbox("apply -auto-approve").fails().says("novelty");
-    assert_eq!(project.attributes("restapi_object.a")["novelty"], "worth keeping");
-
-    set_novelty(json!(null));
-    project.assert_no_changes();
-}
-
-fn state_from_a_newer_schema_is_refused(project: Project) {
-    let _api = start(&project);
-    project.init();
-    project.apply();
-    project.edit_state(|state| state["resources"][0]["instances"][0]["schema_version"] = 7.into());
-    let before = project.instances("restapi_object.a");
-
-    project.tfbox("apply -auto-approve").fails().refused().says("schema version 7");
-    assert_eq!(project.instances("restapi_object.a"), before);
 }

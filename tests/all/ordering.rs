@@ -1,8 +1,16 @@
 //! Deletes that are refused because something still uses the object.
 
+mod hold;
 mod interference;
+mod natives;
+mod opentofu;
 mod repair;
+mod replacements;
+mod stored;
 mod waiting;
+
+use std::fs;
+use std::path::PathBuf;
 
 use tfbox_tests::{Api, Project, Reply};
 
@@ -54,9 +62,20 @@ fn start(project: &Project, configuration: &str) -> Api {
     api
 }
 
+/// That of the project's only state.
+pub fn journal_folder(project: &Project) -> PathBuf {
+    let mut entries =
+        fs::read_dir(project.outside("journal")).unwrap().map(|it| it.unwrap().path());
+    entries.find(|it| it.is_dir()).expect("the state has a journal")
+}
+
 #[track_caller]
 fn assert_no_flag(project: &Project) {
-    project.tfbox("state pull").succeeds().never_says("create_before_destroy");
+    project
+        .tfbox("state pull")
+        .succeeds()
+        .never_says("create_before_destroy")
+        .never_says("deposed");
 }
 
 #[track_caller]

@@ -7,6 +7,7 @@ mod framework;
 mod http;
 mod lifecycle;
 mod logs;
+mod mux;
 mod native;
 mod sandbox;
 mod stopping;
@@ -21,12 +22,14 @@ use tfbox_tests::{Api, GO_PROVIDERS, Outcome, Project};
 use crate::{APPLY, TFBOX};
 
 /// On SDK v2. It ignores its context, and sets its id as soon as it has one.
-static LEGACY: GoProvider = GoProvider::new("legacy", "--provider-version 1.2.3");
+pub(crate) static LEGACY: GoProvider = GoProvider::new("legacy", "--provider-version 1.2.3");
 /// On the plugin framework. It sets state only at the end of a create.
 static MODERN: GoProvider = GoProvider::new("modern", "--tags console --stubs go/_stubs");
+/// A mux of a server on each, which have `muxed_thing` and `muxed_part`.
+static MUXED: GoProvider = GoProvider::new("muxed", "--provider-version 1.0.0");
 
 /// A provider in `tests/go`, which is built at most once in each way.
-struct GoProvider {
+pub(crate) struct GoProvider {
     name: &'static str,
     options: &'static str,
     ported: OnceLock<Outcome>,
@@ -38,7 +41,7 @@ impl GoProvider {
         Self { name, options, ported: OnceLock::new(), built: OnceLock::new() }
     }
 
-    fn component(&self) -> PathBuf {
+    pub(crate) fn component(&self) -> PathBuf {
         let Self { name, options, .. } = self;
         made_once(&self.ported, &format!("{name}.wasm"), |project, file| {
             project.port_own(name, options, file).finish()
@@ -59,19 +62,19 @@ impl GoProvider {
     }
 
     /// The address of [`Self::thing`].
-    fn address(&self) -> String {
+    pub(crate) fn address(&self) -> String {
         format!("{}_thing.a", self.name)
     }
 
     /// A red thing named "first", with further lines.
-    fn thing(&self, lines: &str) -> String {
+    pub(crate) fn thing(&self, lines: &str) -> String {
         let header = format!("resource \"{}_thing\" \"a\"", self.name);
         format!("{header} {{\nname = \"first\"\ncolour = \"red\"\n{lines}\n}}\n")
     }
 
     /// Sandboxes the port, allows it `api`, and points it there. `settings` are further lines of
     /// the `provider` block.
-    fn configure(&self, project: &Project, api: &Api, settings: &str) {
+    pub(crate) fn configure(&self, project: &Project, api: &Api, settings: &str) {
         let (name, url) = (self.name, api.url());
         project.sandbox(&self.source(), self.component().to_str().unwrap());
         project.append("tfbox.toml", &format!("allow_hosts = [{url:?}]"));
@@ -80,7 +83,7 @@ impl GoProvider {
     }
 
     /// Readies a project with a server of its own.
-    fn start(&self, project: &Project, settings: &str, configuration: &str) -> Api {
+    pub(crate) fn start(&self, project: &Project, settings: &str, configuration: &str) -> Api {
         let api = Api::start();
         self.configure(project, &api, settings);
         project.write("main.tf", configuration);

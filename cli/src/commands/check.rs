@@ -16,6 +16,7 @@ use tfbox_runtime::policy::Policy;
 use tfbox_runtime::{ErrorKind, Provider, Run};
 
 use super::grants::Grants;
+use super::probe;
 use crate::component::{self, Component};
 use crate::config::Config;
 use crate::hidden::protect_own_files;
@@ -25,7 +26,7 @@ use example::{Example, Setting};
 use report::{Report, Verdict};
 use rig::Rig;
 
-/// Check a provider's imports, manifest and schema, and with --example, how it behaves.
+/// Check a provider's imports, manifest, schema and validation, and with --example, how it behaves.
 ///
 /// With --example it sends real writes: it creates, updates and deletes each of the example's
 /// resources several times. Use a test account or a local server.
@@ -81,6 +82,11 @@ impl Check {
         report.line("exports", declared::exports(&provider));
         report.line("manifest", declared::manifest(provider.manifest()));
         report.line("schema", schema::check(provider.declared_schema()));
+        let probed = probe::validate_every_type(&provider).await.map(|found| {
+            let passed = format!("every type answers ({}), also on a new instance", found.types);
+            Verdict::of(&found.crashes, &[], passed)
+        });
+        report.check("validation", probed);
         let Some(example) = example else {
             report.line("lifecycle and cancels", Verdict::Skip("they need --example".into()));
             return report.finish();

@@ -1,11 +1,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use tfbox_runtime::{Provider, Run, text};
+use tfbox_runtime::{Provider, Run};
 
 use crate::address::Address;
-use crate::config::{Config, FILE_NAME};
-use crate::driver::{self, Engine, Invocation, Requirements, drop_in, natives, plain, versions};
+use crate::config::{Config, FILE_NAME, Sandboxed};
+use crate::driver::versions::Version;
+use crate::driver::{self, Engine, Invocation, Requirements, constraints, natives, plain};
 use crate::mirror::Package;
 use crate::say;
 
@@ -52,24 +53,21 @@ impl Mirror {
         let requirements = Requirements::installed(invocation, &engine)?;
         natives::announce(&natives::check(&config, &requirements)?);
         let providers = driver::load(&config, &Run::new()).await?;
-        drop_in::check_pins(&providers, &requirements);
+        constraints::check(&providers, &requirements)?;
 
         let mirror = std::path::absolute(invocation.folder().join(&self.folder))?;
         let mut packages = Vec::new();
         for (entry, provider) in &providers {
-            let version = version(&entry.source, provider, &requirements)?;
+            let version = label(entry, provider, &requirements);
             let package = Package { source: entry.source.clone(), version };
             package.refuse_rivals(&mirror)?;
             packages.push(package);
         }
-        let lock = text::read(&invocation.folder().join(LOCK_FILE)).unwrap_or_default();
         for package in &packages {
             package.write(&mirror)?;
-            let (Package { source, version }, hash) = (package, package.hash());
+            let (Package { source, version }, hash) = (package, Package::hash(&package.source));
             say::note(format_args!("mirrored {source} as version {version}, with the hash {hash}"));
-            if requirements.of(source).any(|it| it.file.ends_with(LOCK_FILE))
-                && !lock.contains(&hash)
-            {
+            if requirements.locked(source).any(|it| it.is_native()) {
                 say::warning(format_args!(
                     "{LOCK_FILE} pins the native {source}, which the engine goes on running if it is installed.\n\
                      Delete that `provider` block from it before `init`."
@@ -85,19 +83,16 @@ impl Mirror {
     }
 }
 
-/// The version is only a label, since `tfbox.toml` chooses the code. One that is locked is kept.
-fn version(source: &Address, provider: &Provider, requirements: &Requirements) -> Result<String> {
-    let pins = |is_locked: bool| {
-        let mentions = requirements.of(source);
-        let mentions = mentions.filter(move |it| it.file.ends_with(LOCK_FILE) == is_locked);
-        mentions.filter_map(|it| it.version.as_deref())
-    };
-    let manifest = provider.manifest();
-    let own = manifest.replaces.iter().map(|it| it.version.as_str()).chain([&*manifest.version]);
-    let constraints: Vec<_> = pins(false).collect();
-    versions::choose(pins(true).chain(own), &constraints).with_context(|| {
-        format!("no release of {source} can satisfy all of the configuration's {constraints:?}")
-    })
+/// The package's version is the component's. It is only a label, since each run checks the component
+/// itself, so one that is locked is kept while it fits.
+fn label(entry: &Sandboxed, provider: &Provider, requirements: &Requirements) -> String {
+    let locked = requirements.locked(&entry.source).filter(|it| !it.is_native());
+    let locked = locked.filter_map(|it| Version::parse(&it.version));
+    let constraints = requirements.constraints_on(&entry.source).map(|it| it.text.as_str());
+    let mut versions = locked.chain(constraints::version_of(entry, provider));
+    let fitting = versions.find(|it| it.is_allowed_by(constraints.clone()));
+    // Only a provider with no constraint gets this far without one.
+    fitting.map_or("0.0.1".into(), |it| it.to_string())
 }
 
 /// Without `exclude`, the engine would take a newer native release from the registry.

@@ -45,8 +45,9 @@ impl New {
         }
         write(&root, files).inspect_err(|_| drop(fs::remove_dir_all(&root)))?;
         say::note(format_args!(
-            "made the provider {name}. Next:\ncd {name}\ncargo test\nrustup target add wasm32-wasip2\n\
-             cargo build --release --target wasm32-wasip2"
+            "made the provider {name}. Next:\ncd {}\ncargo test\nrustup target add wasm32-wasip2\n\
+             cargo build --release --target wasm32-wasip2",
+            crate::hint::word(root.strip_prefix(".").unwrap_or(&root).display())
         ));
         Ok(0)
     }

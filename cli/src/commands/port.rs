@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use tfbox_runtime::{Provider, Run};
 
+use super::probe;
 use crate::port::{self, Options};
 use crate::stop::Stop;
 use crate::{component, say};
@@ -20,6 +21,7 @@ pub struct Port {
     #[arg(short, long, value_name = "FILE.wasm")]
     output: PathBuf,
     /// The version that the component reports, which is also set as main.version
+    /// [default: that of the tag vX.Y.Z, if the checkout is exactly that]
     #[arg(long, value_name = "VERSION", value_parser = version)]
     provider_version: Option<String>,
     /// Go build tags, separated by commas
@@ -71,15 +73,16 @@ impl Port {
     }
 }
 
-/// Proves that the port gives its schema, and leaves it compiled in the cache.
+/// Proves that the port answers an engine's first calls, and leaves it compiled in the cache.
 async fn start(wasm: Arc<[u8]>, run: &Run) -> Result<Provider> {
     let started = component::start_own("port", wasm, run).await;
-    started.context("the port was built, but doesn't start as a provider")
+    let provider = started.context("the port was built, but doesn't start as a provider")?;
+    let probed = probe::validate_every_type(&provider).await;
+    let findings = probed.context("the port was built, but an engine couldn't use it")?;
+    findings.crashes.iter().for_each(say::warning);
+    Ok(provider)
 }
 
-/// It goes into the linker's command line.
 fn version(text: &str) -> Result<String, &'static str> {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || ".+-_".contains(c);
-    let is_valid = !text.is_empty() && text.chars().all(is_plain);
-    is_valid.then(|| text.into()).ok_or("give a version such as 1.2.3")
+    port::is_safe_version(text).then(|| text.into()).ok_or("give a version such as 1.2.3")
 }

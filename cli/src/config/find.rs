@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::FILE_NAME;
+use super::{FILE_NAME, TERRAGRUNT_CACHE};
 use crate::folders::variable;
 
 const VARIABLE: &str = "TFBOX_CONFIG";
@@ -29,7 +29,7 @@ pub(super) fn find(folder: &Path) -> Result<Option<PathBuf>> {
     let mut ancestors: Vec<_> = folder.ancestors().collect();
     // Terragrunt runs in a copy of a module, whose own policy or repository must not count, and
     // from which the relative paths of the unit's policy would lead nowhere.
-    if let Some(cache) = ancestors.iter().rposition(|it| it.ends_with(".terragrunt-cache")) {
+    if let Some(cache) = ancestors.iter().rposition(|it| it.ends_with(TERRAGRUNT_CACHE)) {
         ancestors.drain(..=cache);
     }
     let searched = match ancestors.iter().position(|ancestor| ancestor.join(".git").exists()) {

@@ -4,7 +4,7 @@ use tfbox_runtime::policy::{HostGrant, Policy, RequestRule};
 use tfbox_runtime::text;
 use tfbox_runtime::value::manifest::Manifest;
 
-use crate::say;
+use crate::{hint, say};
 
 /// A manifest is the provider's text, so it could fill a terminal and push out what matters.
 const MOST_SHOWN: usize = 40;
@@ -49,27 +49,28 @@ pub fn of(manifest: &Manifest, policy: &Policy) -> Vec<Ask> {
 }
 
 /// `earlier` is what the version that this one replaces asked for.
-pub fn show(name: &str, asks: &[Ask], earlier: Option<&[String]>) {
+pub fn show(name: &str, component: &str, asks: &[Ask], earlier: Option<&[String]>) {
     let (new, old): (Vec<_>, Vec<_>) =
         asks.iter().partition(|ask| earlier.is_some_and(|earlier| !earlier.contains(&ask.what)));
     if !old.is_empty() {
-        say::note(format_args!("provider {name} asks for:{}", table(&old)));
+        say::note(format_args!("provider {name} asks for:{}", table(&old, component)));
     }
     if !new.is_empty() {
         say::warning(format_args!(
             "this version of provider {name} newly asks for:{}",
-            table(&new)
+            table(&new, component)
         ));
     }
 }
 
-fn table(asks: &[&Ask]) -> String {
+fn table(asks: &[&Ask], component: &str) -> String {
     let mut table = String::new();
     for Ask { what, answer } in asks.iter().take(MOST_SHOWN) {
         table += &format!("\n{answer:<14}  {what}");
     }
     if asks.len() > MOST_SHOWN {
-        table += &format!("\nand {} more, which `tfbox inspect` lists", asks.len() - MOST_SHOWN);
+        let (more, component) = (asks.len() - MOST_SHOWN, hint::word(component));
+        table += &format!("\nand {more} more, which `tfbox inspect {component}` lists");
     }
     table
 }

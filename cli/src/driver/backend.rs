@@ -11,9 +11,11 @@ use serde_json::Value;
 use tfbox_runtime::journal::{Held, Journal, StateReader};
 use tfbox_runtime::text;
 
+use super::memory_file::MemoryFile;
 use super::state::State;
 use super::{Engine, Invocation, sockets};
 use crate::folders::{self, variable};
+use crate::hint;
 
 /// The settings, over all the engines' backends, that say which state is meant. The others are
 /// credentials and tuning, which may differ between two runs on one state.
@@ -65,8 +67,12 @@ pub struct Backend {
     workspace: String,
     engine: Engine,
     folder: PathBuf,
+    /// `state pull` takes no `-state`.
+    can_pull: bool,
     /// For `state pull`.
     options: Vec<String>,
+    /// The `tfbox recover` that opens this state's journal.
+    recover: String,
 }
 
 impl Backend {
@@ -75,29 +81,34 @@ impl Backend {
         let record = data.join("terraform.tfstate");
         let record: Value = match std::fs::read(&record) {
             Ok(json) if !json.is_empty() => serde_json::from_slice(&json).with_context(|| {
-                format!("{} is damaged: run `tfbox init -reconfigure`", record.display())
+                format!(
+                    "{} is damaged: delete it, and run `{}`",
+                    record.display(),
+                    hint::tfbox("init")
+                )
             })?,
             _ => Value::Null,
         };
         let kind =
             record["backend"]["type"].as_str().filter(|kind| !kind.is_empty()).unwrap_or("local");
         let settings = &record["backend"]["config"];
-        let workspace = variable("TF_WORKSPACE").map(|name| name.to_string_lossy().into_owned());
-        let workspace =
-            workspace.or_else(|| text::read(&data.join("environment")).ok()).unwrap_or_default();
+        let named = invocation.option("workspace").last().map(String::from);
+        let named = named.or_else(|| Some(variable("TF_WORKSPACE")?.to_string_lossy().into()));
+        let workspace = named.clone().or_else(|| text::read(&data.join("environment")).ok());
+        let workspace = workspace.unwrap_or_default();
         let workspace = Some(workspace.trim()).filter(|name| !name.is_empty()).unwrap_or("default");
 
         let setting = |name: &str| settings[name].as_str().filter(|value| !value.is_empty());
-        let file = match (invocation.option("state").last().filter(|it| !it.is_empty()), workspace)
-        {
-            (Some(given), _) => given.into(),
-            (None, "default") => setting("path").unwrap_or("terraform.tfstate").into(),
-            (None, name) => format!(
+        let own = match workspace {
+            "default" => setting("path").unwrap_or("terraform.tfstate").into(),
+            name => format!(
                 "{}/{name}/terraform.tfstate",
                 setting("workspace_dir").unwrap_or("terraform.tfstate.d")
             ),
         };
-        let file = (kind == "local").then(|| folder.join(file).components().collect::<PathBuf>());
+        let given = invocation.option("state").last().filter(|it| !it.is_empty());
+        let locate = |file: &str| folder.join(file).components().collect::<PathBuf>();
+        let file = (kind == "local").then(|| locate(given.unwrap_or(&own)));
         let name = match &file {
             Some(file) => format!("local {}", file.display()),
             None => format!("{kind} {workspace} {}", location(kind, settings)),
@@ -106,8 +117,20 @@ impl Backend {
         let names = ["var", "var-file"].into_iter().filter(|_| engine.is_tofu());
         let options = names
             .flat_map(|name| invocation.option(name).map(move |value| format!("-{name}={value}")));
+        // A `-var` is left out, since it may be a passphrase.
+        let files = invocation.option("var-file").filter(|_| engine.is_tofu());
+        let mut recover = hint::tfbox("recover");
+        for (name, value) in [("state", given), ("workspace", named.as_deref())]
+            .into_iter()
+            .filter_map(|(name, value)| Some((name, value?)))
+            .chain(files.map(|file| ("var-file", file)))
+        {
+            recover += &format!(" --{name}={}", hint::word(value));
+        }
         Ok(Self {
+            recover,
             kind: kind.into(),
+            can_pull: file.as_ref().is_none_or(|file| *file == locate(&own)),
             file,
             default_file: setting("path").filter(|_| kind == "local").map(|path| folder.join(path)),
             name,
@@ -123,7 +146,7 @@ impl Backend {
     }
 
     pub fn journal(&self) -> Result<Journal> {
-        Ok(Journal::new(&folders::journal()?, &self.name, self.clone()))
+        Ok(Journal::new(&folders::journal()?, &self.name, self.clone()).settled_by(&self.recover))
     }
 
     /// Takes no lock. Only a plain local file can be read without starting the engine.
@@ -134,6 +157,12 @@ impl Backend {
             if !state.is_encrypted() {
                 return Ok(state);
             }
+            ensure!(
+                self.can_pull,
+                "{} is encrypted, and the engine shows no such file that -state names. Give it as \
+                 the `path` of a `local` backend instead.",
+                file.display()
+            );
         }
         State::parse(&self.pull().await?)
     }
@@ -154,21 +183,26 @@ impl Backend {
 
     /// The state's JSON, as the engine reads it.
     pub async fn pull(&self) -> Result<Vec<u8>> {
-        let mut pull = self.state_command("pull")?;
-        let pulled = pull.stdin(Stdio::null()).kill_on_drop(true).output();
-        let pulled = tokio::time::timeout(LONGEST_PULL, pulled).await;
-        let pulled = pulled.with_context(|| format!("`{} state pull`", self.engine.name()))??;
-        ensure!(pulled.status.success(), self.engine.failure("state pull", &pulled.stderr));
-        Ok(pulled.stdout)
+        self.output("state pull").await
+    }
+
+    /// What an engine command prints that changes nothing.
+    pub async fn output(&self, words: &str) -> Result<Vec<u8>> {
+        let mut command = self.command(words)?;
+        let ended = command.stdin(Stdio::null()).kill_on_drop(true).output();
+        let ended = tokio::time::timeout(LONGEST_PULL, ended).await;
+        let ended = ended.with_context(|| format!("`{} {words}`", self.engine.name()))??;
+        ensure!(ended.status.success(), self.engine.failure(words, &ended.stderr));
+        Ok(ended.stdout)
     }
 
     /// The engine refuses unless the serial is later than the stored one's. It holds the lock
     /// meanwhile, so it gets no signal and no pipe, and ends by itself even if tfbox is killed.
     pub async fn push(&self, state: &Value, options: &[&str]) -> Result<()> {
-        let (mut input, mut errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
+        let (mut input, mut errors) = (MemoryFile::new()?.0, tempfile::tempfile()?);
         input.write_all(state.to_string().as_bytes())?;
         input.rewind()?;
-        let mut push = self.state_command("push")?;
+        let mut push = self.command("state push")?;
         push.args(options).arg("-").stdin(input).stdout(Stdio::null()).stderr(errors.try_clone()?);
         let ended = push.status().await?;
         errors.rewind()?;
@@ -179,11 +213,11 @@ impl Backend {
         Ok(())
     }
 
-    fn state_command(&self, verb: &str) -> Result<tokio::process::Command> {
+    fn command(&self, words: &str) -> Result<tokio::process::Command> {
         let mut command = self.engine.command();
         command
             .current_dir(&self.folder)
-            .args(["state", verb])
+            .args(words.split(' '))
             .args(&self.options)
             .process_group(0);
         // The user may select another while a mirror's host is still settling its journal.

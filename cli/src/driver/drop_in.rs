@@ -1,12 +1,9 @@
-//! Catches the ways in which a stand-in could silently differ from the native provider.
+//! Catches a variable that the native provider would have read, and its stand-in would not get.
 
 use anyhow::{Result, bail};
-use serde_json::Value;
 use tfbox_runtime::Provider;
-use tfbox_runtime::value::Type;
 
-use super::state::State;
-use super::{Backend, Loaded, Requirements, versions};
+use super::Loaded;
 use crate::component::Component;
 use crate::config::{FILE_NAME, Sandboxed};
 use crate::folders::variable;
@@ -40,94 +37,4 @@ fn check_variables_of(entry: &Sandboxed, provider: &Provider) -> Result<()> {
         Component::File(_) | Component::Oci(_) => say::warning(message),
     }
     Ok(())
-}
-
-/// The engine ignores the version constraints of a provider that it doesn't install.
-pub fn check_pins(providers: &[Loaded], requirements: &Requirements) {
-    for (entry, provider) in providers {
-        let Some(replaces) = &provider.manifest().replaces else { continue };
-        let pins = requirements.of(&entry.source);
-        let mut pins =
-            pins.filter_map(|requirement| Some((requirement.version.as_ref()?, &requirement.file)));
-        if let Some((pin, file)) =
-            pins.find(|(pin, _)| versions::satisfies(&replaces.version, pin) == Some(false))
-        {
-            say::warning(format_args!(
-                "{} pins {} to version {pin:?}, but {} behaves as version {}",
-                file.strip_prefix(".").unwrap_or(file).display(),
-                replaces.source,
-                entry.component,
-                replaces.version
-            ));
-        }
-    }
-}
-
-/// The engine drops the attributes that a schema lacks before a provider sees stored state, so
-/// only the driver can tell that something would be lost. Returns the state, if it read it.
-pub async fn check_state(providers: &[Loaded], backend: &Backend) -> Result<Option<State>> {
-    let drop_ins: Vec<_> =
-        providers.iter().filter(|(_, provider)| provider.manifest().replaces.is_some()).collect();
-    if drop_ins.is_empty() {
-        return Ok(None);
-    }
-    let unread = |cause: &_| {
-        say::warning(format_args!(
-            "could not check that the state suits the drop-in providers: {cause:#}"
-        ))
-    };
-    let Ok(state) = backend.read().await.inspect_err(unread) else { return Ok(None) };
-    drop_ins
-        .into_iter()
-        .try_for_each(|(entry, provider)| check_preserved(entry, provider, &state))?;
-    Ok(Some(state))
-}
-
-fn check_preserved(entry: &Sandboxed, provider: &Provider, state: &State) -> Result<()> {
-    for resource in state.managed() {
-        let Some(schema) = provider.schema().resource_schemas.get(&resource.type_name) else {
-            continue;
-        };
-        let ty = schema.block.implied_type();
-        let is_ours = |it: &&_| resource.source(it).is_some_and(|it| it.meets(&entry.source));
-        for instance in resource.instances.iter().filter(is_ours) {
-            let problem = match instance.schema_version.cmp(&schema.version) {
-                std::cmp::Ordering::Less => None,
-                std::cmp::Ordering::Equal => stranger(&instance.attributes, &ty)
-                    .map(|path| format!("a value for {path}, which")),
-                std::cmp::Ordering::Greater => {
-                    Some(format!("schema version {}, which", instance.schema_version))
-                }
-            };
-            if let Some(problem) = problem {
-                bail!(
-                    "the state of {} has {problem} {} doesn't know and would lose. Nothing was changed.\n\
-                     Another version of {} wrote it. Keep that provider native, or change the object with it first.",
-                    resource.address(instance),
-                    entry.component,
-                    entry.source
-                );
-            }
-        }
-    }
-    Ok(())
-}
-
-/// The path of an attribute that holds something and that `ty` lacks.
-fn stranger(stored: &Value, ty: &Type) -> Option<String> {
-    match (stored, ty) {
-        (Value::Object(members), Type::Object(attributes)) => {
-            members.iter().find_map(|(name, member)| match attributes.get(name) {
-                Some(ty) => stranger(member, ty).map(|rest| format!("{name}.{rest}")),
-                None => (!member.is_null()).then(|| name.clone()),
-            })
-        }
-        (Value::Object(members), Type::Map(element)) => {
-            members.values().find_map(|member| stranger(member, element))
-        }
-        (Value::Array(elements), Type::List(ty) | Type::Set(ty)) => {
-            elements.iter().find_map(|element| stranger(element, ty))
-        }
-        _ => None,
-    }
 }

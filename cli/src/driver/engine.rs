@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use tokio::process::Command;
@@ -6,6 +6,7 @@ use tokio::process::Command;
 use crate::address::Address;
 use crate::config::{Config, EngineName, FILE_NAME};
 use crate::folders::variable;
+use crate::hint;
 
 /// The `terraform` or `tofu` program.
 #[derive(Clone)]
@@ -19,37 +20,23 @@ pub struct Engine {
 
 impl Engine {
     pub fn find(config: Option<&Config>) -> Result<Self> {
-        let configured = config.and_then(|config| config.engine);
-        let program = match (variable("TFBOX_ENGINE"), configured) {
-            (Some(named), _) => which::which(&named).ok().with_context(|| {
-                format!(
-                    "the engine {} that TFBOX_ENGINE names is not a program here, or on PATH",
-                    named.display()
-                )
-            })?,
-            (None, Some(engine)) => {
-                let name = if engine == EngineName::Tofu { "tofu" } else { "terraform" };
-                let missing = || {
+        let usual = on_path(config.and_then(|config| config.engine));
+        let program = match variable("TFBOX_ENGINE") {
+            Some(named) => {
+                let program = which::which(&named).ok().with_context(|| {
                     format!(
-                        "the engine {name} that {FILE_NAME} names is not on PATH: install it, or set TFBOX_ENGINE"
+                        "the engine {} that TFBOX_ENGINE names is not a program here, or on PATH",
+                        named.display()
                     )
-                };
-                which::which(name).ok().with_context(missing)?
+                })?;
+                if !usual.is_ok_and(|usual| is_same_file(&usual, &program)) {
+                    hint::set_engine(named.as_ref());
+                }
+                program
             }
-            (None, None) => match (which::which("terraform"), which::which("tofu")) {
-                (Ok(only), Err(_)) | (Err(_), Ok(only)) => only,
-                (Ok(_), Ok(_)) => bail!(
-                    "both terraform and tofu are on PATH. Choose the engine: set TFBOX_ENGINE, or put \
-                     engine = \"terraform\" or engine = \"tofu\" at the top of {FILE_NAME}"
-                ),
-                (Err(_), Err(_)) => bail!(
-                    "found no engine: neither terraform nor tofu is on PATH. Install one, or set TFBOX_ENGINE to its path"
-                ),
-            },
+            None => usual?,
         };
-        if program.canonicalize().ok()
-            == std::env::current_exe().and_then(|it| it.canonicalize()).ok()
-        {
+        if std::env::current_exe().is_ok_and(|own| is_same_file(&own, &program)) {
             bail!(
                 "the engine {} is tfbox itself: set TFBOX_ENGINE to the real one",
                 program.display()
@@ -89,4 +76,30 @@ impl Engine {
     pub fn is_tofu(&self) -> bool {
         self.name().contains("tofu")
     }
+}
+
+/// The engine where `TFBOX_ENGINE` names none.
+fn on_path(configured: Option<EngineName>) -> Result<PathBuf> {
+    if let Some(engine) = configured {
+        let name = if engine == EngineName::Tofu { "tofu" } else { "terraform" };
+        return which::which(name).ok().with_context(|| {
+            format!(
+                "the engine {name} that {FILE_NAME} names is not on PATH: install it, or set TFBOX_ENGINE"
+            )
+        });
+    }
+    match (which::which("terraform"), which::which("tofu")) {
+        (Ok(only), Err(_)) | (Err(_), Ok(only)) => Ok(only),
+        (Ok(_), Ok(_)) => bail!(
+            "both terraform and tofu are on PATH. Choose the engine: set TFBOX_ENGINE, or put \
+             engine = \"terraform\" or engine = \"tofu\" at the top of {FILE_NAME}"
+        ),
+        (Err(_), Err(_)) => bail!(
+            "found no engine: neither terraform nor tofu is on PATH. Install one, or set TFBOX_ENGINE to its path"
+        ),
+    }
+}
+
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    one.canonicalize().ok() == other.canonicalize().ok()
 }

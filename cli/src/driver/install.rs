@@ -1,15 +1,15 @@
 //! What the driver does around `init`.
 
 use anyhow::{Result, ensure};
-use tfbox_runtime::journal::Pending;
+use tfbox_runtime::journal::{Journal, Pending};
 
-use super::{Backend, Engine, Invocation, Loaded, Requirements, drop_in, natives, summary};
+use super::{Backend, Engine, Invocation, Loaded, Requirements, constraints, natives, summary};
 use crate::config::Config;
 use crate::say;
 
 /// The backend before `init`, and what its journal holds. A journal stays with its backend.
 pub struct Install {
-    backend: Option<Backend>,
+    before: Option<(Backend, Journal)>,
     pending: Vec<Pending>,
 }
 
@@ -22,23 +22,23 @@ impl Install {
         natives::check(config, &Requirements::declared(invocation, engine))?;
         // `init` is how a damaged record of the backend is mended.
         let backend = Backend::of(invocation, engine).ok();
-        let pending = match backend.as_ref().and_then(|backend| backend.journal().ok()) {
-            Some(journal) => journal.tidy(None).await?,
-            None => Vec::new(),
+        let Some((journal, backend)) = backend.and_then(|it| Some((it.journal().ok()?, it))) else {
+            return Ok(Self { before: None, pending: Vec::new() });
         };
+        let pending = journal.tidy(None).await?;
         if invocation.migrates_state() {
-            summary::of_pending(&pending, invocation);
+            summary::of_pending(&pending, &journal);
             ensure!(
                 pending.is_empty(),
                 "the journal would not follow the state to another backend.\n\
                  With the backend as it was, apply or settle what is listed above. Then migrate."
             );
         }
-        Ok(Self { backend, pending })
+        Ok(Self { before: Some((backend, journal)), pending })
     }
 
     /// Only now are the modules, the native providers and the backend known.
-    pub fn after_engine(
+    pub async fn after_engine(
         &self,
         config: &Config,
         providers: &[Loaded],
@@ -46,17 +46,19 @@ impl Install {
         engine: &Engine,
     ) -> Result<()> {
         let now = Backend::of(invocation, engine)?;
-        if !self.pending.is_empty()
-            && self.backend.as_ref().is_some_and(|before| !before.is_same_as(&now))
+        if let Some((before, journal)) = &self.before
+            && !self.pending.is_empty()
+            && !before.is_same_as(&now)
         {
             say::warning(
-                "the backend has changed, and what follows stays in the old one's journal. No run on the new one will take it over.",
+                "the backend has changed, and what follows stays in the old one's journal. No run on the new one will take it over, and settling it needs the old one back.",
             );
-            summary::of_pending(&self.pending, invocation);
+            summary::of_pending(&self.pending, journal);
         }
         let requirements = Requirements::installed(invocation, engine)?;
         natives::announce(&natives::check(config, &requirements)?);
-        drop_in::check_pins(providers, &requirements);
+        constraints::check_installed(providers, &requirements, &now).await?;
+        constraints::warn_of_locked(providers, &requirements);
         Ok(())
     }
 }

@@ -1,12 +1,15 @@
 //! What a configuration says about its providers, as far as can be read without evaluating it.
 //!
-//! A module's file that doesn't parse is left for the engine to report. The lock file must parse,
-//! since the engine starts no installed provider that is not in it.
+//! A module's file that doesn't parse is left to the engine, which may accept it. The lock file must
+//! parse, since the engine starts no installed provider that is not in it.
 
+mod module;
+mod resources;
 mod syntax;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::fmt;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
@@ -17,6 +20,9 @@ pub use syntax::string;
 
 use super::{Engine, Invocation};
 use crate::address::Address;
+use crate::mirror::Package;
+use module::Module;
+use resources::Resources;
 use syntax::{blocks, labelled};
 
 #[derive(Default)]
@@ -26,39 +32,69 @@ pub struct Requirements {
     pub has_configuration: bool,
     /// When each of the modules' files was last changed.
     pub edited: BTreeMap<PathBuf, Option<SystemTime>>,
+    pub resources: Resources,
+    /// Whether a constraint may be missing, because a file or an expression couldn't be read.
+    pub is_partial: bool,
+    constraints: Vec<Constraint>,
+    locked: Vec<Locked>,
 }
 
 /// An entry of `required_providers` or of the lock file, or a block that uses a provider.
 pub struct Mention {
     pub source: Address,
-    pub file: PathBuf,
-    /// A version constraint.
-    pub version: Option<String>,
     pub block: Value,
+}
+
+/// The `version` of an entry of `required_providers`, or of a `provider` block.
+pub struct Constraint {
+    source: Address,
+    /// `None` if the engine listed it.
+    file: Option<PathBuf>,
+    pub text: String,
+}
+
+/// An entry of the lock file.
+pub struct Locked {
+    source: Address,
+    pub version: String,
+    hashes: Vec<Value>,
+}
+
+/// An entry of the engine's list of modules.
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Installed {
+    /// The names of the calls that lead to it, joined by dots.
+    key: String,
+    dir: PathBuf,
+    source: String,
+}
+
+/// Follows the `module` blocks, and reads each folder once.
+struct Walk<'a> {
+    root: &'a Path,
+    engine: &'a Engine,
+    installed: &'a [Installed],
+    modules: BTreeMap<PathBuf, Module>,
+    /// The folders that lead to the one being visited. The engine refuses a cycle.
+    callers: BTreeSet<PathBuf>,
+    resources: Resources,
 }
 
 impl Requirements {
     /// Those of the root module, and of the modules that it calls by path.
     pub fn declared(invocation: &Invocation, engine: &Engine) -> Self {
-        Self::of_modules(vec![invocation.folder().into()], engine)
+        Self::of_modules(invocation, engine, &[])
     }
 
     /// Those too of the modules and providers that `init` installed.
     pub fn installed(invocation: &Invocation, engine: &Engine) -> Result<Self> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "PascalCase")]
-        struct Installed {
-            dir: PathBuf,
-            source: String,
-        }
         let list = std::fs::read(invocation.data_folder().join("modules/modules.json"))
             .unwrap_or_default();
         let list: BTreeMap<String, Vec<Installed>> =
             serde_json::from_slice(&list).unwrap_or_default();
-        let remote = list.into_values().flatten().filter(|module| !is_local(&module.source));
-        let folders = remote.map(|module| invocation.folder().join(module.dir));
-        let mut requirements =
-            Self::of_modules(folders.chain([invocation.folder().into()]).collect(), engine);
+        let list: Vec<_> = list.into_values().flatten().collect();
+        let mut requirements = Self::of_modules(invocation, engine, &list);
 
         let file = invocation.folder().join(".terraform.lock.hcl");
         let unreadable =
@@ -69,97 +105,123 @@ impl Requirements {
             Value::Null
         };
         for (source, entry) in labelled(&lock, "provider") {
-            let source = source.parse().map_err(anyhow::Error::msg).with_context(unreadable)?;
-            let version = string(entry, "version").map(Into::into);
-            requirements.mentions.push(Mention {
+            let source: Address =
+                source.parse().map_err(anyhow::Error::msg).with_context(unreadable)?;
+            requirements.mentions.push(Mention { source: source.clone(), block: Value::Null });
+            requirements.locked.push(Locked {
                 source,
-                file: file.clone(),
-                version,
-                block: Value::Null,
+                version: string(entry, "version").unwrap_or_default().into(),
+                hashes: blocks(entry, "hashes").cloned().collect(),
             });
         }
         Ok(requirements)
+    }
+
+    /// The constraints in the tree that the engine's `providers` command prints.
+    pub fn listed(tree: &str) -> Self {
+        let constraint = |line: &str| {
+            let entry = line.trim_start_matches(['│', '├', '└', '─', ' ', '\u{a0}']);
+            let (source, text) = entry.strip_prefix("provider[")?.split_once("] ")?;
+            let source = source.parse::<Address>().ok()?.short();
+            Some(Constraint { source, file: None, text: text.into() })
+        };
+        Self { constraints: tree.lines().filter_map(constraint).collect(), ..Self::default() }
     }
 
     pub fn of<'a>(&'a self, provider: &'a Address) -> impl Iterator<Item = &'a Mention> {
         self.mentions.iter().filter(|mention| mention.source.meets(provider))
     }
 
-    fn of_modules(mut pending: Vec<PathBuf>, engine: &Engine) -> Self {
-        let (mut requirements, mut seen) = (Self::default(), BTreeSet::new());
-        while let Some(folder) = pending.pop() {
-            if !folder.canonicalize().is_ok_and(|folder| seen.insert(folder)) {
-                continue;
+    pub fn constraints_on<'a>(
+        &'a self,
+        provider: &'a Address,
+    ) -> impl Iterator<Item = &'a Constraint> + Clone {
+        self.constraints.iter().filter(|constraint| constraint.source.meets(provider))
+    }
+
+    pub fn locked<'a>(&'a self, provider: &'a Address) -> impl Iterator<Item = &'a Locked> {
+        self.locked.iter().filter(|locked| locked.source.meets(provider))
+    }
+
+    fn of_modules(invocation: &Invocation, engine: &Engine, installed: &[Installed]) -> Self {
+        let root = invocation.folder();
+        let mut walk = Walk {
+            root,
+            engine,
+            installed,
+            modules: BTreeMap::new(),
+            callers: BTreeSet::new(),
+            resources: Resources::default(),
+        };
+        walk.visit(&[], root);
+        let resources = std::mem::take(&mut walk.resources);
+        if invocation.command() == "test" {
+            walk.visit_installed(|module| module.key.starts_with("test."));
+        }
+        // The list keeps modules that nothing calls any more. Their constraints don't count, but their
+        // providers do, in case the call is in a file that didn't parse.
+        let called: BTreeSet<_> = walk.modules.keys().cloned().collect();
+        walk.visit_installed(|module| !is_local(&module.source));
+
+        let mut requirements = Self { resources, ..Self::default() };
+        for (folder, module) in walk.modules {
+            requirements.mentions.extend(module.mentions);
+            if called.contains(&folder) {
+                requirements.constraints.extend(module.constraints);
+                requirements.is_partial |= module.is_partial;
             }
-            let paths = syntax::files(&folder, engine);
-            let files: Vec<_> =
-                paths.iter().filter_map(|path| Some((syntax::parse(path).ok()?, path))).collect();
-            let calls = files.iter().flat_map(|(file, _)| labelled(file, "module"));
-            let sources = calls
-                .filter_map(|(_, call)| string(call, "source"))
-                .filter(|source| is_local(source));
-            pending.extend(sources.map(|source| folder.join(source)));
-            requirements.add_module(&files, files.len() == paths.len());
-            requirements.has_configuration |= !paths.is_empty();
-            let edited =
-                |path: &PathBuf| (path.clone(), path.metadata().and_then(|it| it.modified()).ok());
-            requirements.edited.extend(paths.iter().map(edited));
+            requirements.has_configuration |= !module.edited.is_empty();
+            requirements.edited.extend(module.edited);
         }
         requirements
     }
+}
 
-    /// Unless the module `is_whole`, a name that nothing declares may be declared in what is missing.
-    fn add_module(&mut self, files: &[(Value, &PathBuf)], is_whole: bool) {
-        let mut declared = BTreeMap::new();
-        for (file, path) in files {
-            let entries = blocks(file, "terraform")
-                .flat_map(|settings| labelled(settings, "required_providers"));
-            declared.extend(entries.map(|(name, entry)| (name, (entry, *path))));
+impl Walk<'_> {
+    /// `calls` are the names of the `module` blocks that lead to it.
+    fn visit(&mut self, calls: &[&str], folder: &Path) {
+        let Ok(real) = folder.canonicalize() else { return };
+        if !self.callers.insert(real.clone()) {
+            return;
         }
-        let source_of = |name: &str| {
-            let entry = declared.get(name).map(|(entry, _)| entry);
-            let source = entry.and_then(|entry| string(entry, "source")).unwrap_or(name);
-            let source =
-                source.parse::<Address>().or_else(|_| format!("hashicorp/{source}").parse());
-            source.ok().filter(|_| entry.is_some() || (is_whole && name != "terraform"))
-        };
-        for (name, (entry, path)) in &declared {
-            let version = string(entry, "version").or(entry.as_str()).map(Into::into);
-            self.mentions.extend(source_of(name).map(|source| Mention {
-                source,
-                file: path.into(),
-                version,
-                block: Value::Null,
-            }));
-        }
-        for (file, path) in files {
-            for (name, block) in labelled(file, "provider").chain(objects(file)) {
-                self.mentions.extend(source_of(name).map(|source| Mention {
-                    source,
-                    file: path.into(),
-                    version: None,
-                    block: block.clone(),
-                }));
+        let module =
+            self.modules.entry(real.clone()).or_insert_with(|| Module::read(folder, self.engine));
+        self.resources.add(calls, module);
+        for (name, source) in module.calls.clone() {
+            let calls = [calls, &[&name]].concat();
+            let key = calls.join(".");
+            if is_local(&source) {
+                self.visit(&calls, &folder.join(source));
+            } else if let Some(module) = self.installed.iter().find(|it| it.key == key) {
+                self.visit(&calls, &self.root.join(&module.dir));
             }
+        }
+        self.callers.remove(&real);
+    }
+
+    fn visit_installed(&mut self, is_wanted: impl Fn(&Installed) -> bool) {
+        for module in self.installed.iter().filter(|it| is_wanted(it)) {
+            self.visit(&Vec::from_iter(module.key.split('.')), &self.root.join(&module.dir));
         }
     }
 }
 
-/// Each resource and data source, with its provider's local name: the one that it gives, as in
-/// `${google-beta.west}`, or else the start of its type.
-fn objects(file: &Value) -> impl Iterator<Item = (&str, &Value)> {
-    let by_type =
-        ["resource", "data", "ephemeral"].into_iter().flat_map(|kind| labelled(file, kind));
-    by_type.flat_map(|(type_name, by_name)| {
-        let blocks = by_name.as_object().into_iter().flat_map(|by_name| by_name.values());
-        blocks.filter_map(move |block| {
-            let name = match string(block, "provider") {
-                Some(reference) => reference.trim_start_matches("${").split(['.', '}']).next(),
-                None => type_name.split('_').next(),
-            };
-            Some((name?, block))
-        })
-    })
+impl Locked {
+    /// Whether its hashes rule out a mirror's package.
+    pub fn is_native(&self) -> bool {
+        let mirrors = Package::hash(&self.source);
+        !self.hashes.is_empty() && self.hashes.iter().all(|it| it.as_str() != Some(&mirrors))
+    }
+}
+
+impl fmt::Display for Constraint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let place = self.file.as_ref().map_or("the configuration".into(), |file| {
+            let file: PathBuf = file.strip_prefix(".").unwrap_or(file).components().collect();
+            tfbox_runtime::text::line(&file.to_string_lossy(), 400)
+        });
+        write!(f, "{place} requires {} in version {:?}", self.source, self.text)
+    }
 }
 
 fn is_local(source: &str) -> bool {

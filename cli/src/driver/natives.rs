@@ -9,7 +9,7 @@ use crate::address::Address;
 use crate::component::{BUNDLED, Bundled};
 use crate::config::Config;
 use crate::folders::variable;
-use crate::say;
+use crate::{hint, say};
 
 /// Returns the providers that would run natively, unless one of them may not.
 pub fn check(config: &Config, requirements: &Requirements) -> Result<BTreeSet<Address>> {
@@ -38,9 +38,10 @@ pub fn check(config: &Config, requirements: &Requirements) -> Result<BTreeSet<Ad
             _ if is_listed => {}
             Some(entry) => bail!(
                 "{source} would run natively, outside the sandbox, while [providers.{}] stands in for {}.\n\
-                 Give both the same source, here and in the required_providers of every module, and run `tfbox init`.\n{remedy}",
+                 Give both the same source, here and in the required_providers of every module, and run `{}`.\n{remedy}",
                 entry.name,
-                entry.source
+                entry.source,
+                hint::tfbox("init")
             ),
             None if config.native.is_some() => {
                 bail!(

@@ -11,7 +11,7 @@ use crate::component::Component;
 use crate::config::{Config, FILE_NAME};
 use crate::oci::lock::{self, Lock, Pin};
 use crate::oci::{Digest, Registry, Remote};
-use crate::say;
+use crate::{hint, say};
 
 /// Looking at a pinned tag is a courtesy, which shouldn't hold up an `init` with no network.
 const TAG_CHECK: Duration = Duration::from_secs(5);
@@ -68,8 +68,9 @@ impl Pins {
                 Ok(now) if now != pinned => say::warning(format_args!(
                     "the tag of {} has moved, and the pin in tfbox.lock holds.\n\
                      pinned  {pinned}\nthe tag {now}\n\
-                     If its publisher meant that, `tfbox init -upgrade` follows it.",
-                    remote.reference
+                     If its publisher meant that, `{}` follows it.",
+                    remote.reference,
+                    hint::tfbox("init -upgrade")
                 )),
                 Err(error) if pulled.is_ok() => say::note(format_args!(
                     "using {} as pinned, though its tag could not be checked: {error:#}",
@@ -102,13 +103,14 @@ impl Pins {
             let asked = asks::of(provider.manifest(), &entry.policy);
             let Component::Oci(remote) = &entry.component else {
                 if matches!(entry.component, Component::File(_)) {
-                    asks::show(&entry.name, &asked, None);
+                    asks::show(&entry.name, &entry.component.to_string(), &asked, None);
                 }
                 continue;
             };
             let digest = remote.chosen.clone().context("the component was not pulled")?;
             let replaced = self.earlier(remote).filter(|earlier| earlier.digest != digest);
-            asks::show(&entry.name, &asked, replaced.map(|earlier| &earlier.asks[..]));
+            let pinned = format!("oci://{}@{digest}", remote.reference.name());
+            asks::show(&entry.name, &pinned, &asked, replaced.map(|earlier| &earlier.asks[..]));
             if remote.pin_in(&self.before).as_ref() != Some(&digest) {
                 let signed = if remote.key.is_some() { ", whose signature verifies" } else { "" };
                 news.push(format!("pinned {} to {digest}{signed}", remote.reference));

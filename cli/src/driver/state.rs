@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
 use tfbox_runtime::journal::Held;
+use tfbox_runtime::observer::ObjectId;
 
 use crate::address::Address;
 
@@ -34,6 +35,7 @@ pub struct Instance {
     index_key: Option<Value>,
     /// In place of the resource's, if the provider has OpenTofu's `for_each`.
     provider: Option<String>,
+    status: Option<String>,
     pub deposed: Option<String>,
     pub schema_version: i64,
     pub attributes: Value,
@@ -83,7 +85,7 @@ impl State {
 }
 
 impl Resource {
-    fn is_managed(&self) -> bool {
+    pub fn is_managed(&self) -> bool {
         self.mode == "managed"
     }
 
@@ -94,6 +96,14 @@ impl Resource {
             provider.split("provider[\"").nth(1)?.split('"').next()?.parse().ok()?;
         // OpenTofu takes over state that names Terraform's registry.
         Some(address.short())
+    }
+
+    pub fn is_among(&self, instance: &Instance, providers: &[Address]) -> bool {
+        self.source(instance).is_some_and(|it| providers.iter().any(|other| it.meets(other)))
+    }
+
+    pub fn object(&self, instance: &Instance) -> ObjectId {
+        ObjectId::in_state(&self.type_name, &instance.attributes)
     }
 
     /// Its address with no key, also for the modules that it is in.
@@ -113,10 +123,22 @@ impl Resource {
     }
 
     pub fn address(&self, instance: &Instance) -> String {
-        let module = self.module.as_ref().map(|module| format!("{module}.")).unwrap_or_default();
-        let key = instance.index_key.as_ref().map(|key| format!("[{key}]")).unwrap_or_default();
         let deposed =
             instance.deposed.as_ref().map(|key| format!(" (deposed {key})")).unwrap_or_default();
-        format!("{module}{}.{}{key}{deposed}", self.type_name, self.name)
+        self.home(instance) + &deposed
+    }
+
+    /// The address that an instance has, or had before it was deposed.
+    pub fn home(&self, instance: &Instance) -> String {
+        let module = self.module.as_ref().map(|module| format!("{module}.")).unwrap_or_default();
+        let mode = if self.is_managed() { "" } else { "data." };
+        let key = instance.index_key.as_ref().map(|key| format!("[{key}]")).unwrap_or_default();
+        format!("{module}{mode}{}.{}{key}", self.type_name, self.name)
+    }
+}
+
+impl Instance {
+    pub fn is_tainted(&self) -> bool {
+        self.status.as_deref() == Some("tainted")
     }
 }

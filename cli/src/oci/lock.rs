@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use tfbox_runtime::text;
 
 use super::Digest;
+use crate::hint;
 
 const VERSION: i64 = 1;
 const HEADING: &str = "# Written by `tfbox init`. Commit it; `tfbox init -upgrade` moves a pin.\n";
@@ -53,8 +54,9 @@ impl Lock {
     fn parse(text: &str) -> Result<Self> {
         let damaged = |error: toml::de::Error| {
             anyhow!(
-                "{}\nRestore it, or delete it and run `tfbox init` to pin afresh.",
-                error.message()
+                "{}\nRestore it, or delete it and run `{}` to pin afresh.",
+                error.message(),
+                hint::tfbox("init")
             )
         };
         let table: toml::Table = text.parse().map_err(damaged)?;

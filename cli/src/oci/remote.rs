@@ -10,6 +10,7 @@ use super::lock::Lock;
 use super::pace::Pace;
 use super::store::Store;
 use super::{Access, Digest, Reference, Registry, artifact, cosign};
+use crate::hint;
 use crate::progress::Progress;
 
 #[derive(Clone, Debug)]
@@ -83,11 +84,12 @@ impl Remote {
 
     /// The component, checked against its digest and its key.
     pub async fn read(&self) -> Result<Vec<u8>> {
+        let init = hint::tfbox("init");
         let digest = match (&self.chosen, &self.lock) {
             (Some(chosen), _) => chosen.clone(),
             (None, Some(path)) => self
                 .pin_in(&Lock::read(path)?)
-                .with_context(|| format!("{} doesn't pin it. Run `tfbox init`.", path.display()))?,
+                .with_context(|| format!("{} doesn't pin it. Run `{init}`.", path.display()))?,
             (None, None) => {
                 let mut registry = self.registry();
                 let digest = self.resolve(&mut registry).await?;
@@ -103,14 +105,14 @@ impl Remote {
                 } else {
                     "the cache doesn't have"
                 };
-                anyhow!("{problem} {digest}. Run `tfbox init` to pull it.")
+                anyhow!("{problem} {digest}. Run `{init}` to pull it.")
             })
         };
         let (layer, _) = artifact::component(&get(&digest)?)?;
         if let Some(path) = &self.key {
             ensure!(
                 store.is_signed(&digest, &Key::read(path)?),
-                "no signature by {} has been verified for {digest}. Run `tfbox init`.",
+                "no signature by {} has been verified for {digest}. Run `{init}`.",
                 path.display()
             );
         }

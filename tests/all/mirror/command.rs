@@ -8,13 +8,12 @@ on_both_engines!(one_hash_locks_a_version_that_fits_on_every_platform);
 
 fn one_hash_locks_a_version_that_fits_on_every_platform(project: Project) {
     project.use_restapi(&Api::start(), "");
-    // The native 3.0.0 fits too, and is newer.
     project.edit("versions.tf", "source =", "version = \"> 1.20, != 2.0.0\", source =");
-    project.write("older/main.tf", project.read("versions.tf").replace("!= 2.0.0", "< 3"));
+    project.write("older/main.tf", project.read("versions.tf").replace("!= 2.0.0", "< 4"));
     project.write("main.tf", r#"module "older" { source = "./older" }"#);
     let mirrored = project.use_mirror(TFBOX);
     project.write("main.tf", "");
-    project.plain("init").succeeds().says("v1.20.1");
+    project.plain("init").succeeds().says("v3.0.0");
 
     let platforms = "-platform=darwin_arm64 -platform=linux_amd64 -platform=linux_arm64";
     project.plain(&format!("providers lock -fs-mirror=../sandboxed {platforms}")).succeeds();
@@ -22,7 +21,7 @@ fn one_hash_locks_a_version_that_fits_on_every_platform(project: Project) {
     let hashes: Vec<_> = lock.split('"').filter(|word| word.starts_with("h1:")).collect();
     assert_eq!(hashes.len(), 1, "{lock}");
     mirrored.says(hashes[0]);
-    project.use_mirror(TFBOX).says("version 1.20.1").never_says("pins the native");
+    project.use_mirror(TFBOX).says("version 3.0.0").never_says("pins the native");
 }
 
 #[test]

@@ -1,41 +1,16 @@
 //! A repair does nothing unapproved, and leaves no flag, whatever happens in the middle of it.
 
-use std::fs;
-
 use serde_json::json;
-use tfbox_tests::{Api, HttpBackend, Project, Reply, Running, Signal, on_both_engines, poll};
+use tfbox_tests::{Api, HttpBackend, Project, Reply, Signal, on_both_engines};
 
+use super::hold::{PUSH, SECOND_APPLY, SECOND_PLAN, hold_at, release};
 use super::{CONFIGURATION, OFF, REPAIRED, assert_converged, assert_no_flag, prepare, start};
 use crate::{object, project};
-
-/// Shell tests for the engine's runs after the first, in their order.
-const PUSH: &str = r#"[ "$2" = push ]"#;
-const SECOND_PLAN: &str = r#"[ "$1" = plan ] && [ -e "$TMPDIR/../pushed" ]"#;
-const SECOND_APPLY: &str = r#"[ "$1" = apply ] && [ -e "$TMPDIR/../pushed" ]"#;
 
 on_both_engines!(
     a_second_plan_that_holds_more_is_not_applied,
     another_writer_before_the_push_stops_the_repair,
 );
-
-/// Starts the apply, and holds the engine's first run that passes `test` until [`release`].
-fn hold_at(project: &Project, test: &str) -> Running {
-    let marks = ["pushed", "held", "released"].map(|name| project.outside(name));
-    marks.iter().for_each(|mark| drop(fs::remove_file(mark)));
-    let [pushed, held, released] = &marks;
-    project.before_engine(&format!(
-        "if {PUSH}; then : >{pushed:?}; fi\n\
-         if {test} && [ ! -e {held:?} ]; then\n: >{held:?}\n\
-         n=0; while [ ! -e {released:?} ] && [ $((n += 1)) -lt 2000 ]; do /bin/sleep 0.05; done\nfi"
-    ));
-    let apply = project.tfbox(OFF).spawn();
-    poll(|| held.exists().then_some(())).expect("the repair gets that far");
-    apply
-}
-
-fn release(project: &Project) {
-    fs::write(project.outside("released"), "").unwrap();
-}
 
 fn start_remote(project: &Project) -> (Api, HttpBackend) {
     let (api, backend) = (prepare(project, CONFIGURATION), HttpBackend::start());
@@ -47,21 +22,38 @@ fn start_remote(project: &Project) -> (Api, HttpBackend) {
 }
 
 fn a_second_plan_that_holds_more_is_not_applied(project: Project) {
+    let api = prepare(&project, CONFIGURATION);
+    project.append("main.tf", &object("bystander").replace("\"red\"", "file(\"colour\")"));
+    project.write("colour", "red");
+    project.init();
+    project.apply();
+    api.take_requests();
+    let apply = hold_at(&project, OFF, SECOND_PLAN);
+    project.write("colour", "blue");
+    release(&project);
+
+    apply.wait().exited(1).says("would update restapi_object.bystander");
+    assert_eq!(api.writes(), REPAIRED[..1]);
+    assert_no_flag(&project);
+}
+
+#[test]
+fn drift_since_the_approved_plan_is_left_for_the_next_one() {
+    let project = project();
     let api = start(&project, &format!("{CONFIGURATION}{}", object("bystander")));
-    let apply = hold_at(&project, SECOND_PLAN);
+    let apply = hold_at(&project, OFF, SECOND_PLAN);
     api.with_store(|store| store.remove("/objects/bystander"));
     release(&project);
 
-    apply.wait().exited(1).says("would create restapi_object.bystander");
-    assert_eq!(api.writes(), REPAIRED[..1]);
-    assert_no_flag(&project);
+    apply.wait().exited(0);
+    assert_eq!(api.writes(), REPAIRED);
 }
 
 #[test]
 fn a_configuration_that_is_edited_meanwhile_is_not_applied() {
     let project = project();
     let api = start(&project, CONFIGURATION);
-    let apply = hold_at(&project, SECOND_PLAN);
+    let apply = hold_at(&project, OFF, SECOND_PLAN);
     project.edit("main.tf", "uses =", "size = 9, uses =");
     release(&project);
 
@@ -73,7 +65,7 @@ fn a_configuration_that_is_edited_meanwhile_is_not_applied() {
 fn an_edit_that_no_planned_value_shows_is_not_applied_either() {
     let project = project();
     let api = start(&project, &format!("{CONFIGURATION}locals {{ command = \"a\" }}"));
-    let apply = hold_at(&project, SECOND_PLAN);
+    let apply = hold_at(&project, OFF, SECOND_PLAN);
     project.edit("main.tf", r#"command = "a""#, r#"command = "b""#);
     release(&project);
 
@@ -105,7 +97,7 @@ fn a_run_with_another_failure_is_not_repaired() {
 
 fn another_writer_before_the_push_stops_the_repair(project: Project) {
     let (api, backend) = start_remote(&project);
-    let apply = hold_at(&project, PUSH);
+    let apply = hold_at(&project, OFF, PUSH);
     let mut state = project.tfbox("state pull").succeeds().json();
     state["serial"] = (state["serial"].as_u64().unwrap() + 1).into();
     state["outputs"]["theirs"] = json!({ "value": "kept", "type": "string" });
@@ -123,7 +115,7 @@ fn a_cancel_at_any_step_sends_no_more_and_takes_the_flag_off() {
     let project = project();
     let (api, backend) = start_remote(&project);
     for step in [r#"[ "$1" = plan ]"#, PUSH, SECOND_PLAN, SECOND_APPLY] {
-        let mut apply = hold_at(&project, step);
+        let mut apply = hold_at(&project, OFF, step);
         api.take_requests();
         apply.signal_group(Signal::INT);
         apply.wait_for_output("cancelled by SIGINT");
@@ -141,7 +133,7 @@ fn the_flag_that_a_crash_leaves_goes_with_the_next_apply() {
     let project = project();
     let (api, _backend) = start_remote(&project);
     let crash = || {
-        let apply = hold_at(&project, SECOND_PLAN);
+        let apply = hold_at(&project, OFF, SECOND_PLAN);
         apply.signal(Signal::KILL);
         apply.wait();
         release(&project);

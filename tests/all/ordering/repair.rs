@@ -1,18 +1,18 @@
 //! One apply updates the dependent, and then deletes what it used.
 
-use tfbox_tests::{HttpBackend, Project, on_both_engines};
+use tfbox_tests::{HttpBackend, Project, on_both_engines, on_old_and_new_engines};
 
-use super::{
-    APPLY, CONFIGURATION, OFF, REPAIRED, assert_converged, assert_no_flag, prepare, start,
-};
+use super::{CONFIGURATION, OFF, REPAIRED, assert_converged, assert_no_flag, prepare, start};
 use crate::{object, project};
 
 on_both_engines!(
-    a_count_that_goes_to_zero_converges_in_one_apply,
     a_removed_block_in_a_module_with_a_key_converges,
-    a_saved_plan_is_repaired_only_on_request,
     what_the_removed_object_uses_is_deleted_after_it,
-    a_replacement_fails_at_once_with_the_block_to_add,
+    the_files_that_state_and_state_out_name_are_repaired,
+);
+on_old_and_new_engines!(
+    a_count_that_goes_to_zero_converges_in_one_apply,
+    a_saved_plan_is_repaired_only_on_request,
 );
 
 fn a_count_that_goes_to_zero_converges_in_one_apply(project: Project) {
@@ -77,6 +77,18 @@ fn a_saved_plan_is_repaired_only_on_request(project: Project) {
 }
 
 #[test]
+fn what_a_saved_plans_targets_left_out_stays_out() {
+    let project = project();
+    let api = start(&project, CONFIGURATION);
+    project.append("main.tf", &object("other"));
+    let targets = "-target restapi_object.group -target restapi_object.server";
+    project.tfbox(&format!("plan -var on=false -out saved {targets}")).succeeds();
+
+    project.tfbox("apply saved").env("TFBOX_REPAIR_ORDERING", "true").succeeds();
+    assert_eq!(api.writes(), REPAIRED);
+}
+
+#[test]
 fn json_output_is_repaired_only_on_request_and_stays_json() {
     let project = project();
     let api = start(&project, CONFIGURATION);
@@ -127,18 +139,6 @@ fn a_block_that_gains_a_count_of_zero_converges() {
 }
 
 #[test]
-fn a_replacement_that_is_held_up_behind_the_removal_is_named() {
-    let project = project();
-    let held = CONFIGURATION.replace("count =", "depends_on = [restapi_object.base]\ncount =");
-    let api = start(&project, &(held + &object("base")));
-
-    let apply = project.tfbox(OFF).arg("-replace=restapi_object.base").fails();
-    apply.says("restapi_object.base is being replaced too");
-    assert_eq!(api.writes(), REPAIRED[..1]);
-    assert_no_flag(&project);
-}
-
-#[test]
 fn a_replacement_on_the_command_line_is_made_once() {
     let project = project();
     let api = start(&project, &format!("{CONFIGURATION}{}", object("other")));
@@ -146,21 +146,6 @@ fn a_replacement_on_the_command_line_is_made_once() {
     project.tfbox(OFF).arg("-replace=restapi_object.other").succeeds();
     assert_eq!(api.writes().iter().filter(|write| *write == "POST /objects").count(), 1);
     assert_converged(&project, &api);
-}
-
-fn a_replacement_fails_at_once_with_the_block_to_add(project: Project) {
-    let api = start(&project, CONFIGURATION);
-    project.edit("main.tf", r#"jsonencode({ id = "1" })"#, r#"jsonencode({ id = "2" })"#);
-    let replace = || project.tfbox(APPLY).arg("-replace=restapi_object.group[0]");
-
-    let apply = replace().fails();
-    apply.says("InUse by").says("restapi_object.server").says("Add this to restapi_object.group");
-    apply.says("lifecycle { create_before_destroy = true }").never_says("planning again");
-    assert_eq!(api.writes(), REPAIRED[..1]);
-
-    project.edit("main.tf", "count =", "lifecycle { create_before_destroy = true }\ncount =");
-    replace().succeeds();
-    assert_eq!(api.objects("/groups").len(), 1);
 }
 
 #[test]
@@ -171,4 +156,31 @@ fn a_delete_that_is_not_refused_needs_no_repair() {
 
     project.tfbox(OFF).succeeds().never_says("planning again");
     assert_eq!(api.writes(), REPAIRED[..2]);
+}
+
+fn the_files_that_state_and_state_out_name_are_repaired(project: Project) {
+    let api = prepare(&project, CONFIGURATION);
+    project.init();
+    project.tfbox("apply -auto-approve -state=in").succeeds();
+    api.take_requests();
+    let before = project.read("in");
+
+    project.tfbox(OFF).arg("-state=in").arg("-state-out=out").succeeds();
+    assert_eq!(api.writes(), REPAIRED);
+    assert_eq!(project.read("in"), before);
+    project.tfbox("plan -detailed-exitcode -var on=false -state=out").succeeds();
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_engine_behind_a_wrapper_that_closes_descriptors_is_repaired() {
+    let project = project();
+    let api = start(&project, CONFIGURATION);
+    let wrapper = r#"for fd in /dev/fd/*; do
+        fd=${fd##*/}; if ((fd > 2)); then eval "exec $fd>&-"; fi
+    done; exec "$0" "$@""#;
+    project.before_engine(&format!("exec /bin/bash -c '{wrapper}' \"$engine\" \"$@\""));
+
+    project.tfbox(OFF).succeeds();
+    assert_converged(&project, &api);
 }

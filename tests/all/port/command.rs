@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use tfbox_tests::{Outcome, Project, Run, Signal, poll};
 
-use super::{GO_PROVIDERS, LEGACY, MODERN};
+use super::{GO_PROVIDERS, LEGACY, MODERN, MUXED};
 use crate::TFBOX;
 
 const OUTPUT: &str = "out/provider.wasm";
@@ -66,10 +66,10 @@ fn refused(project: &Project, run: Run) -> Outcome {
 
 /// Returns the component.
 #[track_caller]
-fn port_untouched(project: &Project) -> Vec<u8> {
+fn port_untouched(project: &Project, options: &str) -> Vec<u8> {
     let before = files(&project.path("checkout"));
 
-    let outcome = port(project, &format!("checkout/legacy {}", LEGACY.options)).succeeds();
+    let outcome = port(project, &format!("checkout/legacy {options}")).succeeds();
     assert!(files(&project.path("checkout")) == before, "the checkout changed");
     outcome.says("building").says("resources: 2");
     let component = fs::read(project.path(OUTPUT)).unwrap();
@@ -79,10 +79,19 @@ fn port_untouched(project: &Project) -> Vec<u8> {
 }
 
 #[test]
-fn a_copy_at_another_path_gives_the_same_bytes_and_is_left_untouched() {
+fn a_tagged_copy_at_another_path_gives_the_same_bytes_and_is_left_untouched() {
     let expected = fs::read(LEGACY.component()).unwrap();
+    let (project, git) = (check_out(), which::which("git").expect("git is installed"));
+    symlink(&git, project.outside("bin/git")).unwrap();
+    let commit = "-c user.name=a -c user.email=a@example.com commit -m first";
+    for arguments in ["init", "add .", commit, "tag v1.2.3"] {
+        let mut command = std::process::Command::new(&git);
+        command.args(arguments.split(' ')).current_dir(project.path("checkout")).env_clear();
+        assert!(command.output().unwrap().status.success(), "git {arguments}");
+    }
 
-    assert!(port_untouched(&check_out()) == expected, "the bytes differ");
+    // The tag stands in for --provider-version.
+    assert!(port_untouched(&project, "") == expected, "the bytes differ");
 }
 
 #[test]
@@ -98,7 +107,7 @@ fn a_vendored_checkout_is_built_from_its_own_copies_and_left_untouched() {
     project
         .write("checkout/vendor/github.com/hashicorp/terraform-plugin-sdk/v2/plugin/a.go", source);
 
-    let component = port_untouched(&project);
+    let component = port_untouched(&project, LEGACY.options);
     assert!(component.windows(mark.len()).any(|part| part == mark.as_bytes()));
 }
 
@@ -107,6 +116,40 @@ fn the_component_has_the_providers_version_and_resources() {
     let project = start();
     let inspect = project.tfbox("inspect").arg(LEGACY.component()).succeeds();
     inspect.says("1.2.3").says("legacy_thing").says("wasi:http");
+}
+
+#[test]
+fn a_port_with_no_version_says_how_to_give_it_one() {
+    MODERN.component();
+    let said = &MODERN.ported.get().unwrap().stderr;
+    assert!(said.contains("will have no version") && said.contains("--provider-version"), "{said}");
+}
+
+#[test]
+fn a_label_that_is_no_release_counts_as_no_version() {
+    let project = check_out();
+    // This fails before anything is compiled.
+    project
+        .write("checkout/legacy/more.go", "package main\nimport _ \"example.com/providers/gone\"");
+    let run = |version| port(&project, &format!("checkout/legacy --provider-version {version}"));
+
+    for label in ["dev", "0.0.0"] {
+        run(label)
+            .fails()
+            .says(&format!("no version, since {label} is not the number of a release"));
+    }
+    run("v1.2.3").fails().says("can't be found").never_says("no version");
+}
+
+#[test]
+fn a_mux_that_gives_its_schema_and_cannot_route_is_refused() {
+    let project = check_out();
+    // Fills Go's cache.
+    MUXED.component();
+
+    refused(&project, port(&project, "checkout/muxed --tags misrouted"))
+        .says("validating muxed_part fails on an instance that hasn't been asked for its schema")
+        .says("Invalid Provider Server Combination");
 }
 
 #[test]

@@ -3,11 +3,12 @@
 use serde_json::Value;
 use tfbox_tests::{Api, Project, on_both_engines};
 
-use super::{APPLY, GoProvider, LEGACY, MODERN};
+use super::{APPLY, GoProvider, LEGACY, MODERN, MUXED};
 
 on_both_engines!(
     an_sdk_ports_schema_is_its_native_builds,
     a_framework_ports_schema_is_its_native_builds,
+    a_muxed_ports_schema_is_its_native_builds,
     state_passes_between_a_port_and_its_native_build,
 );
 
@@ -27,6 +28,10 @@ fn an_sdk_ports_schema_is_its_native_builds(project: Project) {
 
 fn a_framework_ports_schema_is_its_native_builds(project: Project) {
     assert_same_schema(&project, &MODERN);
+}
+
+fn a_muxed_ports_schema_is_its_native_builds(project: Project) {
+    assert_same_schema(&project, &MUXED);
 }
 
 fn assert_same_schema(project: &Project, provider: &GoProvider) {

@@ -35,8 +35,8 @@ impl<P: Provider> Guest for P {
         Ok(P::schema())
     }
 
-    fn validate(_: ValidateRequest) -> Vec<Diagnostic> {
-        Vec::new()
+    fn validate(request: ValidateRequest) -> Vec<Diagnostic> {
+        P::validate(request)
     }
 
     fn configure(request: ConfigureRequest) -> Vec<Diagnostic> {

@@ -19,7 +19,7 @@ pub mod server;
 use tfbox_value::{Type, Value, msgpack};
 
 pub use bindings::tfbox::provider::{host, types};
-use types::{ApplyRequest, ImportRequest, Object, PlanRequest};
+use types::{ApplyRequest, Diagnostic, ImportRequest, Object, PlanRequest, ValidateRequest};
 
 #[doc(hidden)]
 pub mod bindings {
@@ -50,6 +50,11 @@ pub trait Provider {
     /// Every schema, as JSON.
     fn schema() -> String {
         schema::basic().to_string()
+    }
+
+    /// What is wrong with a block.
+    fn validate(_: ValidateRequest) -> Vec<Diagnostic> {
+        Vec::new()
     }
 
     /// The plan for a create or an update.

@@ -1,27 +1,29 @@
-//! Sets `create_before_destroy` on instances in state, and takes it off again.
+//! Makes a repair's edits of state, and takes them back.
 //!
-//! A file beside the journal lists them first, so that a later apply can do so after a crash.
+//! A file beside the journal lists the instances first, so that a later apply can do so after a crash.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{Seek, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use tfbox_runtime::observer::{Action, ObjectId};
+use tfbox_runtime::observer::ObjectId;
+use tfbox_runtime::text;
 
+use super::edits::{self, Edit, Edits};
 use super::plan::Plan;
 use super::steps::Steps;
-use crate::driver::state::{Instance, State};
+use super::store::Store;
+use crate::driver::state::State;
 
-const FLAG: &str = "create_before_destroy";
 const FILE_NAME: &str = "reordered";
 const FORMAT_VERSION: u32 = 1;
 
 pub struct Flags<'a> {
     steps: &'a Steps,
+    store: Store<'a>,
     listed: List,
     /// Locked for as long as the flags are this run's.
     file: Option<(PathBuf, File)>,
@@ -34,11 +36,17 @@ struct List {
     instances: BTreeMap<String, (String, Option<String>)>,
 }
 
+pub struct Undone {
+    pub state: State,
+    /// The addresses where this run deposed an object that is back in its place.
+    pub restored: Vec<String>,
+}
+
 impl<'a> Flags<'a> {
     /// Starts with those that a crashed run left.
-    pub fn take_over(steps: &'a Steps) -> Self {
+    pub fn take_over(steps: &'a Steps, store: Store<'a>) -> Self {
         let listed = List { format_version: FORMAT_VERSION, instances: BTreeMap::new() };
-        let mut flags = Self { steps, listed, file: None };
+        let mut flags = Self { steps, store, listed, file: None };
         let is_left = steps.backend.journal().is_ok_and(|it| it.path().join(FILE_NAME).exists());
         if is_left && let Err(cause) = flags.open() {
             tracing::debug!("leaving the flags alone: {cause:#}");
@@ -46,93 +54,64 @@ impl<'a> Flags<'a> {
         flags
     }
 
-    /// Flags the instances, unless someone else writes in between. Returns the state.
-    pub async fn set(&mut self, addresses: &[String], approved: &Plan) -> Result<State> {
+    pub fn are_listed(&self) -> bool {
+        self.file.is_some()
+    }
+
+    /// Puts the `stuck` deletes last, unless someone else writes in between. Returns the new state.
+    pub async fn set(&mut self, stuck: &[String], approved: &Plan) -> Result<State> {
         self.open()?;
         let json = tokio::select! {
-            json = self.steps.backend.pull() => json?,
+            json = self.store.pull() => json?,
             () = self.steps.stop.requested() => bail!("cancelled"),
         };
         let state = State::parse(&json)?;
-        let removed = || {
-            let instances =
-                state.instances().map(|(resource, it)| (resource.address(it), resource, it));
-            instances.filter(|(address, _, it)| approved.removes(address, &it.attributes))
-        };
-        let stuck: Vec<_> = removed().filter(|(address, ..)| addresses.contains(address)).collect();
-        ensure!(!stuck.is_empty(), "someone else has changed the state");
-        // What they depend on must wait as well, or the engine's graph has a cycle.
-        let needed: BTreeSet<_> =
-            stuck.iter().flat_map(|(.., it)| it.dependencies.clone()).collect();
-        for (resource, instance) in state.instances().filter(|(it, _)| needed.contains(&it.block()))
-        {
+        let edits = edits::to_reorder(&state, stuck, approved, &self.steps.engine.sandboxed)?;
+        for (resource, instance) in state.instances() {
             let address = resource.address(instance);
-            ensure!(
-                approved.action_before_dependents(&address) != Some(Action::Replace),
-                "{address} is being replaced too, and can't be deleted before {}. Apply the removal \
-                 and the replacement one after the other, or give {} create_before_destroy",
-                stuck[0].0,
-                resource.block()
-            );
-        }
-        let mut fresh = BTreeSet::new();
-        for (address, resource, instance) in removed().filter(|(.., it)| !it.create_before_destroy)
-        {
-            if addresses.contains(&address) || needed.contains(&resource.block()) {
-                let ObjectId { type_name, id } =
-                    ObjectId::in_state(&resource.type_name, &instance.attributes);
-                self.listed.instances.insert(address.clone(), (type_name, id));
-                fresh.insert(address);
+            if edits.iter().any(|(at, _)| *at == address) {
+                let ObjectId { type_name, id } = resource.object(instance);
+                self.listed.instances.insert(address, (type_name, id));
             }
         }
-        ensure!(!fresh.is_empty(), "the engine deletes it first even so");
         self.save().context("can't record the flags")?;
-        self.push(&json, true, |address, _, _| fresh.contains(address)).await?;
-        Ok(state)
+        // Whoever holds the lock now is about to write, which would stop the repair anyway.
+        self.push(&json, &edits, false).await
     }
 
-    /// Takes the flags off whatever has not been deleted.
-    pub async fn clear(self) -> Result<()> {
-        let Some((path, _)) = &self.file else { return Ok(()) };
-        let is_ours = |address: &str, type_name: &str, it: &Instance| {
-            let ObjectId { type_name, id } = ObjectId::in_state(type_name, &it.attributes);
-            it.create_before_destroy && self.listed.instances.get(address) == Some(&(type_name, id))
+    /// Takes back the edits of whatever has been neither deleted nor given a successor.
+    pub async fn undo(mut self) -> Result<Undone> {
+        self.open()?;
+        let listed = |address: &str| {
+            let (type_name, id) = self.listed.instances.get(address)?.clone();
+            Some(ObjectId { type_name, id })
         };
-        let undo = async { self.push(&self.steps.backend.pull().await?, false, is_ours).await };
-        tokio::select! {
+        let undo = async {
+            let json = self.store.pull().await?;
+            let state = State::parse(&json)?;
+            let edits = edits::to_undo(&state, listed);
+            let restored = state.instances().filter(|(resource, it)| {
+                edits.contains(&(resource.address(it), Edit::Restore))
+                    && listed(&resource.home(it)).is_some()
+            });
+            let restored = restored.map(|(resource, it)| text::line(&resource.home(it), 200));
+            let restored = restored.collect();
+            let state =
+                if edits.is_empty() { state } else { self.push(&json, &edits, true).await? };
+            anyhow::Ok(Undone { state, restored })
+        };
+        let undone = tokio::select! {
             undone = undo => undone?,
             () = self.steps.stop.insisted() => bail!("cancelled"),
-        }
-        Ok(fs::remove_file(path)?)
+        };
+        self.file.iter().try_for_each(|(path, _)| fs::remove_file(path))?;
+        Ok(undone)
     }
 
-    /// Writes the next serial, with the flag of each `chosen` instance as given, if there is one.
-    async fn push(
-        &self,
-        json: &[u8],
-        flag: bool,
-        chosen: impl Fn(&str, &str, &Instance) -> bool,
-    ) -> Result<()> {
-        let (mut places, parsed) = (Vec::new(), State::parse(json)?);
-        ensure!(parsed.has_been_written(), "the state is empty");
-        for (at, resource) in parsed.resources.iter().enumerate() {
-            let instances = resource.instances.iter().enumerate();
-            let instances =
-                instances.filter(|(_, it)| chosen(&resource.address(it), &resource.type_name, it));
-            places.extend(instances.map(|(position, _)| (at, position)));
-        }
-        if places.is_empty() {
-            return Ok(());
-        }
-        let mut state: Value = serde_json::from_slice(json)?;
-        for (resource, instance) in places {
-            state["resources"][resource]["instances"][instance][FLAG] = flag.into();
-        }
-        let serial = state["serial"].as_u64().and_then(|serial| serial.checked_add(1));
-        state["serial"] = serial.context("the state has no serial")?.into();
-        // Whoever holds the lock now is about to write, which would stop the repair anyway.
-        let waits = !flag;
-        self.steps.backend.push(&state, &self.steps.arguments.locking(waits)).await
+    async fn push(&self, json: &[u8], edits: &Edits, waits: bool) -> Result<State> {
+        let edited = edits::make(json, edits)?;
+        self.store.push(json, &edited, waits).await?;
+        State::parse(edited.to_string().as_bytes())
     }
 
     fn open(&mut self) -> Result<()> {

@@ -8,7 +8,7 @@ use crate::address::Address;
 use crate::driver::Backend;
 use crate::driver::state::State;
 
-/// What frees an object that is being replaced, for which tfbox has no repair.
+/// What frees an object that is being replaced, without a repair.
 pub fn create_before_destroy_advice(block: &str) -> String {
     format!(
         "Add this to {block}, and apply again. The new object must be able to exist beside the old \
@@ -42,15 +42,12 @@ impl Graph {
         Some(Self::new(&state, sandboxed))
     }
 
-    fn new(state: &State, sandboxed: &[Address]) -> Self {
+    pub fn new(state: &State, sandboxed: &[Address]) -> Self {
         let mut graph = Self::default();
         for resource in state.managed() {
             // A deposed object is deleted last already.
             for instance in resource.instances.iter().filter(|it| it.deposed.is_none()) {
-                let source = resource.source(instance);
-                let is_sandboxed =
-                    source.is_some_and(|it| sandboxed.iter().any(|ours| it.meets(ours)));
-                let object = ObjectId::in_state(&resource.type_name, &instance.attributes);
+                let object = resource.object(instance);
                 let position = graph.nodes.len();
                 graph.by_object.entry(object.clone()).or_default().push(position);
                 for block in &instance.dependencies {
@@ -60,7 +57,7 @@ impl Graph {
                     address: resource.address(instance),
                     block: resource.block(),
                     object,
-                    is_sandboxed,
+                    is_sandboxed: resource.is_among(instance, sandboxed),
                     is_deleted_last: instance.create_before_destroy,
                 });
             }
@@ -71,6 +68,12 @@ impl Graph {
     /// The instances that a provider may mean.
     pub fn find(&self, object: &ObjectId) -> impl Iterator<Item = &Node> {
         self.at(self.by_object.get(object)).filter(|node| node.is_sandboxed)
+    }
+
+    pub fn of_type<'a>(&'a self, type_name: &'a str) -> impl Iterator<Item = &'a Node> {
+        self.nodes
+            .iter()
+            .filter(move |node| node.is_sandboxed && node.object.type_name == type_name)
     }
 
     pub fn dependents(&self, of: &Node) -> impl Iterator<Item = &Node> {

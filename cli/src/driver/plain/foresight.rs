@@ -21,6 +21,7 @@ use crate::driver::{Backend, Engine, Invocation};
 
 /// In the journal's folder: what the latest plan found, for the run that applies it from a file.
 const FILE: &str = "foreseen";
+const FORMAT_VERSION: u32 = 1;
 
 pub struct Foresight {
     backend: Backend,
@@ -70,6 +71,17 @@ struct Conflict {
     is_replaced: bool,
     user: Key,
     user_address: String,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum Stored {
+    Versioned {
+        format_version: u32,
+        conflicts: Vec<Conflict>,
+    },
+    /// As the first release wrote it.
+    Unversioned(Vec<Conflict>),
 }
 
 impl Foresight {
@@ -125,7 +137,18 @@ impl Foresight {
 
     fn remember(&self, conflicts: &[Conflict]) -> anyhow::Result<()> {
         self.journal.folder()?;
-        Ok(fs::write(self.file(), serde_json::to_vec(conflicts)?)?)
+        let stored =
+            Stored::Versioned { format_version: FORMAT_VERSION, conflicts: conflicts.into() };
+        Ok(fs::write(self.file(), serde_json::to_vec(&stored)?)?)
+    }
+
+    fn recall(&self) -> Option<Vec<Conflict>> {
+        match serde_json::from_slice(&fs::read(self.file()).ok()?).ok()? {
+            Stored::Versioned { format_version, conflicts } => {
+                (format_version == FORMAT_VERSION).then_some(conflicts)
+            }
+            Stored::Unversioned(conflicts) => Some(conflicts),
+        }
     }
 }
 
@@ -171,7 +194,7 @@ impl Observer for Foresight {
             let conflicts = if seen.going.iter().any(|going| going.object == object) {
                 seen.conflicts.clone()
             } else {
-                serde_json::from_slice(&fs::read(self.file()).ok()?).ok()?
+                self.recall()?
             };
             let is_waiting =
                 |it: &&Conflict| it.object == object && !seen.updated.contains(&it.user);
@@ -223,9 +246,12 @@ impl Conflict {
         let remedy = if self.is_replaced {
             create_before_destroy_advice("its block")
         } else {
-            "Make this change with `tfbox apply`, which repairs the order. Or first apply the \
-             update alone, with the object still in the configuration."
-                .into()
+            // The engine doesn't wrap an indented line.
+            format!(
+                "Make this change with tfbox, which repairs the order:\n  `{}`\nOr first apply \
+                 the update alone, with the object still in the configuration.",
+                crate::hint::tfbox("apply")
+            )
         };
         format!(
             "The engine deletes {address} before it updates {user}, which uses it until then. If \

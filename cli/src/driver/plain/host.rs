@@ -14,16 +14,21 @@ use super::foresight::Foresight;
 use super::meeting::{Meeting, POLL};
 use super::parent::Parent;
 use crate::config::{Config, FILE_NAME};
+use crate::driver::modules::Locked;
 use crate::driver::state::State;
 use crate::driver::{
-    Backend, Engine, Invocation, Kind, Loaded, Requirements, Sockets, audit, drop_in, limit_run,
-    load, natives, protected, summary,
+    Backend, Engine, Invocation, Kind, Loaded, Requirements, Sockets, attributes, audit,
+    constraints, drop_in, limit_run, load, natives, protected, saved_plan, summary,
 };
 use crate::folders::variable;
 use crate::stop::Stop;
+use crate::{hint, say};
 
 /// How long it outlives the engine to read remote state. Without it the next run tidies the journal.
 const PATIENCE: Duration = Duration::from_secs(5);
+
+/// How often it looks for the plan that the engine saves just before it ends.
+const PLAN_POLL: Duration = Duration::from_millis(1);
 
 /// These start where the engine was before `-chdir`, and a plugin can't tell what folder that was.
 const PATH_VARIABLES: [&str; 7] = [
@@ -40,6 +45,22 @@ struct Serving {
     providers: Vec<Loaded>,
     sockets: Sockets,
     journal: Option<Journal>,
+    plan: Option<saved_plan::Output>,
+}
+
+impl Serving {
+    /// Nothing holds the engine back once it has saved its plan, and the next command may take the
+    /// file away. So this doesn't wait for the engine to end.
+    fn bind_plan(&mut self) {
+        let Some(plan) = &mut self.plan else { return };
+        if plan
+            .bind(&self.providers)
+            .inspect_err(|it| say::error(format!("{it:#}")))
+            .unwrap_or(true)
+        {
+            self.plan = None;
+        }
+    }
 }
 
 /// `engine` is a [`Parent::name`].
@@ -48,7 +69,7 @@ pub async fn run(engine: &str) -> Result<i32> {
     let engine = Parent::named(engine).context("this is for a mirror's plugin to start")?;
     let (run, meeting) = (stop.run(), Meeting::of(engine)?);
     meeting.sign()?;
-    let mut serving = None;
+    let mut serving: Option<Serving> = None;
     let serve = async {
         let prepared = prepare(engine, &stop).await;
         let verdict = prepared.as_ref().map(|Serving { providers, sockets, .. }| {
@@ -58,7 +79,9 @@ pub async fn run(engine: &str) -> Result<i32> {
         meeting.publish(&verdict.map_err(|error| format!("{error:#}")))?;
         serving = prepared.ok();
         while !meeting.is_cancelled() {
-            sleep(POLL).await;
+            serving.iter_mut().for_each(Serving::bind_plan);
+            let awaits_plan = serving.as_ref().is_some_and(|it| it.plan.is_some());
+            sleep(if awaits_plan { PLAN_POLL } else { POLL }).await;
         }
         run.cancel();
         std::future::pending::<Result<()>>().await
@@ -69,6 +92,7 @@ pub async fn run(engine: &str) -> Result<i32> {
     }
 
     meeting.announce_end();
+    serving.iter_mut().for_each(Serving::bind_plan);
     // Anything still running has lost its engine.
     run.cancel();
     run.idle().await;
@@ -98,24 +122,38 @@ async fn prepare(parent: Parent, stop: &Stop) -> Result<Serving> {
     audit::start(&config, run)?;
     let mut providers = load(&config, run).await?;
     drop_in::check_variables(&providers)?;
-    natives::check(&config, &Requirements::installed(invocation, &engine)?)?;
+    let requirements = Requirements::installed(invocation, &engine)?;
+    // A plain engine runs the native package that its lock file names, whatever the policy says.
+    let (bypassed, served): (Vec<_>, Vec<_>) = (providers.iter().cloned())
+        .partition(|(entry, _)| requirements.locked(&entry.source).any(Locked::is_native));
+    let mut natives = natives::check(&config, &requirements)?;
+    natives.extend(bypassed.iter().map(|(entry, _)| entry.source.clone()));
+    let plan = saved_plan::Output::of(invocation, natives);
     super::wait_for_earlier_runs().await?;
+    let is_checked = saved_plan::check(invocation, &served)?;
+    let backend = Backend::of(invocation, &engine)?;
+    if !is_checked {
+        constraints::check_installed(&providers, &requirements, &backend).await?;
+    }
 
     let mut journal = None;
     if matches!(invocation.kind(), Kind::Reading | Kind::Applying) {
-        let backend = Backend::of(invocation, &engine)?;
         refuse_emptied_state(&backend)?;
-        let state = drop_in::check_state(&providers, &backend).await?;
+        let state = if is_checked {
+            None
+        } else {
+            attributes::check(invocation, &providers, &requirements, &backend).await?
+        };
         let journal = journal.insert(backend.journal()?);
         run.keep_journal(journal.clone());
         let pending = journal.tidy(state.map(State::into_held)).await?;
-        summary::of_pending(&pending, invocation);
+        summary::of_pending(&pending, journal);
         let foresight = Arc::new(Foresight::new(invocation, &engine, backend, journal));
         for (_, provider) in &mut providers {
             *provider = provider.observed_by(foresight.clone());
         }
     }
-    Ok(Serving { sockets: Sockets::serve(&providers, &engine)?, providers, journal })
+    Ok(Serving { sockets: Sockets::serve(&providers, &engine)?, providers, journal, plan })
 }
 
 /// The engine's command line, as seen from the root module, where it starts its plugins.
@@ -128,6 +166,9 @@ fn invocation(engine: Parent) -> Result<Invocation> {
             chdir.is_empty() || variable(name).is_none_or(|path| Path::new(&path).is_absolute()),
             "with -chdir and a mirror, {name} must be an absolute path"
         );
+    }
+    if !chdir.is_empty() {
+        hint::set_folder(std::env::current_dir()?);
     }
     Ok(Invocation::parse(arguments))
 }

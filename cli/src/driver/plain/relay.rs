@@ -40,7 +40,9 @@ async fn relay(source: Address) -> Result<()> {
 
     let (place, run) = (meeting.clone(), stop.run().clone());
     let provider = async move {
-        connect(&source, &place, engine, &run).await.map_err(|error| format!("tfbox: {error:#}"))
+        // The engine wraps a line unless it is indented, which would break a suggested command.
+        let indented = |error| format!("\ntfbox: {error:#}").replace('\n', "\n  ");
+        connect(&source, &place, engine, &run).await.map_err(indented)
     };
     let pass_on_cancel = async {
         stop.requested().await;

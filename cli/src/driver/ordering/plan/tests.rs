@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use super::Plan;
+use super::{Plan, State};
 
 fn change(actions: &str, before: Value, after: Value, unknown: Value) -> Value {
     let actions: Vec<_> = actions.split(' ').collect();
@@ -14,7 +14,7 @@ fn plan(change: &Value) -> Plan {
 
 #[track_caller]
 fn assert_within(approved: &Value, later: Value, is_within: bool) {
-    let excess = plan(&later).beyond(&plan(approved), &[].into());
+    let excess = plan(&later).beyond(&plan(approved));
     assert_eq!(excess.is_none(), is_within, "{excess:?}");
 }
 
@@ -89,14 +89,27 @@ fn a_new_instance_import_or_output_goes_beyond() {
     let create = change("create", Value::Null, json!({}), json!({}));
 
     for later in [plan(&import), plan(&create), serde_json::from_value(output).unwrap()] {
-        assert!(later.beyond(&Plan::default(), &[].into()).is_some());
+        assert!(later.beyond(&Plan::default()).is_some());
     }
 }
 
 #[test]
-fn an_object_that_state_holds_is_not_created_again() {
-    let create = plan(&change("create", Value::Null, json!({}), json!({})));
+fn a_data_source_counts_as_changed_unless_it_differs_at_every_read_and_is_unused() {
+    let reading = |value: u32, relevant: &str| -> Plan {
+        let data = json!({ "address": "data.a.b", "mode": "data", "values": { "v": value } });
+        let plan = json!({
+            "prior_state": { "values": { "root_module": { "resources": [data] } } },
+            "relevant_attributes": [{ "resource": "data.a.b", "attribute": [relevant] }],
+        });
+        serde_json::from_str(&plan.to_string()).unwrap()
+    };
+    let instances = json!([{ "attributes": { "v": { "type": "number", "value": 1 } } }]);
+    let data = json!({ "mode": "data", "type": "a", "name": "b", "instances": instances });
+    let state = State::parse(json!({ "resources": [data] }).to_string().as_bytes()).unwrap();
+    let changed = |copied, later, relevant| {
+        reading(copied, "").data_that_changed(&state, &reading(later, relevant)).is_some()
+    };
 
-    assert!(create.beyond(&create, &[].into()).is_none());
-    assert!(create.beyond(&create, &["a.b".into()].into()).is_some());
+    assert!(!changed(1, 1, "v") && !changed(1, 2, "v") && !changed(2, 3, "w"));
+    assert!(changed(2, 2, "w") && changed(2, 3, "v"));
 }
