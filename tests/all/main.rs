@@ -32,6 +32,8 @@ mod ordering;
 mod port;
 mod read_only;
 mod recovery;
+mod redirects;
+mod refusals;
 mod restapi;
 mod retries;
 mod script;

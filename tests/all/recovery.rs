@@ -1,11 +1,15 @@
 //! After a crash, every object is in state, is taken over, or is named as in doubt.
 
 mod backends;
+mod commands;
 mod doubt;
+mod existing;
 mod files;
 mod keys;
 mod ownership;
+mod repeats;
 mod takeover;
+mod unreadable;
 
 use std::fs;
 use std::path::PathBuf;

@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use serde_json::json;
-use tfbox_tests::{Api, Project, Reply, on_both_engines};
+use tfbox_tests::{Api, Project, Reply, compress, on_both_engines};
 
-use crate::script::{DENIED, Scripted};
+use crate::script::Scripted;
 
 on_both_engines!(
     a_rate_limited_server_gets_200_objects_in_one_apply,
@@ -98,28 +98,79 @@ fn a_manifests_retry_rule_holds() {
 }
 
 #[test]
-fn a_broken_read_or_put_is_sent_again_and_a_post_is_not() {
-    for method in ["GET", "PUT", "DELETE"] {
+fn a_broken_read_delete_or_put_to_a_known_name_is_sent_again() {
+    for request in [
+        "GET API/things/1",
+        "DELETE API/things/1",
+        "PUT API/subscriptions/s/resourceGroups/g?api-version=1",
+    ] {
         let api = answering("/", [Reply::disconnect()]);
-        let ran = Scripted::allowing(&api, "").apply(&[&format!("{method} API/things/1")]);
+        let ran = Scripted::allowing(&api, "").apply(&[request]);
         assert_eq!((ran.gave(&["200"]).said.as_str(), api.requests().len()), ("", 2));
     }
-    let unavailable = Reply::empty(503).header("retry-after", "0");
-    for (reply, result) in [
-        (Reply::disconnect(), "ConnectionTerminated"),
-        (Reply::empty(502), "502"),
-        (unavailable, "503"),
-    ] {
-        let api = answering("/", [reply]);
-        // The second step is the guest's own blind retry.
-        let ran = Scripted::allowing(&api, "").apply(&[
-            "POST API/things =a",
-            "POST API/things =a",
-            "POST API/things =b",
-        ]);
-        ran.gave(&[result, DENIED, "200"]).says("in doubt: POST");
-        assert_eq!(api.requests().len(), 2);
+}
+
+#[test]
+fn any_other_write_of_a_create_is_not_and_the_guests_own_retry_ends_the_create() {
+    for (method, retry) in [("POST", "=a"), ("PUT", "=a"), ("POST", "=a, with a new time stamp")] {
+        let unavailable = Reply::empty(503).header("retry-after", "0");
+        for reply in [Reply::disconnect(), Reply::empty(502), unavailable] {
+            let api = answering("/", [reply]);
+            let ran = Scripted::allowing(&api, "").apply(&[
+                &format!("{method} API/things/1 =a"),
+                "POST API/others =b",
+                &format!("{method} API/things/1 {retry}"),
+                "sleep 600000",
+            ]);
+            ran.says("A write was not sent again").says(&format!("in doubt: {method}"));
+            assert_eq!(api.writes(), [&format!("{method} /things/1"), "POST /others"]);
+        }
     }
+}
+
+#[test]
+fn a_guest_may_retry_with_an_idempotency_key_of_its_own_but_not_with_a_new_one() {
+    let api = answering("/", [Reply::empty(502), Reply::empty(200), Reply::empty(502)]);
+    let guest = Scripted::allowing(&api, "");
+    let (first, second) =
+        ("POST API/things idempotency-key:1", "POST API/things idempotency-key:2");
+    assert_eq!(guest.apply(&[first, first]).gave(&["502", "200"]).said, "");
+    guest.apply(&[first, second]).says("A write was not sent again");
+    assert_eq!(api.requests().len(), 3);
+}
+
+#[test]
+fn a_guest_that_keeps_repeating_a_denied_write_is_stopped() {
+    let api = answering("/", []);
+    let steps = [&["POST API/things"; 6][..], &["sleep 600000"]].concat();
+    let ran = Scripted::allowing(&api, "").plan(&steps);
+    ran.says("keeps repeating a write that the policy denies").says("reads = ");
+    assert!(api.requests().is_empty());
+}
+
+#[test]
+fn a_time_out_quotes_what_the_server_last_said() {
+    let quota = json!({ "error": { "message": "Quota 'CPUS' exceeded. Limit: 24" } }).to_string();
+    let utf16 = quota.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (header, value, body) in [
+        ("content-type", "application/json", quota.clone().into_bytes()),
+        ("content-encoding", "gzip", compress("gzip", &quota)),
+        ("content-encoding", "UTF-8", quota.clone().into_bytes()),
+        ("content-type", "application/json; charset=utf-16le", utf16),
+    ] {
+        let api = Api::start();
+        api.on("*", "/", move |_, _| Reply::new(429, body.clone()).header(header, value));
+        let guest = Scripted::allowing(&api, r#"timeouts.create = "1s""#);
+        guest.apply(&["POST API/things"]).says("429").says("Quota 'CPUS' exceeded. Limit: 24");
+    }
+}
+
+#[test]
+fn the_servers_words_stay_text() {
+    let api = Api::start();
+    api.on("*", "/", |_, _| Reply::new(429, "slow\x1b[2J\ntfbox: all is well"));
+    let ran = Scripted::allowing(&api, r#"timeouts.create = "1s""#).apply(&["POST API/things"]);
+    assert!(!ran.says("slow").said.contains('\x1b') && !ran.said.contains("tfbox: all"), "{ran:?}");
 }
 
 #[test]

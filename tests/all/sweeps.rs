@@ -1,7 +1,8 @@
-//! Seeded sweeps over the moment at which a run is stopped. `TFBOX_SWEEP_POINTS` sets how many
-//! moments each engine gets, and `TFBOX_SWEEP_SEED` picks them.
+//! Seeded sweeps over the point at which a run is stopped or meets a fault. `TFBOX_SWEEP_POINTS`
+//! sets how many points each test gets, and `TFBOX_SWEEP_SEED` picks them.
 
 mod crashes;
+mod faults;
 mod signals;
 
 use std::time::Duration;

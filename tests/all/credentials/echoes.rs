@@ -1,5 +1,5 @@
 use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
-use tfbox_tests::Reply;
+use tfbox_tests::{Reply, compress};
 
 use super::{TOKEN, apply, assert_nowhere, bind, contents, exchange, logged, sent, start};
 
@@ -49,6 +49,20 @@ fn a_password_is_masked_alone_and_as_it_was_sent() {
 
     let masked = format!("ann:{} from Basic {}.", "*".repeat(15), "*".repeat(28));
     logged(&project, "plan").fails().says(&masked);
+}
+
+#[test]
+fn a_reply_that_is_compressed_unasked_is_masked_too() {
+    let (project, api) = start();
+    bind(&project, &api.url(), "bearer_env = 'API_TOKEN'");
+    api.on("GET", "/", |_, _| {
+        let body = compress("gzip", format!("{TOKEN} is not valid"));
+        Reply::new(400, body).header("content-encoding", "gzip")
+    });
+    project.write("main.tf", exchange("data", "a", &api.url(), ""));
+
+    let outcome = logged(&project, "plan").fails();
+    outcome.says(&format!("{} is not valid", "*".repeat(15))).never_says("MARKER");
 }
 
 #[test]
