@@ -23,7 +23,7 @@ fn a_read_that_takes_a_denial_for_gone_fails_and_state_keeps_the_object(project:
     let api = start_reading_by_post(&project);
     for command in ["plan", APPLY, DESTROY, "apply -refresh-only -auto-approve"] {
         let run = project.tfbox(command).fails();
-        run.says("so it stays in state").says("reads = ").says("/read/objects/1");
+        run.says("so it stays in state").says(".reads]]").says("/read/objects/1");
         assert_agree(&project.instances(&LEGACY.address()), &api, 1);
     }
 

@@ -144,7 +144,7 @@ fn a_guest_that_keeps_repeating_a_denied_write_is_stopped() {
     let api = answering("/", []);
     let steps = [&["POST API/things"; 6][..], &["sleep 600000"]].concat();
     let ran = Scripted::allowing(&api, "").plan(&steps);
-    ran.says("keeps repeating a write that the policy denies").says("reads = ");
+    ran.says("keeps repeating a write that the policy denies").says(".reads]]");
     assert!(api.requests().is_empty());
 }
 
@@ -210,9 +210,9 @@ fn retry_after_is_obeyed_in_create_and_in_refresh(project: Project) {
             false => store.serve(request),
         });
         project.tfbox(command).succeeds();
-        let [first, second] = &api.take_requests()[..] else {
-            panic!("{method} was not sent twice")
-        };
+        let mut requests = api.take_requests();
+        requests.retain(|request| request.method == method);
+        let [first, second] = &requests[..] else { panic!("{method} was not sent twice") };
         assert!(second.at - first.at >= SECOND);
     }
 }
