@@ -16,9 +16,13 @@ pub fn cache() -> Option<PathBuf> {
     variable("TFBOX_CACHE_DIR").map(PathBuf::from).or_else(default)
 }
 
+pub fn named_journal() -> Option<std::io::Result<PathBuf>> {
+    variable("TFBOX_JOURNAL_DIR").map(std::path::absolute)
+}
+
 pub fn journal() -> Result<PathBuf> {
-    match variable("TFBOX_JOURNAL_DIR") {
-        Some(named) => Ok(std::path::absolute(named)?),
+    match named_journal() {
+        Some(named) => Ok(named?),
         None => Ok(state()
             .context("there is no home folder for the journal: set TFBOX_JOURNAL_DIR")?
             .join("journal")),

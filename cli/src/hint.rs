@@ -27,7 +27,8 @@ pub fn set_engine(engine: &Path) {
 pub fn tfbox(arguments: &str) -> String {
     let setting = |name| Some(format!("{name}={} ", word(variable(name)?.display())));
     let engine = ENGINE.get().map(|engine| format!("TFBOX_ENGINE={engine} "));
-    let settings: String = REPEATED_VARIABLES.into_iter().filter_map(setting).chain(engine).collect();
+    let settings: String =
+        REPEATED_VARIABLES.into_iter().filter_map(setting).chain(engine).collect();
     let folder = FOLDER.get_or_init(root_module);
     if folder == Path::new(".") {
         format!("{settings}tfbox {arguments}")

@@ -8,6 +8,7 @@ mod entry;
 mod folder;
 mod listing;
 mod log;
+mod precedent;
 mod reconcile;
 mod recording;
 mod snapshot;
@@ -22,7 +23,8 @@ use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
 
 pub use listing::{Pending, Verdict};
-pub(crate) use recording::{Earlier, Intent, Precedent, Recording};
+pub(crate) use precedent::{Precedent, Sending};
+pub(crate) use recording::{Earlier, Intent, Recording};
 
 use crate::observer::ObjectId;
 use crate::sync::Mutex;

@@ -20,14 +20,22 @@ pub trait Observer: Send + Sync + 'static {
         let _ = (object, action, outcome);
     }
 
-    /// A create has left this object in state, whether or not it finished.
-    fn created(&self, object: &ObjectId) {
-        let _ = object;
+    /// Whether it has to tell this object from another with its type and id. The host then reads
+    /// the object, and gives that read's request as its `place`.
+    fn wants_place(&self, object: &ObjectId, action: Action) -> bool {
+        let _ = (object, action);
+        false
     }
 
-    /// A delete is about to start. If it must not, this returns what to tell the user.
-    fn forbids_delete(&self, object: &ObjectId) -> Option<String> {
-        let _ = object;
+    /// A create has left this object in state, whether or not it finished.
+    fn created(&self, object: &ObjectId, place: Option<String>) {
+        let _ = (object, place);
+    }
+
+    /// A delete is about to start. If it must not, this returns what to tell the user. There is no
+    /// `place` if the object has changed since it was last read.
+    fn forbids_delete(&self, object: &ObjectId, place: Option<String>) -> Option<String> {
+        let _ = (object, place);
         None
     }
 

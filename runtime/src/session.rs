@@ -1,6 +1,7 @@
 //! A provider's operations, as callers see them.
 
 mod apply;
+mod arrival;
 mod confirm;
 mod ending;
 mod idle;

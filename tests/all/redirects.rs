@@ -61,6 +61,22 @@ fn one_that_is_sent_on_or_was_carried_out_before_the_redirect_succeeds() {
 }
 
 #[test]
+fn a_303_to_the_objects_collection_or_to_itself_is_checked_too() {
+    let project = project();
+    let api = start_with_a_change(&project);
+    for location in ["/objects?login=1", "/objects/1/"] {
+        api.on("*", "/", move |request, store| match request.is_write() {
+            true => Reply::empty(303).header("location", location),
+            false => Reply::json(200, store.get("/objects/1").unwrap()),
+        });
+        for command in [APPLY, DESTROY] {
+            project.tfbox(command).fails().says("A write was redirected");
+            assert_eq!(project.attributes(&LEGACY.address())["colour"], "red", "{location}");
+        }
+    }
+}
+
+#[test]
 fn a_create_that_never_arrived_does_not_adopt_the_object_that_has_its_name() {
     let project = project();
     let api = LEGACY.start(&project, r#"creates = "put_name""#, &LEGACY.thing(""));

@@ -146,6 +146,9 @@ fn a_guest_that_keeps_repeating_a_denied_write_is_stopped() {
     let ran = Scripted::allowing(&api, "").plan(&steps);
     ran.says("keeps repeating a write that the policy denies").says(".reads]]");
     assert!(api.requests().is_empty());
+
+    let steps = [&["GET API/things/1", "PUT API/things/1"].repeat(6)[..], &["sleep 600000"]];
+    Scripted::allowing(&api, "").plan(&steps.concat()).says("keeps repeating a write");
 }
 
 #[test]

@@ -50,7 +50,7 @@ impl Recover {
     pub async fn run(self, invocation: &Invocation) -> Result<i32> {
         let engine = Engine::find(Config::find(invocation.folder())?.as_ref())?;
         crate::driver::plain::wait_for_earlier_runs().await?;
-        let journal = Backend::of(invocation, &engine)?.journal()?;
+        let journal = Backend::of(invocation, &engine)?.last_journal()?;
         if !self.entries.is_empty() {
             let entries = BTreeSet::from_iter(self.entries.iter().map(|entry| entry.trim()));
             let id = self.id.map(|id| id.trim().to_owned());

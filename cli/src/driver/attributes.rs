@@ -5,7 +5,7 @@ mod unknown;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use serde_json::Value;
 use tfbox_runtime::contract::{Diagnostic, StoredState, UpgradeRequest, UpgradeResponse};
 use tfbox_runtime::value::{Type, msgpack};
@@ -29,9 +29,13 @@ pub async fn check(
     if !has_resources || HARMLESS.contains(&invocation.command()) {
         return Ok(None);
     }
-    let state = backend.read_beside_engine().await.context(
-        "nothing was changed, since tfbox can't read the state to check that no attribute would be lost",
-    )?;
+    let state = backend.read_beside_engine().await.map_err(|cause| {
+        anyhow!(
+            "nothing was changed, since tfbox can't read the state to check that no attribute would \
+             be lost: {cause:#}\nIf reading it takes a variable, give that with -var, -var-file or \
+             TF_VAR_, and not at a prompt."
+        )
+    })?;
     for (entry, provider) in providers {
         let served = state.managed().flat_map(|resource| {
             let is_given = requirements.resources.may_give(&resource.block(), &entry.source);

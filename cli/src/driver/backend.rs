@@ -1,7 +1,9 @@
 //! Where the engine keeps state, and reading it.
 
+use std::ffi::OsStr;
 use std::io::{self, Seek, Write};
-use std::path::PathBuf;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -73,6 +75,8 @@ pub struct Backend {
     options: Vec<String>,
     /// The `tfbox recover` that opens this state's journal.
     recover: String,
+    /// The file that names the journal's folder, if the last run didn't use the default one.
+    last_journal: PathBuf,
 }
 
 impl Backend {
@@ -129,6 +133,7 @@ impl Backend {
         }
         Ok(Self {
             recover,
+            last_journal: data.join("tfbox-journal-folder"),
             kind: kind.into(),
             can_pull: file.as_ref().is_none_or(|file| *file == locate(&own)),
             file,
@@ -146,7 +151,28 @@ impl Backend {
     }
 
     pub fn journal(&self) -> Result<Journal> {
-        Ok(Journal::new(&folders::journal()?, &self.name, self.clone()).settled_by(&self.recover))
+        Ok(self.journal_in(&folders::journal()?))
+    }
+
+    /// `TFBOX_JOURNAL_DIR` may be set for one command alone, and the `tfbox recover` that it prints
+    /// has to find the same journal.
+    pub fn remember_journal(&self) {
+        let _ = match folders::named_journal() {
+            Some(Ok(folder)) => std::fs::write(&self.last_journal, folder.as_os_str().as_bytes()),
+            _ => std::fs::remove_file(&self.last_journal),
+        };
+    }
+
+    /// The journal that the variable names, or else the one that the last run here used.
+    pub fn last_journal(&self) -> Result<Journal> {
+        match (folders::named_journal(), std::fs::read(&self.last_journal)) {
+            (None, Ok(folder)) => Ok(self.journal_in(OsStr::from_bytes(&folder).as_ref())),
+            _ => self.journal(),
+        }
+    }
+
+    fn journal_in(&self, folder: &Path) -> Journal {
+        Journal::new(folder, &self.name, self.clone()).settled_by(&self.recover)
     }
 
     /// Takes no lock. Only a plain local file can be read without starting the engine.

@@ -190,7 +190,8 @@ impl Walk<'_> {
         for (name, source) in module.calls.clone() {
             let calls = [calls, &[&name]].concat();
             let key = calls.join(".");
-            if is_local(&source) {
+            // OpenTofu takes an expression here, and its list says what that came to.
+            if is_local(&source) && !source.contains("${") {
                 self.visit(&calls, &folder.join(source));
             } else if let Some(module) = self.installed.iter().find(|it| it.key == key) {
                 self.visit(&calls, &self.root.join(&module.dir));

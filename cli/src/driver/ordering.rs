@@ -22,6 +22,8 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
+use tfbox_runtime::observer::Action;
+use tfbox_runtime::text;
 
 use super::recovery::Recovery;
 use super::state::State;
@@ -98,6 +100,7 @@ impl Ordering {
         first.settle().await;
 
         let mut flags = Flags::take_over(&self.steps, Store::written_by(&self.steps));
+        flags.spared = first.spared();
         // An engine that was killed may have left state behind what it did.
         if ended.status.code().is_some()
             && let Err(error) = self.repair(&first, &mut ended, &mut flags, recovery).await
@@ -109,12 +112,7 @@ impl Ordering {
         if self.has_saved_state() && (flags.are_listed() || !self.guard.is_empty()) {
             let has_failed = !ended.status.success() && !self.is_cancelled();
             match flags.undo().await {
-                Ok(undone) if has_failed => undone.restored.iter().for_each(|address| {
-                    say::note(format_args!(
-                        "{address} was not replaced, and is in state as before. While the old \
-                         object is in use, the new one must be able to exist beside it."
-                    ));
-                }),
+                Ok(undone) if has_failed => tell_of_restored(&undone.restored, &first).await,
                 Ok(_) => {}
                 Err(error) => say::warning(format_args!(
                     "state still has the repair's edits, which the next apply undoes: {error:#}"
@@ -173,6 +171,7 @@ impl Ordering {
             self.check_inputs(&approved, &saved.plan, first_state)?;
             watch = first.of_saved(saved.plan.clone(), &state);
             *ended = self.steps.apply_saved(saved, watch.clone()).await?;
+            flags.spared.extend(watch.spared());
         }
     }
 
@@ -227,6 +226,19 @@ impl Ordering {
     /// The engine writes this file when it can't save state.
     fn unsaved_state(invocation: &Invocation) -> Option<SystemTime> {
         invocation.folder().join("errored.tfstate").metadata().and_then(|it| it.modified()).ok()
+    }
+}
+
+async fn tell_of_restored(addresses: &[String], first: &Watch) {
+    let Ok(approved) = first.approved().await else { return };
+    for address in addresses {
+        if approved.action_before_dependents(address) == Some(Action::Replace) {
+            say::note(format_args!(
+                "{} was not replaced, and is in state as before. While the old object is in use, \
+                 the new one must be able to exist beside it.",
+                text::line(address, 200)
+            ));
+        }
     }
 }
 

@@ -22,6 +22,7 @@ pub struct Recovery {
 impl Recovery {
     /// Makes the state safe to read.
     pub fn start(backend: &Backend) -> Result<Self> {
+        backend.remember_journal();
         let journal = backend.journal()?;
         let copy = StateCopy::of(backend, &journal);
         copy.iter().try_for_each(StateCopy::repair)?;

@@ -5,7 +5,7 @@ use sha2::{Digest, Sha256};
 
 use super::{Failure, Reply, Request, family, witness};
 use crate::audit::Event;
-use crate::journal::Precedent;
+use crate::journal::{Precedent, Sending};
 use crate::operation::{Fate, Operation, Verb, Write};
 
 const KEY_HEADERS: [&str; 2] = ["idempotency-key", "x-idempotency-key"];
@@ -13,14 +13,7 @@ const KEY_HEADERS: [&str; 2] = ["idempotency-key", "x-idempotency-key"];
 /// Works out whether the write can safely be repeated, giving it a key if the policy says that the
 /// API takes one.
 pub(super) fn prepare(operation: &Operation, request: &mut Request) {
-    let parts =
-        [request.method.as_str(), &request.origin.to_string(), request.target.as_str()].join(" ");
-    let action = request.header_values("x-amz-target").concat();
-    request.digest = Sha256::new()
-        .chain_update([parts, action, String::new()].join("\n"))
-        .chain_update(&request.body)
-        .finalize()
-        .into();
+    request.digest = digest(request, request.target.as_str());
     let (method, origin, path) = (&request.method, &request.origin, request.target.path());
     let endpoint = format!("{method} {origin}{path} {}", request.aws_actions().concat());
     request.endpoint = Sha256::digest(endpoint).into();
@@ -46,6 +39,16 @@ pub(super) fn prepare(operation: &Operation, request: &mut Request) {
         request.headers.extend(key.to_string().try_into().map(|value| (name.0.clone(), value)));
         request.is_repeatable = true;
     }
+}
+
+fn digest(request: &Request, target: &str) -> [u8; 32] {
+    let parts = [request.method.as_str(), &request.origin.to_string(), target].join(" ");
+    let action = request.header_values("x-amz-target").concat();
+    Sha256::new()
+        .chain_update([parts, action, String::new()].join("\n"))
+        .chain_update(&request.body)
+        .finalize()
+        .into()
 }
 
 /// Whether it is safe to repeat with no key. Some APIs make a new object for each PUT, so in a
@@ -86,7 +89,15 @@ pub(super) fn earlier_reply(
         return Err(Failure::Unsafe(None));
     }
     let Some(recording) = operation.recording.get() else { return Ok(None) };
-    match recording.precedent(&request.digest, request.is_repeatable) {
+    let path = request.target.path();
+    let query = request.target.as_str().strip_prefix(path).unwrap_or_default();
+    let sending = Sending {
+        digest: &request.digest,
+        with_slash: &|| digest(request, &format!("{path}/{query}")),
+        summary: &request.summary,
+        is_repeatable: request.is_repeatable,
+    };
+    match recording.precedent(&sending) {
         Precedent::None => Ok(None),
         Precedent::Forbids(why) => Err(Failure::Unsafe(Some(why))),
         Precedent::Answered(reply) => {

@@ -33,6 +33,8 @@ fn exchange(request: &Request, reply: &Reply, fate: Fate) -> Exchange {
     };
     let location = content::header(reply, header::LOCATION);
     let is_conditional = request.header_values("if-none-match") == ["*"];
+    let methods = request.methods();
+    let is_upsert = methods.contains(&Method::PUT) || methods.contains(&Method::PATCH);
     Exchange {
         role,
         summary: request.summary.clone(),
@@ -43,12 +45,13 @@ fn exchange(request: &Request, reply: &Reply, fate: Fate) -> Exchange {
             Role::Read | Role::Conflict | Role::Failed => String::new(),
             _ => searchable([location.as_bytes(), content::text(reply).as_bytes()]),
         },
-        makes_new: status == StatusCode::CREATED
+        // Some servers, such as Azure's for blobs, answer 201 to a PUT that overwrites.
+        makes_new: status == StatusCode::CREATED && !is_upsert
             || request.is_write && (is_conditional || family::always_makes_new(request)),
         says_absent: family::says_absent(request, reply),
-        // A 202 only undertakes the work, which may then fail and leave nothing.
-        leaves_no_stray: status == StatusCode::ACCEPTED || family::is_put_to_a_name(request),
-        is_delete: request.methods().contains(&Method::DELETE),
+        is_upsert,
+        is_put_to_a_name: family::is_put_to_a_name(request),
+        is_delete: methods.contains(&Method::DELETE),
     }
 }
 

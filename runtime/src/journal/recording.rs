@@ -35,28 +35,19 @@ pub(crate) enum Earlier {
     Id(String),
 }
 
-/// What the journal knows of a write that a create is about to send.
-pub(crate) enum Precedent {
-    None,
-    /// The server has answered this very write.
-    Answered(gateway::Reply),
-    /// Sending it could make a duplicate. This is what to tell the user.
-    Forbids(String),
-}
-
 pub(crate) struct Recording {
-    journal: Journal,
-    open: Arc<Open>,
+    pub(super) journal: Journal,
+    pub(super) open: Arc<Open>,
     resource: Arc<ResourceType>,
-    progress: Mutex<Progress>,
+    pub(super) progress: Mutex<Progress>,
 }
 
-struct Progress {
+pub(super) struct Progress {
     /// Its `writes` are those of earlier runs.
-    entry: Entry,
+    pub(super) entry: Entry,
     is_on_record: bool,
     /// The earlier runs' effects that this one hasn't come to yet.
-    unrepeated: Vec<Write>,
+    pub(super) unrepeated: Vec<Write>,
     write_count: usize,
 }
 
@@ -149,52 +140,6 @@ impl Progress {
 impl Recording {
     pub(crate) fn idempotency_key(&self) -> String {
         self.progress.lock().entry.idempotency_key.clone()
-    }
-
-    pub(crate) fn precedent(&self, digest: &[u8], repeatable: bool) -> Precedent {
-        let digest = self.open.key.hash(&[digest]);
-        let mut progress = self.progress.lock();
-        if let Some(position) = progress.unrepeated.iter().position(|write| write.digest == digest)
-        {
-            let write = progress.unrepeated.remove(position);
-            progress.unrepeated.retain(|other| other.digest != digest || !other.fate.is_doubtful());
-            return match write.reply.as_ref().and_then(Reply::restore) {
-                Some(reply) => Precedent::Answered(reply),
-                None if repeatable => Precedent::None,
-                None => {
-                    self.stand(&mut progress, Standing::Contested);
-                    Precedent::Forbids(self.advice(&progress.entry.id, &write.summary))
-                }
-            };
-        }
-        if let Some(other) = progress.unrepeated.first() {
-            // The provider doesn't retrace its steps, so what it did before would be left behind.
-            let advice = self.advice(&progress.entry.id, &other.summary);
-            drop(progress);
-            self.failed();
-            return Precedent::Forbids(advice);
-        }
-        if !progress.entry.is_create() || repeatable {
-            return Precedent::None;
-        }
-        // The configuration has changed since, if only by a new token. Whether that entry's object is
-        // this create's is then the user's to say.
-        let mut unclaimed = self.open.unclaimed.lock();
-        let sent_it = |entry: &&mut Entry| {
-            entry.is_create() && entry.effects().any(|write| write.digest == digest)
-        };
-        let senders = unclaimed.values_mut().filter(sent_it);
-        let Some(sender) = senders.min_by_key(|entry| entry.standing == Standing::Contested) else {
-            return Precedent::None;
-        };
-        sender.standing = Standing::Contested;
-        if sender.type_name == progress.entry.type_name {
-            self.append(Record::Entry(Entry {
-                fingerprint: progress.entry.fingerprint.clone(),
-                ..sender.clone()
-            }));
-        }
-        Precedent::Forbids(self.advice(&sender.id, sender.headline()))
     }
 
     /// Appends a write, and returns its place in the entry. It may leave after [`Self::sync`].
@@ -335,7 +280,7 @@ impl Recording {
         format!("{} {}", self.journal.command(), self.progress.lock().entry.id)
     }
 
-    fn advice(&self, entry: &str, summary: &str) -> String {
+    pub(super) fn advice(&self, entry: &str, summary: &str) -> String {
         format!(
             "a write may have made an object that state doesn't hold:\n  in doubt: {summary}\n\
              Look on the server. {}",
@@ -343,7 +288,7 @@ impl Recording {
         )
     }
 
-    fn stand(&self, progress: &mut Progress, standing: Standing) {
+    pub(super) fn stand(&self, progress: &mut Progress, standing: Standing) {
         progress.entry.standing = standing;
         if progress.is_on_record {
             self.append(Record::Stands { entry: progress.entry.id.clone(), standing });
@@ -358,7 +303,7 @@ impl Recording {
     }
 
     /// Losing one of these records leaves more in doubt and never less, so nothing waits for it.
-    fn append(&self, record: Record) {
+    pub(super) fn append(&self, record: Record) {
         let appended = self.open.log.append(&record);
         match &appended {
             Ok(()) => self.open.log.sync_soon(),

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::HeaderMap;
+use serde_json::Value as Json;
 use tfbox_value::schema::{Attribute, Block, Nesting};
 use tfbox_value::{Value, msgpack};
 
@@ -14,6 +15,7 @@ use crate::sync::Mutex;
 const SECRET_WORDS: [&str; 7] = ["auth", "cookie", "key", "password", "secret", "session", "token"];
 
 const MOST_VALUES: usize = 256;
+const MOST_MEMBERS: usize = 2048;
 const MOST_FROM_HEADERS: usize = 32;
 
 /// Of a longer secret, only this much is remembered.
@@ -75,11 +77,28 @@ impl GuestSecrets {
     }
 
     /// The first `limit` bytes of `text`, less whatever any of `all` knows.
-    pub(crate) fn hide(all: [&Self; 2], text: &str, limit: usize) -> String {
+    pub(crate) fn hide<const N: usize>(all: [&Self; N], text: &str, limit: usize) -> String {
         let known = all.into_iter().flat_map(|it| [&it.values, &it.from_headers]);
         let mut cover = Cover::new(text, limit);
         known.for_each(|secrets| secrets.lock().iter().for_each(|secret| cover.hide(secret)));
         cover.shown()
+    }
+
+    /// The strings in each secret that is a JSON document, which a server may quote one by one.
+    pub(crate) fn members(&self) -> Self {
+        fn learn(members: &GuestSecrets, value: &Json) {
+            match value {
+                Json::String(text) => remember(&members.values, MOST_MEMBERS, text),
+                Json::Array(all) => all.iter().for_each(|it| learn(members, it)),
+                Json::Object(all) => all.values().for_each(|it| learn(members, it)),
+                _ => {}
+            }
+        }
+        let members = Self::default();
+        for secret in self.values.lock().iter() {
+            learn(&members, &serde_json::from_str(secret).unwrap_or_default());
+        }
+        members
     }
 
     fn in_block(&self, block: &Block, object: &Value) {

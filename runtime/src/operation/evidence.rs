@@ -23,7 +23,7 @@ pub(crate) enum Ownership {
     /// An accepted write was about it, and may have met an object that was there before.
     #[default]
     Unproven,
-    /// The server picked its id, as it does for a new object and for one that it finds by name.
+    /// The reply was that for a new object, which some servers also give for one that they find.
     Probable,
     /// The same, in a request that a rule calls a read, and that the journal therefore can't replay.
     ProbableByRule,
@@ -59,8 +59,10 @@ pub(crate) struct Exchange {
     pub(crate) makes_new: bool,
     /// The reply says that what was asked for doesn't exist, in an API with no paths to go by.
     pub(crate) says_absent: bool,
-    /// If what it asked for can't be found, asking again would add no second object.
-    pub(crate) leaves_no_stray: bool,
+    /// A PUT or a PATCH, which commonly overwrites what is there.
+    pub(crate) is_upsert: bool,
+    /// Sending it again would add no second object.
+    pub(crate) is_put_to_a_name: bool,
     pub(crate) is_delete: bool,
 }
 
@@ -116,9 +118,11 @@ impl Evidence {
             _ if is_picked_by_rule && !has_written => Ownership::ProbableByRule,
             _ if is_picked_by_rule => Ownership::Disputed,
             Some(write) if write.role != Role::Write => Ownership::Disputed,
-            Some(write) if id.is_picked_in(write) => Ownership::Probable,
+            Some(write) if write.suggests_new(&id) => Ownership::Probable,
             Some(_) => Ownership::Unproven,
-            None if by_rule().any(|it| !has_written || id.is_in_either(it)) => Ownership::Disputed,
+            None if by_rule().any(|it| !has_written || it.status == 202 || id.is_in_either(it)) => {
+                Ownership::Disputed
+            }
             None => Ownership::Unrelated,
         }
     }
@@ -165,16 +169,25 @@ impl Evidence {
     }
 
     /// Whether an object that can't be read may exist all the same, so that each try adds one.
-    pub(crate) fn may_leave_a_stray(&self) -> bool {
-        self.writes().any(|it| !it.leaves_no_stray) && !self.writes().any(|it| it.is_delete)
+    pub(crate) fn may_leave_a_stray(&self, id: Option<&str>) -> bool {
+        let has_missed = self.missed_read(id).is_some();
+        // A 202 only undertakes the work, which may then fail and leave nothing.
+        let is_undertaken =
+            |it: &Exchange| it.status == 202 && !has_missed && !Id::of(id).is_picked_in(it);
+        self.writes().any(|it| !it.is_put_to_a_name && !is_undertaken(it))
+            && !self.writes().any(|it| it.is_delete)
+    }
+
+    pub(crate) fn has_a_failed_write(&self) -> bool {
+        self.0.iter().any(|it| matches!(it.role, Role::Conflict | Role::Failed))
     }
 
     fn writes(&self) -> impl Iterator<Item = &Exchange> {
-        self.0.iter().filter(|it| it.role == Role::Write)
+        self.0.iter().filter(|it| it.has_written())
     }
 
     fn reads_since_writing(&self) -> impl Iterator<Item = &Exchange> {
-        let since = self.0.iter().skip_while(|it| it.role != Role::Write);
+        let since = self.0.iter().skip_while(|it| !it.has_written()).skip(1);
         since.filter(|it| matches!(it.role, Role::Read | Role::ReadByRule))
     }
 }
@@ -186,6 +199,18 @@ impl Exchange {
 
     fn is_miss(&self) -> bool {
         matches!(self.status, 404 | 410)
+    }
+
+    /// No rule makes a read of what the server says has made something.
+    fn has_written(&self) -> bool {
+        self.role == Role::Write || self.role == Role::ReadByRule && self.status == 201
+    }
+
+    fn suggests_new(&self, id: &Id) -> bool {
+        match self.is_upsert {
+            true => self.status == 201 && (id.ends(&self.path) || id.is_picked_in(self)),
+            false => id.is_picked_in(self),
+        }
     }
 
     fn is_accepted_by_rule(&self) -> bool {

@@ -38,10 +38,8 @@ impl LastReply {
         let coding = value(self.content_encoding.as_ref());
         let body = tfbox_content::decompress(coding, &self.body, MAX_DECOMPRESSED);
         let body = match body {
-            // Some servers put a charset in that header.
-            Err(tfbox_content::Error::Unknown(_)) if str::from_utf8(&self.body).is_ok() => {
-                self.body.as_slice().into()
-            }
+            // Some servers put a charset in that header, or a coding that they didn't apply.
+            Err(_) if str::from_utf8(&self.body).is_ok() => self.body.as_slice().into(),
             body => body.unwrap_or_default(),
         };
         let text = tfbox_content::text(value(self.content_type.as_ref()), &body);
@@ -52,8 +50,10 @@ impl LastReply {
         if self.status.is_success() || !found.is_empty() {
             found.join("; ")
         } else if text.trim_start().starts_with('<') {
-            let between_tags = text.split('<').filter_map(|it| Some(it.split_once('>')?.1));
-            between_tags.collect::<Vec<_>>().join(" ")
+            let is_code = |tag: &str| tag.starts_with("style") || tag.starts_with("script");
+            let after_tags = text.split('<').filter_map(|it| it.split_once('>'));
+            let prose = after_tags.filter(|(tag, _)| !is_code(tag)).map(|(_, text)| text);
+            prose.collect::<Vec<_>>().join(" ")
         } else {
             text.into_owned()
         }
@@ -88,6 +88,7 @@ mod tests {
             message(503, "<Error><Code>Slow</Code>\n<Text>down</Text></Error>"),
             "Slow down"
         );
+        assert_eq!(message(502, "<style>p { margin: 0 }</style><p>No backend"), "No backend");
         let long = format!(r#"{{"a": "{}", "error": {{"message": "no cores"}}}}"#, "x".repeat(900));
         assert_eq!(message(429, &long), "no cores");
     }

@@ -36,7 +36,11 @@ impl Redirects {
     }
 
     pub(crate) fn add(&mut self, redirect: Redirect) {
-        if !redirect.leads_to_result() && self.0.len() < MAX_REDIRECTS {
+        // Such a 303 points to what a POST made, or to the status of work that is still going on.
+        let is_done = redirect.status == 303
+            && redirect.method != Method::DELETE
+            && redirect.place().is_some_and(|to| is_inside(to, &redirect.from.1));
+        if !is_done && self.0.len() < MAX_REDIRECTS {
             self.0.push(redirect);
         }
     }
@@ -58,18 +62,27 @@ impl Redirect {
         evidence::mentions(&self.sent, name)
     }
 
-    /// A 303 to what was written, to something in it or to its collection is how HTTP says "done".
-    fn leads_to_result(&self) -> bool {
-        let Some((origin, to)) = &self.to else { return false };
-        let is_within = |inner: &str, outer: &str| {
-            let outer = outer.trim_end_matches('/');
-            let rest = inner.strip_prefix(outer).filter(|_| !outer.is_empty());
-            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-        };
-        self.status == 303
-            && *origin == self.from.0
-            && (is_within(to, &self.from.1) || is_within(&self.from.1, to))
+    /// Whether it points to what was written, to something in it or to its collection, as a server
+    /// does that has carried the write out. One that only adds a slash is correcting the URL.
+    pub(crate) fn leads_to_result(&self) -> bool {
+        let from = &self.from.1;
+        let collection = from.trim_end_matches('/').rsplit_once('/').map(|(it, _)| it);
+        let collection = collection.filter(|it| !it.is_empty());
+        self.place().is_some_and(|to| {
+            to == from || is_inside(to, from) || Some(to.trim_end_matches('/')) == collection
+        })
     }
+
+    /// The path that it points to, if that is on the same server.
+    fn place(&self) -> Option<&str> {
+        self.to.as_ref().filter(|(origin, _)| *origin == self.from.0).map(|(_, path)| &**path)
+    }
+}
+
+fn is_inside(inner: &str, outer: &str) -> bool {
+    let outer = outer.trim_end_matches('/');
+    let rest = inner.strip_prefix(outer).filter(|_| !outer.is_empty());
+    rest.is_some_and(|rest| rest.len() > 1 && rest.starts_with('/'))
 }
 
 #[cfg(test)]
@@ -85,7 +98,7 @@ mod tests {
             location: String::new(),
             method: Method::PUT,
             sent: String::new(),
-            from: (origin.clone(), "/things/1".into()),
+            from: (origin.clone(), "/app/things/1".into()),
             to: Some((origin, to.into())),
         });
         redirects
@@ -102,13 +115,19 @@ mod tests {
     }
 
     #[test]
-    fn only_a_303_to_the_result_is_taken_on_trust() {
-        for result in ["/things/1", "/things/1/status", "/things/"] {
-            assert!(after(303, result).worst().is_none(), "{result}");
-        }
-        for (status, to) in [(303, "/login"), (303, "/"), (303, "/things/12"), (302, "/things/1/")]
-        {
-            assert!(after(status, to).worst().is_some_and(Redirect::may_have_arrived), "{to}");
+    fn only_a_303_into_the_object_is_taken_on_trust() {
+        assert!(after(303, "/app/things/1/status").worst().is_none());
+        for (status, to, is_result) in [
+            (302, "/app/things/1/status", true),
+            (303, "/app/things/1", true),
+            (303, "/app/things/", true),
+            (303, "/app/things/1/", false),
+            (303, "/app/things/12", false),
+            (303, "/app/", false),
+            (303, "/login", false),
+        ] {
+            let redirect = after(status, to).worst().cloned().unwrap();
+            assert!(redirect.may_have_arrived() && redirect.leads_to_result() == is_result, "{to}");
         }
     }
 }

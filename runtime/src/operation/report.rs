@@ -7,6 +7,7 @@ use super::label::Source;
 use super::last_reply::MAX_QUOTE;
 use super::{Operation, Trail};
 use crate::contract::{Diagnostic, Severity};
+use crate::mask::GuestSecrets;
 use crate::{Error, ErrorKind, Status, text};
 
 const MOST_DIAGNOSTICS: usize = 100;
@@ -78,7 +79,9 @@ impl Operation {
         lines +=
             &format!("\n  last result: {}", trail.last_result.as_deref().unwrap_or("no reply"));
         let Some(reply) = &trail.last_reply else { return lines };
-        let message = text::flowed(&self.masked(&reply.message(), 8 * MAX_QUOTE), usize::MAX);
+        let secrets = [&self.secrets, &self.secrets.members(), &self.scope.secrets];
+        let message = GuestSecrets::hide(secrets, &reply.message(), 8 * MAX_QUOTE);
+        let message = text::flowed(&message, usize::MAX);
         let message = text::paragraphs(&text::line(&message, MAX_QUOTE), LONGEST_DETAIL);
         match trail.last_status() {
             _ if message.is_empty() => lines,

@@ -31,7 +31,7 @@ pub(crate) struct Trail {
     pub(super) is_connecting: bool,
     /// What the guest says that it is waiting for.
     pub(super) progress: Option<String>,
-    pub(super) last_request: Option<String>,
+    pub(crate) last_request: Option<String>,
     pub(super) attempt: u32,
     pub(super) last_result: Option<String>,
     pub(super) last_failed: bool,
@@ -39,8 +39,10 @@ pub(crate) struct Trail {
     pub(crate) last_reply: Option<LastReply>,
     /// The first thing that the host refused, as a note. The guest may have taken it for "not found".
     pub(crate) refusal: Option<String>,
-    pub(crate) was_denied_a_delete: bool,
-    /// How many times in a row the last request has been denied, if it is a write.
+    was_denied_a_delete: bool,
+    /// The host has refused something since the last write that took effect.
+    was_refused_last: bool,
+    /// How many writes have been denied since the guest turned to the last request's URL.
     pub(crate) denials_of_write: u32,
     /// The cancel refused a request, so the guest's own account of how it ended can't be relied on.
     pub(crate) cut_short: bool,
@@ -112,14 +114,14 @@ impl Fate {
         matches!(self, Self::OnTheWire | Self::Redirected | Self::InDoubt)
     }
 
+    fn is_done(self) -> bool {
+        matches!(self, Self::Accepted | Self::Missed)
+    }
+
     /// What to make of a write once a repeat of it has met `fate`: one that took effect stands for
     /// both.
     pub(crate) fn after_repeat(self, fate: Self) -> Self {
-        if self == Self::InDoubt && matches!(fate, Self::Accepted | Self::Missed) {
-            Self::Refused
-        } else {
-            self
-        }
+        if self == Self::InDoubt && fate.is_done() { Self::Refused } else { self }
     }
 }
 
@@ -140,11 +142,14 @@ impl Trail {
         if self.last_request.as_deref() == Some(summary) {
             self.attempt = self.attempt.saturating_add(1);
         } else {
+            // A loop may read an object before each try to write it.
+            if self.last_request.as_deref().map(url_of) != Some(url_of(summary)) {
+                self.denials_of_write = 0;
+            }
             self.last_request = Some(summary.into());
             self.attempt = 1;
             self.last_result = None;
             self.last_failed = false;
-            self.denials_of_write = 0;
         }
     }
 
@@ -172,6 +177,7 @@ impl Trail {
     /// Notes something that the host refused the guest.
     pub(crate) fn refuse(&mut self, note: String) {
         self.refusal.get_or_insert_with(|| note.clone());
+        self.was_refused_last = true;
         self.note(note);
     }
 
@@ -204,6 +210,7 @@ impl Trail {
             return;
         };
         write.fate = fate;
+        self.was_refused_last &= !fate.is_done();
         self.in_use.iter_mut().for_each(|it| it.is_stalled &= fate != Fate::Accepted);
         let repeated = before
             .iter_mut()
@@ -219,6 +226,14 @@ impl Trail {
 
     pub(crate) fn any_write(&self, fate: Fate) -> bool {
         self.writes.iter().any(|write| write.fate == fate)
+    }
+
+    /// Whether a delete has done its work, whatever it was refused. A login or a shutdown may
+    /// have been accepted before the write that matters was denied.
+    pub(crate) fn has_deleted(&self) -> bool {
+        let last = self.writes.iter().rfind(|write| write.fate.is_done());
+        !self.was_denied_a_delete
+            && last.is_some_and(|it| !self.was_refused_last || it.summary.starts_with("DELETE "))
     }
 
     /// Whether a write was on the wire at the cancel, which may have been a moment ago.
@@ -241,7 +256,43 @@ impl Trail {
         if self.last_request.is_none() && self.inherited.is_none() {
             return Ownership::New;
         }
-        let shown = self.evidence.ownership(catalog::name_of(&object.state).as_deref());
+        let shown = match self.evidence.ownership(catalog::name_of(&object.state).as_deref()) {
+            // It went on to a write that got no reply, so that request may only have found it.
+            Ownership::ProbableByRule if !self.writes.is_empty() || self.refusal.is_some() => {
+                Ownership::Disputed
+            }
+            shown => shown,
+        };
         self.inherited.map_or(shown, |inherited| inherited.max(shown))
+    }
+}
+
+fn url_of(summary: &str) -> &str {
+    summary.split_once(' ').map_or(summary, |(_, url)| url)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each step is a write that is accepted, or "denied".
+    fn has_deleted(steps: &[&str]) -> bool {
+        let mut trail = Trail::default();
+        for step in steps {
+            if *step == "denied" {
+                trail.refuse(String::new());
+            } else {
+                let position = trail.write_leaves(step);
+                trail.settle(position, Fate::Accepted);
+            }
+        }
+        trail.has_deleted()
+    }
+
+    #[test]
+    fn a_write_before_a_denial_is_not_the_delete_unless_its_method_says_so() {
+        assert!(!has_deleted(&["POST /things/1/stop", "denied"]));
+        assert!(has_deleted(&["denied", "POST /things/1/delete"]));
+        assert!(has_deleted(&["DELETE /things/1", "denied"]));
     }
 }

@@ -10,7 +10,7 @@ use super::judge::Ending;
 use super::{Pool, Session, admit, timeouts};
 use crate::catalog::ResourceType;
 use crate::contract::{ApplyRequest, ApplyResponse, Diagnostic, Object};
-use crate::observer::{Action, ObjectId, Outcome};
+use crate::observer::{Action, ObjectId, Observer, Outcome};
 use crate::operation::{Deleting, Operation, Trail, Verb};
 use crate::{Error, ErrorKind};
 
@@ -73,15 +73,17 @@ impl Session {
             .1
             .as_ref()
             .map(|it| (it, ObjectId::of(&request.type_name, &request.prior)));
+        let request = Arc::new(request);
+        let change = Change { pool, operation: &operation, resource, block, request };
         if let Some((observer, object)) = observed.clone().filter(|_| verb == Verb::Delete) {
-            if let Some(reason) = observer.forbids_delete(&object) {
+            let old = Object { state: change.request.prior.clone(), ..prior.clone() };
+            let place = change.place(&**observer, &old, action).await;
+            if let Some(reason) = observer.forbids_delete(&object, place) {
                 let summary = format!("Stopped before {}", operation.label);
                 return Err(untouched(Error::new(ErrorKind::InUse, summary, reason)));
             }
             operation.deleting.get_or_init(|| Deleting { object, observer: observer.clone() });
         }
-        let request = Arc::new(request);
-        let change = Change { pool, operation: &operation, resource, block, request };
         let answer = if prior_timeouts != planned_timeouts && change.is_empty() {
             operation.supervise(async { Ok(done(change.request.planned.clone())) }).await
         } else {
@@ -93,6 +95,12 @@ impl Session {
         change.confirm(&mut ending).await;
         change.close(&mut ending);
         let Ending { object: kept, answer, .. } = ending;
+        if let Some(((observer, _), new)) = observed.as_ref().zip(kept.as_ref())
+            && verb == Verb::Create
+        {
+            let place = change.place(&***observer, new, action).await;
+            observer.created(&ObjectId::of(&change.request.type_name, &new.state), place);
+        }
         let is_new = kept.is_some();
         let keep = kept.map_or(prior, |mut kept| {
             timeouts.put_back(&mut kept.state);
@@ -100,9 +108,6 @@ impl Session {
         });
         change.count(&answer, is_new && keep.exists());
         if let Some((observer, object)) = observed {
-            if verb == Verb::Create && keep.exists() {
-                observer.created(&ObjectId::of(&change.request.type_name, &keep.state));
-            }
             observer.applied(&object, action, change.outcome(&answer));
         }
         match answer {
@@ -147,6 +152,15 @@ impl Change<'_> {
             .await;
         self.operation.trail.lock().applying = false;
         answer
+    }
+
+    /// See [`Observer::wants_place`].
+    async fn place(&self, observer: &dyn Observer, it: &Object, action: Action) -> Option<String> {
+        if !observer.wants_place(&ObjectId::of(&self.request.type_name, &it.state), action) {
+            return None;
+        }
+        let (found, request) = self.locate(it).await.ok()??;
+        request.filter(|_| action == Action::Create || self.decode(&found) == self.decode(it))
     }
 
     /// Whether the provider's part of the object stays as it is.

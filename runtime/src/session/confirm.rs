@@ -4,15 +4,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tfbox_value::{Value, msgpack};
-
 use super::apply::Change;
 use super::judge::Ending;
 use super::refusal;
 use super::resources::subject;
 use crate::contract::{Diagnostic, EngineFeatures, Object, ReadRequest};
 use crate::journal::Verdict;
-use crate::operation::{Operation, Ownership, Redirect, Verb};
+use crate::operation::{Operation, Ownership, Verb};
 use crate::sync::Mutex;
 use crate::{Error, ErrorKind, catalog, text};
 
@@ -76,15 +74,20 @@ impl Change<'_> {
                 return false;
             }
             let has_missed = evidence.missed_read(name.as_deref()).is_some();
-            (has_missed, evidence.may_leave_a_stray(), trail.ownership(object), trail.last_status())
+            let ownership = trail.ownership(object);
+            // Its id may have come from a poll, and so be in no write.
+            let is_related =
+                ownership != Ownership::Unrelated || has_missed && !evidence.has_a_failed_write();
+            let may_stray = is_related && evidence.may_leave_a_stray(name.as_deref());
+            (has_missed, may_stray, ownership, trail.last_status())
         };
         if !ending.is_success() {
             // A server that has just failed can't say, and would only keep the user waiting.
             let can_say = last_status.is_some_and(|it| it.is_success() || has_missed);
             return match ending.answer {
-                _ if !may_stray || ownership == Ownership::Unrelated => false,
+                _ if !may_stray => false,
                 Ok(_) => can_say && matches!(self.look(object).await, Ok(None)),
-                Err(_) => has_missed && ending.failed_with(ErrorKind::Deadline),
+                Err(_) => has_missed && ending.was_stopped(),
             };
         }
         if !has_missed && read_backs.is_trusted(&self.request.type_name) {
@@ -94,11 +97,13 @@ impl Change<'_> {
         for pause in [0].into_iter().chain(PAUSES_MS) {
             let cancelled = self.operation.scope.run.cancelled();
             let _ = tokio::time::timeout(Duration::from_millis(pause), cancelled).await;
-            // A read that fails is the next refresh's to report. It drops nothing from state.
-            if !matches!(self.look(object).await, Ok(None)) {
-                read_backs.trust(&self.request.type_name);
-                return false;
+            match self.look(object).await {
+                Ok(None) => continue,
+                Ok(Some(_)) => read_backs.trust(&self.request.type_name),
+                // That is the next refresh's to report. It drops nothing from state.
+                Err(_) => {}
             }
+            return false;
         }
         true
     }
@@ -121,8 +126,8 @@ impl Change<'_> {
         detail += "\n\nThe next refresh would drop the object, so it is not in state.";
         if let Some(recording) = self.operation.recording.get() {
             detail += &format!(
-                " No other is made in its place, and an apply that can read it takes it over. Check \
-                 the settings that say where it is read from, and look on the server. {}",
+                " No other is made in its place. Correct the settings that say where it is read \
+                 from and apply again, or look on the server. {}",
                 Verdict::choices(&recording.command())
             );
         }
@@ -143,51 +148,25 @@ impl Change<'_> {
         diagnostics.iter().map(quote).collect::<Vec<_>>().join("\n").trim_end().into()
     }
 
-    /// A 302 or a 303 doesn't say whether the write was carried out, but the object does.
-    async fn confirm_arrival(
-        &self,
-        redirect: &Redirect,
-        new: Option<&Object>,
-    ) -> Result<(), Error> {
-        let (request, verb) = (&self.request, self.operation.label.verb);
-        let prior = Object { state: request.prior.clone(), ..request.planned.clone() };
-        // From the prior state, since a read hands back whatever it doesn't refresh.
-        let found = self.look(new.filter(|_| self.is_create()).unwrap_or(&prior)).await;
-        let found = found.map_err(|cause| {
-            let mut error = self.redirected(redirect, "A read could not tell whether it arrived.");
-            error.add(&cause.to_string());
-            error
-        })?;
-        let decode =
-            |state: &[u8]| msgpack::decode(state, &self.resource.state).unwrap_or_default();
-        let (prior, planned) = (decode(&request.prior), decode(&request.planned.state));
-        let has_arrived = match (verb, found.map(|it| decode(&it.state))) {
-            (Verb::Delete, found) => found.is_none(),
-            (_, None) => false,
-            (Verb::Update, Some(found)) => known(&planned).any(|(name, it)| {
-                prior.get(name) != Some(it) && found.get(name) != prior.get(name)
-            }),
-            // Under a name that the configuration gives, an older object may be all that is there.
-            (_, Some(found)) => {
-                let name = new.and_then(|it| catalog::name_of(&it.state)).unwrap_or_default();
-                let mut given = known(&planned).filter(|(_, it)| **it != Value::Null);
-                !redirect.was_about(&name) || given.all(|(name, it)| found.get(name) == Some(it))
-            }
-        };
-        let outcome = "A read shows no sign that it arrived.";
-        if has_arrived { Ok(()) } else { Err(self.redirected(redirect, outcome)) }
+    /// Reads in an operation of its own, since the change's has ended or has yet to start.
+    pub(super) async fn look(&self, current: &Object) -> Result<Option<Object>, Error> {
+        Ok(self.locate(current).await?.map(|(found, _)| found))
     }
 
-    /// Reads in an operation of its own, since the change's has ended.
-    async fn look(&self, current: &Object) -> Result<Option<Object>, Error> {
+    /// The object, with the last request that it took to read it.
+    pub(super) async fn locate(
+        &self,
+        current: &Object,
+    ) -> Result<Option<(Object, Option<String>)>, Error> {
         let subject = subject(&self.request.type_name, self.resource, &current.state);
         let operation = self.pool.begin(Verb::Read, subject);
         operation.learn_secrets(self.block, [&current.state, &self.request.config]);
         let read = tokio::time::timeout(READ_LIMIT, self.read(&operation, current.clone())).await;
-        read.unwrap_or_else(|_| {
+        let found = read.unwrap_or_else(|_| {
             let detail = format!("It had no answer within {}.", text::duration(READ_LIMIT));
             Err(Error::new(ErrorKind::Deadline, format!("Gave up {}", operation.label), detail))
-        })
+        })?;
+        Ok(found.map(|found| (found, operation.trail.lock().last_request.clone())))
     }
 
     /// `None` if the object is gone.
@@ -208,11 +187,4 @@ impl Change<'_> {
         }
         Ok(Some(response.new).filter(Object::exists))
     }
-}
-
-/// The attributes of a plan that it leaves nothing open in.
-fn known(planned: &Value) -> impl Iterator<Item = (&str, &Value)> {
-    let members = if let Value::Map(members) = planned { Some(members) } else { None };
-    let known = members.into_iter().flatten().filter(|(_, value)| value.is_wholly_known());
-    known.map(|(name, value)| (&**name, value))
 }

@@ -89,8 +89,13 @@ impl Change<'_> {
         let write =
             trail.evidence.write_for(name.as_deref()).map(|it| format!("\n  written by: {it}"));
         let next = match self.operation.recording.get() {
-            Some(_) => "Apply again to finish the create.",
-            None => "Import it, or delete it on the server.",
+            Some(recording) => format!(
+                "Apply again to finish the create. With other arguments that may make another \
+                 object, so before you change them, import this one, or delete it and run:\n  \
+                 {} --absent",
+                recording.command()
+            ),
+            None => "Import it, or delete it on the server.".into(),
         };
         format!(
             "the create didn't finish, and no reply shows that its object is new.{}{}\n\
@@ -103,8 +108,7 @@ impl Change<'_> {
 
     fn close_without_object(&self, ending: &Ending, recording: &Recording) {
         // A provider that was stopped may yet make sense of its replies, in the next run.
-        let was_stopped =
-            ending.failed_with(ErrorKind::Cancelled) || ending.failed_with(ErrorKind::Deadline);
+        let was_stopped = ending.was_stopped();
         let mut trail = self.operation.trail.lock();
         // A file's write is not in the journal, so `tfbox recover` would have nothing to settle.
         let recorded = || trail.writes.iter().filter(|write| write.place.is_some());

@@ -20,6 +20,10 @@ impl Ending {
         self.answer.as_ref().is_ok_and(|response| !Diagnostic::any_error(&response.diagnostics))
     }
 
+    pub(super) fn was_stopped(&self) -> bool {
+        self.failed_with(ErrorKind::Cancelled) || self.failed_with(ErrorKind::Deadline)
+    }
+
     pub(super) fn failed_with(&self, kind: ErrorKind) -> bool {
         self.answer.as_ref().is_err_and(|error| error.kind() == kind)
     }
@@ -79,10 +83,8 @@ impl Change<'_> {
         if let Some(redirect) = trail.redirects.worst().filter(|it| !it.may_have_arrived()) {
             return Some(self.redirected(redirect, "It was not sent on, so it never arrived."));
         }
-        let has_deleted = (trail.any_write(Fate::Accepted) || trail.any_write(Fate::Missed))
-            && !trail.was_denied_a_delete;
         let was_refused = trail.refusal.is_some();
-        (operation.label.verb == Verb::Delete && was_refused && !has_deleted)
+        (operation.label.verb == Verb::Delete && was_refused && !trail.has_deleted())
             .then(|| operation.gone_after_refusal())
     }
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use tfbox_tests::{Api, Project, guests, on_both_engines};
+use tfbox_tests::{Api, Engine, Project, guests, on_both_engines};
 
 use crate::port::LEGACY;
 use crate::{APPLY, TFBOX, project};
@@ -42,7 +42,8 @@ fn a_drop_in_is_refused_where_the_engine_refuses_its_release(project: Project) {
 
 fn a_constraint_that_only_the_engine_can_read_counts_too(project: Project) {
     project.sandbox("acme/test", guests::SPINS);
-    project.write("main.tf", "module \"a\" { source = \"./a\" }\nmodule \"b\" { source = \"./b\" }");
+    project
+        .write("main.tf", "module \"a\" { source = \"./a\" }\nmodule \"b\" { source = \"./b\" }");
     project.write("b/main.tf", "");
     // tfbox's parser ends the text at the line that only starts with its marker.
     let script = "locals {\nscript = <<EOT\nEOT_INNER\nEOT\n}\n";
@@ -90,6 +91,17 @@ fn every_module_that_is_called_counts_and_so_does_a_provider_block() {
 
     project.write("call.tf", "");
     project.tfbox("plan").succeeds();
+}
+
+#[test]
+fn so_does_a_module_whose_source_is_an_expression() {
+    let project = Project::new(TFBOX, Engine::Tofu);
+    project.sandbox("acme/test", guests::SPINS);
+    project.write("modules/a/main.tf", requiring("acme/test", ">= 99.0.0"));
+    let call = r#"module "m" { source = "./modules/${var.flavour}" }"#;
+    project.write("main.tf", format!("variable \"flavour\" {{ default = \"a\" }}\n{call}"));
+
+    project.tfbox("init").fails().says("modules/a/main.tf requires");
 }
 
 #[test]

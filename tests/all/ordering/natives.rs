@@ -104,6 +104,22 @@ fn a_native_dependent_that_changes_just_after_the_plan_read_it_is_left_alone(pro
     assert_eq!(api.writes(), REPAIRED[..1]);
 }
 
+#[test]
+fn a_file_that_changes_just_after_the_plan_read_it_is_not_applied() {
+    let project = project();
+    project.write("../colour", "red");
+    let (api, native) = start_with_native(&project, r#"colour = file("../colour")"#);
+    // The server is planned, and the plan copied, only after the native object has been.
+    project.edit("main.tf", "uses =", "after = restapi_object.n.id, uses =");
+    project.apply();
+    api.take_requests();
+    let edit = r#"if [ "$1" = plan ] && [ "$(/bin/cat ../colour)" = red ]; then printf blue >../colour; fi"#;
+    project.before_engine(edit);
+
+    project.tfbox(OFF).fails().says("colour changed while the plan was being made");
+    assert_eq!(native.writes(), [""; 0]);
+}
+
 fn a_native_create_that_commits_and_fails_is_sent_once(project: Project) {
     let (api, native) = (start(&project, CONFIGURATION), use_native(&project));
     project.append("native.tf", &native_object(""));

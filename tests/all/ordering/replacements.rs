@@ -163,6 +163,28 @@ fn what_the_replaced_object_depends_on_is_replaced_with_it(project: Project) {
 }
 
 #[test]
+fn an_object_with_the_same_id_in_another_collection_is_not_taken_for_the_new_one() {
+    let project = project();
+    let base = r#"resource "restapi_object" "base" {
+        count     = var.size == 1 ? 1 : 0
+        path      = "/bases"
+        data      = jsonencode({ id = tostring(3 - var.name) })
+        force_new = ["id"]
+    }"#;
+    let configuration = depending_on("restapi_object.base", base);
+    let _api = start(&project, &configuration.replace("3 - var.name", "1"));
+    project.tfbox(APPLY).arg("-var=size=2").fails().says("group[0] was not replaced");
+    project.assert_no_changes();
+
+    // The base goes from 2 to 1, and the group from 1 to 2.
+    let project = project.sibling();
+    let api = start(&project, &configuration);
+    project.tfbox(RENAME).succeeds();
+    assert_eq!(api.objects("/bases"), [json!({ "id": "1" })]);
+    assert_renamed(&project, &api);
+}
+
+#[test]
 fn a_native_object_that_would_have_to_be_created_first_is_named() {
     let project = project();
     let (api, native) = (start(&project, REPLACEABLE), use_native(&project));

@@ -52,6 +52,16 @@ fn the_printed_command_opens_the_journal_of_the_run_that_printed_it(project: Pro
 }
 
 #[test]
+fn it_needs_no_variable_that_was_set_for_the_apply_alone() {
+    let (project, api) = start(1, "0");
+    lose_replies(&api, true);
+    let apply = || project.tfbox(APPLY).arg("-no-color");
+
+    printed(&project, &apply().fails(), "1").env("TFBOX_JOURNAL_DIR", "").succeeds();
+    apply().succeeds().says("took over 1 object");
+}
+
+#[test]
 fn several_entries_are_settled_together_or_not_at_all() {
     let (project, api) = start(3, "count.index");
     lose_replies(&api, false);

@@ -28,14 +28,6 @@ fn insert_earlier(api: &Api) {
     api.insert("/objects/first", json!({ "id": "first", "name": "first", "colour": "green" }));
 }
 
-/// Has a PUT to a free name make the object, and answers it with `status`.
-fn create_by_put(api: &Api, status: u16) {
-    api.on("PUT", "/", move |request, store| {
-        store.insert(&request.path, request.json().unwrap());
-        Reply::json(status, &request.json().unwrap())
-    });
-}
-
 fn interrupt_the_read(project: &Project, api: &Api) {
     api.on("GET", "/", |_, _| Reply::hang());
     let apply = project.tfbox(APPLY).spawn();
@@ -132,17 +124,17 @@ fn so_is_a_post_that_the_server_answers_with_the_object_of_that_name() {
 }
 
 #[test]
-fn an_object_that_the_server_calls_new_is_tainted_as_natively() {
+fn a_201_to_a_put_does_not_show_that_the_object_is_new() {
     let project = project();
     let api = start_restapi(&project);
-    create_by_put(&api, 201);
-    api.on("GET", "/", |_, _| Reply::empty(500));
-    project.tfbox(APPLY).fails().never_says("may have been there");
-    assert_eq!(project.instances(ADDRESS)[0]["status"], "tainted");
+    insert_earlier(&api);
+    api.on("PUT", "/", |request, store| {
+        store.insert(&request.path, request.json().unwrap());
+        Reply::empty(201)
+    });
+    interrupt_the_read(&project, &api);
 
-    api.behave();
-    create_by_put(&api, 201);
-    project.apply().says("1 added, 0 changed, 1 destroyed");
+    assert_finished(&project, &api, ADDRESS, "PUT /objects/first");
 }
 
 #[test]

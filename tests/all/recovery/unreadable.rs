@@ -1,8 +1,8 @@
 //! A create whose object no read can find is an error, and makes one object however often it is run.
 
-use tfbox_tests::{Api, Project, Reply, on_both_engines};
+use tfbox_tests::{Api, Project, Reply, Signal, on_both_engines};
 
-use super::{ADDRESS, APPLY, assert_agree, configure, listed};
+use super::{ADDRESS, APPLY, assert_agree, configure, listed, start};
 use crate::port::LEGACY;
 use crate::project;
 
@@ -20,13 +20,35 @@ fn a_path_that_ends_in_a_slash_makes_one_object_in_three_applies(project: Projec
     }
     assert_eq!(api.writes(), ["POST /objects/"]);
 
-    // With the mistake mended, the create is another one, which makes an object of its own.
     project.edit("main.tf", "/objects/", "/objects");
-    project.apply().says("1 write in doubt").says("id 1");
-    api.with_store(|store| store.remove("/objects/1"));
-    project.tfbox("recover --all --absent").succeeds();
-    project.apply().never_says("in doubt");
+    project.tfbox(APPLY).fails().says("--id ID");
+    let [doubt] = &listed(&project, "in_doubt")[..] else { panic!("not one entry") };
+    project.tfbox(&format!("recover {} --id 1", doubt["entry"].as_str().unwrap())).succeeds();
+    project.apply().says("took over 1 object");
     assert_agree(&project.instances(ADDRESS), &api, 1);
+}
+
+#[test]
+fn nor_does_a_202_a_cancel_or_a_new_value_in_each_plan_add_an_object() {
+    for (status, is_cancelled, value) in
+        [(202, false, "0"), (201, true, "0"), (201, false, "uuid()")]
+    {
+        let (project, api) = start(1, value);
+        api.on("POST", "/", move |request, store| {
+            drop(store.serve(request));
+            Reply::json(status, store.get("/objects/1").unwrap())
+        });
+        api.on("GET", "/", |_, _| Reply::empty(404));
+        let first = project.tfbox(APPLY).spawn();
+        if is_cancelled {
+            api.wait_for(2, "GET", "/");
+            first.signal_group(Signal::INT);
+        }
+        first.wait().failed().says("can't be read");
+
+        project.tfbox(APPLY).fails().says("can't be read");
+        assert_eq!(api.writes(), ["POST /objects"], "{status} {value}");
+    }
 }
 
 #[test]

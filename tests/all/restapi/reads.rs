@@ -93,6 +93,10 @@ fn sensitive_data_is_in_no_output(project: Project) {
     assert!(project.attributes(ADDRESS)["create_response"].as_str().unwrap().contains("MARKER"));
     run("plan -detailed-exitcode").succeeds().never_says("MARKER");
 
+    project.append("tfbox.toml", r#"timeouts.delete = "2s""#);
+    api.on("DELETE", "/objects", |_, _| Reply::new(429, "MARKER-sent is locked"));
+    run("destroy -auto-approve").fails().says("is locked").never_says("MARKER");
+    project.edit("tfbox.toml", "2s", "1m");
     api.on("DELETE", "/objects", |_, _| Reply::new(400, "MARKER-echoed"));
     run("destroy -auto-approve").fails().says("400").never_says("MARKER");
     api.behave();

@@ -128,6 +128,32 @@ fn a_write_that_is_carried_out_and_then_redirected_succeeds() {
 }
 
 #[test]
+fn what_the_server_adds_to_an_object_is_no_sign_either_way() {
+    for is_carried_out in [true, false] {
+        let (project, own, _) = start(false);
+        let mut times = 0..;
+        own.on("*", "/", move |request, store| match store.get(&request.path).cloned() {
+            _ if request.is_write() => {
+                drop(is_carried_out.then(|| store.serve(request)));
+                Reply::empty(302).header("location", "/objects/gone")
+            }
+            Some(mut object) => {
+                object["read_at"] = times.next().into();
+                Reply::json(200, &object)
+            }
+            None => Reply::empty(404),
+        });
+        project.append("main.tf", &object("gone"));
+        let apply = project.tfbox(APPLY).arg("-target=restapi_object.changed");
+
+        let apply = apply.arg("-target=restapi_object.new").finish();
+        assert_eq!(apply.status.success(), is_carried_out, "{apply}");
+        let data = project.attributes("restapi_object.changed")["data"].take();
+        assert_eq!(data.as_str().unwrap().contains("blue"), is_carried_out);
+    }
+}
+
+#[test]
 fn a_redirect_that_does_not_lead_to_the_object_is_no_success() {
     let (project, own, _) = start(false);
     own.on("*", "/welcome", |_, _| Reply::new(200, "We have moved."));

@@ -63,6 +63,8 @@ impl Arguments {
             let whole = value.map_or(format!("-{option}"), |value| format!("-{option}={value}"));
             options.extend((!name.is_empty()).then(|| (name.into(), whole)));
         }
+        // The engine takes an empty word, as from an unset variable, for no plan.
+        saved_plan.take_if(|name| name.is_empty());
         Self { folder: invocation.folder().into(), options, saved_plan }
     }
 

@@ -3,7 +3,7 @@
 //! A removed instance is flagged `create_before_destroy`. One that is replaced is deposed as well,
 //! as the engine itself does for that flag, so that the next plan creates its successor first.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
@@ -39,17 +39,21 @@ pub fn is_ours(instance: &Instance) -> bool {
     instance.deposed.as_ref().is_some_and(|key| key.starts_with(KEY_PREFIX))
 }
 
-/// The instance that is not deposed, is `object`, and has an address that passes `is_candidate`.
-pub fn twin<'a>(
+pub fn is_logical(resource: &Resource, instance: &Instance) -> bool {
+    let source = resource.source(instance);
+    source.is_some_and(|it| it.is_built_in() || LOGICAL_PROVIDERS.contains(&&*it.to_string()))
+}
+
+/// The successors of deposed objects that have the type and id of `object`.
+pub fn twins<'a>(
     state: &'a State,
-    object: &ObjectId,
-    is_candidate: impl Fn(String) -> bool,
-) -> Option<(&'a Resource, &'a Instance)> {
-    object.id.as_ref()?;
-    current(state).find(|(resource, it)| {
-        resource.type_name == object.type_name
+    object: &'a ObjectId,
+) -> impl Iterator<Item = (&'a Resource, &'a Instance)> {
+    current(state).filter(move |(resource, it)| {
+        object.id.is_some()
+            && resource.type_name == object.type_name
             && resource.object(it) == *object
-            && is_candidate(resource.address(it))
+            && our_keys(resource, it).next().is_some()
     })
 }
 
@@ -81,9 +85,7 @@ pub fn to_reorder(
             continue;
         }
         if *action == Action::Replace {
-            let is_logical = resource.source(instance).is_some_and(|source| {
-                source.is_built_in() || LOGICAL_PROVIDERS.contains(&&*source.to_string())
-            });
+            let is_logical = is_logical(resource, instance);
             let block = resource.block();
             let held_up = |how: &str| {
                 format!(
@@ -108,6 +110,9 @@ pub fn to_reorder(
                  exist at once. Give it another name, or first apply a configuration in which \
                  nothing uses it"
             );
+            edits.push((address.clone(), Edit::Depose(next_key(resource, instance)?)));
+        } else if stuck.contains(address) && approved.has_provisioners(&resource.block()) {
+            // They have run, and only deposing it keeps them from running again.
             edits.push((address.clone(), Edit::Depose(next_key(resource, instance)?)));
         } else if !instance.create_before_destroy {
             edits.push((address.clone(), Edit::Flag));
@@ -134,21 +139,25 @@ fn next_key(resource: &Resource, instance: &Instance) -> Result<String> {
 }
 
 /// What takes back the edits that led nowhere. `listed` gives the object that was edited at an
-/// address, as far as that is on record.
-pub fn to_undo(state: &State, listed: impl Fn(&str) -> Option<ObjectId>) -> Edits {
+/// address, as far as that is on record. A new object seems to have overwritten each of `spared`.
+pub fn to_undo(
+    state: &State,
+    listed: impl Fn(&str) -> Option<ObjectId>,
+    spared: &HashSet<ObjectId>,
+) -> Edits {
     let deposed: Vec<_> = state.instances().filter(|(_, it)| is_ours(it)).collect();
-    let homes: BTreeSet<_> = deposed.iter().map(|(resource, it)| resource.home(it)).collect();
     let taken: BTreeSet<_> = current(state).map(|(resource, it)| resource.address(it)).collect();
     let (mut edits, mut back, mut needed) = (Edits::new(), Vec::new(), BTreeSet::new());
     for (resource, old) in deposed {
         let (address, home) = (resource.address(old), resource.home(old));
-        // Instances that are replaced together may have swapped their names.
-        let was_replaced = |at: String| homes.contains(&at) || listed(&at).is_some();
-        match twin(state, &resource.object(old), was_replaced) {
-            Some((its, new)) if new.is_tainted() && its.address(new) == home => {
+        let object = resource.object(old);
+        match twins(state, &object).find(|(its, new)| its.address(new) == home) {
+            Some((_, new)) if new.is_tainted() => {
                 edits.extend([(home, Edit::Forget), (address, Edit::Restore)]);
             }
             Some(_) => edits.push((address, Edit::Forget)),
+            // Instances that are replaced together may have swapped their names.
+            None if spared.contains(&object) => edits.push((address, Edit::Forget)),
             None if !taken.contains(&home)
                 && our_keys(resource, old).max() == old.deposed.as_ref() =>
             {

@@ -88,16 +88,14 @@ impl ErrorLog {
 impl Errors {
     /// Both engines log `vertex "ADDRESS" error: SUMMARY` for each error in a walk of the graph.
     fn read(log: impl BufRead) -> io::Result<Self> {
-        let mut errors = Self::default();
+        let (mut errors, refusal) = (Self::default(), format!("{STILL_IN_USE}: deleting "));
         for line in log.split(b'\n') {
             let line = line?;
             let line = String::from_utf8_lossy(&line);
             let vertex = ["[ERROR] vertex ", r#""@level":"error","@message":"vertex "#];
             let error = vertex.into_iter().find_map(|start| line.split_once(start));
             match error.and_then(|(_, rest)| rest.split_once("\" error: ")) {
-                Some((_, summary)) if summary.starts_with(STILL_IN_USE) => {
-                    errors.has_refusal = true
-                }
+                Some((_, summary)) if summary.starts_with(&refusal) => errors.has_refusal = true,
                 Some(_) => errors.has_others = true,
                 None => {}
             }

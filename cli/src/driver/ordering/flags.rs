@@ -2,7 +2,7 @@
 //!
 //! A file beside the journal lists the instances first, so that a later apply can do so after a crash.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File};
 use std::io::{Seek, Write};
 use std::path::PathBuf;
@@ -17,6 +17,7 @@ use super::plan::Plan;
 use super::steps::Steps;
 use super::store::Store;
 use crate::driver::state::State;
+use crate::say;
 
 const FILE_NAME: &str = "reordered";
 const FORMAT_VERSION: u32 = 1;
@@ -25,6 +26,8 @@ pub struct Flags<'a> {
     steps: &'a Steps,
     store: Store<'a>,
     listed: List,
+    /// The old objects that this run found overwritten.
+    pub spared: HashSet<ObjectId>,
     /// Locked for as long as the flags are this run's.
     file: Option<(PathBuf, File)>,
 }
@@ -46,7 +49,7 @@ impl<'a> Flags<'a> {
     /// Starts with those that a crashed run left.
     pub fn take_over(steps: &'a Steps, store: Store<'a>) -> Self {
         let listed = List { format_version: FORMAT_VERSION, instances: BTreeMap::new() };
-        let mut flags = Self { steps, store, listed, file: None };
+        let mut flags = Self { steps, store, listed, spared: HashSet::new(), file: None };
         let is_left = steps.backend.journal().is_ok_and(|it| it.path().join(FILE_NAME).exists());
         if is_left && let Err(cause) = flags.open() {
             tracing::debug!("leaving the flags alone: {cause:#}");
@@ -89,13 +92,24 @@ impl<'a> Flags<'a> {
         let undo = async {
             let json = self.store.pull().await?;
             let state = State::parse(&json)?;
-            let edits = edits::to_undo(&state, listed);
+            let edits = edits::to_undo(&state, listed, &self.spared);
             let restored = state.instances().filter(|(resource, it)| {
                 edits.contains(&(resource.address(it), Edit::Restore))
                     && listed(&resource.home(it)).is_some()
             });
-            let restored = restored.map(|(resource, it)| text::line(&resource.home(it), 200));
-            let restored = restored.collect();
+            let restored = restored.map(|(resource, it)| resource.home(it)).collect();
+            let forgotten = state.instances().filter(|(resource, it)| {
+                edits::is_ours(it)
+                    && edits.contains(&(resource.address(it), Edit::Forget))
+                    && !self.spared.contains(&resource.object(it))
+            });
+            for (resource, old) in forgotten {
+                say::warning(format_args!(
+                    "the new {} has the id of the old one, so state keeps the new one alone. If they \
+                     are two objects, delete the old one yourself.",
+                    text::line(&resource.home(old), 200)
+                ));
+            }
             let state =
                 if edits.is_empty() { state } else { self.push(&json, &edits, true).await? };
             anyhow::Ok(Undone { state, restored })

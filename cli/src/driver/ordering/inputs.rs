@@ -47,7 +47,8 @@ impl Inputs {
     /// State and logs have been written again since, so they are never among those.
     pub fn file_changed_before(&self, end: SystemTime) -> Option<String> {
         let folders: BTreeSet<_> = self.edited.keys().filter_map(|file| file.parent()).collect();
-        let roots = folders.into_iter().chain(self.var_files.iter().map(PathBuf::as_path));
+        let named = self.named_files(&folders);
+        let roots = folders.into_iter().chain(self.var_files.iter().chain(&named).map(|it| &**it));
         let is_input = |entry: &DirEntry| {
             entry.depth() == 0 || !matches!(entry.file_name().to_str(), Some(".git" | ".terraform"))
         };
@@ -56,6 +57,17 @@ impl Inputs {
             |path: &Path| changed(path).is_some_and(|at| (self.started..end).contains(&at));
         let changed = entries.flatten().find(|entry| is_changed(entry.path()))?;
         Some(text::line(&changed.path().display().to_string(), 200))
+    }
+
+    /// The files outside the modules' `folders` whose paths a module spells out.
+    fn named_files(&self, folders: &BTreeSet<&Path>) -> BTreeSet<PathBuf> {
+        let texts = Vec::from_iter(self.edited.keys().flat_map(fs::read_to_string));
+        let paths = texts.iter().flat_map(|text| text.split('"')).filter_map(|literal| {
+            let rest = literal.strip_prefix("${path.").and_then(|it| it.split_once("}/"));
+            Some(rest.map_or(literal, |(_, path)| path)).filter(|it| it.starts_with(['.', '/']))
+        });
+        let paths = paths.flat_map(|path| folders.iter().map(move |folder| folder.join(path)));
+        paths.filter(|path| path.is_file()).collect()
     }
 }
 

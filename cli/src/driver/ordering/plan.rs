@@ -114,7 +114,12 @@ impl Plan {
     /// How it ends the object at `address` that has these attributes, if before its dependents.
     pub fn ends(&self, address: &str, attributes: &Value) -> Option<Action> {
         let change = self.current(address).filter(|it| it.before["id"] == attributes["id"])?;
-        change.action_before_dependents().filter(|action| *action != Action::Update)
+        // A replacement that has finished may have kept the id.
+        let is_done = change.attributes().any(|name| {
+            let after = &change.after[name];
+            !after.is_null() && *after == attributes[name] && *after != change.before[name]
+        });
+        change.action_before_dependents().filter(|action| *action != Action::Update && !is_done)
     }
 
     /// Whether the replacement at `address` would have the old object's id. If its type has no id,

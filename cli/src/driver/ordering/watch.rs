@@ -85,6 +85,10 @@ impl Watch {
         lock(&self.seen).to_repair.iter().cloned().collect()
     }
 
+    pub fn spared(&self) -> HashSet<ObjectId> {
+        lock(&self.guard).spared()
+    }
+
     pub fn has_other_failures(&self) -> bool {
         lock(&self.seen).has_other_failures
     }
@@ -206,12 +210,16 @@ impl Observer for Watch {
         seen.has_other_failures |= outcome == Outcome::Failed;
     }
 
-    fn created(&self, object: &ObjectId) {
-        lock(&self.guard).note_created(object);
+    fn wants_place(&self, object: &ObjectId, action: Action) -> bool {
+        lock(&self.guard).wants_place(object, action)
     }
 
-    fn forbids_delete(&self, object: &ObjectId) -> Option<String> {
-        lock(&self.guard).forbids_delete(object)
+    fn created(&self, object: &ObjectId, place: Option<String>) {
+        lock(&self.guard).note_created(object, place);
+    }
+
+    fn forbids_delete(&self, object: &ObjectId, place: Option<String>) -> Option<String> {
+        lock(&self.guard).forbids_delete(object, place)
     }
 
     fn refused<'a>(&'a self, object: &'a ObjectId) -> BoxFuture<'a, Option<String>> {

@@ -133,7 +133,7 @@ async fn prepare(parent: Parent, stop: &Stop) -> Result<Serving> {
     let is_checked = saved_plan::check(invocation, &served)?;
     let backend = Backend::of(invocation, &engine)?;
     if !is_checked {
-        constraints::check_installed(&providers, &requirements, &backend).await?;
+        constraints::check_installed(&served, &requirements, &backend).await?;
     }
 
     let mut journal = None;
@@ -142,8 +142,9 @@ async fn prepare(parent: Parent, stop: &Stop) -> Result<Serving> {
         let state = if is_checked {
             None
         } else {
-            attributes::check(invocation, &providers, &requirements, &backend).await?
+            attributes::check(invocation, &served, &requirements, &backend).await?
         };
+        backend.remember_journal();
         let journal = journal.insert(backend.journal()?);
         run.keep_journal(journal.clone());
         let pending = journal.tidy(state.map(State::into_held)).await?;

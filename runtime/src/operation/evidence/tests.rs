@@ -21,9 +21,10 @@ fn evidence(lines: &[&str]) -> Evidence {
             path: sent.split(' ').next().unwrap().into(),
             sent: sent.into(),
             received: reply[3..].into(),
-            makes_new: status == 201,
+            makes_new: status == 201 && method != "PUT",
             says_absent: reply.contains("notfound"),
-            leaves_no_stray: status == 202,
+            is_upsert: method == "PUT",
+            is_put_to_a_name: false,
             is_delete: method == "DELETE",
         });
     }
@@ -38,7 +39,7 @@ fn check(id: &str, expected: Ownership, lines: &[&str]) {
 #[test]
 fn a_201_or_a_free_name_proves_an_object_new() {
     check("7", New, &["POST /things -> 201 {id:7}", "PUT /things/7 -> 200"]);
-    check("A", New, &["PUT /things/a -> 201"]);
+    check("A", New, &["POST /things {name:a} -> 201"]);
     check("a", New, &["GET /things/a -> 404", "PUT /things/a -> 200"]);
     check("a", New, &["GET /things/a -> 404", "POST /things {name:a} -> 200"]);
     check("team:ann", New, &["POST /login -> 200", "POST /teams/team/members {user:ann} -> 201"]);
@@ -51,6 +52,8 @@ fn an_accepted_write_alone_proves_nothing() {
         check("a", Unproven, &[&format!("POST /things {{name:a}} -> {status}")]);
     }
     check("7", Probable, &["POST /things {name:a} -> 200 {id:7}"]);
+    check("a", Probable, &["PUT /things/a -> 201"]);
+    check("7", Unproven, &["PUT /things/a -> 200 {id:7}"]);
     check("arn:topic:a", Unproven, &["POST / name=a -> 200 <arn>arn:topic:a</arn>"]);
 }
 
@@ -80,6 +83,7 @@ fn what_a_rule_calls_a_read_may_have_made_the_object() {
     check("7", ProbableByRule, &["SEARCH /things -> 200 {id:7}"]);
     check("7", Disputed, &["SEARCH /things -> 200 {id:7}", "PUT /things/7 -> 200"]);
     check("a", Disputed, &["SEARCH /things {name:a} -> 200"]);
+    check("7", Disputed, &["SEARCH /things -> 202", "GET /jobs/1 -> 200", "PUT /tags -> 400"]);
     check("a", New, &["SEARCH /things {name:a} -> 200", "POST /things {name:a} -> 201"]);
     check("a", Unrelated, &["SEARCH /login -> 200", "PUT /things/a -> 409"]);
     check("a", Unrelated, &["SEARCH /things {name:a} -> 400"]);
@@ -122,7 +126,11 @@ fn only_a_read_that_asks_for_the_object_shows_that_it_can_be_read() {
 
 #[test]
 fn a_create_that_was_undone_or_only_undertaken_leaves_no_stray() {
-    assert!(evidence(&["POST /things -> 201"]).may_leave_a_stray());
-    assert!(!evidence(&["POST /things -> 202"]).may_leave_a_stray());
-    assert!(!evidence(&["POST /things -> 201", "DELETE /things/7 -> 204"]).may_leave_a_stray());
+    let may_stray = |lines| evidence(lines).may_leave_a_stray(Some("7"));
+    assert!(may_stray(&["POST /things -> 201"]));
+    assert!(may_stray(&["SEARCH /things -> 201"]));
+    assert!(may_stray(&["POST /things -> 202 {id:7}"]));
+    assert!(may_stray(&["POST /things -> 202", "GET /things//7 -> 404"]));
+    assert!(!may_stray(&["POST /things -> 202", "GET /jobs/1 -> 200"]));
+    assert!(!may_stray(&["POST /things -> 201", "DELETE /things/7 -> 204"]));
 }

@@ -19,11 +19,16 @@ fn with(mut instance: Value, name: &str, value: Value) -> Value {
 
 /// The instances of `t.a` and `t.b` once the edits have been undone. Both are on record as edited.
 fn undone(instances: Value) -> Value {
+    undone_sparing(instances, &[])
+}
+
+fn undone_sparing(instances: Value, ids: &[&str]) -> Value {
+    let spared = ids.iter().map(|id| ObjectId::in_state("t", &json!({ "id": id }))).collect();
     let resource = |name, at: usize| json!({ "mode": "managed", "type": "t", "name": name, "instances": instances[at] });
     let json =
         json!({ "serial": 1, "resources": [resource("a", 0), resource("b", 1)] }).to_string();
     let listed = |at: &str| Some(ObjectId::in_state("t", &json!({ "id": &at[2..] })));
-    let edits = to_undo(&State::parse(json.as_bytes()).unwrap(), listed);
+    let edits = to_undo(&State::parse(json.as_bytes()).unwrap(), listed, &spared);
     let state = make(json.as_bytes(), &edits).unwrap();
     json!([state["resources"][0]["instances"], state["resources"][1]["instances"]])
 }
@@ -57,5 +62,6 @@ fn an_object_that_a_create_overwrote_is_in_state_once() {
     let took_over = json!([[new("b"), old("a", KEY)], [new("c"), old("b", KEY)]]);
 
     assert_eq!(undone(in_place), json!([[new("a")], [new("b")]]));
-    assert_eq!(undone(took_over), json!([[new("b"), old("a", KEY)], [new("c")]]));
+    assert_eq!(undone(took_over.clone()), took_over);
+    assert_eq!(undone_sparing(took_over, &["b"]), json!([[new("b"), old("a", KEY)], [new("c")]]));
 }

@@ -1,0 +1,94 @@
+//! What earlier runs mean for a write that is about to leave.
+
+use super::Recording;
+use super::entry::{Entry, Record, Reply, Standing};
+use crate::gateway;
+
+pub(crate) struct Sending<'a> {
+    /// A hash of its method, URL and body.
+    pub(crate) digest: &'a [u8],
+    /// The same, had its path ended in a slash. That is the usual cause of an unreadable object.
+    pub(crate) with_slash: &'a dyn Fn() -> [u8; 32],
+    pub(crate) summary: &'a str,
+    pub(crate) is_repeatable: bool,
+}
+
+pub(crate) enum Precedent {
+    None,
+    /// The server has answered this very write.
+    Answered(gateway::Reply),
+    /// Sending it could make a duplicate. This is what to tell the user.
+    Forbids(String),
+}
+
+impl Recording {
+    pub(crate) fn precedent(&self, sending: &Sending) -> Precedent {
+        let digest = self.open.key.hash(&[sending.digest]);
+        let mut progress = self.progress.lock();
+        if let Some(position) = progress.unrepeated.iter().position(|write| write.digest == digest)
+        {
+            let write = progress.unrepeated.remove(position);
+            progress.unrepeated.retain(|other| other.digest != digest || !other.fate.is_doubtful());
+            return match write.reply.as_ref().and_then(Reply::restore) {
+                Some(reply) => Precedent::Answered(reply),
+                None if sending.is_repeatable => Precedent::None,
+                None => {
+                    self.stand(&mut progress, Standing::Contested);
+                    Precedent::Forbids(self.advice(&progress.entry.id, &write.summary))
+                }
+            };
+        }
+        if let Some(other) = progress.unrepeated.first() {
+            // The provider doesn't retrace its steps, so what it did before would be left behind.
+            let advice = self.advice(&progress.entry.id, &other.summary);
+            drop(progress);
+            self.failed();
+            return Precedent::Forbids(advice);
+        }
+        if !progress.entry.is_create() || sending.is_repeatable {
+            return Precedent::None;
+        }
+        self.sent_by_another(&progress.entry, sending, digest)
+            .or_else(|| self.made_one_unreadable(&progress.entry, sending))
+            .map_or(Precedent::None, Precedent::Forbids)
+    }
+
+    /// The configuration has changed since, if only by a new token. Whether that entry's object is
+    /// this create's is then the user's to say.
+    fn sent_by_another(&self, own: &Entry, sending: &Sending, digest: String) -> Option<String> {
+        let mut unclaimed = self.open.unclaimed.lock();
+        if unclaimed.is_empty() {
+            return None;
+        }
+        let digests = [digest, self.open.key.hash(&[&(sending.with_slash)()])];
+        let sent_it = |entry: &&mut Entry| {
+            entry.is_create() && entry.effects().any(|write| digests.contains(&write.digest))
+        };
+        let senders = unclaimed.values_mut().filter(sent_it);
+        let sender = senders.min_by_key(|entry| entry.standing == Standing::Contested)?;
+        sender.standing = Standing::Contested;
+        if sender.type_name == own.type_name {
+            let fingerprint = own.fingerprint.clone();
+            self.append(Record::Entry(Entry { fingerprint, ..sender.clone() }));
+        }
+        Some(self.advice(&sender.id, sender.headline()))
+    }
+
+    /// A create with the time or a random value in it never matches its own entry.
+    fn made_one_unreadable(&self, own: &Entry, sending: &Sending) -> Option<String> {
+        let unclaimed = self.open.unclaimed.lock();
+        let earlier = unclaimed.values().find(|entry| {
+            entry.standing == Standing::Unreadable
+                && entry.type_name == own.type_name
+                && entry.headline() == sending.summary
+        })?;
+        Some(format!(
+            "an earlier create at this address made an object that can't be read, so no more are \
+             made there:\n  in doubt: {}\nCorrect the settings that say where it is read from. Then \
+             import that object, or delete it and run:\n  {} {} --absent",
+            sending.summary,
+            self.journal.command(),
+            earlier.id
+        ))
+    }
+}
