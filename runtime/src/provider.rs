@@ -16,7 +16,7 @@ use crate::observer::Observer;
 use crate::operation::Verb;
 use crate::policy::{Policy, Rules};
 use crate::sandbox::Component;
-use crate::session::{Pool, ReadBacks, refusal};
+use crate::session::{Pool, refusal};
 use crate::sync::Mutex;
 use crate::{Error, ErrorKind, Run, Runtime, Session};
 
@@ -47,7 +47,6 @@ pub(crate) struct Scope {
     /// Those in its configurations and its latest requests.
     pub(crate) secrets: GuestSecrets,
     pub(crate) usage: Mutex<Usage>,
-    pub(crate) read_backs: ReadBacks,
     /// Held by the one write that may run, for a provider with `serial_writes`.
     pub(crate) write_turn: Arc<tokio::sync::Mutex<()>>,
     traits: OnceLock<Traits>,
@@ -110,7 +109,6 @@ impl Provider {
             run: run.clone(),
             secrets: GuestSecrets::default(),
             usage: Mutex::default(),
-            read_backs: ReadBacks::default(),
             write_turn: Arc::default(),
             traits: OnceLock::new(),
         });

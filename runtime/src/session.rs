@@ -15,7 +15,6 @@ pub(crate) mod timeouts;
 use std::sync::Arc;
 
 pub use apply::ApplyError;
-pub(crate) use confirm::ReadBacks;
 pub(crate) use pool::{Pool, refusal};
 
 use crate::catalog::{self, Catalog, Fault, Unknowns};

@@ -138,6 +138,8 @@ fn a_trap_a_result_that_departs_from_the_plan_and_a_delete_that_does_nothing_fai
     let check = || guest(&project, guests::NEVER_CHECKPOINTS, &api, "never").finish().exited(1);
     check().says("FAIL test_thing.a delete").says("still finds").says("test_thing.a with id 1");
     api.on("POST", "/things", |_, _| Reply::json(201, &json!({ "id": "9", "value": "X" })));
+    check().says("was made, but can't be read").never_says("recover");
+    api.insert("/things/9", json!({ "id": "9", "value": "X" }));
     check().says("departs from the plan at `value`");
 }
 

@@ -70,7 +70,8 @@ fn every_kind_of_object_lives_the_same_life(project: Project) {
             Reply::empty(201)
         });
     });
-    pair.run("apply -auto-approve");
+    // A search doesn't name the object, so the host can't see that it has been read back.
+    pair.run_with_one_more("apply -auto-approve", Some("GET /searched?limit=5&all=1"));
     pair.assert_each_plans_clean_under_the_other();
 
     pair.on_servers(|api| {

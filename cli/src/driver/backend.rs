@@ -158,7 +158,8 @@ impl Backend {
     /// has to find the same journal.
     pub fn remember_journal(&self) {
         let _ = match folders::named_journal() {
-            Some(Ok(folder)) => std::fs::write(&self.last_journal, folder.as_os_str().as_bytes()),
+            Some(Ok(folder)) => std::fs::create_dir_all(self.last_journal.with_file_name(""))
+                .and_then(|()| std::fs::write(&self.last_journal, folder.as_os_str().as_bytes())),
             _ => std::fs::remove_file(&self.last_journal),
         };
     }

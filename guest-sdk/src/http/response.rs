@@ -9,7 +9,7 @@ use crate::{Diagnostic, Result};
 const QUOTED_BODY: usize = 2000;
 
 /// What the host allows a body by default.
-const MAX_DECOMPRESSED: usize = 128 << 20;
+const MAX_DECOMPRESSED: usize = 100 << 20;
 
 /// A reply, whatever its status.
 #[derive(Clone, Debug)]
@@ -53,7 +53,7 @@ impl Response {
     ///
     /// # Errors
     ///
-    /// If the body is damaged, or holds more than 128 MiB. It then stays as it was.
+    /// If the body is damaged, or holds more than 100 MiB. It then stays as it was.
     pub fn decompress(&mut self) -> Result<()> {
         let lines = self.headers.iter().filter(|(name, _)| name == "content-encoding");
         let codings = Vec::from_iter(lines.map(|(_, value)| value.as_str())).join(",");

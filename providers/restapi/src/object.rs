@@ -40,15 +40,11 @@ impl Resource for Object {
         checkpoint(&self)?;
 
         if created?.is_none() {
-            let found = self.fetch_new(client, Purpose::Read)?;
+            let found = self.fetch_new(client)?;
             let (id, created) = found.ok_or_else(|| self.unreadable("made"))?;
             self.id = Some(id);
             self.record(&created);
             self.create_response = Some(created.text);
-        } else if matches!(self.fetch_new(client, Purpose::Check), Ok(None)) {
-            // The next refresh would take it for gone, and each apply would make another. Any
-            // other failure of the read fails that refresh too, and loses nothing.
-            return Err(self.unreadable("made"));
         }
         Ok(self)
     }

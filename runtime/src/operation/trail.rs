@@ -49,6 +49,8 @@ pub(crate) struct Trail {
     pub(crate) writes: Vec<Write>,
     pub(crate) redirects: Redirects,
     pub(crate) evidence: Evidence,
+    /// The last request of a read that the host made for this change, and that found nothing.
+    pub(crate) missed_look: Option<String>,
     /// A write that was on the wire at the cancel has had its reply since.
     pub(crate) was_answered_late: bool,
     pub(crate) checkpoint: Option<Object>,

@@ -1,6 +1,5 @@
 //! Reads an object after a change, where the provider's answer and the replies leave the result open.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,35 +9,17 @@ use super::refusal;
 use super::resources::subject;
 use crate::contract::{Diagnostic, EngineFeatures, Object, ReadRequest};
 use crate::journal::Verdict;
-use crate::operation::{Operation, Ownership, Verb};
-use crate::sync::Mutex;
+use crate::operation::{Operation, Ownership, Trail, Verb};
 use crate::{Error, ErrorKind, catalog, text};
 
 /// The change itself is over, so a slow read must not hold the run up for long.
 const READ_LIMIT: Duration = Duration::from_secs(30);
 
+/// The same for a read that only a wrong configuration would fail.
+const READ_BACK_LIMIT: Duration = Duration::from_secs(5);
+
 /// How long a new object may take to show: these pauses, with a read after each.
 const PAUSES_MS: [u64; 6] = [250, 500, 1000, 2000, 4000, 8000];
-
-/// The resource types whose new objects are known, in this run, to be readable. A read that can't
-/// work fails for every object alike, so one check for each type spares the others a request.
-#[derive(Default)]
-pub(crate) struct ReadBacks(Mutex<HashMap<String, bool>>);
-
-impl ReadBacks {
-    /// A read has found an object gone, which may be because none of its type can be read.
-    pub(super) fn distrust(&self, type_name: String) {
-        self.0.lock().insert(type_name, false);
-    }
-
-    fn trust(&self, type_name: &str) {
-        self.0.lock().entry(type_name.into()).or_insert(true);
-    }
-
-    fn is_trusted(&self, type_name: &str) -> bool {
-        self.0.lock().get(type_name) == Some(&true)
-    }
-}
 
 impl Change<'_> {
     pub(super) async fn confirm(&self, ending: &mut Ending) {
@@ -62,8 +43,7 @@ impl Change<'_> {
     async fn is_unreadable(&self, ending: &Ending) -> bool {
         let recording = self.operation.recording.get();
         let Some((object, recording)) = ending.object.as_ref().zip(recording) else { return false };
-        let (name, read_backs) =
-            (catalog::name_of(&object.state), &self.operation.scope.read_backs);
+        let name = catalog::name_of(&object.state);
         let (has_missed, may_stray, ownership, last_status) = {
             let trail = self.operation.trail.lock();
             let evidence = &trail.evidence;
@@ -90,20 +70,20 @@ impl Change<'_> {
                 Err(_) => has_missed && ending.was_stopped(),
             };
         }
-        if !has_missed && read_backs.is_trusted(&self.request.type_name) {
-            return false;
-        }
         recording.made(object, true, ownership);
+        let run = &self.operation.scope.run;
         for pause in [0].into_iter().chain(PAUSES_MS) {
-            let cancelled = self.operation.scope.run.cancelled();
-            let _ = tokio::time::timeout(Duration::from_millis(pause), cancelled).await;
-            match self.look(object).await {
-                Ok(None) => continue,
-                Ok(Some(_)) => read_backs.trust(&self.request.type_name),
-                // That is the next refresh's to report. It drops nothing from state.
-                Err(_) => {}
+            let _ = tokio::time::timeout(Duration::from_millis(pause), run.cancelled()).await;
+            match tokio::time::timeout(READ_BACK_LIMIT, self.look(object)).await {
+                // On record at once, so that a crash in this wait adds no object either.
+                Ok(Ok(None)) => recording.set_unreadable(true),
+                Ok(Err(_)) if run.is_cancelled() => return recording.is_unreadable(),
+                // A read that fails is the next refresh's to report. It drops nothing from state.
+                _ => {
+                    recording.set_unreadable(false);
+                    return false;
+                }
             }
-            return false;
         }
         true
     }
@@ -117,10 +97,10 @@ impl Change<'_> {
             detail += &format!("\n  id: {id}");
         }
         {
-            let evidence = &self.operation.trail.lock().evidence;
+            let Trail { evidence, missed_look, .. } = &*self.operation.trail.lock();
             let write = evidence.write_for(name.as_deref()).map(|it| format!("\n  made by: {it}"));
-            let read =
-                evidence.missed_read(name.as_deref()).map(|it| format!("\n  not found: {it}"));
+            let read = evidence.missed_read(name.as_deref()).or(missed_look.as_deref());
+            let read = read.map(|it| format!("\n  not found by: {it}"));
             detail.extend(write.into_iter().chain(read));
         }
         detail += "\n\nThe next refresh would drop the object, so it is not in state.";
@@ -166,7 +146,11 @@ impl Change<'_> {
             let detail = format!("It had no answer within {}.", text::duration(READ_LIMIT));
             Err(Error::new(ErrorKind::Deadline, format!("Gave up {}", operation.label), detail))
         })?;
-        Ok(found.map(|found| (found, operation.trail.lock().last_request.clone())))
+        let request = operation.trail.lock().last_request.clone();
+        if found.is_none() {
+            self.operation.trail.lock().missed_look.clone_from(&request);
+        }
+        Ok(found.map(|found| (found, request)))
     }
 
     /// `None` if the object is gone.

@@ -54,11 +54,7 @@ impl Session {
         admit(&operation, [&request.current.state])?;
         let block = self.catalog().resource_block(&request.type_name)?;
         operation.learn_secrets(block, [&request.current.state]);
-        let type_name = request.type_name.clone();
         let mut response = pool.read(&operation, resource, request).await?;
-        if !response.new.exists() {
-            pool.scope.read_backs.distrust(type_name);
-        }
         timeouts.put_back(&mut response.new.state);
         Ok(response)
     }

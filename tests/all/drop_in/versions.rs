@@ -46,7 +46,7 @@ fn a_constraint_that_only_the_engine_can_read_counts_too(project: Project) {
         .write("main.tf", "module \"a\" { source = \"./a\" }\nmodule \"b\" { source = \"./b\" }");
     project.write("b/main.tf", "");
     // tfbox's parser ends the text at the line that only starts with its marker.
-    let script = "locals {\nscript = <<EOT\nEOT_INNER\nEOT\n}\n";
+    let script = "locals {\nscript = <<EOT\nEOT is not the end\nEOT\n}\n";
     project.write("a/main.tf", requiring("acme/test", "~> 2.0") + script);
     project.tfbox("init").fails().says(r#"configuration requires acme/test in version "~> 2.0""#);
     project.tfbox("plan").fails().refused().says("is version 1.2.3");

@@ -27,7 +27,7 @@ fn a_delete_that_comes_too_soon_is_foreseen_and_fails_at_once(project: Project) 
 fn what_the_first_release_foresaw_is_used_and_a_later_format_is_not() {
     const RELEASED: &str = r#"[{"object":["restapi_object","1"],"address":"restapi_object.group[0]","is_replaced":false,"user":["restapi_object","1"],"user_address":"restapi_object.stored"}]"#;
     let project = crate::project();
-    prepare(&project, CONFIGURATION);
+    let _api = prepare(&project, CONFIGURATION);
     project.append("tfbox.toml", r#"timeouts.delete = "2s""#);
     install(&project);
     project.plain(APPLY).succeeds();

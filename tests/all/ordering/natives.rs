@@ -24,6 +24,7 @@ pub fn use_native(project: &Project) -> Api {
     let requirement = "required_providers {\nnative = { source = \"acme/restapi\" }";
     project.edit("versions.tf", "required_providers {", requirement);
     project.write("native.tf", format!("provider \"native\" {{ uri = {:?} }}\n", api.url()));
+    project.prepend("tfbox.toml", r#"native = ["acme/restapi"]"#);
     project.init();
     api
 }

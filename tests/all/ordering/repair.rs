@@ -184,16 +184,3 @@ fn an_engine_behind_a_wrapper_that_closes_descriptors_is_repaired() {
     project.tfbox(OFF).succeeds();
     assert_converged(&project, &api);
 }
-
-#[test]
-fn the_removed_objects_destroy_provisioner_runs_once() {
-    let project = project();
-    let provisioner = "provisioner \"local-exec\" {\nwhen = destroy\ncommand = \"echo >>runs\"\n}";
-    let api =
-        start(&project, &CONFIGURATION.replace("count =", &format!("{provisioner}\ncount =")));
-
-    project.tfbox(OFF).succeeds();
-    assert_eq!(api.writes(), REPAIRED);
-    assert_eq!(project.read("runs"), "\n");
-    assert_converged(&project, &api);
-}

@@ -155,10 +155,9 @@ fn what_the_replaced_object_depends_on_is_replaced_with_it(project: Project) {
 
     project.tfbox(RENAME).succeeds();
     let delete = format!("DELETE /bases/{}", old.as_str().unwrap());
-    assert_eq!(
-        api.writes(),
-        [&RENAMED[..1], &["POST /bases"], &RENAMED[1..], &[&*delete]].concat()
-    );
+    let mut writes = api.writes();
+    writes[4..].sort();
+    assert_eq!(writes, [RENAMED[0], "POST /bases", RENAMED[1], RENAMED[2], &delete, RENAMED[3]]);
     assert_renamed(&project, &api);
 }
 

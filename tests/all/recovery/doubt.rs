@@ -46,7 +46,7 @@ fn listing_changes_nothing() {
     assert_eq!(doubt["blocks"], true);
     project.tfbox("recover").input("no\n").succeeds().says(&format!("recover {entry} --absent"));
     let elsewhere = project.tfbox("-chdir=../work recover").succeeds();
-    elsewhere.says(&format!("work' recover {entry} --absent"));
+    elsewhere.says(&format!("-chdir=../work recover {entry} --absent"));
     assert_eq!((journal_text(&project), api.requests().len()), before);
 }
 

@@ -86,7 +86,7 @@ fn a_changed_configuration_finishes_it_too() {
     project.edit("main.tf", "red", "blue");
     project.apply().says("1 added, 0 changed, 0 destroyed");
     assert_eq!(api.writes(), ["PUT /objects/first"; 2]);
-    assert!(listed(&project, "recoverable").is_empty());
+    project.assert_no_changes();
 }
 
 #[test]

@@ -83,7 +83,7 @@ fn a_body_that_is_damaged_or_too_large_is_an_error_and_state_stays() {
     for (status, body, cause) in [
         (200, cut.clone(), "answered 200, but the body is not valid gzip"),
         (403, cut, "(the body is not valid gzip"),
-        (200, huge, "decompresses to more than 134217728 bytes"),
+        (200, huge, "decompresses to more than 104857600 bytes"),
     ] {
         api.on("GET", "/", move |_, _| {
             Reply::new(status, body.clone()).header("content-encoding", "gzip")

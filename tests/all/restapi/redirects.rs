@@ -158,6 +158,7 @@ fn a_redirect_that_does_not_lead_to_the_object_is_no_success() {
     let (project, own, _) = start(false);
     own.on("*", "/welcome", |_, _| Reply::new(200, "We have moved."));
     own.on("*", "/site", |_, _| Reply::new(200, "<!DOCTYPE html><p>We have moved."));
+    own.on("*", "/nowhere", |_, _| Reply::empty(404));
     project.write("main.tf", object("changed").replace("red", "blue"));
     for (status, location, cause) in [
         (301, "/", "may not be the same object"),

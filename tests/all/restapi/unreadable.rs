@@ -16,7 +16,7 @@ fn a_path_that_ends_in_a_slash_makes_one_object_however_often_it_is_applied(proj
     api.on("GET", "/objects//", |_, _| Reply::empty(404));
 
     let first = project.tfbox(APPLY).fails();
-    first.says("`path` ends in a slash");
+    first.says(&format!("not found by: GET {}/objects//1", api.url()));
     for apply in [first, project.tfbox(APPLY).fails(), project.tfbox(APPLY).fails()] {
         apply.says("was made, but can't be read").says("id: 1");
     }

@@ -111,9 +111,6 @@ pub fn to_reorder(
                  nothing uses it"
             );
             edits.push((address.clone(), Edit::Depose(next_key(resource, instance)?)));
-        } else if stuck.contains(address) && approved.has_provisioners(&resource.block()) {
-            // They have run, and only deposing it keeps them from running again.
-            edits.push((address.clone(), Edit::Depose(next_key(resource, instance)?)));
         } else if !instance.create_before_destroy {
             edits.push((address.clone(), Edit::Flag));
         }

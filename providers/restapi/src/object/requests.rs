@@ -46,19 +46,15 @@ impl Object {
     }
 
     /// Like [`fetch`](Self::fetch), but gives a new object about six seconds to show up.
-    pub(super) fn fetch_new(
-        &self,
-        client: &Client,
-        purpose: Purpose,
-    ) -> Result<Option<(String, Snapshot)>> {
+    pub(super) fn fetch_new(&self, client: &Client) -> Result<Option<(String, Snapshot)>> {
         for pause in [100, 200, 400, 800, 1600, 3200].map(Duration::from_millis) {
-            if let Some(found) = self.fetch(client, purpose)? {
+            if let Some(found) = self.fetch(client, Purpose::Read)? {
                 return Ok(Some(found));
             }
             host::progress("the new object is not visible yet");
             host::sleep(pause);
         }
-        self.fetch(client, purpose)
+        self.fetch(client, Purpose::Read)
     }
 
     /// Returns the body of the reply that accepted it.
