@@ -45,15 +45,15 @@ fn a_constraint_that_only_the_engine_can_read_counts_too(project: Project) {
     project
         .write("main.tf", "module \"a\" { source = \"./a\" }\nmodule \"b\" { source = \"./b\" }");
     project.write("b/main.tf", "");
-    // tfbox's parser ends the text at the line that only starts with its marker.
-    let script = "locals {\nscript = <<EOT\nEOT is not the end\nEOT\n}\n";
-    project.write("a/main.tf", requiring("acme/test", "~> 2.0") + script);
+    // tfbox's parser has no room for this number.
+    let large = "locals {\nlarge = 1e400\n}\n";
+    project.write("a/main.tf", requiring("acme/test", "~> 2.0") + large);
     project.tfbox("init").fails().says(r#"configuration requires acme/test in version "~> 2.0""#);
     project.tfbox("plan").fails().refused().says("is version 1.2.3");
 
     project.write("a/main.tf", requiring("acme/test", "~> ${2}.1"));
     project.tfbox("plan").fails().refused().says(r#""~> 2.1""#);
-    project.write("a/main.tf", requiring("acme/test", "~> ${1}.1") + script);
+    project.write("a/main.tf", requiring("acme/test", "~> ${1}.1") + large);
     project.tfbox("plan").succeeds();
 }
 

@@ -6,7 +6,7 @@ use serde_json::json;
 use tfbox_tests::{Api, Project, Reply, on_both_engines, on_old_and_new_engines};
 
 use super::hold::wait_for;
-use super::{CONFIGURATION, OFF, REPAIRED, assert_converged, assert_no_flag, start};
+use super::{CONFIGURATION, OFF, REPAIRED, assert_converged, assert_no_flag, prepare, start};
 use crate::project;
 
 on_both_engines!(
@@ -69,16 +69,18 @@ fn a_change_just_after_the_plan_read_it_is_left_alone(project: Project) {
 }
 
 fn an_object_that_is_deleted_just_after_the_plan_read_it_is_not_made_again(project: Project) {
-    let (api, native) = start_with_native(&project, r#"colour = "red""#);
-    native.on("GET", "/objects/n", |request, store| {
-        let reply = store.serve(request);
-        store.remove("/objects/n");
-        reply
-    });
+    let file = "resource \"local_file\" \"n\" {\nfilename = \"n\"\ncontent = \"red\"\n}";
+    // The server is planned, and the plan copied, only after the file has been read.
+    let configuration = CONFIGURATION.replace("uses =", "after = local_file.n.id, uses =");
+    let api = prepare(&project, &(configuration + file));
+    project.init();
+    project.apply();
+    api.take_requests();
+    project.before_engine(r#"if [ "$1" = plan ]; then /bin/rm -f n; fi"#);
 
     project.tfbox(OFF).succeeds();
     assert_eq!(api.writes(), REPAIRED);
-    assert_eq!(native.writes(), [""; 0]);
+    assert!(!project.path("n").exists());
 }
 
 fn a_native_dependent_is_updated_first_and_its_approved_drift_undone(project: Project) {
@@ -129,7 +131,7 @@ fn a_native_create_that_commits_and_fails_is_sent_once(project: Project) {
         Reply::new(502, "bad gateway")
     });
 
-    project.tfbox(OFF).fails().says("bad gateway").says("other changes failed too");
+    project.tfbox(OFF).fails().says("Error Creating API Object").says("other changes failed too");
     assert_eq!(native.writes(), ["POST /objects"]);
     assert_eq!(api.writes(), REPAIRED[..1]);
     assert_no_flag(&project);
