@@ -138,7 +138,7 @@ impl Evidence {
             return self.0.iter().all(is_fine);
         }
         let is_its_place = |it: &&Exchange| id.ends(&it.path);
-        let looked = before.iter().filter(|it| it.role == Role::Read).filter(is_its_place).last();
+        let looked = before.iter().filter(|it| it.role == Role::Read).rfind(is_its_place);
         let was_free = looked.is_some_and(|read| {
             let parent = read.path.rsplit_once('/').map_or("", |(parent, _)| parent);
             read.is_miss() && (read.path == write.path || parent == write.path)
