@@ -62,6 +62,8 @@ struct Inner {
     state_at_start: Mutex<Option<Vec<Held>>>,
     /// The type and id of each object that this run has imported.
     imported: Mutex<HashSet<(String, String)>>,
+    /// The objects that a create of this run has overwritten, and that state held already.
+    overwritten: Mutex<HashSet<ObjectId>>,
     open: OnceCell<Arc<Open>>,
 }
 
@@ -96,6 +98,7 @@ impl Journal {
             command: OnceLock::new(),
             state_at_start: Mutex::default(),
             imported: Mutex::default(),
+            overwritten: Mutex::default(),
             open: OnceCell::new(),
         }))
     }
@@ -160,7 +163,13 @@ impl Journal {
             for record in open.iter().flat_map(|open| std::mem::take(&mut *open.unwritten.lock())) {
                 record.apply(entries);
             }
-            entries.retain(|_, entry| entry.matters());
+            let overwritten = self.0.overwritten.lock();
+            entries.retain(|_, entry| {
+                let id = entry.made.as_ref().and_then(|made| made.id.clone());
+                let made = ObjectId { type_name: entry.type_name.clone(), id };
+                let is_earlier = open.is_some_and(|it| it.unclaimed.lock().contains_key(&entry.id));
+                entry.matters() && (is_earlier || !overwritten.contains(&made))
+            });
             state.iter().for_each(|state| reconcile::with_state(entries, state));
             reconcile::with_imports(entries, &imported);
             // A change in doubt is over once a later apply has brought the objects in line.
@@ -171,6 +180,10 @@ impl Journal {
 
     pub(crate) fn note_import(&self, type_name: &str, id: String) {
         self.0.imported.lock().insert((type_name.into(), id));
+    }
+
+    pub(crate) fn note_overwritten(&self, object: &ObjectId) {
+        self.0.overwritten.lock().insert(object.clone());
     }
 
     /// Takes over what earlier runs left. This waits for the first apply, since only then does the

@@ -86,7 +86,8 @@ impl Failure {
     /// The error to end the operation with, if the guest would only go on being refused.
     pub(super) fn last_straw(&self, operation: &Operation) -> Option<Error> {
         match self {
-            Self::Unsafe(_) => Some(operation.repeat_refused()),
+            Self::Unsafe(None) => Some(operation.repeat_refused()),
+            Self::Unsafe(Some(_)) => Some(operation.held_back()),
             Self::Denied { .. } => {
                 let denials = operation.trail.lock().denials_of_write;
                 (denials >= MAX_DENIALS_OF_A_WRITE).then(|| operation.denied_again_and_again())

@@ -148,7 +148,8 @@ fn settle(
         ));
     }
     let has_it = |other: &&Entry| {
-        other.fingerprint == entry.fingerprint
+        let is_alike = other.type_name == entry.type_name && other.headline() == entry.headline();
+        (is_alike || other.fingerprint == entry.fingerprint)
             && other.made.as_ref().is_some_and(|made| made.id == id)
     };
     if let Some(other) = entries.values().find(has_it) {

@@ -99,6 +99,12 @@ impl Operation {
         Error::new(ErrorKind::InDoubt, format!("Stopped {}", self.label), detail)
     }
 
+    /// For a write that an earlier run's entry forbids. A note names the entry.
+    pub(crate) fn held_back(&self) -> Error {
+        let detail = "A write was not sent, since it could duplicate what an earlier run made.";
+        Error::new(ErrorKind::InDoubt, format!("Stopped {}", self.label), detail)
+    }
+
     pub(crate) fn denied_again_and_again(&self) -> Error {
         let detail = "The provider keeps repeating a write that the policy denies.";
         Error::new(ErrorKind::Denied, format!("Stopped {}", self.label), detail)

@@ -79,6 +79,7 @@ impl Session {
             let old = Object { state: change.request.prior.clone(), ..prior.clone() };
             let place = change.place(&**observer, &old, action).await;
             if let Some(reason) = observer.forbids_delete(&object, place) {
+                operation.scope.run.journal().inspect(|journal| journal.note_overwritten(&object));
                 let summary = format!("Stopped before {}", operation.label);
                 return Err(untouched(Error::new(ErrorKind::InUse, summary, reason)));
             }
@@ -160,7 +161,13 @@ impl Change<'_> {
             return None;
         }
         let (found, request) = self.locate(it).await.ok()??;
-        request.filter(|_| action == Action::Create || self.decode(&found) == self.decode(it))
+        let request = request
+            .filter(|_| action == Action::Create || self.decode(&found) == self.decode(it))?;
+        // Two versions of an API show the same objects.
+        let is_version = |part: &&str| {
+            part.strip_prefix('v').is_some_and(|it| it.starts_with(|c: char| c.is_ascii_digit()))
+        };
+        Some(Vec::from_iter(request.split('/').filter(|part| !is_version(part))).join("/"))
     }
 
     /// Whether the provider's part of the object stays as it is.

@@ -1,5 +1,7 @@
 //! A 302 or a 303 doesn't say whether a write was carried out, but the object does.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value as Json;
 use tfbox_value::{Value, msgpack};
 
@@ -40,9 +42,11 @@ impl Change<'_> {
         let mut given = known(&planned).filter(|(_, it)| **it != Value::Null);
         // Under a name that the configuration gives, an older object may be all that is there.
         Ok(!redirect.was_about(&catalog::name_of(&new.state).unwrap_or_default())
-            || redirect.leads_to_result()
             || given.all(|(name, it)| {
-                found.get(name) == Some(it) || includes(found.get(name), it) == Some(true)
+                let Some(wanted) = document(Some(it)) else { return found.get(name) == Some(it) };
+                let shown = fresh_copy(&found, &planned, &wanted).or(document(found.get(name)));
+                let signs = signs(&Json::Null, &wanted, &shown.unwrap_or_default());
+                signs.iter().all(|sign| *sign == Sign::Made)
             }))
     }
 
@@ -55,19 +59,32 @@ impl Change<'_> {
         new: &Object,
     ) -> Result<bool, Error> {
         let (before, planned) = (self.decode(prior), self.decode(&self.request.planned));
-        let changes = || known(&planned).filter(|(name, it)| before.get(name) != Some(it));
-        let shows = |found: &Value, (name, planned)| {
-            found.get(name) != before.get(name) && includes(found.get(name), planned) != Some(false)
-        };
-        let Some(found) = self.look(new).await?.map(|it| self.decode(&it)) else {
-            return Ok(false);
-        };
-        let is_unrefuted = changes().all(|change| shows(&found, change));
-        if !is_unrefuted || redirect.leads_to_result() {
-            return Ok(is_unrefuted);
+        let mut all = Vec::new();
+        for (start, telling) in [(new, Sign::Unmade), (prior, Sign::Made)] {
+            let Some(found) = self.look(start).await? else { return Ok(false) };
+            let found = self.decode(&found);
+            for (name, it) in known(&planned).filter(|(name, it)| before.get(name) != Some(it)) {
+                let own = match document(before.get(name)).zip(document(Some(it))) {
+                    Some((was, wanted)) => match fresh_copy(&found, &planned, &wanted) {
+                        Some(copy) => {
+                            all.extend(signs(&was, &wanted, &copy));
+                            continue;
+                        }
+                        None => {
+                            signs(&was, &wanted, &document(found.get(name)).unwrap_or_default())
+                        }
+                    },
+                    None if found.get(name) == before.get(name) => vec![Sign::Unmade],
+                    None => vec![Sign::Made],
+                };
+                all.extend(own.into_iter().filter(|sign| *sign == telling));
+            }
+            if all.contains(&Sign::Unmade) || all.contains(&Sign::Made) {
+                return Ok(!all.contains(&Sign::Unmade));
+            }
         }
-        let found = self.look(prior).await?.map(|it| self.decode(&it));
-        Ok(found.is_some_and(|found| changes().any(|change| shows(&found, change))))
+        // What is left is a change that no read shows, such as a password's.
+        Ok(redirect.leads_to_result() && !all.contains(&Sign::Missing))
     }
 
     pub(super) fn decode(&self, object: &Object) -> Value {
@@ -82,18 +99,48 @@ fn known(planned: &Value) -> impl Iterator<Item = (&str, &Value)> {
     known.map(|(name, value)| (&**name, value))
 }
 
-/// For two JSON documents, whether none of the planned one's members differs in the one that was
-/// found. A server may add members of its own, and keep a password to itself.
-fn includes(found: Option<&Value>, planned: &Value) -> Option<bool> {
-    fn agrees(found: &Json, planned: &Json) -> bool {
-        let (Json::Object(found), Json::Object(planned)) = (found, planned) else {
-            return found == planned;
-        };
-        planned.iter().all(|(name, it)| found.get(name).is_none_or(|found| agrees(found, it)))
+/// What a read shows of one change.
+#[derive(Clone, Copy, PartialEq)]
+enum Sign {
+    Made,
+    Unmade,
+    /// A new member is not there, or a removed one still is. The server may have its own reasons.
+    Missing,
+}
+
+/// An attribute that holds a JSON object as text.
+fn document(value: Option<&Value>) -> Option<Json> {
+    let Value::String(text) = value? else { return None };
+    serde_json::from_str(text).ok().filter(Json::is_object)
+}
+
+/// The server's own form of a document, which some providers keep in a computed attribute.
+fn fresh_copy(found: &Value, planned: &Value, wanted: &Json) -> Option<Json> {
+    let Value::Map(members) = found else { return None };
+    let computed = members.iter().filter(|(name, _)| planned.get(name) == Some(&Value::Unknown));
+    let mut copies = computed.filter_map(|(_, it)| document(Some(it)));
+    copies.find(|copy| names(wanted).any(|name| copy.get(name).is_some()))
+}
+
+/// One for each member that is to change. The others are the server's to add, change or hide.
+fn signs(before: &Json, planned: &Json, found: &Json) -> Vec<Sign> {
+    let mut all = Vec::new();
+    for name in BTreeSet::from_iter(names(before).chain(names(planned))) {
+        let (was, wanted, is) = (&before[name], &planned[name], &found[name]);
+        match is {
+            _ if was == wanted => {}
+            _ if is == wanted => all.push(Sign::Made),
+            Json::Object(_) if wanted.is_object() => all.extend(signs(was, wanted, is)),
+            Json::Null if !was.is_null() => {}
+            _ if is.is_null() || wanted.is_null() => all.push(Sign::Missing),
+            _ if is == was || was.is_null() => all.push(Sign::Unmade),
+            // The server has it in a form of its own.
+            _ => all.push(Sign::Made),
+        }
     }
-    let parse = |value: &Value| match value {
-        Value::String(text) => serde_json::from_str(text).ok().filter(Json::is_object),
-        _ => None,
-    };
-    Some(agrees(&parse(found?)?, &parse(planned)?))
+    all
+}
+
+fn names(document: &Json) -> impl Iterator<Item = &String> {
+    document.as_object().into_iter().flat_map(|members| members.keys())
 }

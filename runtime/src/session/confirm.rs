@@ -71,6 +71,7 @@ impl Change<'_> {
             };
         }
         recording.made(object, true, ownership);
+        self.operation.progress("waiting for the new object to show");
         let run = &self.operation.scope.run;
         for pause in [0].into_iter().chain(PAUSES_MS) {
             let _ = tokio::time::timeout(Duration::from_millis(pause), run.cancelled()).await;

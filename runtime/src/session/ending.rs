@@ -118,6 +118,12 @@ impl Change<'_> {
         let gave_up = (ending.answer.is_ok() && recording.has_unrepeated_writes()).then_some("");
         if let Some(write) = doubtful.or(accepted).map(|it| &*it.summary).or(gave_up) {
             recording.failed();
+            // SDK v2 gives no object if the read that ends its create finds none.
+            if trail.evidence.missed_read(None).is_some() && trail.evidence.may_leave_a_stray(None)
+                || ending.failed_with(ErrorKind::Unreadable)
+            {
+                recording.set_unreadable(true);
+            }
             // That error has said how to settle it.
             if !ending.failed_with(ErrorKind::Unreadable) {
                 trail.doubt = Some(recording.doubt(write));

@@ -1,10 +1,12 @@
 //! Weighs a provider's answer to a change against what the host saw it do.
 
+use tfbox_value::Value;
+
 use super::apply::Change;
 use super::blame;
 use crate::catalog::{Fault, Unknowns};
 use crate::contract::{ApplyResponse, Diagnostic, Object};
-use crate::operation::{Fate, Redirect, Verb};
+use crate::operation::{Fate, Ownership, Redirect, Verb};
 use crate::{Error, ErrorKind};
 
 /// How a change has ended.
@@ -41,7 +43,8 @@ impl Change<'_> {
         let failed = Diagnostic::any_error(&response.diagnostics);
         let is_as_planned = new.exists() == self.request.planned.exists();
         if verdict.is_ok() && !failed && is_as_planned && self.ran_its_course() {
-            return match self.objection() {
+            let departure = || self.departure(&new).filter(|_| !response.legacy_type_system);
+            return match self.objection().or_else(departure) {
                 None => Ending { object: Some(new), answer: Ok(response) },
                 Some(error) => self.overruled(Some(new), error),
             };
@@ -88,6 +91,24 @@ impl Change<'_> {
             .then(|| operation.gone_after_refusal())
     }
 
+    /// The engine taints an object that departs from its plan, as an older one of that name would.
+    fn departure(&self, new: &Object) -> Option<Error> {
+        let is_in_question = self.is_create() && {
+            let trail = self.operation.trail.lock();
+            !trail.writes.is_empty() && trail.ownership(new) != Ownership::New
+        };
+        if !is_in_question {
+            return None;
+        }
+        let (Value::Map(planned), new) = (self.decode(&self.request.planned), self.decode(new))
+        else {
+            return None;
+        };
+        let (name, _) = planned.iter().find(|(name, it)| differs(it, new.get(name)))?;
+        let problem = format!("the new object's {name} is not what was planned");
+        Some(self.operation.bad_response(problem))
+    }
+
     pub(super) fn redirected(&self, redirect: &Redirect, outcome: &str) -> Error {
         let Redirect { summary, status, location, .. } = redirect;
         let detail = format!(
@@ -131,5 +152,20 @@ impl Change<'_> {
         // The provider may have taken the page that it was redirected to for its write's reply.
         let is_credible = self.is_create() || trail.redirects.worst().is_none();
         reported.or_else(|| trail.checkpoint.take()).filter(|_| is_credible)
+    }
+}
+
+/// Only where the engine must see it too: it normalises text and numbers, and orders sets.
+fn differs(planned: &Value, new: Option<&Value>) -> bool {
+    match (planned, new.unwrap_or(&Value::Null)) {
+        (Value::String(planned), Value::String(new)) => {
+            planned != new && planned.is_ascii() && new.is_ascii()
+        }
+        (Value::Bool(planned), Value::Bool(new)) => planned != new,
+        (Value::Map(planned), new @ Value::Map(_)) => {
+            planned.iter().any(|(name, it)| differs(it, new.get(name)))
+        }
+        (Value::Unknown | Value::Dynamic(_), _) | (_, Value::Dynamic(_)) => false,
+        (planned, new) => (*planned == Value::Null) != (*new == Value::Null),
     }
 }

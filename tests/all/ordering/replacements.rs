@@ -89,11 +89,29 @@ fn start_with_upserts(project: &Project) -> Api {
 fn a_create_that_overwrites_the_old_object_is_followed_by_no_delete(project: Project) {
     let api = start_with_upserts(&project);
 
-    project.tfbox(APPLY).arg("-var=size=2").fails().says("nothing was deleted");
+    project
+        .tfbox(APPLY)
+        .arg("-var=size=2")
+        .fails()
+        .says("nothing was deleted")
+        .never_says("not in state");
     assert_eq!(api.writes(), ["DELETE /groups/1", "PUT /groups/1"]);
     assert_eq!(api.object("/groups/1").unwrap()["size"], "2");
     assert_no_flag(&project);
     project.tfbox("plan -detailed-exitcode -var size=2").succeeds();
+}
+
+#[test]
+fn nor_is_one_that_overwrites_it_through_another_version_of_the_api() {
+    let project = project();
+    let api = start_with_upserts(&project);
+    api.on("GET", "/v2", |_, store| Reply::json(200, store.get("/groups/1").unwrap()));
+    project.edit("main.tf", "create_method", "read_path = \"/v2/groups/{id}\"\ncreate_method");
+    project.edit("main.tf", "uses =", "after = restapi_object.group[0].api_response, uses =");
+
+    let apply = project.tfbox(APPLY).arg("-replace=restapi_object.group[0]").fails();
+    apply.says("nothing was deleted");
+    assert!(api.object("/groups/1").is_some());
 }
 
 #[test]

@@ -82,6 +82,18 @@ fn several_entries_are_settled_together_or_not_at_all() {
 }
 
 #[test]
+fn one_id_settles_one_entry() {
+    let (project, api) = start(2, "count.index");
+    lose_replies(&api, true);
+    project.tfbox(APPLY).fails();
+    let doubts = listed(&project, "in_doubt");
+    let settle = |at: usize| format!("recover {} --id 1", doubts[at]["entry"].as_str().unwrap());
+
+    project.tfbox(&settle(0)).succeeds();
+    project.tfbox(&settle(1)).fails().says("already has that object");
+}
+
+#[test]
 fn all_settles_what_is_in_doubt_and_keeps_what_can_be_taken_over() {
     let (project, api) = start(3, "count.index");
     let mut is_first = true;

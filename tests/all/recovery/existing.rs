@@ -1,7 +1,7 @@
 //! A create that may have met an existing object is finished, and the object is never deleted.
 
 use serde_json::json;
-use tfbox_tests::{Api, Project, Reply, Signal, on_both_engines};
+use tfbox_tests::{Api, Project, Reply, Signal, guests, on_both_engines};
 
 use super::{ADDRESS, APPLY, listed};
 use crate::port::LEGACY;
@@ -135,6 +135,19 @@ fn a_201_to_a_put_does_not_show_that_the_object_is_new() {
     interrupt_the_read(&project, &api);
 
     assert_finished(&project, &api, ADDRESS, "PUT /objects/first");
+}
+
+#[test]
+fn an_object_that_departs_from_the_plan_is_not_left_for_the_engine_to_taint() {
+    let (project, api) = super::start_guest(guests::NEVER_CHECKPOINTS);
+    api.insert("/things/9", json!({ "id": "9", "value": "theirs" }));
+    api.on("POST", "/things", |_, store| Reply::json(200, store.get("/things/9").unwrap()));
+
+    for _ in 0..2 {
+        project.tfbox(APPLY).fails().says("value is not what was planned");
+        assert!(project.instances("test_thing.a").is_empty());
+    }
+    assert_eq!(api.writes(), ["POST /things"]);
 }
 
 #[test]

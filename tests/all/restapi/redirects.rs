@@ -154,6 +154,36 @@ fn what_the_server_adds_to_an_object_is_no_sign_either_way() {
 }
 
 #[test]
+fn a_new_member_counts_only_once_the_server_shows_it() {
+    let (project, own, _) = start(false);
+    let lines = "ignore_server_additions = true\npath";
+    project.write("main.tf", object("changed").replace("path", lines));
+    project.apply();
+    project.edit("main.tf", "colour", "size = 2, colour");
+    own.on("GET", "/home", |_, _| Reply::empty(200));
+
+    redirect_writes(&own, 302, |path| path.into());
+    project.tfbox(APPLY).fails().says("no sign that it arrived");
+    own.on("PUT", "/", |request, store| {
+        drop(store.serve(request));
+        Reply::empty(303).header("location", "/home")
+    });
+    project.apply().says("1 changed");
+}
+
+#[test]
+fn a_create_that_was_turned_away_does_not_adopt_an_older_object() {
+    for location in ["/objects", "/objects/new", "/objects/gone"] {
+        let (project, own, _) = start(false);
+        own.insert("/objects/new", json!({ "id": "new", "owner": "ops" }));
+        redirect_writes(&own, 302, move |_| location.into());
+
+        project.tfbox(APPLY).arg("-target=restapi_object.new").fails().says("no sign");
+        assert_state_is_as_it_was(&project);
+    }
+}
+
+#[test]
 fn a_redirect_that_does_not_lead_to_the_object_is_no_success() {
     let (project, own, _) = start(false);
     own.on("*", "/welcome", |_, _| Reply::new(200, "We have moved."));
