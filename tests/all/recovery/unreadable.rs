@@ -71,13 +71,8 @@ fn a_ports_object_that_shows_only_later_is_then_taken_over() {
 #[test]
 fn a_port_that_drops_its_id_makes_no_other_object_after_an_edit() {
     let project = project();
-    let api = LEGACY.start(&project, "", &LEGACY.thing(""));
-    // The poll finds it, and the read that ends the create doesn't.
-    let mut is_first = true;
-    api.on("GET", "/", move |request, store| match std::mem::take(&mut is_first) {
-        true => store.serve(request),
-        false => Reply::empty(404),
-    });
+    let api = LEGACY.start(&project, "", &LEGACY.thing(r#"labels = { drops_id = "yes" }"#));
+    api.on("GET", "/", |_, _| Reply::empty(404));
     project.tfbox(APPLY).fails().says("can't be read").says("/objects/1");
 
     project.edit("main.tf", "red", "blue");

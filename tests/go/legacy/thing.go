@@ -85,7 +85,11 @@ func create(d *schema.ResourceData, meta any) error {
 	log.Printf("[INFO] the server named it %s", d.Id())
 	for {
 		var found api.Object
-		if err := fetch(c, d, &found); err != nil {
+		if err := fetch(c, d, &found); errors.Is(err, api.ErrGone) && object.Labels["drops_id"] != "" {
+			// As a create does that ends by calling its read.
+			d.SetId("")
+			return nil
+		} else if err != nil {
 			return err
 		}
 		if !found.Pending {
