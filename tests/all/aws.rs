@@ -33,6 +33,17 @@ const INSTANCE: &str = r#"resource "aws_instance" "a" {
 }
 "#;
 
+/// Adds a listener to the `aws_elb` block that ends `configuration`.
+fn listening(configuration: &str) -> String {
+    let listener = r#"listener {
+      lb_port           = 80
+      lb_protocol       = "tcp"
+      instance_port     = 80
+      instance_protocol = "tcp"
+    }"#;
+    format!("{}{listener}\n}}", configuration.strip_suffix('}').unwrap())
+}
+
 fn start(project: &Project, configuration: &str) -> Cloud {
     let cloud = Cloud::start();
     cloud.serve(project);

@@ -1,6 +1,6 @@
 //! A cloud that is slow, forgetful or cut off.
 
-use super::{INSTANCE, SUBNET, VPC, id, start, start_example};
+use super::{INSTANCE, SUBNET, VPC, id, listening, start, start_example};
 use crate::project;
 
 const SUBNET_UNKNOWN: &str = "InvalidSubnetID.NotFound";
@@ -118,14 +118,8 @@ fn a_load_balancer_swaps_every_subnet_within_its_zones() {
     }
     resource "aws_elb" "a" {
       subnets = slice(aws_subnet.a[*].id, var.first, var.first + 2)
-      listener {
-        lb_port           = 80
-        lb_protocol       = "tcp"
-        instance_port     = 80
-        instance_protocol = "tcp"
-      }
     }"#;
-    let cloud = start(&project, &[VPC, subnets].concat());
+    let cloud = start(&project, &listening(&[VPC, subnets].concat()));
     project.apply();
     cloud.refuse("AttachLoadBalancerToSubnets", 1, "InvalidConfigurationRequest");
     project.write("terraform.tfvars", "first = 2");
@@ -142,14 +136,8 @@ fn a_load_balancer_whose_settings_are_refused_is_replaced_once_they_are_correcte
       name               = "front"
       availability_zones = ["eu-west-1a"]
       idle_timeout       = 4000
-      listener {
-        lb_port           = 80
-        lb_protocol       = "tcp"
-        instance_port     = 80
-        instance_protocol = "tcp"
-      }
     }"#;
-    let cloud = start(&project, balancer);
+    let cloud = start(&project, &listening(balancer));
     cloud.refuse("ModifyLoadBalancerAttributes", 1, "InvalidConfigurationRequest");
     project.tfbox("apply -auto-approve").fails().says("InvalidConfigurationRequest");
 

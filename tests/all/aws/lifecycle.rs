@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use tfbox_tests::aws::Cloud;
 use tfbox_tests::{Project, on_both_engines};
 
-use super::{VPC, id, start, vpcs};
+use super::{VPC, id, listening, start, vpcs};
 use crate::project;
 
 const EVERYTHING: &str = include_str!("everything.tf");
@@ -102,14 +102,8 @@ fn a_load_balancer_that_exists_is_not_taken_over() {
     let balancer = r#"resource "aws_elb" "a" {
   name               = "theirs"
   availability_zones = ["eu-west-1a"]
-  listener {
-    lb_port           = 80
-    lb_protocol       = "tcp"
-    instance_port     = 80
-    instance_protocol = "tcp"
-  }
 }"#;
-    let cloud = start(&project, balancer);
+    let cloud = start(&project, &listening(balancer));
     let form =
         "Action=CreateLoadBalancer&LoadBalancerName=theirs&AvailabilityZones.member.1=eu-west-1a";
     let listener = ["Protocol=TCP", "LoadBalancerPort=80", "InstancePort=80"];

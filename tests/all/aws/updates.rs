@@ -3,7 +3,7 @@
 use tfbox_tests::aws::Cloud;
 use tfbox_tests::{Project, Reply, Signal};
 
-use super::{INSTANCE, SUBNET, VPC, id, start};
+use super::{INSTANCE, SUBNET, VPC, id, listening, start};
 use crate::{APPLY, project};
 
 /// A project whose next apply resizes its instance.
@@ -119,14 +119,8 @@ fn a_draining_timeout_is_set_while_draining_stays_off() {
     let balancer = r#"resource "aws_elb" "a" {
       availability_zones          = ["eu-west-1a"]
       connection_draining_timeout = 400
-      listener {
-        lb_port           = 80
-        lb_protocol       = "tcp"
-        instance_port     = 80
-        instance_protocol = "tcp"
-      }
     }"#;
-    let cloud = start(&project, balancer);
+    let cloud = start(&project, &listening(balancer));
     for timeout in ["400", "60"] {
         project.edit("main.tf", "400", timeout);
         project.apply();
