@@ -8,7 +8,7 @@ use crate::{Diagnostic, Result};
 /// How much of a failed request's reply an error quotes, in characters.
 const QUOTED_BODY: usize = 2000;
 
-/// What the host allows a body by default.
+/// With more, the buffer would double past the memory that a provider has by default.
 const MAX_DECOMPRESSED: usize = 100 << 20;
 
 /// A reply, whatever its status.

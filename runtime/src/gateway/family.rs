@@ -45,15 +45,16 @@ pub(super) fn always_makes_new(request: &Request) -> bool {
         AWS_CREATES.iter().any(|start| action.starts_with(start))
             && !AWS_IDEMPOTENT_CREATES.iter().any(|start| action.starts_with(start))
     };
-    (request.is_aws || request.is_signed_for_aws()) && request.aws_actions().iter().any(is_create)
+    request.actions_if_aws().iter().any(is_create)
 }
 
 /// AWS's query and JSON protocols answer 400 for a missing object.
 pub(super) fn says_absent(request: &Request, reply: &Reply) -> bool {
-    (request.is_aws || request.is_signed_for_aws())
-        && !request.aws_actions().is_empty()
-        && reply.status().is_client_error()
-        && AWS_ABSENT.iter().any(|code| content::text(reply).contains(code))
+    if !reply.status().is_client_error() || request.actions_if_aws().is_empty() {
+        return false;
+    }
+    let text = content::text(reply);
+    AWS_ABSENT.iter().any(|code| text.contains(code))
 }
 
 /// Vault's policies and roles. Most of its other PUTs issue something new.

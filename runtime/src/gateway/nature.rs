@@ -42,8 +42,11 @@ impl Request {
             && rule.form.iter().all(|(name, pattern)| all_match(self.fields(name), pattern))
     }
 
-    pub(super) fn is_signed_for_aws(&self) -> bool {
-        self.header_values("authorization").iter().any(|value| value.starts_with("AWS4-"))
+    /// Its actions, if it goes to AWS or is signed as if it did.
+    pub(super) fn actions_if_aws(&self) -> Vec<String> {
+        let is_signed =
+            || self.header_values("authorization").iter().any(|value| value.starts_with("AWS4-"));
+        if self.is_aws || is_signed() { self.aws_actions() } else { Vec::new() }
     }
 
     pub(super) fn aws_actions(&self) -> Vec<String> {
@@ -67,8 +70,7 @@ pub(super) fn is_write(request: &Request, reads: &[RequestRule]) -> bool {
     if reads.iter().any(is_read_by) {
         return false;
     }
-    let names_actions = request.is_aws || request.is_signed_for_aws();
-    let actions = if names_actions { request.aws_actions() } else { Vec::new() };
+    let actions = request.actions_if_aws();
     let only_reads =
         actions.iter().all(|action| AWS_READS.iter().any(|start| action.starts_with(start)));
     // Only the APIs at a service's root name their action; a REST path would ignore the field.

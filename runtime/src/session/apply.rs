@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use tfbox_value::msgpack;
 use tfbox_value::schema::Block;
+use tfbox_value::{Value, msgpack};
 
 use super::judge::Ending;
 use super::{Pool, Session, admit, timeouts};
@@ -76,8 +76,7 @@ impl Session {
         let request = Arc::new(request);
         let change = Change { pool, operation: &operation, resource, block, request };
         if let Some((observer, object)) = observed.clone().filter(|_| verb == Verb::Delete) {
-            let old = Object { state: change.request.prior.clone(), ..prior.clone() };
-            let place = change.place(&**observer, &old, action).await;
+            let place = change.place(&**observer, &change.prior(), action).await;
             if let Some(reason) = observer.forbids_delete(&object, place) {
                 operation.scope.run.journal().inspect(|journal| journal.note_overwritten(&object));
                 let summary = format!("Stopped before {}", operation.label);
@@ -95,7 +94,7 @@ impl Session {
         let mut ending = change.judge(answer);
         change.confirm(&mut ending).await;
         change.close(&mut ending);
-        let Ending { object: kept, answer, .. } = ending;
+        let Ending { object: kept, answer } = ending;
         if let Some(((observer, _), new)) = observed.as_ref().zip(kept.as_ref())
             && verb == Verb::Create
         {
@@ -153,6 +152,15 @@ impl Change<'_> {
             .await;
         self.operation.trail.lock().applying = false;
         answer
+    }
+
+    /// The object before the change, as its provider knows it.
+    pub(super) fn prior(&self) -> Object {
+        Object { state: self.request.prior.clone(), ..self.request.planned.clone() }
+    }
+
+    pub(super) fn decode(&self, object: &Object) -> Value {
+        msgpack::decode(&object.state, &self.resource.state).unwrap_or_default()
     }
 
     /// See [`Observer::wants_place`].

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value as Json;
-use tfbox_value::{Value, msgpack};
+use tfbox_value::Value;
 
 use super::apply::Change;
 use crate::contract::Object;
@@ -17,7 +17,7 @@ impl Change<'_> {
         redirect: &Redirect,
         new: Option<&Object>,
     ) -> Result<(), Error> {
-        let prior = Object { state: self.request.prior.clone(), ..self.request.planned.clone() };
+        let prior = self.prior();
         let new = new.unwrap_or(&prior);
         let has_arrived = match self.operation.label.verb {
             Verb::Create => self.has_create_arrived(redirect, new).await,
@@ -64,20 +64,18 @@ impl Change<'_> {
             let Some(found) = self.look(start).await? else { return Ok(false) };
             let found = self.decode(&found);
             for (name, it) in known(&planned).filter(|(name, it)| before.get(name) != Some(it)) {
-                let own = match document(before.get(name)).zip(document(Some(it))) {
-                    Some((was, wanted)) => match fresh_copy(&found, &planned, &wanted) {
-                        Some(copy) => {
-                            all.extend(signs(&was, &wanted, &copy));
-                            continue;
-                        }
-                        None => {
-                            signs(&was, &wanted, &document(found.get(name)).unwrap_or_default())
-                        }
-                    },
-                    None if found.get(name) == before.get(name) => vec![Sign::Unmade],
+                let (was, is) = (before.get(name), found.get(name));
+                let documents = document(was).zip(document(Some(it)));
+                let copy = documents.as_ref().and_then(|(_, it)| fresh_copy(&found, &planned, it));
+                let is_fresh = copy.is_some();
+                let shown = match documents {
+                    Some((was, wanted)) => {
+                        signs(&was, &wanted, &copy.or_else(|| document(is)).unwrap_or_default())
+                    }
+                    None if is == was => vec![Sign::Unmade],
                     None => vec![Sign::Made],
                 };
-                all.extend(own.into_iter().filter(|sign| *sign == telling));
+                all.extend(shown.into_iter().filter(|sign| is_fresh || *sign == telling));
             }
             if all.contains(&Sign::Unmade) || all.contains(&Sign::Made) {
                 return Ok(!all.contains(&Sign::Unmade));
@@ -85,10 +83,6 @@ impl Change<'_> {
         }
         // What is left is a change that no read shows, such as a password's.
         Ok(redirect.leads_to_result() && !all.contains(&Sign::Missing))
-    }
-
-    pub(super) fn decode(&self, object: &Object) -> Value {
-        msgpack::decode(&object.state, &self.resource.state).unwrap_or_default()
     }
 }
 

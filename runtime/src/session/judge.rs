@@ -43,7 +43,8 @@ impl Change<'_> {
         let failed = Diagnostic::any_error(&response.diagnostics);
         let is_as_planned = new.exists() == self.request.planned.exists();
         if verdict.is_ok() && !failed && is_as_planned && self.ran_its_course() {
-            let departure = || self.departure(&new).filter(|_| !response.legacy_type_system);
+            let departure =
+                || if response.legacy_type_system { None } else { self.departure(&new) };
             return match self.objection().or_else(departure) {
                 None => Ending { object: Some(new), answer: Ok(response) },
                 Some(error) => self.overruled(Some(new), error),

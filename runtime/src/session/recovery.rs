@@ -121,9 +121,7 @@ impl Change<'_> {
                 }))
                 .await;
         }
-        let state = self.plan_changed_by(|planned| {
-            fill(planned, &msgpack::decode(&found.state, &self.resource.state).unwrap_or_default());
-        });
+        let state = self.plan_changed_by(|planned| fill(planned, &self.decode(&found)));
         // What the provider read may be a normal form of what it planned.
         Ok(ApplyResponse { legacy_type_system: true, ..done(Object { state, ..found }) })
     }
@@ -163,8 +161,7 @@ impl Change<'_> {
 
     /// The planned value after `change`, with any unknowns left made null.
     fn plan_changed_by(&self, change: impl FnOnce(&mut Value)) -> Vec<u8> {
-        let mut planned =
-            msgpack::decode(&self.request.planned.state, &self.resource.state).unwrap_or_default();
+        let mut planned = self.decode(&self.request.planned);
         change(&mut planned);
         planned.nullify_unknowns();
         msgpack::encode(&planned, &self.resource.state).unwrap_or_else(|_| msgpack::NULL.into())
