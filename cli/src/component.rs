@@ -142,9 +142,8 @@ impl Component {
         runtime: &Runtime,
         run: &Run,
         name: &str,
-        mut policy: Policy,
+        policy: Policy,
     ) -> Result<Provider> {
-        policy.trust_manifest_reads = matches!(self, Self::Bundled(_));
         let load = async {
             let wasm = tokio::select! {
                 biased;

@@ -25,8 +25,8 @@ pub const TERRAGRUNT_CACHE: &str = ".terragrunt-cache";
 pub struct Config {
     pub path: PathBuf,
     pub engine: Option<EngineName>,
-    /// If set, the only providers that may run outside the sandbox.
-    pub native: Option<Vec<Address>>,
+    /// The only providers that may run outside the sandbox.
+    pub native: Vec<Address>,
     pub run_timeout: Option<Duration>,
     pub audit_log: Option<PathBuf>,
     pub repair_ordering: Option<bool>,
@@ -55,7 +55,8 @@ pub enum EngineName {
 #[serde(deny_unknown_fields)]
 struct TopLevel {
     engine: Option<EngineName>,
-    native: Option<Vec<Address>>,
+    #[serde(default)]
+    native: Vec<Address>,
     #[serde(default, deserialize_with = "duration")]
     run_timeout: Option<Duration>,
     audit_log: Option<PathBuf>,
@@ -138,7 +139,7 @@ impl Config {
                     twin.name
                 );
             }
-            if self.native.iter().flatten().any(|native| native.meets(source)) {
+            if self.native.iter().any(|native| native.meets(source)) {
                 bail!("{source} is both in `native` and sandboxed by [providers.{name}]");
             }
         }

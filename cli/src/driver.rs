@@ -19,6 +19,7 @@ mod process;
 mod protected;
 mod recovery;
 mod saved_plan;
+mod sensitive;
 mod sockets;
 mod starter;
 mod state;
@@ -123,9 +124,11 @@ async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
     let kind = invocation.kind();
     let mut found = Config::find(invocation.folder())?;
     let mut engine = Engine::find(found.as_ref())?;
+    let mut is_starter = false;
     if found.is_none() && kind == Kind::Init {
         found = starter::write(invocation, &engine)?.map(Config::load).transpose()?;
         engine = Engine::find(found.as_ref())?;
+        is_starter = found.is_some();
     }
     if let Some(config) = &mut found {
         protected::protect(config, invocation, &engine);
@@ -163,7 +166,8 @@ async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
     if let Some(pins) = pins {
         constraints::check(&ready.providers, &Requirements::declared(invocation, &ready.engine))?;
         pins.record(&ready.providers)?;
-        ready.install = Some(Install::before_engine(config, invocation, &ready.engine).await?);
+        ready.install =
+            Some(Install::before_engine(config, is_starter, invocation, &ready.engine).await?);
         return Ok(ready);
     }
     plain::wait_for_earlier_runs().await?;
@@ -176,6 +180,7 @@ async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
 
     natives::refuse_remote_execution(invocation, &backend)?;
     let requirements = Requirements::installed(invocation, &ready.engine)?;
+    sensitive::hide(invocation, &requirements, stop.run());
     let natives = natives::check(config, &requirements)?;
     natives::announce(&natives);
     ready.has_natives = !natives.is_empty();

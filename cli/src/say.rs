@@ -3,8 +3,21 @@
 
 use std::fmt::Display;
 use std::io::{IsTerminal, Write, stderr, stdout};
+use std::sync::OnceLock;
 
-use tfbox_runtime::text;
+use tfbox_runtime::{Run, text};
+
+static RUN: OnceLock<Run> = OnceLock::new();
+
+/// Keeps the run's sensitive values out of every later line.
+pub fn hide_sensitive_of(run: &Run) {
+    RUN.get_or_init(|| run.clone());
+}
+
+/// `text`, with `***` for each of those.
+pub fn hidden(text: &str) -> String {
+    RUN.get().map_or(text.into(), |run| run.hide_sensitive(text))
+}
 
 pub fn note(message: impl Display) {
     write("", &message.to_string());
@@ -39,6 +52,7 @@ pub fn result(text: impl Display) -> anyhow::Result<()> {
 /// Messages quote files and state, so no part of one reaches the terminal as a control sequence,
 /// or starts a line of its own.
 fn write(colour: &str, message: &str) {
+    let message = hidden(message);
     let lines: Vec<_> = message.trim_end().lines().map(|line| text::line(line, 2000)).collect();
     let message = lines.join("\n  ");
     let is_plain = colour.is_empty()

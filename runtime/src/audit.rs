@@ -100,6 +100,20 @@ impl Usage {
     }
 }
 
+/// Only the fields that may quote a URL or an id are searched, so that the others keep their form.
+fn without_sensitive(scope: &Scope, mut line: serde_json::Value) -> serde_json::Value {
+    for field in ["asked", "host", "hosts", "operation", "request", "result"] {
+        let texts = match line.get_mut(field) {
+            Some(serde_json::Value::Array(all)) => all.iter_mut().collect(),
+            one => Vec::from_iter(one),
+        };
+        for text in texts {
+            *text = scope.run.hide_sensitive(text.as_str().unwrap_or_default()).into();
+        }
+    }
+    line
+}
+
 /// Writes each line in one call, so that runs can share a file.
 pub(crate) fn write(scope: &Scope, operation: Option<&Operation>, event: Event<'_>) {
     let Some(log) = scope.run.audit_log() else { return };
@@ -112,9 +126,12 @@ pub(crate) fn write(scope: &Scope, operation: Option<&Operation>, event: Event<'
         operation: operation.map(|operation| operation.label.to_string()),
         event,
     };
-    let written = serde_json::to_string(&line)
-        .map_err(Into::into)
-        .and_then(|json| (&log.file).write_all((json + "\n").as_bytes()));
+    let json = match scope.run.sensitive().is_in_use() {
+        true => serde_json::to_value(&line).map(|line| without_sensitive(scope, line).to_string()),
+        false => serde_json::to_string(&line),
+    };
+    let written =
+        json.map_err(Into::into).and_then(|json| (&log.file).write_all((json + "\n").as_bytes()));
     if let Err(cause) = written {
         tracing::warn!("could not add to the audit log: {cause}");
         log.has_failed.store(true, Relaxed);

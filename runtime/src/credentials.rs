@@ -2,6 +2,7 @@
 
 pub(crate) mod aws;
 mod footprint;
+mod held;
 mod oauth;
 mod sigv4;
 mod source;
@@ -11,14 +12,15 @@ use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use http::HeaderValue;
 
-pub(crate) use sigv4::sign;
+pub(crate) use held::{Held, HeldCredentials, Placeholder, Real, made_up};
+pub(crate) use sigv4::{Parts, Signing};
 
 use crate::mask::Secrets;
 use crate::operation::Operation;
-use crate::policy::credentials::{Credential, Kind, Source};
+use crate::policy::credentials::{Credential, Kind};
+use crate::policy::{HostGrant, Policy};
 use crate::sync::Mutex;
 
 /// How long before its expiry a credential is renewed, unless it lives less than four times that.
@@ -30,6 +32,8 @@ const MOST_REMEMBERED: usize = 8;
 /// Holds one credential for all of a provider's operations.
 pub(crate) struct Keeper {
     pub(crate) rule: Credential,
+    /// Where a credential that is issued in exchange for it may go.
+    pub(crate) reach: Vec<HostGrant>,
     /// Locked during a renewal, so that those who need one wait for the same.
     latest: tokio::sync::Mutex<Latest>,
     /// Shared by all `provider` blocks, so that each one's replies are rid of the others' too.
@@ -50,6 +54,9 @@ type Stamp = (u64, u64, SystemTime);
 /// A credential as it was at one time.
 pub(crate) struct Issued {
     pub(crate) proof: Proof,
+    /// The token, key or password alone, and the name that goes with that.
+    pub(crate) secret: String,
+    pub(crate) name: String,
     /// The parts of it that are sent, and so could come back.
     pub(crate) secrets: Secrets,
     renew_at: Option<SystemTime>,
@@ -58,13 +65,22 @@ pub(crate) struct Issued {
 #[derive(PartialEq)]
 pub(crate) enum Proof {
     Header(HeaderValue),
+    /// It goes only where the provider puts it.
+    Bare,
     Aws(aws_credential_types::Credentials),
 }
 
 impl Keeper {
-    pub(crate) fn new(rule: &Credential) -> Self {
+    /// One for the credential, and for an OAuth client a second for the provider's own login.
+    pub(crate) fn all_for(rule: &Credential) -> impl Iterator<Item = Self> {
+        let for_login =
+            rule.for_own_login().map(|it| Self { reach: rule.hosts.clone(), ..Self::new(&it) });
+        [Self::new(rule)].into_iter().chain(for_login)
+    }
+
+    fn new(rule: &Credential) -> Self {
         let (latest, recent, block) = Default::default();
-        Self { rule: rule.clone(), latest, recent, block }
+        Self { rule: rule.clone(), reach: rule.hosts.clone(), latest, recent, block }
     }
 
     /// One for a single `provider` block, which has its own say in where the keys come from.
@@ -97,7 +113,7 @@ impl Keeper {
         }
         let problem = match &latest.failure {
             Some((when, problem)) if *when > asked => problem.clone(),
-            _ => match issue(&self.rule.kind, &self.block, operation).await {
+            _ => match issue(&self.rule, &self.block, operation).await {
                 Ok(issued) => {
                     let issued = self.remember(issued);
                     *latest = Latest { issued: Some(issued.clone()), files, failure: None };
@@ -117,7 +133,7 @@ impl Keeper {
 
     fn remember(&self, issued: Issued) -> Arc<Issued> {
         let (issued, mut recent) = (Arc::new(issued), self.recent.lock());
-        recent.retain(|earlier| earlier.proof != issued.proof);
+        recent.retain(|earlier| !earlier.is_same_as(&issued));
         recent.push_front(issued.clone());
         recent.truncate(MOST_REMEMBERED);
         issued
@@ -126,58 +142,77 @@ impl Keeper {
     fn stamps(&self) -> Vec<Option<Stamp>> {
         let stamp = |file: std::fs::Metadata| Some((file.ino(), file.len(), file.modified().ok()?));
         let files = self.rule.files();
-        files.iter().chain(self.block.files()).map(|path| stamp(path.metadata().ok()?)).collect()
+        let files = files.iter().chain(self.block.files());
+        // A folder of cached tokens changes when the SDK itself renews one.
+        files.map(|path| stamp(path.metadata().ok().filter(|it| !it.is_dir())?)).collect()
     }
 }
 
+impl Issued {
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        (&self.proof, &self.secret, &self.name) == (&other.proof, &other.secret, &other.name)
+    }
+}
+
+/// The variables that a guest sees, under a `provider` block that has a say in AWS's settings.
+pub(crate) fn environment(policy: &Policy, block: Option<&aws::Settings>) -> Vec<(String, String)> {
+    let all = policy.guest_variables().into_iter().chain(aws::guest_variables(policy, block));
+    let mut names = std::collections::HashSet::new();
+    all.filter(|(name, _)| names.insert(name.clone())).collect()
+}
+
 async fn issue(
-    kind: &Kind,
+    rule: &Credential,
     block: &aws::Settings,
     operation: &Operation,
 ) -> Result<Issued, String> {
     let started = SystemTime::now();
-    let mut secrets = Secrets::default();
-    let (proof, expiry) = match kind {
-        Kind::Header { prefix, value, .. } => {
-            let secret = value.line(operation).await?;
-            (header(prefix, &secret, &mut secrets)?, None)
-        }
-        Kind::Basic { username, password } => {
-            let (name, password) =
-                (username.line(operation).await?, password.line(operation).await?);
-            // With no password to speak of, the user's name is the key.
-            let is_name_secret =
-                !Secrets::can_mask(&password) && !matches!(username, Source::Given(_));
-            secrets.add_with_base64(if is_name_secret { &name } else { &password });
-            let pair = BASE64_STANDARD.encode(format!("{name}:{password}"));
-            (header("Basic ", &pair, &mut secrets)?, None)
-        }
-        Kind::OAuth2(client) => {
+    let (mut secret, mut name, mut expiry) = (String::new(), String::new(), None);
+    match (&rule.kind, rule.parts()) {
+        (Kind::OAuth2(client), _) => {
             let (token, lifetime) = oauth::token(client, operation).await?;
-            let expiry = lifetime.and_then(|lifetime| started.checked_add(lifetime));
-            (header("Bearer ", &token, &mut secrets)?, expiry)
+            (secret, expiry) = (token, lifetime.and_then(|lifetime| started.checked_add(lifetime)));
+        }
+        (_, (of_secret, of_name)) => {
+            for (part, source) in [(&mut name, of_name), (&mut secret, of_secret)] {
+                if let Some(source) = source {
+                    *part = source.line(operation).await?;
+                }
+            }
+        }
+    }
+    let mut secrets = Secrets::of(&secret).sent_in(rule.header());
+    let proof = match &rule.kind {
+        Kind::Header { prefix, .. } => header(prefix, &secret)?,
+        Kind::OAuth2(_) => header("Bearer ", &secret)?,
+        // With no password, the key is sent as the user's name.
+        Kind::Basic { .. } if rule.parts().1.is_none() => {
+            header("Basic ", &secrets.add_pair(&secret, ""))?
+        }
+        Kind::Basic { .. } => header("Basic ", &secrets.add_pair(&name, &secret))?,
+        Kind::Login { .. } => {
+            secrets.add_pair(&name, &secret);
+            Proof::Bare
         }
         Kind::Aws(aws) => {
             let keys = aws::get(aws, block, operation).await?;
             // The secret key itself is never sent.
-            secrets.add_with_base64(keys.session_token().unwrap_or_default());
-            let expiry = keys.expiry();
-            (Proof::Aws(keys), expiry)
+            let token = Secrets::of(keys.session_token().unwrap_or_default());
+            secrets = token.sent_in(&http::HeaderName::from_static("x-amz-security-token"));
+            expiry = keys.expiry();
+            Proof::Aws(keys)
         }
     };
     let renew_at = expiry.map(|expiry| {
         let lifetime = expiry.duration_since(started).unwrap_or_default();
         expiry - MARGIN.min(lifetime / 4)
     });
-    Ok(Issued { proof, secrets, renew_at })
+    Ok(Issued { proof, secret, name, secrets, renew_at })
 }
 
-fn header(prefix: &str, secret: &str, secrets: &mut Secrets) -> Result<Proof, String> {
-    let whole = [prefix, secret].concat();
-    // One that is too short to mask alone may not be with its prefix.
-    secrets.add_with_base64(if Secrets::can_mask(secret) { secret } else { &whole });
-    let mut value =
-        HeaderValue::try_from(whole).map_err(|_| "it holds a character that no header may")?;
+fn header(prefix: &str, secret: &str) -> Result<Proof, String> {
+    let value = HeaderValue::try_from([prefix, secret].concat());
+    let mut value = value.map_err(|_| "it holds a character that no header may")?;
     value.set_sensitive(true);
     Ok(Proof::Header(value))
 }

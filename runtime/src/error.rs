@@ -86,6 +86,10 @@ impl Error {
         self.detail += paragraph;
     }
 
+    pub(crate) fn map_text(self, change: impl Fn(&str) -> String) -> Self {
+        Self { summary: change(&self.summary), detail: change(&self.detail), ..self }
+    }
+
     /// What went wrong, to match on.
     pub fn kind(&self) -> ErrorKind {
         self.kind

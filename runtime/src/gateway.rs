@@ -6,19 +6,22 @@ mod addresses;
 mod allow;
 mod authorize;
 mod budget;
+mod classify;
 mod connect;
 mod content;
 mod departure;
 mod failure;
 mod family;
-mod nature;
+mod issued;
+mod members;
 mod once;
 mod own;
 mod pool;
 mod proxies;
 mod request;
 mod retry;
-mod throttling;
+mod screen;
+mod suggest;
 mod tls;
 mod wire;
 mod witness;
@@ -30,15 +33,18 @@ use http_body_util::{BodyExt, Full};
 use wasmtime_wasi_http::{RequestOptions, WasiBody};
 
 pub(crate) use budget::Budget;
+pub(crate) use family::TokenUrls;
+pub(crate) use members::of as members_of;
 pub(crate) use own::{send_nearby, send_own};
 pub(crate) use retry::CoolDowns;
 
 use crate::contract::bindings::tfbox::provider::host::Outlook;
-use crate::credentials::Keeper;
+use crate::credentials::{self, HeldCredentials, Keeper};
 use crate::operation::Operation;
-use crate::policy::{Policy, RequestRule};
+use crate::policy::credentials::Kind;
+use crate::policy::{Policy, RequestRule, Tls};
 use crate::{Error, text};
-use authorize::Authority;
+use authorize::Authorized;
 use connect::Connector;
 use failure::Failure;
 use pool::Pool;
@@ -52,12 +58,28 @@ pub(crate) struct Gateway {
     connector: Connector,
     pool: Pool,
     pub(crate) credentials: Vec<Keeper>,
+    held: HeldCredentials,
+    /// Those that the policy and the provider's variables name.
+    token_urls: TokenUrls,
 }
 
 impl Gateway {
     pub(crate) fn new(policy: &Policy) -> Result<Self, Error> {
-        let credentials = policy.credentials.iter().map(Keeper::new).collect();
-        Ok(Self { connector: Connector::new(&policy.tls)?, pool: Pool::default(), credentials })
+        let mut token_urls = TokenUrls::default();
+        policy.guest_variables().iter().for_each(|(name, value)| token_urls.add(name, value));
+        for credential in &policy.credentials {
+            if let Kind::OAuth2(client) = &credential.kind {
+                token_urls.add("token_url", &client.token_url.to_string());
+            }
+        }
+        let ca_file = policy.tls.ca_file.clone().or_else(|| credentials::aws::ca_bundle(policy));
+        Ok(Self {
+            connector: Connector::new(&Tls { ca_file, ..policy.tls.clone() })?,
+            pool: Pool::default(),
+            credentials: policy.credentials.iter().flat_map(Keeper::all_for).collect(),
+            held: HeldCredentials::default(),
+            token_urls,
+        })
     }
 }
 
@@ -101,13 +123,14 @@ async fn pass(
         .collect(body, None, |_| Failure::Invalid("its body was not finished"))
         .await
         .map_err(Failure::before_sending)?;
-    request.is_aws = authorize::is_aws(operation, &request);
-    request.is_write = nature::is_write(&request, &operation.scope.rules().reads);
-    request.is_read_by_rule = !request.is_write && nature::is_write(&request, &[]);
+    authorize::describe(operation, &mut request);
+    request.classify(&operation.scope.policy);
     allow::check(operation, &request)
-        .and_then(|()| nature::check_read_only(operation, &request))
-        .inspect_err(|_| operation.trail.lock().denied(&request.method, request.is_write))?;
-    if request.is_write {
+        .and_then(|()| classify::check_read_only(operation, &request))
+        .inspect_err(|_| operation.trail.lock().denied(&request.method, request.is_write()))?;
+    screen::check_no_stars(operation, &request)?;
+    issued::set_apart(operation, &mut request);
+    if request.is_write() {
         unless_stopping(operation, take_locks(operation, &request)).await??;
         once::prepare(operation, &mut request);
         if let Some(reply) = once::earlier_reply(operation, &request)? {
@@ -121,9 +144,10 @@ async fn pass(
         let turn = retry::wait_turn(operation, &request, std::mem::take(&mut pause));
         unless_stopping(operation, turn).await?;
         check_latch(operation)?;
-        let authority = unless_stopping(operation, Authority::get(operation, &request)).await??;
-        let exchange = wire::exchange(operation, budget, &request, &authority);
-        let outcome = match request.is_write {
+        let authorized = unless_stopping(operation, Authorized::new(operation, &request)).await??;
+        issued::check(operation, &request, &authorized)?;
+        let exchange = wire::exchange(operation, budget, &request, &authorized);
+        let outcome = match request.is_write() {
             true => exchange.await,
             false => unless_stopping(operation, exchange).await?,
         };
@@ -131,7 +155,7 @@ async fn pass(
             continue;
         }
         if let Some(reply) = outcome.as_ref().ok().filter(|_| !has_renewed)
-            && authority.renew(operation, &request, reply).await
+            && authorized.renew(operation, reply).await
         {
             has_renewed = true;
             continue;

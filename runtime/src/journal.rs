@@ -11,6 +11,7 @@ mod log;
 mod precedent;
 mod reconcile;
 mod recording;
+mod seal;
 mod snapshot;
 
 use std::collections::HashSet;
@@ -133,8 +134,11 @@ impl Journal {
         let mut pending = self.pending()?;
         if !pending.is_empty() {
             let read = if state.is_none() { self.0.state.read().await.ok() } else { None };
-            pending = self.rewrite(|entries| {
-                state.iter().chain(&read).for_each(|state| reconcile::with_state(entries, state));
+            pending = self.rewrite(|entries, key| {
+                state
+                    .iter()
+                    .chain(&read)
+                    .for_each(|state| reconcile::with_state(entries, state, key));
                 Ok(())
             })?;
         }
@@ -159,19 +163,20 @@ impl Journal {
             return Ok(pending);
         }
         let state = self.0.state.read().await.ok();
-        self.rewrite(|entries| {
+        self.rewrite(|entries, key| {
             for record in open.iter().flat_map(|open| std::mem::take(&mut *open.unwritten.lock())) {
                 record.apply(entries);
             }
             let overwritten = self.0.overwritten.lock();
             entries.retain(|_, entry| {
-                let id = entry.made.as_ref().and_then(|made| made.id.clone());
-                let made = ObjectId { type_name: entry.type_name.clone(), id };
+                let is_it = |it: &ObjectId| {
+                    it.type_name == entry.type_name && entry.has_id(it.id.as_deref(), key)
+                };
                 let is_earlier = open.is_some_and(|it| it.unclaimed.lock().contains_key(&entry.id));
-                entry.matters() && (is_earlier || !overwritten.contains(&made))
+                entry.matters() && (is_earlier || !overwritten.iter().any(is_it))
             });
-            state.iter().for_each(|state| reconcile::with_state(entries, state));
-            reconcile::with_imports(entries, &imported);
+            state.iter().for_each(|state| reconcile::with_state(entries, state, key));
+            reconcile::with_imports(entries, &imported, key);
             // A change in doubt is over once a later apply has brought the objects in line.
             entries.retain(|_, entry| entry.is_create() || !succeeded);
             Ok(())
@@ -203,9 +208,10 @@ impl Journal {
             };
             let adopt = |path| {
                 let mut folder = Folder::lock(path)?;
-                reconcile::with_state(&mut folder.entries, &state);
-                reconcile::with_imports(&mut folder.entries, &self.0.imported.lock());
-                let (key, log) = (folder.key()?, folder.replace_logs()?);
+                let key = folder.key()?;
+                reconcile::with_state(&mut folder.entries, &state, &key);
+                reconcile::with_imports(&mut folder.entries, &self.0.imported.lock(), &key);
+                let log = folder.replace_logs()?;
                 Ok(Open {
                     key,
                     log: Arc::new(log),
@@ -223,10 +229,11 @@ impl Journal {
     /// Changes the entries that no live run has.
     fn rewrite(
         &self,
-        change: impl FnOnce(&mut Entries) -> Result<(), Error>,
+        change: impl FnOnce(&mut Entries, &Key) -> Result<(), Error>,
     ) -> Result<Vec<Pending>, Error> {
         let mut folder = Folder::lock(self.folder()?).map_err(|cause| self.unusable(&cause))?;
-        change(&mut folder.entries)?;
+        let key = folder.key().map_err(|cause| self.unusable(&cause))?;
+        change(&mut folder.entries, &key)?;
         folder.save().map_err(|cause| self.unusable(&cause))?;
         Ok(listing::of(&folder.entries))
     }

@@ -1,11 +1,18 @@
 //! Finds secrets in text, in the spellings that servers and providers give them, and hides them.
 
+mod echo;
 mod guest;
+mod sensitive;
 mod spelling;
 
-use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD, Engine};
+use std::ops::Range;
 
+use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD, Engine};
+use tfbox_value::Value;
+
+pub(crate) use echo::{Screened, Secrets, Setting};
 pub(crate) use guest::{GuestSecrets, may_hold_secret};
+pub(crate) use sensitive::Sensitive;
 
 /// What is shown in a secret's place.
 pub(crate) const MASK: &str = "***";
@@ -16,51 +23,40 @@ const SHORTEST: usize = 6;
 /// A guest chooses both its secrets and its texts. One that takes more than this is hidden whole.
 const MOST_WORK: usize = 1 << 20;
 
-/// Texts to hide. It has no `Debug`, so nothing that holds one can be printed by accident.
-#[derive(Default)]
-pub(crate) struct Secrets(Vec<String>);
-
-impl Secrets {
-    pub(crate) fn can_mask(secret: &str) -> bool {
-        secret.len() >= SHORTEST
+/// What base64 makes of `secret` at each place in a longer text.
+pub(crate) fn base64_forms(secret: &str) -> Vec<String> {
+    let mut forms = Vec::new();
+    for before in (0..3).filter(|_| !secret.is_empty()) {
+        let bytes = [&[0; 2][..before], secret.as_bytes()].concat();
+        // The characters at either end also depend on the neighbouring bytes.
+        let own = (before * 4).div_ceil(3)..bytes.len() * 4 / 3;
+        let alphabets = [BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD];
+        forms.extend(alphabets.map(|alphabet| alphabet.encode(&bytes)[own.clone()].to_owned()));
     }
+    forms.dedup();
+    forms
+}
 
-    fn add(&mut self, secret: &str) {
-        if !self.0.iter().any(|known| known == secret) {
-            self.0.push(secret.into());
-        }
+fn json_strings(value: &serde_json::Value, found: &mut impl FnMut(&str)) {
+    match value {
+        serde_json::Value::String(text) => found(text),
+        serde_json::Value::Array(all) => all.iter().for_each(|it| json_strings(it, found)),
+        serde_json::Value::Object(all) => all.values().for_each(|it| json_strings(it, found)),
+        _ => {}
     }
+}
 
-    /// Adds the secret, and what base64 makes of it at each place in a longer text.
-    pub(crate) fn add_with_base64(&mut self, secret: &str) {
-        if !Self::can_mask(secret) {
-            return;
-        }
-        self.add(secret);
-        for alphabet in [BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD] {
-            for before in 0..3 {
-                let bytes = [&[0; 2][..before], secret.as_bytes()].concat();
-                // The characters at either end also depend on the neighbouring bytes.
-                self.add(&alphabet.encode(&bytes)[(before * 4).div_ceil(3)..bytes.len() * 4 / 3]);
-            }
-        }
-    }
-
-    /// Stars out each secret. The length stays, and with it `Content-Length` and any framing
-    /// inside a body. `None` if there is nothing to hide.
-    pub(crate) fn starred(&self, text: &[u8]) -> Option<Vec<u8>> {
-        let mut copy = None;
-        for secret in &self.0 {
-            spelling::find(secret, text, text.len(), &mut |place| {
-                copy.get_or_insert_with(|| text.to_vec())[place].fill(b'*');
-            });
-        }
-        copy
+fn parts(value: &Value) -> Vec<&Value> {
+    match value {
+        Value::List(elements) => elements.iter().collect(),
+        Value::Map(members) => members.values().collect(),
+        Value::Dynamic(typed) => vec![&typed.1],
+        _ => Vec::new(),
     }
 }
 
 /// The start of a text that is to be shown. A secret that the cut would split is still hidden.
-struct Cover<'a> {
+pub(crate) struct Cover<'a> {
     text: &'a str,
     limit: usize,
     /// For each byte before the cut, once any is.
@@ -70,22 +66,66 @@ struct Cover<'a> {
 }
 
 impl<'a> Cover<'a> {
-    fn new(text: &'a str, limit: usize) -> Self {
+    pub(crate) fn new(text: &'a str, limit: usize) -> Self {
         Self { text, limit: text.floor_char_boundary(limit), is_hidden: Vec::new(), work: 0 }
     }
 
-    fn hide(&mut self, secret: &str) {
-        if self.work > MOST_WORK {
-            self.is_hidden = vec![true; self.limit];
-            return;
+    /// Hides all that a guest is known to have. Suspects are hidden only in tfbox's `own` texts.
+    pub(crate) fn hide_all(
+        mut self,
+        guests: &[&GuestSecrets],
+        sensitive: &Sensitive,
+        own: bool,
+    ) -> Self {
+        guests.iter().for_each(|secrets| secrets.hide(&mut self));
+        sensitive.hide_known(&mut self);
+        if own {
+            sensitive.hide_suspects(&mut self);
         }
-        self.work += spelling::find(secret, self.text.as_bytes(), self.limit, &mut |place| {
-            self.is_hidden.resize(self.limit, false);
-            self.is_hidden[place.start..place.end.min(self.limit)].fill(true);
+        self
+    }
+
+    fn hide(&mut self, secret: &str) {
+        self.hide_where(secret, |_| true);
+    }
+
+    /// One that is too short to hide everywhere is hidden where it is a whole segment or id.
+    fn hide_value(&mut self, value: &str) {
+        let text = self.text.as_bytes();
+        self.hide_where(value, |place| {
+            value.len() >= SHORTEST
+                || matches!(text[..place.start], [] | [.., b'/' | b'='])
+                    && matches!(
+                        text[place.end..],
+                        [] | [b'/' | b'?' | b'&' | b']' | b'"' | b' ' | b',' | b':' | b'\n', ..]
+                    )
         });
     }
 
-    fn shown(&self) -> String {
+    fn hide_where(&mut self, secret: &str, is_it: impl Fn(&Range<usize>) -> bool) {
+        let mut mark = |place: Range<usize>| {
+            if is_it(&place) {
+                self.is_hidden.resize(self.limit, false);
+                self.is_hidden[place.start..place.end.min(self.limit)].fill(true);
+            }
+        };
+        let is_worth_trying = self.work <= MOST_WORK;
+        match is_worth_trying
+            .then(|| spelling::find(secret, self.text.as_bytes(), self.limit, &mut mark))
+            .flatten()
+        {
+            Some(work) => self.work += work,
+            None => (self.is_hidden, self.work) = (vec![true; self.limit], MOST_WORK + 1),
+        }
+    }
+
+    /// For each byte before the cut, whether it is hidden.
+    pub(crate) fn hidden_bytes(mut self) -> Vec<bool> {
+        self.is_hidden.resize(self.limit, false);
+        self.is_hidden
+    }
+
+    pub(crate) fn shown(&self) -> String {
         let kept = &self.text[..self.limit];
         let ellipsis = if kept.len() < self.text.len() { "…" } else { "" };
         if self.is_hidden.is_empty() {
@@ -105,16 +145,9 @@ impl<'a> Cover<'a> {
 
 #[cfg(test)]
 mod tests {
-    use base64::prelude::BASE64_STANDARD;
     use proptest::prelude::*;
 
     use super::*;
-
-    fn secrets(secret: &str) -> Secrets {
-        let mut secrets = Secrets::default();
-        secrets.add_with_base64(secret);
-        secrets
-    }
 
     fn shown(secret: &str, text: &str, limit: usize) -> String {
         let mut cover = Cover::new(text, limit);
@@ -143,11 +176,6 @@ mod tests {
     }
 
     #[test]
-    fn a_short_secret_garbles_nothing() {
-        assert_eq!(secrets("test").starred(b"a test"), None);
-    }
-
-    #[test]
     fn a_search_that_would_take_long_hides_everything() {
         let (secret, text) = ("a".repeat(50_000) + "b", "a".repeat(100_000));
         assert_eq!(shown(&secret, &text, text.len()), MASK);
@@ -167,14 +195,6 @@ mod tests {
             rng_seed: proptest::test_runner::RngSeed::Fixed(6),
             ..ProptestConfig::default()
         })]
-
-        #[test]
-        fn base64_hides_no_secret(before in ".{0,5}", secret in ".{6,40}", after in ".{0,5}") {
-            let text = BASE64_STANDARD.encode(format!("{before}{secret}{after}"));
-            let starred = secrets(&secret).starred(text.as_bytes()).unwrap();
-            let stars = starred.iter().filter(|byte| **byte == b'*').count();
-            prop_assert!(stars + 2 >= secret.len() * 4 / 3);
-        }
 
         #[test]
         fn no_text_and_no_cut_panics(secret in "[aé%\\\\]{6}", text in "[aé%\\\\u0]*", cut in 0..40usize) {

@@ -8,6 +8,7 @@ mod last_reply;
 mod log;
 mod redirects;
 mod report;
+mod secrets;
 mod shared;
 mod supervision;
 mod trail;
@@ -16,7 +17,6 @@ use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use tfbox_value::schema::Block;
 use tokio::sync::{OwnedMutexGuard, SetOnce};
 use tokio_util::sync::CancellationToken;
 
@@ -55,6 +55,8 @@ pub(crate) struct Operation {
     pub(crate) recording: OnceLock<Recording>,
     /// Those in the resource or data source in hand.
     secrets: GuestSecrets,
+    /// Its encoded values, if a credential could be among them.
+    given: Mutex<Vec<Arc<[u8]>>>,
     /// Why waiting for the deadline would be in vain.
     hopeless: SetOnce<Error>,
     pub(crate) deleting: OnceLock<Deleting>,
@@ -88,6 +90,7 @@ impl Operation {
             stopping: CancellationToken::new(),
             recording: OnceLock::new(),
             secrets: GuestSecrets::default(),
+            given: Mutex::default(),
             hopeless: SetOnce::new(),
             deleting: OnceLock::new(),
             turn: Mutex::default(),
@@ -121,20 +124,6 @@ impl Operation {
         self.trail.lock().applying
     }
 
-    /// Remembers the sensitive parts of `values`, to keep them out of what is shown and stored.
-    pub(crate) fn learn_secrets<'a>(
-        &self,
-        block: &Block,
-        values: impl IntoIterator<Item = &'a Vec<u8>>,
-    ) {
-        values.into_iter().for_each(|value| self.secrets.learn(block, value));
-    }
-
-    /// The first `limit` bytes of a guest's text, less the secrets that the guest is known to have.
-    pub(crate) fn masked(&self, text: &str, limit: usize) -> String {
-        GuestSecrets::hide([&self.secrets, &self.scope.secrets], text, limit)
-    }
-
     pub(crate) fn progress(&self, message: &str) {
         self.trail.lock().progress = Some(text::line(&self.masked(message, 800), 200));
     }
@@ -145,6 +134,7 @@ impl Operation {
         resource
             .make_storable(&mut so_far, &self.scope.policy.limits)
             .map_err(|fault| fault.to_string())?;
+        self.clear_placeholders(&mut so_far);
         if !so_far.exists() {
             return Err("a checkpoint can't be null".into());
         }

@@ -12,6 +12,7 @@ mod path;
 mod rules;
 mod timeouts;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -20,8 +21,8 @@ pub use credentials::Credential;
 pub use dirs::DirGrant;
 pub use hosts::HostGrant;
 pub use limits::Limits;
-pub(crate) use origin::Origin;
-pub(crate) use path::PathPattern;
+pub(crate) use origin::{AWS_SUFFIXES, Origin};
+pub(crate) use path::{PathPattern, may_climb};
 pub(crate) use rules::{Matcher, Rules, value_matches};
 pub use rules::{ReplyRule, RequestRule};
 pub use timeouts::{Timeouts, parse_duration};
@@ -37,8 +38,12 @@ pub struct Policy {
     pub allow_dirs: Vec<DirGrant>,
     /// The environment variables that it sees.
     pub allow_env: Vec<String>,
+    /// Further variables that it sees, with their values.
+    pub env: BTreeMap<String, String>,
     /// What the host adds to its requests, and it never sees.
     pub credentials: Vec<Credential>,
+    /// The resource types and data sources that get the secrets which servers issue.
+    pub reveal_secrets: Vec<String>,
     /// How long its operations may take.
     pub timeouts: Timeouts,
     /// How much they may use.
@@ -53,12 +58,10 @@ pub struct Policy {
     pub locks: Vec<RequestRule>,
     /// Requests that look like writes but are reads.
     pub reads: Vec<RequestRule>,
+    /// Writes that it may send in a plan too.
+    pub plan_writes: Vec<RequestRule>,
     /// Lets the creates, updates and deletes of a ported provider overlap.
     pub parallel_writes: bool,
-    /// Whether the read rules in the provider's manifest hold too. Only for a provider that the
-    /// embedding program vouches for, so no file can set it.
-    #[serde(skip)]
-    pub trust_manifest_reads: bool,
     /// The header by which the API recognises a repeated write. The host fills it in.
     pub idempotency_header: Option<HeaderName>,
     /// Files and folders that no grant exposes, besides those known by their name or content.

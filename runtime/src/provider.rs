@@ -8,6 +8,7 @@ use tfbox_value::schema::ProviderSchema;
 
 use crate::audit::{self, Event, Usage};
 use crate::catalog::Catalog;
+use crate::credentials;
 use crate::files::Files;
 use crate::gateway::Gateway;
 use crate::locks::Locks;
@@ -37,7 +38,7 @@ pub(crate) struct Loaded {
 pub(crate) struct Scope {
     pub(crate) name: String,
     pub(crate) policy: Policy,
-    /// The granted variables that are set.
+    /// The variables that the guest sees, unless its `provider` block changes them.
     pub(crate) environment: Vec<(String, String)>,
     pub(crate) files: Files,
     pub(crate) component: Arc<Component>,
@@ -97,11 +98,10 @@ impl Provider {
             component = Component::load(runtime, component, policy.limits.fuel.is_some()) => component?,
             () = run.cancelled() => return Err(Error::cancelled(format_args!("compiling provider {name}"))),
         };
-        let granted = |name: &String| Some((name.clone(), std::env::var(name).ok()?));
         let scope = Arc::new(Scope {
             name: name.into(),
             files: Files::new(&policy, run.hidden_files())?,
-            environment: policy.allow_env.iter().filter_map(granted).collect(),
+            environment: credentials::environment(&policy, None),
             gateway: Gateway::new(&policy)?,
             policy,
             component,

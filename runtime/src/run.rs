@@ -12,6 +12,7 @@ use crate::audit::AuditLog;
 use crate::files::HiddenFiles;
 use crate::gateway::CoolDowns;
 use crate::journal::Journal;
+use crate::mask::Sensitive;
 use crate::operation::Operation;
 use crate::sync::Mutex;
 
@@ -30,6 +31,7 @@ struct Inner {
     tally: Mutex<Tally>,
     cool_downs: CoolDowns,
     hidden_files: HiddenFiles,
+    sensitive: Sensitive,
     journal: OnceLock<Journal>,
     audit_log: OnceLock<AuditLog>,
     request_watcher: OnceLock<Box<RequestWatcher>>,
@@ -95,6 +97,22 @@ impl Run {
     /// passed every check and is about to leave. Only the first call counts.
     pub fn watch_requests(&self, watcher: impl Fn(&Self, &str) + Send + Sync + 'static) {
         self.0.request_watcher.get_or_init(|| Box::new(watcher));
+    }
+
+    /// Keeps `value`, such as a `sensitive` variable's, out of all that the run prints or stores.
+    pub fn add_sensitive(&self, value: &str) {
+        self.0.sensitive.add(value);
+    }
+
+    /// For when some sensitive value can't be known. Each part of an argument that has a word in it
+    /// which `public` lacks is then kept out of the run's own messages and records.
+    pub fn suspect_all_but(&self, public: &str) {
+        self.0.sensitive.suspect_all_but(public);
+    }
+
+    /// `text`, with `***` for each sensitive value.
+    pub fn hide_sensitive(&self, text: &str) -> String {
+        self.0.sensitive.hide(text)
     }
 
     /// Whether any line could not be added to the audit log.
@@ -174,6 +192,10 @@ impl Run {
 
     pub(crate) fn hidden_files(&self) -> &HiddenFiles {
         &self.0.hidden_files
+    }
+
+    pub(crate) fn sensitive(&self) -> &Sensitive {
+        &self.0.sensitive
     }
 
     pub(crate) fn cool_downs(&self) -> &CoolDowns {

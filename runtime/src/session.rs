@@ -14,6 +14,8 @@ pub(crate) mod timeouts;
 
 use std::sync::Arc;
 
+use tfbox_value::msgpack;
+
 pub use apply::ApplyError;
 pub(crate) use pool::{Pool, refusal};
 
@@ -22,6 +24,7 @@ use crate::contract::{
     ConfigureRequest, Diagnostic, ReadDataRequest, ReadDataResponse, Subject, ValidateRequest,
 };
 use crate::credentials::aws::take_block_keys;
+use crate::gateway::TokenUrls;
 use crate::operation::{Operation, Verb};
 use crate::policy::Limits;
 use crate::sync::Mutex;
@@ -81,8 +84,18 @@ impl Session {
     pub async fn configure(&self, mut request: ConfigureRequest) -> Result<Vec<Diagnostic>, Error> {
         let block = &self.catalog().declared.provider.block;
         self.provider.0.scope.secrets.learn(block, &request.config);
-        let keys = take_block_keys(&self.provider.0.scope, &mut request.config)?;
-        let pool = self.pool().succeeded_by(Some(request));
+        let scope = &self.provider.0.scope;
+        scope.run.sensitive().learn(block, &request.config);
+        let mut token_urls = TokenUrls::default();
+        let settings = msgpack::decode(&request.config, &block.implied_type());
+        token_urls.add_from("", &settings.unwrap_or_default());
+        let keys = take_block_keys(scope, &mut request.config)?;
+        let pool = match &keys {
+            // An instance that has started keeps its variables.
+            Some(keys) if keys.environment != scope.environment => Pool::new(scope, Some(request)),
+            _ => self.pool().succeeded_by(Some(request)),
+        };
+        pool.shared.token_urls.get_or_init(|| token_urls);
         if let Some(keys) = keys {
             pool.shared.block_keys.get_or_init(|| keys);
         }
@@ -106,7 +119,7 @@ impl Session {
                 Box::pin(async move { it.provider.call_read_data(&mut it.store, &request).await })
             })
             .await?;
-        accept(&operation, &mut response.diagnostics, |limits| {
+        accept(&operation, &mut response.diagnostics, &response.state, |limits| {
             catalog::check(
                 &response.state,
                 &ty,
@@ -140,15 +153,19 @@ fn admit<'a>(
     verdict.map_err(|fault| blame(operation, fault))
 }
 
-/// Readies a response for the caller. Unless it reports an error, it must pass `check`.
+/// Readies a response for the caller. Unless it reports an error, it must pass `check`, and its
+/// `value` must hold no placeholder.
 fn accept(
     operation: &Operation,
     diagnostics: &mut Vec<Diagnostic>,
+    value: &[u8],
     check: impl FnOnce(&Limits) -> Result<(), Fault>,
 ) -> Result<(), Error> {
     if !Diagnostic::any_error(diagnostics) {
         check(&operation.scope.policy.limits)
-            .map_err(|fault| operation.annotate_error(blame(operation, fault)))?;
+            .map_err(|fault| blame(operation, fault))
+            .and_then(|()| operation.check_placeholders(value))
+            .map_err(|error| operation.annotate_error(error))?;
     }
     operation.annotate(diagnostics);
     Ok(())

@@ -119,6 +119,7 @@ fn json_output_is_the_engines_alone(project: Project) {
     project.use_restapi(&api, "");
     // The native provider gives tfbox something of its own to say.
     project.write("main.tf", object("a") + r#"resource "random_pet" "b" {}"#);
+    project.prepend("tfbox.toml", r#"native = ["hashicorp/random"]"#);
     project.init();
 
     for (command, code) in [("plan -json -detailed-exitcode", 2), ("apply -json -auto-approve", 0)]
@@ -136,6 +137,7 @@ fn a_native_provider_runs_beside_a_sandboxed_one(project: Project) {
     let api = Api::start();
     project.use_restapi(&api, "");
     project.write("main.tf", object("a") + r#"resource "random_pet" "b" {}"#);
+    project.prepend("tfbox.toml", r#"native = ["hashicorp/random"]"#);
     project.edit("main.tf", r#""red""#, "random_pet.b.id");
     project.init();
 

@@ -1,14 +1,18 @@
 //! Credentials that the host adds, against a guest that keeps and logs all that it sees.
 
-mod aws;
+pub mod aws;
 mod aws_blocks;
-mod aws_sources;
+pub mod aws_sources;
 mod aws_throttling;
 mod echoes;
 mod guest_secrets;
+mod issued;
 mod neighbours;
+mod placeholders;
 mod renewal;
 mod sources;
+mod variables;
+mod words;
 
 use std::fs;
 use std::path::Path;
@@ -61,7 +65,7 @@ fn sent(api: &Api, prefix: &str, header: &str) -> Vec<String> {
 }
 
 /// Every file under a folder, as one text.
-fn contents(path: &Path) -> String {
+pub fn contents(path: &Path) -> String {
     match fs::read_dir(path) {
         Ok(entries) => entries.map(|entry| contents(&entry.unwrap().path())).collect(),
         Err(_) => String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into(),
@@ -70,7 +74,7 @@ fn contents(path: &Path) -> String {
 
 /// The audit log is in the home folder.
 #[track_caller]
-fn assert_nowhere(secret: &str, project: &Project, outcome: &Outcome) {
+pub fn assert_nowhere(secret: &str, project: &Project, outcome: &Outcome) {
     outcome.never_says(secret);
     for place in ["work/terraform.tfstate", "journal", "home"] {
         assert!(!contents(&project.outside(place)).contains(secret), "{secret} is in {place}");
@@ -83,7 +87,7 @@ fn a_redirect_carries_a_credential_only_to_a_host_that_it_is_bound_to() {
     let target = format!("{}/there", b.url());
     a.on("GET", "/", move |_, _| Reply::empty(307).header("location", &target));
     bind(&project, &a.url(), "bearer_env = 'API_TOKEN'");
-    let own = r#"headers = { Authorization = "Bearer forged" }"#;
+    let own = r#"headers = { Authorization = "Bearer " }"#;
     project.write("main.tf", exchange("data", "a", &a.url(), own));
 
     logged(&project, "plan").succeeds();

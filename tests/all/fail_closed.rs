@@ -1,4 +1,4 @@
-//! No mistake ends with a provider running outside the sandbox unannounced.
+//! No mistake ends with a provider running outside the sandbox that `native` doesn't list.
 //!
 //! The native restapi provider is installed in these tests, so a lapse would reach the server.
 
@@ -16,7 +16,8 @@ on_both_engines!(
     a_missing_component_does_not_fall_back_on_the_native_provider,
     a_namesake_of_a_sandboxed_provider_runs_only_if_listed,
     the_native_list_shuts_out_every_other_provider,
-    the_native_list_covers_modules,
+    with_no_list_a_modules_provider_is_refused,
+    a_starter_lists_the_native_providers_of_that_moment,
     the_native_list_covers_a_provider_that_no_lock_file_has,
     a_misspelt_source_does_not_leave_the_provider_native,
     the_native_list_covers_a_provider_that_only_state_names,
@@ -133,21 +134,43 @@ fn a_misspelt_source_does_not_leave_the_provider_native(project: Project) {
     assert!(api.connections().is_empty());
 }
 
-fn the_native_list_covers_modules(project: Project) {
+fn with_no_list_a_modules_provider_is_refused(project: Project) {
     project.write("modules.tf", r#"module "child" { source = "./child" }"#);
     project.write("child/main.tf.json", r#"{"resource": {"random_pet": {"b": {}}}}"#);
     let _api = start(&project);
-    project.prepend("tfbox.toml", "native = []");
 
-    project.tfbox("apply -auto-approve").fails().refused().says("hashicorp/random");
+    let refusal = project.tfbox("apply -auto-approve").fails();
+    refusal
+        .refused()
+        .says(r#"[providers.random] source = "hashicorp/random" component = "random.wasm""#);
+    let line = refusal.stderr.lines().find(|line| line.contains("native = ["));
+    project.prepend("tfbox.toml", line.unwrap());
+    project.apply().says("2 added");
+}
+
+fn a_starter_lists_the_native_providers_of_that_moment(project: Project) {
+    // An archive is installed by `init`, as a registry's module is.
+    project.write("../child/main.tf", RANDOM);
+    let mut tar = std::process::Command::new("tar");
+    tar.arg("-czf").arg(project.outside("child.tgz")).arg("-C").arg(project.outside("child"));
+    assert!(tar.arg("main.tf").status().unwrap().success());
+    let source = project.outside("child.tgz");
+    project.write("main.tf", format!("module \"child\" {{ source = {source:?} }}\n"));
+    project.init();
+    assert!(project.read("tfbox.toml").contains("\nnative = [\"hashicorp/random\"]\n"));
+    project.apply().says("1 added");
+
+    project.append("main.tf", r#"data "http" "a" { url = "http://127.0.0.1:1" }"#);
+    let refusal = project.tfbox("init").fails();
+    refusal.refused().says(r#"component = "builtin:http""#);
+    refusal.says(r#"native = ["hashicorp/random", "hashicorp/http"]"#);
 }
 
 fn the_native_list_covers_a_provider_that_only_state_names(project: Project) {
     project.write("random.tf", RANDOM);
     let _api = start(&project);
-    project.apply();
+    project.plain("apply -auto-approve").succeeds();
     fs::remove_file(project.path("random.tf")).unwrap();
-    project.prepend("tfbox.toml", "native = []");
 
     project.tfbox("apply -auto-approve").fails().refused().says("hashicorp/random");
     assert_eq!(project.instances("random_pet.b").len(), 1);

@@ -138,31 +138,29 @@ fn only_https_proxy_tunnels_https_and_no_proxy_exempts() {
     let roots = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&roots, authority.certificate()).unwrap();
     let roots = ("SSL_CERT_FILE", roots.path().to_str().unwrap());
-    let (step, allow) = (format!("GET {}/", api.url()), format!("--allow-host {}", api.url()));
+    let (step, allow) = ("GET https://registry.test/", "--allow-host https://registry.test");
+    // This machine, by an address that is not exempt as loopback is. The certificate is not for it.
+    let near = api.url().replace("127.0.0.1", "0.0.0.0");
+    let (near_step, near_allow) = (format!("GET {near}/"), format!("--allow-host {near}"));
 
     let proxy = Proxy::start(&api);
     let url = proxy.url();
-    assert_eq!(call(&[&step], &allow, &[roots, ("HTTP_PROXY", &url)]), ["200"]);
-    assert_eq!(
-        call(&[&step], &allow, &[roots, ("HTTPS_PROXY", &url), ("NO_PROXY", "127.0.0.1")]),
-        ["200"]
-    );
-    assert_eq!(
-        call(&[&step], &format!("--allow-host {url}"), &[roots, ("HTTPS_PROXY", &url)]),
-        [DENIED]
-    );
-    let address = api.address().to_string();
-    assert_eq!(
-        call(&[&step], &allow, &[roots, ("HTTPS_PROXY", &url), ("no_proxy", &address)]),
-        ["200"]
-    );
-    assert_eq!(call(&[&step], &allow, &[roots, ("ALL_PROXY", &url)]), ["200"]);
+    for variables in [
+        [("HTTP_PROXY", &*url), ("NO_PROXY", "")],
+        [("HTTPS_PROXY", &url), ("no_proxy", "0.0.0.0")],
+        [("ALL_PROXY", &url), ("NO_PROXY", "")],
+    ] {
+        let before = api.connections().len();
+        call(&[&near_step], &near_allow, &variables);
+        assert_eq!(api.connections().len(), before + 1);
+    }
+    assert_eq!(call(&[step], &format!("--allow-host {url}"), &[("HTTPS_PROXY", &url)]), [DENIED]);
     assert!(proxy.heads().is_empty());
 
     let with_password = url.replace("://", "://user:word@");
-    assert_eq!(call(&[&step], &allow, &[roots, ("https_proxy", &with_password)]), ["200"]);
+    assert_eq!(call(&[step], allow, &[roots, ("https_proxy", &with_password)]), ["200"]);
     let [head] = &proxy.heads()[..] else { panic!("{:?}", proxy.heads()) };
-    assert!(head.starts_with(&format!("connect {} ", api.address())), "{head}");
+    assert!(head.starts_with("connect registry.test:443 "), "{head}");
     assert!(head.contains("proxy-authorization: basic"), "{head}");
     assert!(api.requests().iter().all(|request| request.header("proxy-authorization").is_none()));
 }

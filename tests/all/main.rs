@@ -30,6 +30,7 @@ mod oci;
 mod optional;
 mod ordering;
 mod port;
+mod proxies;
 mod read_only;
 mod recovery;
 mod redirects;

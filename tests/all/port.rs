@@ -1,5 +1,6 @@
 //! Go providers run in the sandbox once `tfbox port` has made components of them.
 
+mod aws;
 mod command;
 mod compiling;
 mod concurrency;

@@ -1,5 +1,8 @@
 //! Outside apply, no write leaves.
 
+mod protocols;
+mod rules;
+
 use tfbox_tests::{Api, Project, Reply, on_both_engines};
 
 use crate::script::{DENIED, Scripted};

@@ -152,6 +152,15 @@ impl Ran {
             .unwrap_or_else(|| panic!("no denial in {self:#?}"));
         after.1.lines().next().unwrap()
     }
+
+    /// The table that the first denial in a plan suggests, as it goes into a provider's own.
+    #[track_caller]
+    pub fn rule(&self) -> String {
+        let (_, after) = self.said.split_once(self.remedy()).unwrap();
+        let keys = after.lines().skip(1).take_while(|line| line.starts_with("  "));
+        let title = self.remedy().replace("providers.tries.", "");
+        [title.as_str()].into_iter().chain(keys).flat_map(|line| [line, "\n"]).collect()
+    }
 }
 
 pub const DENIED: &str = "HttpRequestDenied";

@@ -67,7 +67,11 @@ fn a_proxy_that_is_missing_or_silent_is_named_while_the_provider_still_waits() {
         |proxy| project.tfbox(APPLY).env("HTTPS_PROXY", format!("http://{proxy}")).spawn();
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let proxy = listener.local_addr().unwrap();
-    let route = format!("{} through the proxy http://{proxy}/", api.url());
+    // A proxy is never used for loopback.
+    for file in ["tfbox.toml", "provider.tf"] {
+        project.edit(file, &api.url(), "https://api.test");
+    }
+    let route = format!("https://api.test through the proxy http://{proxy}");
 
     once_it_says(through(proxy), &format!("connecting to {route}"));
     drop(listener);

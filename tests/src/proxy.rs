@@ -1,4 +1,4 @@
-//! An HTTP proxy that leads to one server, whatever host it is asked for.
+//! An HTTP and SOCKS5 proxy that leads to one server, whatever host it is asked for.
 
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
@@ -33,7 +33,8 @@ impl Proxy {
         format!("http://{}", self.address)
     }
 
-    /// The head of the first request on each connection, in lower case.
+    /// The head of the first request on each connection, in lower case. For SOCKS it is
+    /// `socks5 LOGIN TARGET`.
     pub fn heads(&self) -> Vec<String> {
         self.heads.lock().unwrap().clone()
     }
@@ -53,16 +54,20 @@ fn relay(
     heads: Arc<Mutex<Vec<String>>>,
 ) -> io::Result<()> {
     client.set_read_timeout(Some(PATIENCE))?;
-    let mut head = Vec::new();
-    while !head.ends_with(b"\r\n\r\n") {
-        let mut byte = [0];
-        client.read_exact(&mut byte)?;
-        head.extend(byte);
+    let mut head = take(&mut client, 1)?;
+    let is_socks = head == [5];
+    if is_socks {
+        head = greet(&mut client)?.into();
+    }
+    while !is_socks && !head.ends_with(b"\r\n\r\n") {
+        head.extend(take(&mut client, 1)?);
     }
     heads.lock().unwrap().push(String::from_utf8_lossy(&head).to_lowercase());
     drop(heads);
     let mut server = TcpStream::connect(server)?;
-    if head.starts_with(b"CONNECT ") {
+    if is_socks {
+        client.write_all(&[5, 0, 0, 1, 0, 0, 0, 0, 0, 0])?;
+    } else if head.starts_with(b"CONNECT ") {
         client.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
     } else {
         server.write_all(&head)?;
@@ -71,4 +76,28 @@ fn relay(
     thread::spawn(move || io::copy(&mut from_server, &mut to_client));
     let copied = io::copy(&mut client, &mut server);
     server.shutdown(Shutdown::Both).and(copied.map(drop))
+}
+
+/// The rest of a SOCKS5 client's opening (RFC 1928 and 1929), which must ask for a name.
+fn greet(client: &mut TcpStream) -> io::Result<String> {
+    let counted = |client: &mut TcpStream| {
+        let length = take(client, 1)?[0];
+        Ok::<_, io::Error>(String::from_utf8_lossy(&take(client, length.into())?).into_owned())
+    };
+    let has_login = counted(client)?.contains('\x02');
+    client.write_all(&[5, if has_login { 2 } else { 0 }])?;
+    let mut login = String::new();
+    if has_login {
+        take(client, 1)?;
+        login = format!("{}:{}", counted(client)?, counted(client)?);
+        client.write_all(&[1, 0])?;
+    }
+    assert_eq!(take(client, 4)?, [5, 1, 0, 3]);
+    let (name, port) = (counted(client)?, take(client, 2)?);
+    Ok(format!("socks5 {login} {name}:{}", u16::from_be_bytes([port[0], port[1]])))
+}
+
+fn take(client: &mut TcpStream, length: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; length];
+    client.read_exact(&mut bytes).map(|()| bytes)
 }

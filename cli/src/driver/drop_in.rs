@@ -21,6 +21,7 @@ fn check_variables_of(entry: &Sandboxed, provider: &Provider) -> Result<()> {
     // The host uses these on the provider's behalf.
     let credentials = entry.policy.credential_variables();
     let asked = asked.filter(|name| !credentials.contains(&name.as_str()));
+    let asked = asked.filter(|name| !entry.policy.env.contains_key(*name));
     let withheld: Vec<_> =
         asked.filter(|name| !granted.contains(name) && variable(name).is_some()).cloned().collect();
     if withheld.is_empty() {

@@ -3,7 +3,9 @@
 use anyhow::{Result, ensure};
 use tfbox_runtime::journal::{Journal, Pending};
 
-use super::{Backend, Engine, Invocation, Loaded, Requirements, constraints, natives, summary};
+use super::{
+    Backend, Engine, Invocation, Loaded, Requirements, constraints, natives, starter, summary,
+};
 use crate::config::Config;
 use crate::say;
 
@@ -11,11 +13,14 @@ use crate::say;
 pub struct Install {
     before: Option<(Backend, Journal)>,
     pending: Vec<Pending>,
+    /// This `init` has just written `tfbox.toml`.
+    is_starter: bool,
 }
 
 impl Install {
     pub async fn before_engine(
         config: &Config,
+        is_starter: bool,
         invocation: &Invocation,
         engine: &Engine,
     ) -> Result<Self> {
@@ -23,7 +28,7 @@ impl Install {
         // `init` is how a damaged record of the backend is mended.
         let backend = Backend::of(invocation, engine).ok();
         let Some((journal, backend)) = backend.and_then(|it| Some((it.journal().ok()?, it))) else {
-            return Ok(Self { before: None, pending: Vec::new() });
+            return Ok(Self { before: None, pending: Vec::new(), is_starter });
         };
         let pending = journal.tidy(None).await?;
         if invocation.migrates_state() {
@@ -34,7 +39,7 @@ impl Install {
                  With the backend as it was, apply or settle what is listed above. Then migrate."
             );
         }
-        Ok(Self { before: Some((backend, journal)), pending })
+        Ok(Self { before: Some((backend, journal)), pending, is_starter })
     }
 
     /// Only now are the modules, the native providers and the backend known.
@@ -56,7 +61,9 @@ impl Install {
             summary::of_pending(&self.pending, journal);
         }
         let requirements = Requirements::installed(invocation, engine)?;
-        natives::announce(&natives::check(config, &requirements)?);
+        let completed =
+            self.is_starter.then(|| starter::complete(config, &requirements)).transpose()?;
+        natives::announce(&natives::check(completed.as_ref().unwrap_or(config), &requirements)?);
         constraints::check_installed(providers, &requirements, &now).await?;
         constraints::warn_of_locked(providers, &requirements);
         Ok(())

@@ -6,6 +6,7 @@
 mod module;
 mod resources;
 mod syntax;
+mod variables;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -16,7 +17,7 @@ use anyhow::{Context, Result};
 use hcl::Value;
 use serde::Deserialize;
 
-pub use syntax::string;
+pub use syntax::{parse, string};
 
 use super::{Engine, Invocation};
 use crate::address::Address;
@@ -24,6 +25,7 @@ use crate::mirror::Package;
 use module::Module;
 use resources::Resources;
 use syntax::{blocks, labelled};
+use variables::Variables;
 
 #[derive(Default)]
 pub struct Requirements {
@@ -33,6 +35,7 @@ pub struct Requirements {
     /// When each of the modules' files was last changed.
     pub edited: BTreeMap<PathBuf, Option<SystemTime>>,
     pub resources: Resources,
+    pub variables: Variables,
     /// Whether a constraint may be missing, because a file or an expression couldn't be read.
     pub is_partial: bool,
     constraints: Vec<Constraint>,
@@ -79,6 +82,7 @@ struct Walk<'a> {
     /// The folders that lead to the one being visited. The engine refuses a cycle.
     callers: BTreeSet<PathBuf>,
     resources: Resources,
+    variables: Variables,
 }
 
 impl Requirements {
@@ -152,8 +156,10 @@ impl Requirements {
             modules: BTreeMap::new(),
             callers: BTreeSet::new(),
             resources: Resources::default(),
+            variables: Variables::default(),
         };
-        walk.visit(&[], root);
+        walk.visit(&[], root, None);
+        let variables = std::mem::take(&mut walk.variables);
         let resources = std::mem::take(&mut walk.resources);
         if invocation.command() == "test" {
             walk.visit_installed(|module| module.key.starts_with("test."));
@@ -163,7 +169,7 @@ impl Requirements {
         let called: BTreeSet<_> = walk.modules.keys().cloned().collect();
         walk.visit_installed(|module| !is_local(&module.source));
 
-        let mut requirements = Self { resources, ..Self::default() };
+        let mut requirements = Self { resources, variables, ..Self::default() };
         for (folder, module) in walk.modules {
             requirements.mentions.extend(module.mentions);
             if called.contains(&folder) {
@@ -178,31 +184,34 @@ impl Requirements {
 }
 
 impl Walk<'_> {
-    /// `calls` are the names of the `module` blocks that lead to it.
-    fn visit(&mut self, calls: &[&str], folder: &Path) {
-        let Ok(real) = folder.canonicalize() else { return };
+    /// `calls` are the names of the `module` blocks that lead to it, and `call` is the last of them.
+    /// Returns the caller's variables that feed a sensitive one.
+    fn visit(&mut self, calls: &[&str], folder: &Path, call: Option<&Value>) -> Vec<String> {
+        let Ok(real) = folder.canonicalize() else { return Vec::new() };
         if !self.callers.insert(real.clone()) {
-            return;
+            return Vec::new();
         }
         let module =
             self.modules.entry(real.clone()).or_insert_with(|| Module::read(folder, self.engine));
         self.resources.add(calls, module);
-        for (name, source) in module.calls.clone() {
+        let mut passes_on = Vec::new();
+        for (name, (source, block)) in module.calls.clone() {
             let calls = [calls, &[&name]].concat();
             let key = calls.join(".");
             // OpenTofu takes an expression here, and its list says what that came to.
             if is_local(&source) && !source.contains("${") {
-                self.visit(&calls, &folder.join(source));
+                passes_on.extend(self.visit(&calls, &folder.join(source), Some(&block)));
             } else if let Some(module) = self.installed.iter().find(|it| it.key == key) {
-                self.visit(&calls, &self.root.join(&module.dir));
+                passes_on.extend(self.visit(&calls, &self.root.join(&module.dir), Some(&block)));
             }
         }
         self.callers.remove(&real);
+        self.variables.add(&self.modules[&real], &passes_on, call)
     }
 
     fn visit_installed(&mut self, is_wanted: impl Fn(&Installed) -> bool) {
         for module in self.installed.iter().filter(|it| is_wanted(it)) {
-            self.visit(&Vec::from_iter(module.key.split('.')), &self.root.join(&module.dir));
+            self.visit(&Vec::from_iter(module.key.split('.')), &self.root.join(&module.dir), None);
         }
     }
 }

@@ -13,47 +13,75 @@ use crate::{hint, say};
 
 /// Returns the providers that would run natively, unless one of them may not.
 pub fn check(config: &Config, requirements: &Requirements) -> Result<BTreeSet<Address>> {
+    let natives = unsandboxed(config, requirements)?;
+    let is_listed = |source: &&Address| config.native.iter().any(|listed| listed.meets(source));
+    let unlisted =
+        BTreeSet::from_iter(natives.iter().filter(|it| !is_listed(it)).map(Address::short));
+    if unlisted.is_empty() {
+        return Ok(natives.iter().map(Address::short).collect());
+    }
+    let path = config.path.display();
+    let to_allow = format!(
+        "To let {} run natively, with all your variables and files, put this at the top of {path}:\n  {}",
+        if unlisted.len() == 1 { "it" } else { "them" },
+        line(config.native.iter().chain(&unlisted))
+    );
+    // A table's name counts too, which catches a misspelt `source`.
+    let namesake = |source: &Address| {
+        config
+            .providers
+            .iter()
+            .find(|it| [&it.source.type_name, &it.name].contains(&&source.type_name))
+    };
+    if let Some((source, entry)) =
+        natives.iter().filter(|it| !is_listed(it)).find_map(|it| Some((it, namesake(it)?)))
+    {
+        bail!(
+            "{source} would run natively, outside the sandbox, while [providers.{}] stands in for {}.\n\
+             Give both the same source, here and in the required_providers of every module, and run `{}`.\n{to_allow}",
+            entry.name,
+            entry.source,
+            hint::tfbox("init")
+        );
+    }
+    let names = Vec::from_iter(unlisted.iter().map(Address::to_string)).join(", ");
+    bail!(
+        "{names} would run natively, outside the sandbox, and `native` doesn't list {it}.\n\
+         To sandbox {it}, add this to {path}:\n{}{to_allow}",
+        String::from_iter(unlisted.iter().map(table)),
+        it = if unlisted.len() == 1 { "it" } else { "them" },
+    )
+}
+
+/// The providers in use that no table stands in for.
+pub fn unsandboxed(config: &Config, requirements: &Requirements) -> Result<BTreeSet<Address>> {
     let reattached =
         sockets::inherited()?.into_iter().filter_map(|(source, _)| source.parse().ok());
     let sources =
         requirements.mentions.iter().map(|mention| mention.source.clone()).chain(reattached);
-    let sources: BTreeSet<Address> = sources.collect();
-    let mut natives = BTreeSet::new();
-    for source in sources
-        .into_iter()
+    Ok(sources
         .filter(|source| !source.is_built_in() && config.sandboxed(source).is_none())
-    {
-        let is_listed = config.native.iter().flatten().any(|listed| listed.meets(&source));
-        let namesake = config.providers.iter().find(|entry| {
-            // A table's name counts too, which catches a misspelt `source`.
-            [&entry.source.type_name, &entry.name].contains(&&source.type_name)
-        });
-        let listed = config.native.iter().flatten().map(Address::to_string);
-        let remedy = format!(
-            "To run it natively all the same, put this at the top of {}:\n  native = {:?}",
-            config.path.display(),
-            listed.chain([source.short().to_string()]).collect::<Vec<_>>()
-        );
-        match namesake {
-            _ if is_listed => {}
-            Some(entry) => bail!(
-                "{source} would run natively, outside the sandbox, while [providers.{}] stands in for {}.\n\
-                 Give both the same source, here and in the required_providers of every module, and run `{}`.\n{remedy}",
-                entry.name,
-                entry.source,
-                hint::tfbox("init")
-            ),
-            None if config.native.is_some() => {
-                bail!(
-                    "{} would run natively, outside the sandbox, and `native` doesn't list it.\n{remedy}",
-                    source.short()
-                );
-            }
-            None => {}
-        }
-        natives.insert(source.short());
-    }
-    Ok(natives)
+        .collect())
+}
+
+/// The `native` key that lists these.
+pub fn line<'a>(sources: impl IntoIterator<Item = &'a Address>) -> String {
+    format!("native = {:?}", Vec::from_iter(sources.into_iter().map(Address::to_string)))
+}
+
+fn table(source: &Address) -> String {
+    let name = &source.type_name;
+    let component = match drop_in(source) {
+        Some(bundled) => format!("\"builtin:{}\"", bundled.name),
+        None => format!("\"{name}.wasm\"   # which `tfbox port` builds from its source"),
+    };
+    format!("  [providers.{name}]\n  source = \"{source}\"\n  component = {component}\n")
+}
+
+fn drop_in(native: &Address) -> Option<&'static Bundled> {
+    BUNDLED
+        .iter()
+        .find(|it| it.drop_in_for.and_then(|source| source.parse().ok()).as_ref() == Some(native))
 }
 
 pub fn announce(natives: &BTreeSet<Address>) {
@@ -64,10 +92,7 @@ pub fn announce(natives: &BTreeSet<Address>) {
 }
 
 fn with_drop_in(native: &Address) -> String {
-    let replaces_it = |bundled: &&Bundled| {
-        bundled.drop_in_for.and_then(|source| source.parse().ok()).as_ref() == Some(native)
-    };
-    match BUNDLED.iter().find(replaces_it) {
+    match drop_in(native) {
         Some(bundled) => format!("{native} (builtin:{} can stand in for it)", bundled.name),
         None => native.to_string(),
     }

@@ -8,17 +8,19 @@ use anyhow::{Context, Result};
 use url::Url;
 
 use super::modules::Mention;
-use super::{Engine, Invocation, Requirements, modules};
+use super::{Engine, Invocation, Requirements, modules, natives};
 use crate::address::Address;
 use crate::component::{BUNDLED, Bundled};
-use crate::config::FILE_NAME;
+use crate::config::{Config, FILE_NAME};
 use crate::say;
 
 const HEAD: &str = "\
 # Which providers tfbox runs in its sandbox, and what each may reach.
-# A provider that isn't named here runs natively. To allow that only for some, list them:
-# native = [\"hashicorp/random\"]
+
+# The only providers that may run natively, outside the sandbox, with all your variables and files.
 ";
+
+const NO_NATIVES: &str = "native = []";
 
 const NO_DROP_IN: &str = "
 # This configuration uses no provider that tfbox has a drop-in for. To sandbox one:
@@ -43,13 +45,29 @@ pub fn write(invocation: &Invocation, engine: &Engine) -> Result<Option<PathBuf>
         BUNDLED.iter().filter_map(|bundled| table(bundled, &requirements)).collect();
     let body = if tables.is_empty() { NO_DROP_IN.into() } else { tables.concat() };
     let path = invocation.folder().canonicalize()?.join(FILE_NAME);
-    let written =
-        std::fs::File::create_new(&path).and_then(|mut file| write!(file, "{HEAD}{body}"));
+    let written = std::fs::File::create_new(&path)
+        .and_then(|mut file| write!(file, "{HEAD}{NO_NATIVES}\n{body}"));
     written.with_context(|| format!("can't write {}", path.display()))?;
+    complete(&Config::load(path.clone())?, &requirements)?;
     let advice =
         if tables.is_empty() { "It sandboxes nothing yet" } else { "Check what it grants" };
     say::note(format_args!("wrote {}. {advice}.", path.display()));
     Ok(Some(path))
+}
+
+/// Lists in a starter the native providers that are known by now. A module's are known only once
+/// `init` has installed it.
+pub fn complete(starter: &Config, requirements: &Requirements) -> Result<Config> {
+    let natives = BTreeSet::from_iter(
+        natives::unsandboxed(starter, requirements)?.iter().map(Address::short),
+    );
+    let path = &starter.path;
+    let rewrite =
+        |text: String| text.replacen(&natives::line(&starter.native), &natives::line(&natives), 1);
+    let written =
+        std::fs::read_to_string(path).and_then(|text| std::fs::write(path, rewrite(text)));
+    written.with_context(|| format!("can't write {}", path.display()))?;
+    Config::load(path.clone())
 }
 
 fn table(bundled: &Bundled, requirements: &Requirements) -> Option<String> {

@@ -25,6 +25,7 @@ const (
 	tlsCertificateError    = 13
 	requestDenied          = 15
 	responseTimeout        = 33
+	configurationError     = 37
 )
 
 // refusal is a request that the sandbox won't send, however often it is tried.
@@ -63,6 +64,8 @@ func explain(err error, request *http.Request) error {
 		return &net.OpError{Op: "read", Net: "tcp", Err: os.ErrDeadlineExceeded}
 	case tlsCertificateError:
 		return &tls.CertificateVerificationError{Err: x509.UnknownAuthorityError{}}
+	case configurationError:
+		return errors.New("tls: the handshake failed")
 	case connectionTerminated:
 		return io.EOF
 	}

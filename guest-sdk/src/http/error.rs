@@ -75,6 +75,7 @@ impl Error {
             | Code::ConnectionLimitReached => (Connect, "the host could not be reached"),
             Code::TlsCertificateError => (Tls, "the server's certificate is not trusted"),
             Code::TlsProtocolError | Code::TlsAlertReceived(_) => (Tls, "TLS failed"),
+            Code::ConfigurationError => (Tls, "the TLS handshake failed"),
             Code::HttpRequestMethodInvalid => (Invalid, "the method is not valid"),
             Code::HttpRequestUriInvalid | Code::HttpRequestUriTooLong => {
                 (Invalid, "the URL is not valid")

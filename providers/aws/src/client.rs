@@ -34,6 +34,17 @@ pub struct Error {
 pub type Answer<T> = Result<T, Error>;
 
 impl Service {
+    /// As in the name of its endpoint's variable.
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::AutoScaling => "AUTO_SCALING",
+            Self::CloudFront => "CLOUDFRONT",
+            Self::Ec2 => "EC2",
+            Self::Elb => "ELASTIC_LOAD_BALANCING",
+            Self::Logs => "CLOUDWATCH_LOGS",
+        }
+    }
+
     /// As in its host's name and in a signature.
     pub fn name(self) -> &'static str {
         match self {

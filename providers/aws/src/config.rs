@@ -5,12 +5,10 @@ use tfbox_sdk::{Diagnostic, Model, Result, Set, host};
 use crate::client::Service;
 use crate::tags::Tags;
 
-pub const REGION_VARIABLES: [&str; 2] = ["AWS_REGION", "AWS_DEFAULT_REGION"];
-
 /// A subset of the aws provider. tfbox signs its requests, so it never holds a key.
 #[derive(Model)]
 pub struct Config {
-    /// Unless set, `AWS_REGION` or `AWS_DEFAULT_REGION`.
+    /// Unless set, `AWS_REGION`, `AWS_DEFAULT_REGION` or the profile's.
     region: Option<String>,
     /// For tfbox to sign with.
     access_key: Option<String>,
@@ -71,11 +69,10 @@ pub struct Aws {
 
 impl Config {
     pub fn resolve(self) -> Result<Aws> {
-        let regions =
-            self.region.into_iter().chain(REGION_VARIABLES.into_iter().flat_map(host::env));
+        let regions = self.region.into_iter().chain(host::env("AWS_REGION"));
         let Some(region) = { regions }.find(|region| !region.is_empty()) else {
             return Err(Diagnostic::error("No AWS region is set").detail(
-                "Set `region` in the provider block, or set AWS_REGION and list it in allow_env.",
+                "Set `region` in the provider block or in the profile, or set AWS_REGION.",
             ));
         };
         // It becomes part of a host's name.
@@ -103,16 +100,32 @@ impl Endpoints {
 impl Aws {
     /// A service's URL, with no slash at its end.
     pub fn endpoint(&self, service: Service) -> String {
-        if let Some(url) = self.endpoints.iter().find_map(|endpoints| endpoints.of(service)) {
+        // The host sets these variables, also from a profile.
+        let is_on = |name| host::env(name).is_some_and(|it| it.eq_ignore_ascii_case("true"));
+        let variables = [format!("AWS_ENDPOINT_URL_{}", service.id()), "AWS_ENDPOINT_URL".into()];
+        let in_block = self.endpoints.iter().find_map(|it| it.of(service)).map(String::from);
+        let named = variables.iter().find_map(|name| host::env(name).filter(|url| !url.is_empty()));
+        if let Some(url) =
+            in_block.or(named.filter(|_| !is_on("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS")))
+        {
             let scheme = if url.contains("://") { "" } else { "https://" };
             return format!("{scheme}{}", url.trim_end_matches('/'));
         }
+        let is_dual_stack = is_on("AWS_USE_DUALSTACK_ENDPOINT");
+        // GovCloud's usual endpoints are its FIPS ones.
+        let has_no_twin =
+            self.region.starts_with("us-gov-") && !is_dual_stack && service != Service::CloudFront;
+        let fips = if is_on("AWS_USE_FIPS_ENDPOINT") && !has_no_twin { "-fips" } else { "" };
         let (name, region) = (service.name(), self.region_of(service));
-        match service {
-            _ if self.is_in_china() => format!("https://{name}.{region}.amazonaws.com.cn"),
-            Service::CloudFront => format!("https://{name}.amazonaws.com"),
-            _ => format!("https://{name}.{region}.amazonaws.com"),
-        }
+        let domain = match (service, self.is_in_china(), is_dual_stack) {
+            (_, true, false) => format!("{region}.amazonaws.com.cn"),
+            (_, true, true) => format!("{region}.api.amazonwebservices.com.cn"),
+            (Service::CloudFront, _, false) => "amazonaws.com".into(),
+            (Service::CloudFront, _, true) => "global.api.aws".into(),
+            (_, _, false) => format!("{region}.amazonaws.com"),
+            (_, _, true) => format!("{region}.api.aws"),
+        };
+        format!("https://{name}{fips}.{domain}")
     }
 
     /// The region that a service's requests are signed for.

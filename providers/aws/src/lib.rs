@@ -19,7 +19,7 @@ mod xml;
 use tfbox_sdk::value::manifest::Rule;
 use tfbox_sdk::{Manifest, Provider, Registry, Result};
 
-use config::{Aws, Config, REGION_VARIABLES};
+use config::{Aws, Config};
 
 /// How CloudWatch Logs says that it did nothing, since it was busy. The host knows AWS's throttling.
 const BUSY: &str = "OperationAbortedException";
@@ -50,7 +50,6 @@ impl Provider for Aws {
 
     fn manifest(manifest: &mut Manifest) {
         manifest.asks.hosts = vec!["https://*.amazonaws.com".into()];
-        manifest.asks.env = REGION_VARIABLES.map(String::from).into();
         let mut busy = Rule::default();
         busy.body = Some(BUSY.into());
         manifest.rules.retry.push(busy);

@@ -13,7 +13,7 @@ mod search;
 mod settings;
 mod tls;
 
-use tfbox_sdk::value::manifest::{Replaces, Rule};
+use tfbox_sdk::value::manifest::Replaces;
 use tfbox_sdk::{Manifest, Partial, Provider, Registry, Result};
 
 use client::Client;
@@ -33,10 +33,6 @@ impl Provider for Client {
         manifest.replaces =
             Some(Replaces { source: "Mastercard/restapi".into(), version: "3.0.0".into() });
         manifest.asks.env = env::variables().map(String::from).collect();
-        let mut token_exchange = Rule::default();
-        token_exchange.method = Some("POST".into());
-        token_exchange.form.insert("grant_type".into(), "client_credentials".into());
-        manifest.rules.reads.push(token_exchange);
     }
 
     fn validate(config: &Partial) -> Result<()> {

@@ -1,24 +1,71 @@
-//! Looks for AWS keys where AWS's SDKs do, and in their order.
+//! AWS keys, from aws-config. Users' files and variables were written for the native provider, so
+//! where the SDKs for Rust and Go differ, they are read as Go reads them.
 
 mod block;
+mod bridge;
 mod keys;
-mod machine;
 mod profiles;
-mod roles;
-mod sts;
+mod rewrite;
+mod settings;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
+use aws_config::ecs::EcsCredentialsProvider;
+use aws_config::imds::credentials::ImdsCredentialsProvider;
+use aws_config::profile::ProfileFileCredentialsProvider;
+use aws_config::provider_config::ProviderConfig;
+use aws_config::retry::RetryConfig;
+use aws_config::sts::AssumeRoleProvider;
+use aws_config::{BehaviorVersion, Region};
 use aws_credential_types::Credentials;
+use aws_credential_types::provider::ProvideCredentials;
+use aws_credential_types::provider::error::CredentialsError;
+use aws_runtime::env_config::file::{EnvConfigFileKind, EnvConfigFiles};
 
-pub(super) use block::Settings;
-pub(crate) use block::{BlockKeys, take_block_keys};
+pub(crate) use block::{BlockKeys, Settings, take_block_keys};
 pub(crate) use profiles::{Profiles, SharedFiles};
+pub(crate) use settings::{ca_bundle, guest_variables, usual_region};
 
 use crate::operation::Operation;
 use crate::policy::credentials::{AWS_VARIABLES, Aws, Source};
+use bridge::Bridge;
+use profiles::Profile;
+use rewrite::Rewritten;
 
 const WEB_TOKEN_FILE: &str = "AWS_WEB_IDENTITY_TOKEN_FILE";
+const CONTAINER_URIS: [&str; 2] =
+    ["AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_CONTAINER_CREDENTIALS_FULL_URI"];
+
+/// Which profile a credential uses, and where that is.
+struct Choice {
+    files: SharedFiles,
+    name: String,
+    /// The policy or the `provider` block names it, so it comes before the variables.
+    is_named: bool,
+    /// The policy names its file, so nothing comes after it.
+    is_only_source: bool,
+}
+
+impl Choice {
+    fn of(aws: &Aws, block: &Settings) -> Self {
+        let only_file = match &aws.keys {
+            Some(Source::File(path)) if block.files().next().is_none() => Some(path.clone()),
+            _ => None,
+        };
+        let named = block.profile.clone().or(aws.profile.clone());
+        let usual = || variable("AWS_PROFILE").or_else(|| variable("AWS_DEFAULT_PROFILE"));
+        Self {
+            is_named: named.is_some(),
+            is_only_source: only_file.is_some(),
+            name: named.or_else(usual).unwrap_or("default".into()),
+            files: only_file.map_or_else(
+                || block.shared_files(),
+                |file| SharedFiles { config: Vec::new(), credentials: vec![file] },
+            ),
+        }
+    }
+}
 
 pub(super) async fn get(
     aws: &Aws,
@@ -28,74 +75,168 @@ pub(super) async fn get(
     if let Some(keys) = block.keys()? {
         return Ok(keys);
     }
-    let mut files = block.shared_files();
-    let named = block.profile.as_ref().or(aws.profile.as_ref());
-    let mut only_file = None;
+    let choice = Choice::of(aws, block);
     match &aws.keys {
         Some(command @ Source::Command(_)) if block.is_empty() => {
             return keys::from_command(command, operation).await;
         }
-        Some(file @ Source::File(path)) if block.files().next().is_none() => {
-            // Unlike the usual files, this one must be there.
-            file.read(operation).await?;
-            files = SharedFiles { config: Vec::new(), credentials: vec![path.clone()] };
-            only_file = Some(file);
-        }
+        // Unlike the usual files, this one must be there.
+        Some(file) if choice.is_only_source => drop(file.read(operation).await?),
         _ => {}
     }
-
-    let mut tried = Vec::new();
-    if named.is_none() && only_file.is_none() {
-        let [id, ..] = AWS_VARIABLES;
-        if variable(id).is_some() {
-            return keys::from_variables(operation).await;
-        }
-        if let Some(token_file) = variable(WEB_TOKEN_FILE) {
-            let role = sts::Role::from_variables(aws)?;
-            return role.assume_with_token(token_file.into(), operation).await;
-        }
-        tried.extend([id, WEB_TOKEN_FILE].map(|name| format!("the variable {name} is not set")));
+    let reads_variables = !choice.is_named && !choice.is_only_source;
+    if let Some(keys) = reads_variables.then(keys::from_variables).flatten() {
+        return keys;
     }
+    let mut profiles = Profiles::read(&choice.files)?;
+    if let Some(token_file) = variable(WEB_TOKEN_FILE).filter(|_| reads_variables) {
+        let role = variable("AWS_ROLE_ARN");
+        let role = role.ok_or_else(|| {
+            format!("the variable {WEB_TOKEN_FILE} is set, and AWS_ROLE_ARN is not")
+        })?;
+        profiles.use_web_identity(
+            &choice.name,
+            role,
+            token_file,
+            variable("AWS_ROLE_SESSION_NAME"),
+        );
+    }
+    Bridge::serve(operation, |bridge| from_sdk(aws, choice, profiles, bridge)).await
+}
 
-    let profiles = Profiles::read(&files)?;
-    let chosen = named.cloned().or_else(|| variable("AWS_PROFILE"));
-    let name = chosen.as_deref().unwrap_or("default");
-    let lack = match profiles.get(name) {
-        Ok(_) => match roles::follow(&profiles, name, aws, operation).await? {
-            Some(keys) => return Ok(keys),
-            None => format!("the profile [{name}] in {files} has no aws_access_key_id"),
-        },
+async fn from_sdk(
+    aws: &Aws,
+    choice: Choice,
+    profiles: Profiles,
+    bridge: Bridge,
+) -> Result<Credentials, String> {
+    let (name, none) = (&choice.name, Profile::default());
+    let found = profiles.get(name);
+    let profile = found.as_ref().map_or(&none, |profile| profile);
+    let is_on = |setting| Some(settings::is_on(profile, setting));
+    let config = ProviderConfig::empty()
+        .with_http_client(bridge.clone())
+        .with_sleep_impl(aws_smithy_async::rt::sleep::TokioSleep::new())
+        .with_region(Some(Region::new(settings::sts_region(aws, profile))))
+        .with_use_fips(is_on("use_fips_endpoint"))
+        .with_use_dual_stack(is_on("use_dualstack_endpoint"))
+        // The gateway retries what is worth it.
+        .with_retry_config(RetryConfig::disabled());
+    let lack = match found {
+        Ok(profile) if profile.has_a_source() => {
+            let keys = from_profile(aws, &profiles, name, &config, &bridge).await;
+            return keys.map_err(|problem| format!("the profile [{name}] gave no keys: {problem}"));
+        }
+        Ok(_) => format!("the profile [{name}] in {} has no aws_access_key_id", choice.files),
         // A misspelt name must not end in the machine's own role.
         Err(lack) if name != "default" => return Err(lack),
         Err(lack) => lack,
     };
-    if only_file.is_some() {
+    if choice.is_only_source {
         return Err(lack);
     }
-    tried.push(lack);
-
-    if let Some(keys) = machine::container(operation).await? {
-        return Ok(keys);
+    if CONTAINER_URIS.into_iter().any(|name| variable(name).is_some()) {
+        let keys = EcsCredentialsProvider::builder()
+            .configure(&config)
+            .build()
+            .provide_credentials()
+            .await;
+        return keys.map_err(|error| {
+            format!("the container's credentials endpoint failed: {}", causes(&error))
+        });
     }
-    tried.push(machine::NO_CONTAINER.into());
-    machine::instance(operation)
+    instance(&config, profile).provide_credentials().await.map_err(|error| {
+        let unset = [AWS_VARIABLES[0], WEB_TOKEN_FILE].into_iter().filter(|_| !choice.is_named);
+        let unset = String::from_iter(unset.map(|name| format!("the variable {name} is not set; ")));
+        format!(
+            "no AWS keys were found: {unset}{lack}; no AWS_CONTAINER_CREDENTIALS_* variable is set; \
+             instance metadata failed: {}",
+            causes(&error)
+        )
+    })
+}
+
+async fn from_profile(
+    aws: &Aws,
+    profiles: &Profiles,
+    name: &str,
+    config: &ProviderConfig,
+    bridge: &Bridge,
+) -> Result<Credentials, String> {
+    let Rewritten { text, first, processes, timed_role } = Rewritten::of(profiles, name)?;
+    let files = EnvConfigFiles::builder().with_contents(EnvConfigFileKind::Config, text).build();
+    let profile = profiles.get(name)?;
+    let mut builder = ProfileFileCredentialsProvider::builder()
+        .configure(config)
+        .profile_files(files.clone())
+        .profile_name(&first)
+        .with_custom_provider("Environment", bridge.provider(None))
+        .with_custom_provider("Ec2InstanceMetadata", instance(config, profile));
+    for (name, command) in processes {
+        builder = builder.with_custom_provider(name, bridge.provider(Some(command)));
+    }
+    let source = builder.build();
+    let Some((arn, seconds)) = timed_role else {
+        return source.provide_credentials().await.map_err(|error| causes(&error));
+    };
+    let loader =
+        aws_config::defaults(BehaviorVersion::latest()).profile_files(files).profile_name(first);
+    let loader =
+        loader.http_client(bridge.clone()).retry_config(RetryConfig::disabled()).no_credentials();
+    let loader = loader.region(Region::new(settings::sts_region(aws, profile)));
+    let mut role = AssumeRoleProvider::builder(arn)
+        .configure(&loader.load().await)
+        .session_length(Duration::from_secs(seconds));
+    if let Some(id) = profile.get("external_id") {
+        role = role.external_id(id);
+    }
+    if let Some(name) = profile.get("role_session_name") {
+        role = role.session_name(name);
+    }
+    role.build_from_provider(source)
         .await
-        .map_err(|problem| format!("no AWS keys were found: {}; {problem}", tried.join("; ")))
+        .provide_credentials()
+        .await
+        .map_err(|error| causes(&error))
+}
+
+fn instance(config: &ProviderConfig, profile: &Profile) -> ImdsCredentialsProvider {
+    let client = || aws_config::imds::Client::builder().configure(config).max_attempts(1);
+    let named = settings::setting(profile, "ec2_metadata_service_endpoint");
+    let client = named.and_then(|url| client().endpoint(url).ok()).unwrap_or_else(client);
+    ImdsCredentialsProvider::builder().configure(config).imds_client(client.build()).build()
+}
+
+/// An error's own words. Its `Debug` would quote whole replies.
+fn causes(error: &CredentialsError) -> String {
+    const EMPTY_WORDS: [&str; 6] = [
+        "an error occurred while loading credentials",
+        "dispatch failure",
+        "other",
+        "service error",
+        "the credential provider was not enabled",
+        "unhandled error",
+    ];
+    let all = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
+    let mut causes = Vec::from_iter(
+        all.map(ToString::to_string).filter(|it| !EMPTY_WORDS.contains(&it.as_str())),
+    );
+    causes.dedup();
+    causes.join(": ")
 }
 
 /// The user's own files that [`get`] may read, but for those that a profile names.
 pub(crate) fn usual_files() -> Vec<PathBuf> {
     let SharedFiles { config, credentials } = SharedFiles::usual();
-    let tokens = [WEB_TOKEN_FILE, machine::TOKEN_FILE].into_iter().filter_map(variable);
-    credentials.into_iter().chain(config).chain(tokens.map(PathBuf::from)).collect()
+    let named =
+        [WEB_TOKEN_FILE, "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE", "AWS_LOGIN_CACHE_DIRECTORY"];
+    let named = named.into_iter().filter_map(variable).map(PathBuf::from);
+    let caches = ["~/.aws/sso/cache", "~/.aws/login/cache", "~/.aws/cli/cache"].map(expanded);
+    credentials.into_iter().chain(config).chain(named).chain(caches).collect()
 }
 
-pub(super) fn variable(name: &str) -> Option<String> {
+fn variable(name: &str) -> Option<String> {
     Some(std::env::var(name).ok()?.trim().to_owned()).filter(|value| !value.is_empty())
-}
-
-pub(super) fn usual_region() -> Option<String> {
-    variable("AWS_REGION").or_else(|| variable("AWS_DEFAULT_REGION"))
 }
 
 /// A shell would have expanded a leading `~`, and AWS's tools do too.

@@ -31,7 +31,9 @@ impl Policy {
         let mut files = Vec::new();
         let of_profiles = self.profile_sources();
         for source in self.credentials.iter().flat_map(Credential::sources).chain(&of_profiles) {
-            let Source::Command(Command { program, arguments, folder }) = source else { continue };
+            let Source::Command(Command { program, arguments, folder, .. }) = source else {
+                continue;
+            };
             if program.contains('/') {
                 files.push(folder.join(program));
             } else {

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use http::header;
 use serde_json::Value;
 use url::form_urlencoded::{Serializer, byte_serialize};
@@ -19,8 +18,7 @@ pub(super) async fn token(
 ) -> Result<(String, Option<Duration>), String> {
     let id = client.client_id.line(operation).await?;
     let secret = client.client_secret.line(operation).await?;
-    let mut sent = Secrets::default();
-    sent.add_with_base64(&secret);
+    let mut sent = Secrets::of(&secret);
 
     let mut request = http::Request::post(&client.token_url)
         .header(header::CONTENT_TYPE, "application/x-www-form-urlencoded")
@@ -29,8 +27,7 @@ pub(super) async fn token(
     match client.client_auth {
         ClientAuth::Basic => {
             let pair = [id, secret].map(|part| String::from_iter(byte_serialize(part.as_bytes())));
-            let pair = BASE64_STANDARD.encode(pair.join(":"));
-            sent.add_with_base64(&pair);
+            let pair = sent.add_pair(&pair[0], &pair[1]);
             request = request.header(header::AUTHORIZATION, format!("Basic {pair}"));
         }
         ClientAuth::Form => {
@@ -49,8 +46,7 @@ pub(super) async fn token(
         _ => {
             let said = ["error", "error_description"].map(|field| answer[field].as_str());
             let said = String::from_iter(said.into_iter().flatten().flat_map(|part| [": ", part]));
-            let said = sent.starred(said.as_bytes()).unwrap_or(said.into());
-            let said = text::line(&String::from_utf8_lossy(&said), 300);
+            let said = text::line(&sent.hide_in(&said), 300);
             Err(format!("the token server answered {} with no access_token{said}", reply.status()))
         }
     }

@@ -1,5 +1,7 @@
 //! Signs a request with AWS Signature Version 4.
 
+mod chunks;
+
 use std::time::SystemTime;
 
 use aws_credential_types::Credentials;
@@ -7,78 +9,175 @@ use aws_sigv4::http_request::{
     self, PayloadChecksumKind, PercentEncodingMode, SignableBody, SignableRequest, SigningSettings,
     UriPathNormalizationMode,
 };
-use aws_sigv4::sign::v4::SigningParams;
+use aws_sigv4::sign::v4::{SigningParams, generate_signing_key};
+use bytes::Bytes;
+use http::uri::PathAndQuery;
 use http::{HeaderMap, HeaderValue, Method, header};
 
 use super::aws::usual_region;
-use crate::policy::Origin;
 use crate::policy::credentials::Aws;
+use crate::policy::{AWS_SUFFIXES, Origin};
 
-/// Adds the signature to `headers`, in place of any that the guest made.
-pub(crate) fn sign(
-    (aws, keys): (&Aws, &Credentials),
-    (method, origin, target): (&Method, &Origin, &str),
-    headers: &mut HeaderMap,
-    body: &[u8],
-    time: SystemTime,
-) -> Result<(), String> {
-    let (service, region) = scope(aws, origin, headers)?;
-    for own in ["authorization", "x-amz-date", "x-amz-security-token"] {
-        headers.remove(own);
-    }
-    let mut settings = SigningSettings::default();
-    if service == "s3" || service.starts_with("s3-") {
-        headers.remove("x-amz-content-sha256");
-        settings.payload_checksum_kind = PayloadChecksumKind::XAmzSha256;
-        settings.percent_encoding_mode = PercentEncodingMode::Single;
-        settings.uri_path_normalization_mode = UriPathNormalizationMode::Disabled;
-    }
-    let failed = |cause: &dyn std::error::Error| format!("the request can't be signed: {cause}");
-    let identity = keys.clone().into();
-    let parameters = SigningParams::builder()
-        .identity(&identity)
-        .name(&service)
-        .region(&region)
-        .time(time)
-        .settings(settings)
-        .build()
-        .map_err(|cause| failed(&cause))?;
-    // A proxy takes its own header off, and the signer takes only text.
-    let signed = headers.iter().filter(|(name, _)| *name != header::PROXY_AUTHORIZATION);
-    let signed = signed.filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
-    let url = format!("{origin}{target}");
-    let output = SignableRequest::new(method.as_str(), url, signed, SignableBody::Bytes(body))
-        .and_then(|request| http_request::sign(request, &parameters.into()))
-        .map_err(|cause| failed(&cause))?;
-    for added in output.into_parts().0.into_parts().0 {
-        let mut value = HeaderValue::from_str(added.value()).map_err(|cause| failed(&cause))?;
-        value.set_sensitive(true);
-        headers.insert(added.name(), value);
-    }
-    Ok(())
+const CONTENT_HASH: &str = "x-amz-content-sha256";
+const S3_SESSION_TOKEN: &str = "x-amz-s3session-token";
+
+/// The fields that make a URL a presigned one.
+const PRESIGNED: [&str; 7] = [
+    "X-Amz-Algorithm",
+    "X-Amz-Credential",
+    "X-Amz-Date",
+    "X-Amz-Expires",
+    "X-Amz-Security-Token",
+    "X-Amz-Signature",
+    "X-Amz-SignedHeaders",
+];
+
+pub(crate) type Parts<'a> = (&'a Method, &'a Origin, &'a PathAndQuery, &'a HeaderMap);
+
+/// A request, and what the guest's own signature on it says.
+pub(crate) struct Signing<'a> {
+    parts: Parts<'a>,
+    /// Set if it has a signature, or the start of one, in its header or its URL.
+    pub(crate) key_id: Option<String>,
+    /// Without this it only names a region and a service, and no identity.
+    pub(crate) is_signed: bool,
+    /// Its service and region.
+    scope: Option<(String, String)>,
+    is_multi_region: bool,
 }
 
-/// The service and the region. The signature covers the host, so a guest gains nothing by naming
-/// them, and only the guest knows them where one endpoint serves many services.
-fn scope(aws: &Aws, origin: &Origin, headers: &HeaderMap) -> Result<(String, String), String> {
-    let host = origin.host.to_string();
-    let (service, region) = claimed(headers).or_else(|| of_host(&host)).unzip();
-    let lacking = |key| format!("the host's name gives no AWS {key}: set aws.{key}");
-    let service = aws.service.clone().or(service.map(Into::into));
-    let region = aws.region.clone().or(region.map(Into::into)).or_else(usual_region);
-    Ok((service.ok_or_else(|| lacking("service"))?, region.ok_or_else(|| lacking("region"))?))
+impl<'a> Signing<'a> {
+    /// From `AWS4-HMAC-SHA256 Credential=KEY/DATE/REGION/SERVICE/aws4_request, …`.
+    pub(crate) fn of(parts @ (_, _, target, headers): Parts<'a>) -> Self {
+        let field = |name| {
+            let mut fields =
+                url::form_urlencoded::parse(target.query().unwrap_or_default().as_bytes());
+            fields.find(|(field, _)| field == name).map(|(_, value)| value.into_owned())
+        };
+        let value =
+            headers.get(header::AUTHORIZATION).and_then(|it| it.to_str().ok()).unwrap_or_default();
+        let in_header = value
+            .strip_prefix("AWS4-")
+            .map(|rest| rest.split_once("Credential=").map_or("", |it| it.1));
+        let credential = in_header
+            .map(Into::into)
+            .or_else(|| field("X-Amz-Credential"))
+            .or_else(|| field("AWSAccessKeyId"));
+        let words = Vec::from_iter(credential.iter().flat_map(|it| it.split(['/', ','])));
+        let scope = match words.iter().position(|it| *it == "aws4_request").map(|end| &words[..end])
+        {
+            Some([.., region, service]) if Aws::is_name(region) && Aws::is_name(service) => {
+                Some((service.to_string(), region.to_string()))
+            }
+            _ => None,
+        };
+        Self {
+            parts,
+            key_id: words.first().map(|id| id.to_string()),
+            is_signed: in_header.is_none() || value.contains("Signature="),
+            scope,
+            is_multi_region: value.starts_with("AWS4-ECDSA"),
+        }
+    }
+
+    /// The signature covers the service, so a guest gains nothing by naming another, and only the guest
+    /// knows it where one endpoint serves many.
+    pub(crate) fn service(&self, aws: &Aws) -> Option<String> {
+        aws.service.clone().or_else(|| Some(self.claimed_or_of_host()?.0))
+    }
+
+    fn claimed_or_of_host(&self) -> Option<(String, String)> {
+        let host = self.parts.1.host.to_string();
+        self.scope
+            .clone()
+            .or_else(|| of_host(&host).map(|(service, region)| (service.into(), region.into())))
+    }
+
+    /// The target, headers and body with the host's signature in place of the guest's.
+    pub(crate) fn sign(
+        &self,
+        (aws, keys): (&Aws, &Credentials),
+        body: &Bytes,
+        time: SystemTime,
+    ) -> Result<(PathAndQuery, HeaderMap, Bytes), String> {
+        if self.is_multi_region {
+            return Err("the request needs Signature Version 4A, which tfbox can't make".into());
+        }
+        let lacking = |key| format!("the host's name gives no AWS {key}: set aws.{key}");
+        let service = self.service(aws).ok_or_else(|| lacking("service"))?;
+        let region =
+            aws.region.clone().or_else(|| Some(self.claimed_or_of_host()?.1)).or_else(usual_region);
+        let region = region.ok_or_else(|| lacking("region"))?;
+        let (method, origin, target, headers) = self.parts;
+        let (target, mut headers) = (without_presigning(target), headers.clone());
+
+        let mut settings = SigningSettings::default();
+        if headers.remove(S3_SESSION_TOKEN).is_some() {
+            settings.session_token_name_override = Some(S3_SESSION_TOKEN);
+        }
+        for own in ["authorization", "x-amz-date", "x-amz-security-token"] {
+            headers.remove(own);
+        }
+        let is_s3 = service == "s3" || service == "s3express" || service.starts_with("s3-");
+        if is_s3 {
+            settings.percent_encoding_mode = PercentEncodingMode::Single;
+            settings.uri_path_normalization_mode = UriPathNormalizationMode::Disabled;
+        }
+        let own_hash = headers.remove(CONTENT_HASH);
+        if is_s3 || own_hash.is_some() {
+            settings.payload_checksum_kind = PayloadChecksumKind::XAmzSha256;
+        }
+        // Such a value also tells the server how the body is framed.
+        let form = own_hash.as_ref().and_then(|value| value.to_str().ok());
+        let form = form.filter(|it| it.starts_with("STREAMING-") || *it == "UNSIGNED-PAYLOAD");
+        let signable =
+            form.map_or(SignableBody::Bytes(body), |form| SignableBody::Precomputed(form.into()));
+
+        let failed =
+            |cause: &dyn std::error::Error| format!("the request can't be signed: {cause}");
+        let identity = keys.clone().into();
+        let parameters =
+            SigningParams::builder().identity(&identity).name(&service).region(&region);
+        let parameters =
+            parameters.time(time).settings(settings).build().map_err(|cause| failed(&cause))?;
+        // A proxy takes its own header off, and the signer takes only text.
+        let signed = headers.iter().filter(|(name, _)| *name != header::PROXY_AUTHORIZATION);
+        let signed = signed.filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
+        let (instructions, seed) =
+            SignableRequest::new(method.as_str(), format!("{origin}{target}"), signed, signable)
+                .and_then(|request| http_request::sign(request, &parameters.into()))
+                .map_err(|cause| failed(&cause))?
+                .into_parts();
+        for added in instructions.into_parts().0 {
+            let mut value = HeaderValue::from_str(added.value()).map_err(|cause| failed(&cause))?;
+            value.set_sensitive(true);
+            headers.insert(added.name(), value);
+        }
+        if !form.is_some_and(|form| form.starts_with("STREAMING-AWS4-HMAC-SHA256-PAYLOAD")) {
+            return Ok((target, headers, body.clone()));
+        }
+        let date = headers.get("x-amz-date").and_then(|it| it.to_str().ok()).unwrap_or_default();
+        let context = format!("{date}\n{date:.8}/{region}/{service}/aws4_request");
+        let key = generate_signing_key(keys.secret_access_key(), time, &region, &service);
+        let body = chunks::signed(body, key.as_ref(), &context, &seed)
+            .ok_or("its body is not in signed chunks, as its header says")?;
+        Ok((target, headers, body.into()))
+    }
 }
 
-/// From a guest's own `AWS4-HMAC-SHA256 Credential=KEY/DATE/REGION/SERVICE/aws4_request`.
-fn claimed(headers: &HeaderMap) -> Option<(&str, &str)> {
-    let value = headers.get(header::AUTHORIZATION)?.to_str().ok()?.strip_prefix("AWS4-")?;
-    let mut parts = value.split_once("/aws4_request")?.0.rsplit('/').filter(|it| Aws::is_name(it));
-    parts.next().zip(parts.next())
+fn without_presigning(target: &PathAndQuery) -> PathAndQuery {
+    let Some(query) = target.query().filter(|query| query.contains("X-Amz-Credential=")) else {
+        return target.clone();
+    };
+    let is_kept = |field: &&str| !PRESIGNED.contains(&field.split('=').next().unwrap_or_default());
+    let rest =
+        format!("{}?{}", target.path(), Vec::from_iter(query.split('&').filter(is_kept)).join("&"));
+    rest.trim_end_matches('?').parse().unwrap_or_else(|_| target.clone())
 }
 
 fn of_host(host: &str) -> Option<(&str, &str)> {
-    let suffixes = [".amazonaws.com", ".amazonaws.com.cn", ".api.aws", ".on.aws"];
-    let name = suffixes.into_iter().find_map(|suffix| host.strip_suffix(suffix))?;
+    let name =
+        AWS_SUFFIXES.into_iter().chain([".on.aws"]).find_map(|suffix| host.strip_suffix(suffix))?;
     let mut labels = name.rsplit('.').filter(|label| !["dualstack", "vpce"].contains(label));
     let is_region = |label: &str| {
         label.matches('-').count() >= 2 && label.ends_with(|it: char| it.is_ascii_digit())
@@ -115,7 +214,9 @@ mod tests {
         for forged in ["authorization", "x-amz-date", "x-amz-security-token"] {
             headers.insert(forged, HeaderValue::from_static("forged"));
         }
-        sign((&aws, &keys), (&Method::GET, &origin, target), &mut headers, b"", time).unwrap();
+        let target = target.parse().unwrap();
+        let signing = Signing::of((&Method::GET, &origin, &target, &headers));
+        let (_, headers, _) = signing.sign((&aws, &keys), &Bytes::new(), time).unwrap();
         headers["authorization"].to_str().unwrap().split_once("Signature=").unwrap().1.into()
     }
 

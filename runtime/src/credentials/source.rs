@@ -73,11 +73,17 @@ pub(super) fn read_file(path: &Path) -> Result<String, String> {
 }
 
 /// Its standard error is dropped: a script that traces itself prints the secret there.
-async fn output(Command { program, arguments, folder }: &Command) -> Result<String, String> {
+async fn output(
+    Command { program, arguments, shell_line, folder }: &Command,
+) -> Result<String, String> {
     let failed = |cause| format!("can't be run: {cause}");
     let program = match program.contains('/') {
         true => std::path::absolute(folder.join(program)).map_err(failed)?,
         false => program.into(),
+    };
+    let (program, arguments) = match shell_line {
+        Some(line) => ("/bin/sh".into(), &vec!["-c".to_owned(), line.clone()]),
+        None => (program, arguments),
     };
     let mut command = tokio::process::Command::new(program);
     command.args(arguments).current_dir(folder).process_group(0);

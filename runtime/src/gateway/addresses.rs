@@ -85,7 +85,7 @@ async fn resolve(
         _ => ("private", format!("{{ host = \"{origin}\", private = true }}")),
     };
     let asked = format!("a request to {origin}, which resolves to the {kind} address {first}");
-    Err(Failure::denied(asked, allow::line_with(grants, &entry)))
+    Err(Failure::Ungranted { asked, line: allow::line_with(grants, &entry) })
 }
 
 fn is_granted(address: IpAddr, origin: &Origin, grants: &[HostGrant]) -> bool {
@@ -165,7 +165,7 @@ mod tests {
         let origin = Origin::of(&url.parse().unwrap()).unwrap();
         match open(&Fixed(addresses), &origin, Some(&policy.allow_hosts)).await {
             Ok(address) => Ok(address.to_string()),
-            Err(Failure::Denied { remedy, .. }) => Err(remedy),
+            Err(Failure::Ungranted { line, .. }) => Err(line),
             Err(other) => panic!("{other}"),
         }
     }

@@ -23,7 +23,10 @@ pub(super) fn check(operation: &Operation, request: &Request) -> Result<(), Fail
     } else {
         (origin.to_string(), format!("\"{origin}\""))
     };
-    Err(Failure::denied(format!("a request to {asked}"), line_with(grants, &entry)))
+    Err(Failure::Ungranted {
+        asked: format!("a request to {asked}"),
+        line: line_with(grants, &entry),
+    })
 }
 
 /// The `allow_hosts` line with one more entry.

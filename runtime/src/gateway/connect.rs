@@ -7,16 +7,17 @@ use bytes::Bytes;
 use http::{HeaderValue, header};
 use http_body_util::Full;
 use hyper::client::conn::http1::{self, SendRequest};
-use hyper_util::client::proxy::matcher::Intercept;
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncWrite};
+use tokio_socks::tcp::Socks5Stream;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::addresses::{self, System};
-use super::proxies::Proxies;
+use super::proxies::{Proxies, Proxy};
 use super::tls::Client;
 use super::{Failure, Request};
 use crate::Error;
+use crate::mask::Secrets;
 use crate::operation::{Chain, Operation};
 use crate::policy::{Origin, Tls};
 
@@ -61,24 +62,33 @@ impl Connector {
         Ok(Self { tls: Client::new(tls)?, proxies: Proxies::from_environment() })
     }
 
+    fn proxy(&self, request: &Request) -> Result<Option<&Proxy>, Failure> {
+        let proxy = self.proxies.for_origin(&request.origin).filter(|_| !request.is_direct);
+        proxy.map(Result::as_ref).transpose().map_err(|problem| Failure::Proxy(problem.clone()))
+    }
+
+    /// The password of a proxy that could put it into the reply, as it can't inside TLS.
+    pub(super) fn proxy_secrets(&self, request: &Request) -> Option<&Secrets> {
+        let proxy = self.proxy(request).ok()??;
+        Some(&proxy.secrets).filter(|secrets| !request.origin.https && !secrets.is_empty())
+    }
+
     pub(super) async fn connect(
         &self,
         operation: &Operation,
         request: &Request,
     ) -> Result<Connection, Failure> {
         let origin = &request.origin;
-        let proxy = self.proxies.for_origin(origin).filter(|_| !request.is_direct);
-        let peer = match &proxy {
-            Some(proxy) => format!("{origin} through the proxy {}", proxy.uri()),
+        let proxy = self.proxy(request)?;
+        let peer = match proxy {
+            Some(proxy) => format!("{origin} through the proxy {proxy}"),
             None => format!("{origin} with no proxy"),
         };
         let _waiting = operation.wait_to_connect(&peer);
         let patience =
             request.options.connect_timeout.unwrap_or(LONGEST_CONNECT).min(LONGEST_CONNECT);
         let failure =
-            match tokio::time::timeout(patience, self.open(operation, request, proxy.as_ref()))
-                .await
-            {
+            match tokio::time::timeout(patience, self.open(operation, request, proxy)).await {
                 Ok(Ok(connection)) => return Ok(connection),
                 Ok(Err(failure)) => failure,
                 Err(_) => {
@@ -99,21 +109,18 @@ impl Connector {
         &self,
         operation: &Operation,
         request: &Request,
-        proxy: Option<&Intercept>,
+        proxy: Option<&Proxy>,
     ) -> Result<Connection, Failure> {
         let (origin, policy) = (&request.origin, &operation.scope.policy);
         let grants = (!request.is_hosts_own).then_some(&policy.allow_hosts[..]);
         let (stream, route): (Box<dyn Stream>, _) = match proxy {
             None => (Box::new(addresses::open(&System, origin, grants).await?), Route::Direct),
             Some(proxy) => {
-                let at =
-                    Origin::of(proxy.uri()).map_err(|problem| Failure::Broken(problem.into()))?;
-                let (stream, _) = self
-                    .tls
-                    .secure(&at, Box::new(addresses::open(&System, &at, None).await?))
-                    .await?;
-                let authorization = proxy.basic_auth().cloned();
+                let stream = Box::new(addresses::open(&System, &proxy.at, None).await?);
+                let (stream, _) = self.tls.secure(&proxy.at, stream).await?;
+                let authorization = proxy.authorization.clone();
                 match origin.https {
+                    _ if proxy.is_socks => (socks(stream, origin, proxy).await?, Route::Direct),
                     true => (tunnel(stream, origin, authorization).await?, Route::Direct),
                     false => (stream, Route::Forwarded { authorization }),
                 }
@@ -141,6 +148,22 @@ impl Connector {
         }
         Ok(connection)
     }
+}
+
+/// Asks a SOCKS proxy for a connection. As in Go, the proxy resolves the name under either scheme.
+async fn socks(
+    stream: Box<dyn Stream>,
+    origin: &Origin,
+    proxy: &Proxy,
+) -> Result<Box<dyn Stream>, Failure> {
+    let target = format!("{}:{}", origin.host, origin.port);
+    let connected = match &proxy.login {
+        Some((name, password)) => {
+            Socks5Stream::connect_with_password_and_socket(stream, target, name, password).await
+        }
+        None => Socks5Stream::connect_with_socket(stream, target).await,
+    };
+    Ok(Box::new(connected.map_err(|cause| Failure::Broken(format!("the proxy refused: {cause}")))?))
 }
 
 /// Asks a proxy for a tunnel. The proxy resolves the name.

@@ -1,3 +1,4 @@
+use super::classify::Class;
 use super::{Failure, Reply, Request, check_latch};
 use crate::audit::Event;
 use crate::operation::{Fate, Operation, Write};
@@ -17,7 +18,7 @@ pub(super) struct Departure<'a> {
 impl<'a> Departure<'a> {
     pub(super) async fn new(operation: &'a Operation, request: &Request) -> Result<Self, Failure> {
         let mut departure = Self { operation, write: None, unless_settled: Fate::Refused };
-        if request.is_write {
+        if request.is_write() {
             departure.record(request).await?;
         }
         {
@@ -33,14 +34,15 @@ impl<'a> Departure<'a> {
         operation.audit(Event::Request {
             request: &request.summary,
             host: request.origin.to_string(),
-            write: request.is_write,
+            write: matches!(request.class, Class::Write | Class::TokenWrite),
         });
         operation.scope.run.request_leaves(&request.summary);
         Ok(departure)
     }
 
     async fn record(&mut self, request: &Request) -> Result<(), Failure> {
-        let recording = self.operation.recording.get();
+        // A write that `plan_writes` allows while an instance is configured is no part of its change.
+        let recording = self.operation.recording.get().filter(|_| self.operation.is_applying());
         {
             let mut trail = self.operation.trail.lock();
             check_latch(self.operation)?;

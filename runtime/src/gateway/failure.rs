@@ -4,7 +4,6 @@ use std::time::Duration;
 use wasmtime_wasi_http::Error as Code;
 
 use crate::operation::Operation;
-use crate::provider::Scope;
 use crate::{Error, text};
 
 /// Common HTTP clients try five times before they give up, and perhaps go on without.
@@ -17,9 +16,11 @@ const OWN_BODY: &str = "the body of a request";
 pub(super) enum Failure {
     #[error("not sent, since the run was cancelled")]
     Cancelled,
-    /// `remedy` is the TOML that would allow it.
+    /// `line` is the `allow_hosts` that would allow it.
     #[error("denied by the policy")]
-    Denied { asked: String, remedy: String },
+    Ungranted { asked: String, line: String },
+    #[error("denied by the policy")]
+    Denied { asked: String, advice: String },
     #[error("not sent, since {0}")]
     Invalid(&'static str),
     /// It could repeat a write. If that was an earlier run's, this says how to settle it.
@@ -29,8 +30,13 @@ pub(super) enum Failure {
     Host(Error),
     #[error("no credential for {origin}: {problem}")]
     Credential { origin: String, problem: String },
-    #[error("the reply was withheld, since it is compressed in a way that could hide a credential")]
-    Compressed,
+    #[error("the reply was withheld, since {0}")]
+    Withheld(&'static str),
+    /// The reply to this request may echo a credential, or only have the same word in it.
+    #[error("the reply was withheld, since it may hold a credential")]
+    Ambiguous(String),
+    #[error("not sent, since {0}")]
+    Proxy(String),
     #[error("held back, as the server asked")]
     Postponed,
     #[error("{what} passed {setting}")]
@@ -41,6 +47,9 @@ pub(super) enum Failure {
     Connect { peer: String, cause: io::Error },
     #[error("the TLS handshake with {peer} failed: {cause}")]
     Tls { peer: String, cause: rustls::Error },
+    /// The server turned down the first message of a handshake.
+    #[error("the TLS handshake with {peer} failed: {cause}")]
+    Hello { peer: String, cause: &'static str },
     #[error("no reply within {}", text::duration(*.0))]
     Timeout(Duration),
     #[error("no whole reply within {} (timeouts.request)", text::duration(*.0))]
@@ -52,10 +61,6 @@ pub(super) enum Failure {
 }
 
 impl Failure {
-    pub(super) fn denied(asked: String, remedy: String) -> Self {
-        Self::Denied { asked, remedy }
-    }
-
     /// Tells a request's own body that was too large from a reply's.
     pub(super) fn before_sending(self) -> Self {
         match self {
@@ -83,12 +88,24 @@ impl Failure {
         matches!(self, Self::Tls { cause, .. } if super::tls::is_about_client_certificate(cause))
     }
 
+    /// Whether the server's certificate is sound, but for who has signed it.
+    fn is_untrusted(&self) -> bool {
+        use rustls::CertificateError::{BadSignature, Other, UnknownIssuer};
+        matches!(
+            self,
+            Self::Tls {
+                cause: rustls::Error::InvalidCertificate(UnknownIssuer | BadSignature | Other(_)),
+                ..
+            }
+        )
+    }
+
     /// The error to end the operation with, if the guest would only go on being refused.
     pub(super) fn last_straw(&self, operation: &Operation) -> Option<Error> {
         match self {
             Self::Unsafe(None) => Some(operation.repeat_refused()),
             Self::Unsafe(Some(_)) => Some(operation.held_back()),
-            Self::Denied { .. } => {
+            Self::Denied { .. } | Self::Ungranted { .. } => {
                 let denials = operation.trail.lock().denials_of_write;
                 (denials >= MAX_DENIALS_OF_A_WRITE).then(|| operation.denied_again_and_again())
             }
@@ -103,7 +120,10 @@ impl Failure {
             Self::Invalid(_)
                 | Self::Host(_)
                 | Self::Credential { .. }
-                | Self::Compressed
+                | Self::Withheld(_)
+                | Self::Ambiguous(_)
+                | Self::Proxy(_)
+                | Self::Hello { .. }
                 | Self::Limit { .. }
                 | Self::Tls { .. }
                 | Self::Slow(_)
@@ -113,10 +133,11 @@ impl Failure {
     /// Records the failure for the user, and returns what the guest is told.
     pub(super) fn report(self, operation: &Operation) -> Code {
         self.record(operation);
-        if let Self::Denied { asked, remedy } = &self {
-            operation.deny(asked, remedy);
-        } else if let Some(note) = self.note(&text::line(&self.to_string(), 400), &operation.scope)
-        {
+        if let Self::Ungranted { asked, line } = &self {
+            operation.deny(asked, line);
+        } else if let Self::Denied { asked, advice } = &self {
+            operation.deny_with(asked, advice);
+        } else if let Some(note) = self.note(&text::line(&self.to_string(), 400), operation) {
             let mut trail = operation.trail.lock();
             if self.is_the_hosts_doing() { trail.refuse(note) } else { trail.note(note) }
         }
@@ -133,8 +154,8 @@ impl Failure {
     }
 
     /// What the user needs to know that WASI's error codes can't carry.
-    fn note(&self, result: &str, scope: &Scope) -> Option<String> {
-        let (name, table) = (&scope.name, scope.table());
+    fn note(&self, result: &str, operation: &Operation) -> Option<String> {
+        let (name, table) = (&operation.scope.name, operation.scope.table());
         Some(match self {
             Self::Unsafe(why) => why.clone()?,
             Self::Host(error) => format!("a request was not sent. {error}"),
@@ -142,15 +163,21 @@ impl Failure {
                 "could not get the credential for {origin} in [[providers.{name}.credentials]]:\n  \
                  {problem}"
             ),
-            Self::Compressed => format!("{result}."),
-            Self::Invalid(_) => format!("a request was {result}."),
+            Self::Withheld(_) | Self::Hello { .. } => format!("{result}."),
+            Self::Ambiguous(request) => format!(
+                "a reply was withheld, since it has the text of a credential in it:\n  {request}\n\
+                 That credential is made of ordinary words, so tfbox can't tell whether the server \
+                 echoed it or this is data. Nothing was altered. A random credential avoids this.\n{}",
+                operation.advice_to_reveal()
+            ),
+            Self::Invalid(_) | Self::Proxy(_) => format!("a request was {result}."),
             Self::Resolve { .. } | Self::Connect { .. } | Self::Unsent(_) | Self::Slow(_) => {
                 format!("the network failed:\n  {result}")
             }
             Self::Limit { .. } => {
                 format!("{result}. If the work is really that large, raise it in {table}.")
             }
-            Self::Tls { cause: rustls::Error::InvalidCertificate(_), .. } => format!(
+            Self::Tls { .. } if self.is_untrusted() => format!(
                 "{result}.\nTo trust a private CA, or this one certificate, write in {table}:\n  \
                  tls.ca_file = \"ca.pem\""
             ),
@@ -158,6 +185,7 @@ impl Failure {
                 "{result}.\nIf the server wants a client certificate, write in {table}:\n  \
                  tls.cert_file = \"client.pem\"\n  tls.key_file = \"client-key.pem\""
             ),
+            Self::Tls { .. } => format!("{result}."),
             _ => return None,
         })
     }
@@ -167,12 +195,14 @@ impl Failure {
         match self {
             Self::Cancelled
             | Self::Denied { .. }
+            | Self::Ungranted { .. }
+            | Self::Proxy(_)
             | Self::Invalid(_)
             | Self::Unsafe(_)
             | Self::Credential { .. }
             | Self::Host(_) => Code::HttpRequestDenied,
             Self::Limit { what: OWN_BODY, .. } => Code::HttpRequestDenied,
-            Self::Compressed => Code::InternalError(Some(self.to_string())),
+            Self::Withheld(_) | Self::Ambiguous(_) => Code::InternalError(Some(self.to_string())),
             Self::Limit { .. } | Self::Tls { .. } if !self.never_left() => {
                 Code::InternalError(Some(self.to_string()))
             }
@@ -189,7 +219,10 @@ impl Failure {
             Self::Connect { .. } | Self::Unsent(_) | Self::Postponed => {
                 Code::DestinationUnavailable
             }
-            Self::Tls { .. } => Code::TlsCertificateError,
+            // Guests word this one as an unknown authority.
+            Self::Tls { .. } if self.is_untrusted() => Code::TlsCertificateError,
+            // WASI's other codes for TLS don't say that the request never left.
+            Self::Tls { .. } | Self::Hello { .. } => Code::ConfigurationError,
             Self::Timeout(_) | Self::Slow(_) => Code::HttpResponseTimeout,
             Self::Broken(_) => Code::ConnectionTerminated,
         }
@@ -198,7 +231,11 @@ impl Failure {
     /// Whether it is certain that the server never got the request.
     pub(super) fn never_left(&self) -> bool {
         match self {
-            Self::Timeout(_) | Self::Slow(_) | Self::Broken(_) | Self::Compressed => false,
+            Self::Timeout(_)
+            | Self::Slow(_)
+            | Self::Broken(_)
+            | Self::Withheld(_)
+            | Self::Ambiguous(_) => false,
             Self::Limit { what, setting } => *what == OWN_BODY || *setting == "limits.requests",
             Self::Tls { cause, .. } => {
                 matches!(cause, rustls::Error::InvalidCertificate(_)) || self.is_refused_handshake()

@@ -3,6 +3,7 @@
 use http::Method;
 use sha2::{Digest, Sha256};
 
+use super::family::Effect;
 use super::{Failure, Reply, Request, family, witness};
 use crate::audit::Event;
 use crate::journal::{Precedent, Sending};
@@ -22,6 +23,10 @@ pub(super) fn prepare(operation: &Operation, request: &mut Request) {
     let own_key = named.chain(KEY_HEADERS).find_map(|name| request.headers.get(name));
     request.own_key = own_key.filter(|key| !key.is_empty()).map(|key| Sha256::digest(key).into());
 
+    if request.effect == Some(Effect::Mutation) {
+        (request.is_repeatable, request.own_key) = (false, None);
+        return;
+    }
     let key = operation.idempotency_key();
     let holds_key = |bytes: &[u8]| memchr::memmem::find(bytes, key.as_bytes()).is_some();
     request.is_repeatable = is_idempotent(operation, request)
@@ -56,7 +61,7 @@ fn digest(request: &Request, target: &str) -> [u8; 32] {
 fn is_idempotent(operation: &Operation, request: &Request) -> bool {
     let methods = request.methods();
     match operation.label.verb {
-        _ if request.method.is_safe() => false,
+        _ if request.method.is_safe() || request.effect == Some(Effect::Mutation) => false,
         Verb::Create => {
             methods.iter().all(|method| method == Method::DELETE)
                 || family::is_put_to_a_name(request)
@@ -88,7 +93,9 @@ pub(super) fn earlier_reply(
     if operation.trail.lock().writes.iter().any(|it| may_duplicate(operation, request, it)) {
         return Err(Failure::Unsafe(None));
     }
-    let Some(recording) = operation.recording.get() else { return Ok(None) };
+    let Some(recording) = operation.recording.get().filter(|_| operation.is_applying()) else {
+        return Ok(None);
+    };
     let path = request.target.path();
     let query = request.target.as_str().strip_prefix(path).unwrap_or_default();
     let sending = Sending {

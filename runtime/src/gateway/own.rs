@@ -84,5 +84,12 @@ async fn exchange(
     let reply = wire::in_time(operation, reply).await;
     let result = reply.as_ref().map_or_else(Failure::to_string, |it| it.status().to_string());
     operation.audit(Event::Result { request: summary, result: &crate::text::line(&result, 400) });
-    reply
+    let Some(secrets) = operation.scope.gateway.connector.proxy_secrets(request) else {
+        return reply;
+    };
+    // An error quotes a refusal.
+    reply.map(|reply| match reply.status().is_success() {
+        true => reply,
+        false => reply.map(|body| secrets.hide_in(&String::from_utf8_lossy(&body)).into()),
+    })
 }

@@ -1,19 +1,27 @@
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use bytes::Bytes;
 use http::uri::PathAndQuery;
-use http::{HeaderMap, Method, header};
+use http::{HeaderMap, HeaderName, Method, header};
+use percent_encoding::percent_decode_str;
 use wasmtime_wasi_http::RequestOptions;
 
 use super::Failure;
-use crate::mask::MASK;
+use super::classify::Class;
+use super::family::{Effect, Issue};
+use super::members::{self, Member};
 use crate::operation::Operation;
-use crate::policy::Origin;
+use crate::policy::{Origin, may_climb};
 use crate::text;
 
 const LONGEST_SUMMARY: usize = 300;
 
+/// Some servers take the path from one of these, and not from the URL.
+const ROUTING_HEADERS: [&str; 2] = ["x-original-url", "x-rewrite-url"];
+
 /// A guest's request, in the one form that is both judged and sent.
+#[derive(Clone)]
 pub(super) struct Request {
     pub(super) method: Method,
     pub(super) origin: Origin,
@@ -27,13 +35,23 @@ pub(super) struct Request {
     pub(super) is_hosts_own: bool,
     /// It goes through no proxy.
     pub(super) is_direct: bool,
-    /// It goes to AWS, or to what the policy takes for it. The guest has no say in this, since it
-    /// can make a POST a read.
-    pub(super) is_aws: bool,
-    /// Whether it may change something on the server.
-    pub(super) is_write: bool,
-    /// It would be a write, but for a `reads` rule.
-    pub(super) is_read_by_rule: bool,
+    /// The signing name of its service, which may be empty, if it goes to AWS or to what the policy
+    /// takes for it. The guest has no say in whether it does, since that can make a POST a read.
+    pub(super) aws_service: Option<String>,
+    /// The user has named its URL as an OAuth token endpoint.
+    pub(super) is_to_named_token_url: bool,
+    /// The headers of the credentials that are bound to it.
+    pub(super) credential_headers: Vec<HeaderName>,
+    /// What its API family says that it does.
+    pub(super) effect: Option<Effect>,
+    pub(super) class: Class,
+    /// It is a write that a `plan_writes` rule allows.
+    pub(super) is_plan_write: bool,
+    /// Its method is unsafe, and a `reads` or `plan_writes` rule names it.
+    pub(super) is_ruled: bool,
+    /// It may carry a secret in its body, in exchange for a token.
+    pub(super) is_login: bool,
+    pub(super) issue: Option<Issue>,
     /// Whether sending it twice does no more than sending it once.
     pub(super) is_repeatable: bool,
     /// For a write, a hash of what makes it the same write.
@@ -77,9 +95,15 @@ impl Request {
             summary,
             is_hosts_own: false,
             is_direct: false,
-            is_aws: false,
-            is_write: false,
-            is_read_by_rule: false,
+            aws_service: None,
+            is_to_named_token_url: false,
+            credential_headers: Vec::new(),
+            effect: None,
+            class: Class::Read,
+            is_plan_write: false,
+            is_ruled: false,
+            is_login: false,
+            issue: None,
             is_repeatable: true,
             digest: [0; 32],
             endpoint: [0; 32],
@@ -91,16 +115,64 @@ impl Request {
     pub(super) fn hide_secrets(&mut self, operation: &Operation) {
         operation.scope.secrets.learn_headers(&self.headers);
         let target = format!("{}{}", self.target.path(), masked(self.target.query()));
-        let target = operation.masked(&target, LONGEST_SUMMARY);
-        self.summary =
-            text::line(&format!("{} {}{target}", self.method, self.origin), LONGEST_SUMMARY);
+        let target = operation.shown(&target, LONGEST_SUMMARY);
+        let origin = operation.scope.run.hide_sensitive(&self.origin.to_string());
+        self.summary = text::line(&format!("{} {origin}{target}", self.method), LONGEST_SUMMARY);
     }
 
-    /// The path for a suggested line, with `*` for each segment that holds a secret.
+    /// The path for a suggested line, with `*` for each segment that holds a secret, and for no other.
     pub(super) fn path_pattern(&self, operation: &Operation) -> String {
-        let path = operation.masked(self.target.path(), LONGEST_SUMMARY);
-        let segments = path.split('/').map(|it| if it.contains(MASK) { "*" } else { it });
+        let path = self.target.path();
+        let is_hidden = operation.hidden_bytes(path);
+        let mut start = 0;
+        let segments = path.split('/').map(|segment| {
+            let place = start..start + segment.len();
+            start = place.end + 1;
+            if is_hidden[place].contains(&true) { "*".into() } else { segment.replace('*', "%2A") }
+        });
         segments.collect::<Vec<_>>().join("/")
+    }
+
+    /// The segments of its path, unless some server could read the path as another.
+    pub(super) fn route(&self) -> Option<Vec<&str>> {
+        let path = self.target.path();
+        let is_plain = |segment: &&str| {
+            let twice = percent_decode_str(segment).decode_utf8_lossy();
+            let twice = percent_decode_str(&twice).decode_utf8_lossy();
+            twice != "." && !twice.contains(|it: char| "/\\;?#".contains(it) || it.is_control())
+        };
+        let segments = Vec::from_iter(path.split('/').filter(|segment| !segment.is_empty()));
+        let is_rerouted = ROUTING_HEADERS.iter().any(|name| self.headers.contains_key(*name));
+        (!is_rerouted && !may_climb(path) && segments.iter().all(is_plain)).then_some(segments)
+    }
+
+    /// The segments as the most lenient server would read them, in lower case.
+    pub(super) fn loose_route(&self) -> Vec<String> {
+        let path = percent_decode_str(self.target.path()).decode_utf8_lossy().to_lowercase();
+        let mut segments = Vec::new();
+        for segment in path.split(['/', '\\']).filter_map(|it| it.split(';').next()) {
+            match segment {
+                "" | "." => {}
+                ".." => drop(segments.pop()),
+                _ => segments.push(segment.into()),
+            }
+        }
+        segments
+    }
+
+    /// In lower case, and empty if it has none. `None` if it has several.
+    pub(super) fn media_type(&self) -> Option<String> {
+        match &self.header_values("content-type")[..] {
+            [] => Some(String::new()),
+            [only] => Some(only.split(';').next()?.trim().to_ascii_lowercase()),
+            _ => None,
+        }
+    }
+
+    /// Whether it has an `Authorization` of any scheme but the one that an OAuth client uses.
+    pub(super) fn has_bearer_token(&self) -> bool {
+        let is_basic = |value: &String| value.to_ascii_lowercase().starts_with("basic ");
+        !self.header_values("authorization").iter().all(is_basic)
     }
 
     pub(super) fn header_values(&self, name: &str) -> Vec<String> {
@@ -111,22 +183,37 @@ impl Request {
             .collect()
     }
 
-    /// The values of a field, in the query and in a body that is a form.
-    pub(super) fn fields(&self, name: &str) -> Vec<String> {
-        let types = self.header_values("content-type");
-        let is_form = types.iter().all(|ty| {
+    pub(super) fn query(&self) -> url::form_urlencoded::Parse<'_> {
+        url::form_urlencoded::parse(self.target.query().unwrap_or_default().as_bytes())
+    }
+
+    pub(super) fn query_names(&self) -> impl Iterator<Item = Cow<'_, str>> {
+        self.query().map(|(name, _)| name)
+    }
+
+    /// The fields of the query, and of a body that is a form.
+    pub(super) fn form(&self) -> impl Iterator<Item = (Cow<'_, str>, Cow<'_, str>)> {
+        let is_form = self.header_values("content-type").iter().all(|ty| {
             ty.trim_start().to_ascii_lowercase().starts_with("application/x-www-form-urlencoded")
         });
-        let body = if is_form { &self.body[..] } else { &[] };
-        let fields = [self.target.query().unwrap_or_default().as_bytes(), body]
-            .into_iter()
-            .flat_map(url::form_urlencoded::parse);
-        fields
-            .filter(|(field, _)| field == name)
-            .map(|(_, value)| value.into_owned())
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .collect()
+        self.query().chain(url::form_urlencoded::parse(if is_form { &self.body } else { &[] }))
+    }
+
+    /// The different values of one of those fields.
+    pub(super) fn fields(&self, name: &str) -> Vec<String> {
+        let values = self.form().filter(|(field, _)| field == name).map(|it| it.1.into_owned());
+        BTreeSet::from_iter(values).into_iter().collect()
+    }
+
+    /// The names in a JSON body, or in the first call of a batch.
+    pub(super) fn json_names(&self) -> Vec<String> {
+        let objects =
+            str::from_utf8(&self.body).ok().and_then(members::objects).unwrap_or_default();
+        objects.first().iter().flat_map(|object| object.names()).map(Into::into).collect()
+    }
+
+    pub(super) fn members(&self) -> Vec<Member> {
+        members::of(&self.body).unwrap_or_default()
     }
 }
 

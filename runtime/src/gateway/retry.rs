@@ -5,7 +5,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use http::{StatusCode, header};
 
-use super::throttling::is_throttled;
+use super::family::is_throttled;
 use super::{Failure, Reply, Request, content};
 use crate::operation::Operation;
 use crate::policy::{Origin, ReplyRule};
@@ -60,7 +60,7 @@ impl Tries {
                 let asked = retry_after(reply);
                 let cool_downs = operation.scope.run.cool_downs();
                 match reply.status() {
-                    _ if is_throttled(operation, request, reply) => {
+                    _ if is_throttled(request, reply) => {
                         cool_downs.extend(&request.origin, asked.unwrap_or(FIRST_PAUSE))
                     }
                     StatusCode::SERVICE_UNAVAILABLE if asked.is_some() => {
@@ -96,7 +96,7 @@ impl Tries {
 
 /// Whether the reply means "nothing happened, send it again", by itself or by a rule.
 pub(super) fn asks_again(operation: &Operation, request: &Request, reply: &Reply) -> bool {
-    is_throttled(operation, request, reply)
+    is_throttled(request, reply)
         || operation.scope.rules().retry.iter().any(|rule| matches(rule, request, reply))
 }
 

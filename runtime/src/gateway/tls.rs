@@ -1,5 +1,7 @@
 use std::fmt::Display;
 use std::path::Path;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
 use rustls::client::WebPkiServerVerifier;
@@ -9,16 +11,26 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{
-    AlertDescription, CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore,
-    SignatureScheme,
+    AlertDescription, CertificateError, ClientConfig, DigitallySignedStruct, InvalidMessage,
+    RootCertStore, SignatureScheme,
 };
 use tokio_rustls::TlsConnector;
+use tokio_util::io::InspectReader;
 
 use super::Failure;
 use super::connect::Stream;
 use crate::operation::Chain;
 use crate::policy::{Origin, Tls};
 use crate::{Error, ErrorKind, text};
+
+const NOT_TLS: &str = "the server doesn't speak TLS on that port. It may expect http://";
+const NO_VERSION: &str =
+    "the server offers no TLS version that tfbox supports, which are 1.2 and 1.3";
+const NO_CIPHER: &str = "the server accepts none of the cipher suites that tfbox offers, which use ECDHE \
+    with AES-GCM or ChaCha20 and never CBC. A server that doesn't know the name may also answer so";
+
+/// The bytes of a record that holds one alert.
+const ALERT_LENGTH: usize = 7;
 
 /// One provider's side of TLS.
 pub(super) struct Client(TlsConnector);
@@ -76,8 +88,38 @@ impl Client {
                 .try_into()
                 .map_err(|_| Failure::Invalid("its host is not valid"))?,
         };
-        let secured = self.0.connect(name, stream).await;
-        let secured = secured.map_err(|error| Failure::on_connection(origin, &error))?;
+        let received = Arc::new(AtomicUsize::new(0));
+        let counter = received.clone();
+        let stream =
+            InspectReader::new(stream, move |bytes| _ = counter.fetch_add(bytes.len(), Relaxed));
+        let secured = self.0.connect(name, stream).await.map_err(|error| {
+            let refusal = |cause| Failure::Hello { peer: origin.to_string(), cause };
+            match Failure::on_connection(origin, &error) {
+                Failure::Tls {
+                    cause: rustls::Error::InvalidMessage(InvalidMessage::InvalidContentType),
+                    ..
+                } => refusal(NOT_TLS),
+                Failure::Tls {
+                    cause:
+                        rustls::Error::PeerIncompatible(_)
+                        | rustls::Error::AlertReceived(AlertDescription::ProtocolVersion),
+                    ..
+                } => refusal(NO_VERSION),
+                // Later in a handshake the first of these is about the client's certificate.
+                Failure::Tls {
+                    cause:
+                        rustls::Error::AlertReceived(
+                            AlertDescription::HandshakeFailure
+                            | AlertDescription::InsufficientSecurity,
+                        ),
+                    ..
+                } if received.load(Relaxed) <= ALERT_LENGTH => refusal(NO_CIPHER),
+                Failure::Broken(cause) => {
+                    Failure::Broken(format!("the TLS handshake was cut off: {cause}"))
+                }
+                other => other,
+            }
+        })?;
         let shown = secured.get_ref().1.peer_certificates().unwrap_or_default();
         let chain = shown.iter().map(|certificate| certificate.to_vec()).collect();
         Ok((Box::new(secured), chain))

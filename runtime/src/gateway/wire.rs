@@ -6,9 +6,10 @@ use std::time::Duration;
 use http::{Method, StatusCode, header};
 use http_body_util::Full;
 
-use super::authorize::Authority;
+use super::authorize::Authorized;
 use super::connect::{Connection, Route};
 use super::departure::Departure;
+use super::screen::screen;
 use super::{Budget, Failure, Reply, Request, retry, witness};
 use crate::audit::Event;
 use crate::operation::{Fate, Operation, Verb};
@@ -18,7 +19,7 @@ pub(super) async fn exchange(
     operation: &Operation,
     budget: &Arc<Budget>,
     request: &Request,
-    authority: &Authority<'_>,
+    authorized: &Authorized<'_>,
 ) -> Result<Reply, Failure> {
     let mut connection = connection(operation, request).await?;
     if operation.scope.run.cool_downs().left(&request.origin).is_some() {
@@ -26,13 +27,12 @@ pub(super) async fn exchange(
         operation.scope.gateway.pool.put(&request.origin, connection);
         return Err(Failure::Postponed);
     }
-    let mut message = message(request, &connection.route)?;
-    authority.add_to(message.headers_mut(), request)?;
+    let message = authorized.message(&connection.route)?;
     let mut departure = Departure::new(operation, request).await?;
     let _waiting = operation.wait(format!("waiting for {}", request.summary));
     let reply = receive(&mut connection, message, budget, request);
     let reply = in_time(operation, reply).await;
-    let reply = reply.and_then(|reply| authority.screen(operation, budget, reply));
+    let reply = reply.and_then(|reply| screen(operation, budget, request, authorized, reply));
 
     let result = reply.as_ref().map_or_else(
         |failure| text::line(&failure.to_string(), 400),
@@ -42,6 +42,7 @@ pub(super) async fn exchange(
     match &reply {
         Ok(reply) => {
             let fate = fate(operation, request, reply);
+            authorized.explain(operation, reply);
             witness::note(operation, request, reply, fate);
             departure.settle(fate, Some(reply));
             operation.trail.lock().answered(result, reply.status().as_u16() >= 400);
@@ -127,13 +128,13 @@ pub(super) fn message(
 /// Whether a rule says that the reply to a delete means "something still uses it".
 pub(super) fn is_blocked(operation: &Operation, request: &Request, reply: &Reply) -> bool {
     operation.label.verb == Verb::Delete
-        && request.is_write
+        && request.is_write()
         && operation.scope.rules().blocked.iter().any(|rule| retry::matches(rule, request, reply))
 }
 
 /// What a reply says of a write.
 fn fate(operation: &Operation, request: &Request, reply: &Reply) -> Fate {
-    if !request.is_write || retry::asks_again(operation, request, reply) {
+    if !request.is_write() || retry::asks_again(operation, request, reply) {
         return Fate::Refused;
     }
     if is_blocked(operation, request, reply) {

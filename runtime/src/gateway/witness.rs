@@ -3,6 +3,7 @@
 use http::{Method, StatusCode, header};
 use percent_encoding::percent_decode;
 
+use super::classify::Class;
 use super::{Reply, Request, content, family};
 use crate::operation::{Exchange, Fate, LastReply, MAX_TEXT, Operation, Redirect, Role, Verb};
 use crate::policy::Origin;
@@ -12,11 +13,11 @@ use crate::text;
 pub(super) fn note(operation: &Operation, request: &Request, reply: &Reply, fate: Fate) {
     let is_create = operation.label.verb == Verb::Create && operation.is_applying();
     let exchange = is_create.then(|| exchange(request, reply, fate));
-    let redirect = request.is_write.then(|| redirect(operation, request, reply)).flatten();
+    let redirect = request.is_write().then(|| redirect(operation, request, reply)).flatten();
     let mut trail = operation.trail.lock();
     trail.last_reply = Some(LastReply::of(reply));
     exchange.into_iter().for_each(|exchange| trail.evidence.add(exchange));
-    if request.is_write {
+    if request.is_write() {
         trail.redirects.arrived(&request.method, request.target.path());
         redirect.into_iter().for_each(|redirect| trail.redirects.add(redirect));
     }
@@ -25,8 +26,8 @@ pub(super) fn note(operation: &Operation, request: &Request, reply: &Reply, fate
 fn exchange(request: &Request, reply: &Reply, fate: Fate) -> Exchange {
     let status = reply.status();
     let role = match status {
-        _ if request.is_read_by_rule => Role::ReadByRule,
-        _ if !request.is_write => Role::Read,
+        _ if matches!(request.class, Class::ReadByRule | Class::TokenWrite) => Role::ReadByRule,
+        _ if !request.is_write() => Role::Read,
         _ if fate == Fate::Accepted => Role::Write,
         StatusCode::CONFLICT | StatusCode::PRECONDITION_FAILED => Role::Conflict,
         _ => Role::Failed,
@@ -47,7 +48,7 @@ fn exchange(request: &Request, reply: &Reply, fate: Fate) -> Exchange {
         },
         // Some servers, such as Azure's for blobs, answer 201 to a PUT that overwrites.
         makes_new: status == StatusCode::CREATED && !is_upsert
-            || request.is_write && (is_conditional || family::always_makes_new(request)),
+            || request.is_write() && (is_conditional || family::always_makes_new(request)),
         says_absent: family::says_absent(request, reply),
         is_upsert,
         is_put_to_a_name: family::is_put_to_a_name(request),
@@ -79,7 +80,7 @@ fn redirect(operation: &Operation, request: &Request, reply: &Reply) -> Option<R
     };
     let to = to();
     let shown = |(origin, path): &(Origin, String)| {
-        text::line(&format!("{origin}{}", operation.masked(path, 300)), 300)
+        text::line(&format!("{origin}{}", operation.shown(path, 300)), 300)
     };
     Some(Redirect {
         summary: request.summary.clone(),

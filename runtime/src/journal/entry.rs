@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::folder::Key;
 use crate::operation::{Fate, Ownership};
 
 pub(super) type Entries = BTreeMap<String, Entry>;
@@ -44,12 +45,19 @@ pub(super) struct Reply {
     pub(super) headers: Vec<(String, String)>,
     /// Base64.
     pub(super) body: String,
+    /// The whole reply, encrypted. The headers and the body above are then empty.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) sealed: Option<String>,
 }
 
 /// The object that a create made.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Made {
+    /// With `***` for any sensitive value.
     pub(super) id: Option<String>,
+    /// A keyed hash of the whole id, if it has such a value in it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) id_hash: Option<String>,
     /// The addresses of instances in state that have its type and id, and are known not to be it.
     pub(super) twins: Vec<String>,
     /// `None` if the user gave the id.
@@ -68,6 +76,9 @@ pub(super) struct Snapshot {
     pub(super) identity: Option<String>,
     /// The create had nothing left to do.
     pub(super) finished: bool,
+    /// The whole snapshot, encrypted. Only the attributes with no sensitive value are then above.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) sealed: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -118,6 +129,14 @@ impl Record {
 impl Entry {
     pub(super) fn is_create(&self) -> bool {
         self.fingerprint.is_some()
+    }
+
+    /// Whether its object is known, and has this id.
+    pub(super) fn has_id(&self, id: Option<&str>, key: &Key) -> bool {
+        self.made.as_ref().is_some_and(|made| match (&made.id_hash, id) {
+            (Some(hash), Some(id)) => *hash == key.hash(&[id.as_bytes()]),
+            _ => made.id.as_deref() == id,
+        })
     }
 
     /// The writes that changed something, or may have.

@@ -20,7 +20,7 @@ pub(super) struct Folder {
 }
 
 /// Hashes requests and plans, so that a copy of a log can't be used to test guesses at a secret.
-pub(super) struct Key(Hmac<Sha256>);
+pub(super) struct Key(pub(super) Hmac<Sha256>);
 
 impl Folder {
     pub(super) fn lock(path: &Path) -> io::Result<Self> {
@@ -97,11 +97,15 @@ impl Folder {
 
 impl Key {
     pub(super) fn hash(&self, parts: &[&[u8]]) -> String {
+        hex::encode(self.digest(parts))
+    }
+
+    pub(super) fn digest(&self, parts: &[&[u8]]) -> [u8; 32] {
         let mut hash = self.0.clone();
         for part in parts {
             hash.update(&(part.len() as u64).to_le_bytes());
             hash.update(part);
         }
-        hex::encode(hash.finalize().into_bytes())
+        hash.finalize().into_bytes().into()
     }
 }

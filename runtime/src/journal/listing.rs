@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::entry::{Entries, Entry, Made, Standing};
-use super::folder::Folder;
+use super::folder::{Folder, Key};
 use super::{Held, Journal, reconcile};
 use crate::operation::Ownership;
 use crate::{Error, ErrorKind, text};
@@ -80,7 +80,13 @@ impl Journal {
     pub async fn list(&self) -> Result<Vec<Pending>, Error> {
         let mut entries = self.entries()?;
         if entries.values().any(|entry| entry.made.is_some()) {
-            reconcile::with_state(&mut entries, &self.0.state.read().await.map_err(unreadable)?);
+            let state = self.0.state.read().await.map_err(unreadable)?;
+            let key = Folder::lock(self.folder()?).and_then(|folder| folder.key());
+            reconcile::with_state(
+                &mut entries,
+                &state,
+                &key.map_err(|cause| self.unusable(&cause))?,
+            );
         }
         Ok(of(&entries))
     }
@@ -96,9 +102,9 @@ impl Journal {
             Verdict::Absent => Vec::new(),
             Verdict::Created(_) => self.0.state.read().await.map_err(unreadable)?,
         };
-        let settle_all = |entries: &mut Entries| {
+        let settle_all = |entries: &mut Entries, key: &Key| {
             names.iter().try_for_each(|name| {
-                settle(entries, name, &verdict, &state).map_err(|detail| {
+                settle(entries, name, &verdict, &state, key).map_err(|detail| {
                     let summary = format!("Can't settle {}", text::line(name, 80));
                     Error::new(
                         ErrorKind::BadRequest,
@@ -129,6 +135,7 @@ fn settle(
     name: &str,
     verdict: &Verdict,
     state: &[Held],
+    key: &Key,
 ) -> Result<(), String> {
     let missing = "The journal has no such entry, or a run that is still going has it.";
     let mut entry = entries.remove(name).ok_or(missing)?;
@@ -149,15 +156,14 @@ fn settle(
     }
     let has_it = |other: &&Entry| {
         let is_alike = other.type_name == entry.type_name && other.headline() == entry.headline();
-        (is_alike || other.fingerprint == entry.fingerprint)
-            && other.made.as_ref().is_some_and(|made| made.id == id)
+        (is_alike || other.fingerprint == entry.fingerprint) && other.has_id(id.as_deref(), key)
     };
     if let Some(other) = entries.values().find(has_it) {
         return Err(format!("Entry {} already has that object.", other.id));
     }
     // That the object exists doesn't show that this create made it.
     let ownership = Ownership::Unproven;
-    entry.made = Some(Made { id, twins: Vec::new(), snapshot: None, ownership });
+    entry.made = Some(Made { id, id_hash: None, twins: Vec::new(), snapshot: None, ownership });
     entry.standing = Standing::Open;
     entries.insert(entry.id.clone(), entry);
     Ok(())

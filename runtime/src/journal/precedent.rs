@@ -1,7 +1,7 @@
 //! What earlier runs mean for a write that is about to leave.
 
 use super::Recording;
-use super::entry::{Entry, Record, Reply, Standing};
+use super::entry::{Entry, Record, Standing};
 use crate::gateway;
 
 pub(crate) struct Sending<'a> {
@@ -29,7 +29,11 @@ impl Recording {
         {
             let write = progress.unrepeated.remove(position);
             progress.unrepeated.retain(|other| other.digest != digest || !other.fate.is_doubtful());
-            return match write.reply.as_ref().and_then(Reply::restore) {
+            return match write
+                .reply
+                .as_ref()
+                .and_then(|reply| self.seal.open_reply(reply)?.restore())
+            {
                 Some(reply) => Precedent::Answered(reply),
                 None if sending.is_repeatable => Precedent::None,
                 None => {

@@ -8,12 +8,21 @@ use std::collections::{HashMap, HashSet};
 
 use super::Held;
 use super::entry::{Entries, Entry, Made, Standing};
+use super::folder::Key;
 
-pub(super) fn with_state(entries: &mut Entries, state: &[Held]) {
+pub(super) fn with_state(entries: &mut Entries, state: &[Held], key: &Key) {
     let mut groups: HashMap<_, (Vec<&mut Entry>, Vec<&Held>)> = HashMap::new();
     for entry in entries.values_mut() {
         if let Some(made) = &entry.made {
-            groups.entry((entry.type_name.clone(), made.id.clone())).or_default().0.push(entry);
+            let has_its_id =
+                |it: &&Held| it.type_name == entry.type_name && entry.has_id(it.id.as_deref(), key);
+            let id = match made.id_hash {
+                Some(_) => {
+                    state.iter().find(has_its_id).map_or(made.id_hash.clone(), |it| it.id.clone())
+                }
+                None => made.id.clone(),
+            };
+            groups.entry((entry.type_name.clone(), id)).or_default().0.push(entry);
         }
     }
     for instance in state {
@@ -30,11 +39,11 @@ pub(super) fn with_state(entries: &mut Entries, state: &[Held]) {
 
 /// An object that a plan imports may reach state at any later time, through a saved plan. It may be
 /// that of any create whose id is not known yet.
-pub(super) fn with_imports(entries: &mut Entries, imported: &HashSet<(String, String)>) {
+pub(super) fn with_imports(entries: &mut Entries, imported: &HashSet<(String, String)>, key: &Key) {
     for entry in entries.values_mut().filter(|entry| entry.is_create()) {
         let known = entry.made.as_ref().and_then(|made| made.id.as_ref());
         let may_be_it = |(type_name, id): &(String, String)| {
-            *type_name == entry.type_name && known.is_none_or(|known| known == id)
+            *type_name == entry.type_name && (known.is_none() || entry.has_id(Some(id), key))
         };
         if imported.iter().any(may_be_it) {
             entry.standing = Standing::Contested;
@@ -130,7 +139,7 @@ mod tests {
     fn left<const N: usize>(entries: [(String, Entry); N], state: &[Held]) -> String {
         let mut entries = Entries::from(entries);
         let [first, second] = [(); 2].map(|()| {
-            with_state(&mut entries, state);
+            with_state(&mut entries, state, &Key(hmac::Mac::new_from_slice(b"key").unwrap()));
             let mark = |entry: &Entry| if entry.standing == Standing::Contested { "?" } else { "" };
             entries.values().map(|entry| format!("{}{}", entry.id, mark(entry))).collect::<String>()
         });

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::entry::{Entry, Made, Record, Reply, Snapshot, Standing, Write};
+use super::seal::Seal;
 use super::{Journal, Open, Verdict};
 use crate::catalog::{self, ResourceType};
 use crate::contract::Object;
@@ -39,6 +40,7 @@ pub(crate) struct Recording {
     pub(super) journal: Journal,
     pub(super) open: Arc<Open>,
     resource: Arc<ResourceType>,
+    pub(super) seal: Seal,
     pub(super) progress: Mutex<Progress>,
 }
 
@@ -72,8 +74,10 @@ impl Journal {
                 .map(|entry| entry.id.clone());
             best.and_then(|id| unclaimed.remove(&id))
         };
-        let earlier =
-            claimed.as_ref().map_or(Earlier::Nothing, |entry| earlier(entry, intent.resource));
+        let seal = Seal::new(&open.key, intent.create.unwrap_or_default(), &operation.scope.run);
+        let earlier = claimed
+            .as_ref()
+            .map_or(Earlier::Nothing, |entry| earlier(entry, intent.resource, &seal));
         let progress = match claimed {
             Some(entry) => Progress {
                 is_on_record: true,
@@ -86,7 +90,7 @@ impl Journal {
                 at: String::new(),
                 provider: operation.scope.name.clone(),
                 type_name: intent.type_name.into(),
-                operation: operation.label.to_string(),
+                operation: operation.scope.run.hide_sensitive(&operation.label.to_string()),
                 fingerprint,
                 idempotency_key: String::new(),
                 writes: Vec::new(),
@@ -99,6 +103,7 @@ impl Journal {
                 journal: self.clone(),
                 open,
                 resource: intent.resource.clone(),
+                seal,
                 progress: Mutex::new(progress),
             },
             earlier,
@@ -106,17 +111,17 @@ impl Journal {
     }
 }
 
-fn earlier(entry: &Entry, resource: &ResourceType) -> Earlier {
+fn earlier(entry: &Entry, resource: &ResourceType, seal: &Seal) -> Earlier {
     match &entry.made {
         // A read may find it by now.
         _ if entry.blocks() && entry.standing != Standing::Unreadable => Earlier::Doubt,
         None => Earlier::Writes,
         Some(Made { snapshot: None, id, .. }) => id.clone().map_or(Earlier::Doubt, Earlier::Id),
         Some(Made { snapshot: Some(snapshot), .. }) => {
-            snapshot.restore(resource).map_or(Earlier::Doubt, |object| Earlier::Object {
-                object,
-                finished: snapshot.finished,
-            })
+            seal.open_snapshot(snapshot).and_then(|it| it.restore(resource)).map_or(
+                Earlier::Doubt,
+                |object| Earlier::Object { object, finished: snapshot.finished },
+            )
         }
     }
 }
@@ -171,6 +176,7 @@ impl Recording {
     pub(crate) fn answered(&self, place: usize, fate: Fate, reply: Option<&gateway::Reply>) {
         let is_create = self.progress.lock().entry.is_create();
         let reply = reply.filter(|_| is_create && fate == Fate::Accepted).and_then(Reply::of);
+        let reply = reply.and_then(|reply| self.seal.reply(reply));
         self.record(|entry| Record::Answered { entry, place, fate, reply });
     }
 
@@ -188,9 +194,14 @@ impl Recording {
     /// Records what a create has made.
     pub(crate) fn made(&self, object: &Object, finished: bool, ownership: Ownership) {
         let id = catalog::id_of(&object.state);
-        let Some(snapshot) = Snapshot::of(object, &self.resource, finished) else { return };
+        let snapshot = Snapshot::of(object, &self.resource, finished);
+        let Some(snapshot) = snapshot.and_then(|it| self.seal.snapshot(it)) else { return };
         let twins = self.in_baseline(id.as_ref());
-        let made = Some(Made { twins, id, snapshot: Some(snapshot), ownership });
+        let shown = id.as_deref().map(|id| self.seal.run.hide_sensitive(id));
+        let id_hash = id
+            .filter(|id| Some(id) != shown.as_ref())
+            .map(|id| self.open.key.hash(&[id.as_bytes()]));
+        let made = Some(Made { twins, id: shown, id_hash, snapshot: Some(snapshot), ownership });
         self.record(|entry| Record::Made { entry, made });
         let mut progress = self.progress.lock();
         if progress.entry.standing == Standing::Failed {

@@ -21,6 +21,7 @@ impl Snapshot {
             private: BASE64.encode(&object.private),
             identity: identity.and_then(|(identity, ty)| to_json(identity, ty)),
             finished,
+            sealed: None,
         })
     }
 
@@ -47,6 +48,7 @@ impl Reply {
             status: reply.status().as_u16(),
             headers: headers.collect(),
             body: BASE64.encode(reply.body()),
+            sealed: None,
         })
     }
 

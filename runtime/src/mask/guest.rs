@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, VecDeque};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::HeaderMap;
-use serde_json::Value as Json;
 use tfbox_value::schema::{Attribute, Block, Nesting};
 use tfbox_value::{Value, msgpack};
 
-use super::{Cover, Secrets};
+use super::{Cover, SHORTEST, json_strings, parts};
 use crate::sync::Mutex;
 
 /// A header whose name has one of these may hold a credential.
@@ -76,27 +75,18 @@ impl GuestSecrets {
         }
     }
 
-    /// The first `limit` bytes of `text`, less whatever any of `all` knows.
-    pub(crate) fn hide<const N: usize>(all: [&Self; N], text: &str, limit: usize) -> String {
-        let known = all.into_iter().flat_map(|it| [&it.values, &it.from_headers]);
-        let mut cover = Cover::new(text, limit);
-        known.for_each(|secrets| secrets.lock().iter().for_each(|secret| cover.hide(secret)));
-        cover.shown()
+    pub(super) fn hide(&self, cover: &mut Cover<'_>) {
+        for secrets in [&self.values, &self.from_headers] {
+            secrets.lock().iter().for_each(|secret| cover.hide(secret));
+        }
     }
 
     /// The strings in each secret that is a JSON document, which a server may quote one by one.
     pub(crate) fn members(&self) -> Self {
-        fn learn(members: &GuestSecrets, value: &Json) {
-            match value {
-                Json::String(text) => remember(&members.values, MOST_MEMBERS, text),
-                Json::Array(all) => all.iter().for_each(|it| learn(members, it)),
-                Json::Object(all) => all.values().for_each(|it| learn(members, it)),
-                _ => {}
-            }
-        }
         let members = Self::default();
         for secret in self.values.lock().iter() {
-            learn(&members, &serde_json::from_str(secret).unwrap_or_default());
+            let document = serde_json::from_str(secret).unwrap_or_default();
+            json_strings(&document, &mut |text| remember(&members.values, MOST_MEMBERS, text));
         }
         members
     }
@@ -135,7 +125,7 @@ impl GuestSecrets {
 fn remember(known: &Mutex<VecDeque<String>>, most: usize, secret: &str) {
     let secret = secret[..secret.floor_char_boundary(LONGEST)].trim();
     let mut known = known.lock();
-    if Secrets::can_mask(secret) && !known.iter().any(|known| known == secret) {
+    if secret.len() >= SHORTEST && !known.iter().any(|known| known == secret) {
         if known.len() == most {
             known.pop_front();
         }
@@ -161,15 +151,6 @@ fn objects(nesting: Nesting, value: &Value) -> Vec<&Value> {
     }
 }
 
-fn parts(value: &Value) -> Vec<&Value> {
-    match value {
-        Value::List(elements) => elements.iter().collect(),
-        Value::Map(members) => members.values().collect(),
-        Value::Dynamic(typed) => vec![&typed.1],
-        _ => Vec::new(),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -177,7 +158,7 @@ mod tests {
     use super::*;
 
     fn shown(secrets: &GuestSecrets, text: &str) -> String {
-        GuestSecrets::hide([secrets, &GuestSecrets::default()], text, 1000)
+        Cover::new(text, 1000).hide_all(&[secrets], &Default::default(), true).shown()
     }
 
     #[test]

@@ -10,14 +10,14 @@ const WORK_PER_BYTE: usize = 16;
 /// Reads one character from the start of a text, and returns the rest.
 type Spelling = fn(char, &[u8]) -> Option<&[u8]>;
 
-/// Returns the comparisons that it made.
+/// Returns the comparisons that it made, or `None` if it gave up.
 pub(super) fn find(
     secret: &str,
     text: &[u8],
     limit: usize,
     found: &mut impl FnMut(Range<usize>),
-) -> usize {
-    let Some(first) = secret.bytes().next() else { return 0 };
+) -> Option<usize> {
+    let Some(first) = secret.bytes().next() else { return Some(0) };
     let searched = &text[..limit.min(text.len())];
     let starts =
         memchr::memchr2_iter(first.to_ascii_lowercase(), first.to_ascii_uppercase(), searched);
@@ -34,11 +34,10 @@ pub(super) fn find(
             }
         }
         if work_left == 0 {
-            found(0..text.len());
-            break;
+            return None;
         }
     }
-    allowed - work_left
+    Some(allowed - work_left)
 }
 
 fn plain(character: char, text: &[u8]) -> Option<&[u8]> {

@@ -73,8 +73,11 @@ impl Operation {
 
     /// Records that the policy refused something. `remedy` is the TOML that would allow it.
     pub(crate) fn deny(&self, asked: &str, remedy: &str) {
-        let advice = format!("To allow it, write in {}:\n  {remedy}", self.scope.table());
-        self.deny_with(asked, &advice);
+        self.deny_with(asked, &self.advice_to_write(remedy));
+    }
+
+    pub(crate) fn advice_to_write(&self, lines: &str) -> String {
+        format!("To allow it, write in {}:\n  {lines}", self.scope.table())
     }
 
     pub(crate) fn deny_with(&self, asked: &str, advice: &str) {

@@ -30,6 +30,18 @@ pub(crate) struct Label {
     pub(crate) subject: String,
 }
 
+impl Label {
+    /// The resource type or data source in hand, if there is one.
+    pub(crate) fn type_name(&self) -> Option<&str> {
+        let first = self.subject.split(' ').next()?;
+        let name = ["data.", "ephemeral."]
+            .iter()
+            .find_map(|kind| first.strip_prefix(kind))
+            .unwrap_or(first);
+        (!["function", "provider", "the"].contains(&first)).then_some(name)
+    }
+}
+
 impl fmt::Display for Label {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let verb = match self.verb {

@@ -64,7 +64,7 @@ impl Operation {
         if is_over {
             return tracing::warn!(
                 "{provider}: {} passed limits.log: the rest of its log is dropped",
-                self.label
+                self.scope.run.hide_sensitive(&self.label.to_string())
             );
         }
         let line = || text::line(&self.masked(message, LONGEST_LINE), LONGEST_LINE);

@@ -7,7 +7,7 @@ use super::label::Source;
 use super::last_reply::MAX_QUOTE;
 use super::{Operation, Trail};
 use crate::contract::{Diagnostic, Severity};
-use crate::mask::GuestSecrets;
+use crate::mask::Cover;
 use crate::{Error, ErrorKind, Status, text};
 
 const MOST_DIAGNOSTICS: usize = 100;
@@ -22,11 +22,12 @@ impl Operation {
             Some(request) => format!("busy after {request}"),
             None => "busy, with no request made".into(),
         });
+        let hide = |text: String| self.scope.run.hide_sensitive(&text);
         Status {
-            operation: self.label.to_string(),
-            activity,
+            operation: hide(self.label.to_string()),
+            activity: hide(activity),
             is_connecting: trail.is_connecting,
-            last_error,
+            last_error: last_error.map(hide),
             attempt: trail.attempt,
             elapsed: self.started.elapsed(),
             left: self.time_left(),
@@ -34,7 +35,7 @@ impl Operation {
     }
 
     pub(crate) fn cancelled(&self) -> Error {
-        Error::cancelled(&self.label)
+        Error::cancelled(self.scope.run.hide_sensitive(&self.label.to_string()))
     }
 
     pub(super) fn timed_out(&self, early_since: Option<&String>) -> Error {
@@ -79,8 +80,11 @@ impl Operation {
         lines +=
             &format!("\n  last result: {}", trail.last_result.as_deref().unwrap_or("no reply"));
         let Some(reply) = &trail.last_reply else { return lines };
-        let secrets = [&self.secrets, &self.secrets.members(), &self.scope.secrets];
-        let message = GuestSecrets::hide(secrets, &reply.message(), 8 * MAX_QUOTE);
+        let (message, secrets) =
+            (reply.message(), [&self.secrets, &self.secrets.members(), &self.scope.secrets]);
+        let message = Cover::new(&message, 8 * MAX_QUOTE)
+            .hide_all(&secrets, self.scope.run.sensitive(), true)
+            .shown();
         let message = text::flowed(&message, usize::MAX);
         let message = text::paragraphs(&text::line(&message, MAX_QUOTE), LONGEST_DETAIL);
         match trail.last_status() {
@@ -139,7 +143,7 @@ impl Operation {
     /// Adds what the host knows to an error of its own.
     pub(crate) fn annotate_error(&self, mut error: Error) -> Error {
         error.add(&self.notes());
-        error
+        error.map_text(|text| self.scope.run.hide_sensitive(text))
     }
 
     /// Makes a guest's diagnostics safe to show.
@@ -193,6 +197,7 @@ impl Operation {
                 notes.push(doubt);
             }
         }
-        notes.iter().map(|note| format!("tfbox: {note}")).collect::<Vec<_>>().join("\n\n")
+        let shown = |note: &String| format!("tfbox: {}", self.scope.run.hide_sensitive(note));
+        notes.iter().map(shown).collect::<Vec<_>>().join("\n\n")
     }
 }

@@ -2,6 +2,7 @@ use std::collections::HashMap;
 use std::sync::OnceLock;
 
 use crate::credentials::aws::BlockKeys;
+use crate::gateway::TokenUrls;
 use crate::sync::Mutex;
 
 const MOST_BYTES: usize = 4 << 20;
@@ -15,6 +16,8 @@ pub(crate) struct SharedStore {
     entries: Mutex<Entries>,
     /// The host's alone: no guest can reach it.
     pub(crate) block_keys: OnceLock<BlockKeys>,
+    /// Those that the `provider` block names.
+    pub(crate) token_urls: OnceLock<TokenUrls>,
 }
 
 #[derive(Default)]

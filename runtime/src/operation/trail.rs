@@ -75,6 +75,8 @@ pub(crate) struct Trail {
     pub(crate) in_use: Option<InUse>,
     /// How long it waited for its turn to write.
     pub(super) queued: Duration,
+    /// The lengths of the runs of stars that the guest has read in a credential's place.
+    pub(crate) starred_lengths: Vec<usize>,
     /// The servers that have answered, latest first.
     peers: VecDeque<(Origin, Chain)>,
 }
@@ -129,6 +131,10 @@ impl Fate {
 
 impl Trail {
     pub(crate) fn start_applying(&mut self) {
+        if !self.has_applied {
+            // Any so far were the configure call's, which `plan_writes` allowed.
+            self.writes.clear();
+        }
         self.applying = true;
         self.has_applied = true;
     }
@@ -173,6 +179,20 @@ impl Trail {
     pub(crate) fn note(&mut self, note: String) {
         if self.notes.len() < MOST_NOTES && !self.notes.contains(&note) {
             self.notes.push(note);
+        }
+    }
+
+    pub(crate) fn note_stars(&mut self, before: &[u8], after: &[u8]) {
+        let mut start = 0;
+        for run in after.split(|byte| *byte != b'*') {
+            let is_new = before.get(start..start + run.len()) != Some(run);
+            if is_new
+                && self.starred_lengths.len() < MOST_NOTES
+                && !self.starred_lengths.contains(&run.len())
+            {
+                self.starred_lengths.push(run.len());
+            }
+            start += run.len() + 1;
         }
     }
 

@@ -2,19 +2,25 @@
 //! secret is kept, and never holds one.
 
 mod keys;
+mod placeholders;
 
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::{HostGrant, ParseError, Policy};
+pub(crate) use placeholders::MARK;
+
+use super::{HostGrant, Origin, ParseError, Policy};
 
 /// Where the usual AWS tools look for an access key's id, its secret and a session token.
 pub(crate) const AWS_VARIABLES: [&str; 3] =
     ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
 
+/// The older names of the first two, which the SDK for Go still reads.
+pub(crate) const AWS_OLD_VARIABLES: [&str; 2] = ["AWS_ACCESS_KEY", "AWS_SECRET_KEY"];
+
 /// What a container shows to get its keys.
-pub(crate) const AWS_CONTAINER_TOKEN: &str = "AWS_CONTAINER_AUTHORIZATION_TOKEN";
+const AWS_CONTAINER_TOKEN: &str = "AWS_CONTAINER_AUTHORIZATION_TOKEN";
 
 /// One `[[providers.NAME.credentials]]` table.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -22,6 +28,8 @@ pub(crate) const AWS_CONTAINER_TOKEN: &str = "AWS_CONTAINER_AUTHORIZATION_TOKEN"
 pub struct Credential {
     pub(crate) hosts: Vec<HostGrant>,
     pub(crate) kind: Kind,
+    /// What the provider sends in its place, if the user has chosen that.
+    placeholder: Option<String>,
     /// Other programs may see the variables that it is read from.
     share: bool,
 }
@@ -39,6 +47,11 @@ pub(crate) enum Kind {
         password: Source,
     },
     OAuth2(Box<OAuth2>),
+    /// What the provider presents when it logs in by itself. It fills no header unasked.
+    Login {
+        secret: Source,
+        name: Option<Source>,
+    },
     Aws(Aws),
 }
 
@@ -55,6 +68,8 @@ pub(crate) enum Source {
 pub(crate) struct Command {
     pub(crate) program: String,
     pub(crate) arguments: Vec<String>,
+    /// For an AWS profile's command, the line that a shell runs. The rest is then only what it names.
+    pub(crate) shell_line: Option<String>,
     pub(crate) folder: PathBuf,
 }
 
@@ -104,6 +119,14 @@ impl Credential {
         }
     }
 
+    /// For an OAuth client, the credential by which a provider that asks for its own token gets it.
+    pub(crate) fn for_own_login(&self) -> Option<Self> {
+        let Kind::OAuth2(client) = &self.kind else { return None };
+        let hosts = vec![Origin::of(&client.token_url).ok()?.to_string().parse().ok()?];
+        let (secret, name) = (client.client_secret.clone(), Some(client.client_id.clone()));
+        Some(Self { hosts, kind: Kind::Login { secret, name }, ..self.clone() })
+    }
+
     pub(crate) fn reads_provider_block(&self) -> bool {
         matches!(self.kind, Kind::Aws(Aws { provider_block: true, .. }))
     }
@@ -113,6 +136,7 @@ impl Credential {
             Kind::Header { value, .. } => vec![value],
             Kind::Basic { username, password } => vec![username, password],
             Kind::OAuth2(client) => vec![&mut client.client_id, &mut client.client_secret],
+            Kind::Login { secret, name } => [secret].into_iter().chain(name).collect(),
             Kind::Aws(aws) => aws.keys.iter_mut().collect(),
         };
         for source in sources {
@@ -123,11 +147,9 @@ impl Credential {
     }
 
     pub(crate) fn sources(&self) -> Vec<&Source> {
-        match &self.kind {
-            Kind::Header { value, .. } => vec![value],
-            Kind::Basic { username, password } => vec![username, password],
-            Kind::OAuth2(client) => vec![&client.client_id, &client.client_secret],
-            Kind::Aws(aws) => aws.keys.iter().collect(),
+        match (&self.kind, self.parts()) {
+            (Kind::Aws(aws), _) => aws.keys.iter().collect(),
+            (_, (secret, name)) => name.into_iter().chain(secret).collect(),
         }
     }
 
@@ -145,7 +167,7 @@ impl Policy {
     pub fn sign_for_aws(&mut self) {
         if !self.credentials.iter().any(|it| matches!(it.kind, Kind::Aws(_))) {
             let (hosts, kind) = (self.allow_hosts.clone(), Kind::Aws(Aws::default()));
-            self.credentials.push(Credential { hosts, kind, share: false });
+            self.credentials.push(Credential { hosts, kind, placeholder: None, share: false });
         }
         for credential in &mut self.credentials {
             if let Kind::Aws(aws) = &mut credential.kind {
@@ -158,7 +180,7 @@ impl Policy {
     pub fn credential_variables(&self) -> Vec<&str> {
         let reads_aws =
             |it: &Credential| matches!(&it.kind, Kind::Aws(aws) if aws.reads_variables());
-        let usual = AWS_VARIABLES.into_iter().chain([AWS_CONTAINER_TOKEN]);
+        let usual = AWS_VARIABLES.into_iter().chain(AWS_OLD_VARIABLES).chain([AWS_CONTAINER_TOKEN]);
         let usual = usual.filter(|_| self.credentials.iter().any(reads_aws));
         self.credentials.iter().flat_map(Credential::named_variables).chain(usual).collect()
     }
@@ -177,13 +199,24 @@ impl Policy {
     /// Finds settings that contradict each other. Loading a provider does this too.
     pub fn check(&self) -> Result<(), ParseError> {
         let held = self.credential_variables();
-        match self.allow_env.iter().find(|name| held.contains(&name.as_str())) {
-            Some(name) => Err(ParseError(format!(
+        if let Some(name) = self.allow_env.iter().find(|name| held.contains(&name.as_str())) {
+            return Err(ParseError(format!(
                 "a credential is read from {name}, so the provider may not see it: \
-                 take it out of allow_env"
-            ))),
-            None => Ok(()),
+                 take it out of allow_env. The provider finds a placeholder there"
+            )));
         }
+        self.env.iter().try_for_each(|(name, value)| {
+            let problem = if !keys::is_variable_name(name) {
+                "is not a variable's name"
+            } else if value.contains('\0') {
+                "has a value with a NUL in it"
+            } else if self.allow_env.contains(name) {
+                "is in allow_env too: keep one of them"
+            } else {
+                return Ok(());
+            };
+            Err(ParseError(format!("{name:?} in `env` {problem}")))
+        })
     }
 }
 
@@ -206,6 +239,8 @@ mod tests {
             ("bearer_file = ''", "`bearer_file` is empty"),
             ("bearer_command = []", "`bearer_command` is empty"),
             ("bearer_command = 'gh auth token'", "expected a sequence"),
+            ("bearer_env = 'A'\nplaceholder = ' '", "`placeholder`"),
+            ("login_env = 'A'\nbearer_env = 'B'", "exactly one of"),
             ("bearer_file = 'a'\nshare = true", "`share`"),
             ("basic = { username = 'u' }", "`password_env`"),
             ("basic = { username = 'u', password = 'p' }", "unknown field `password`"),

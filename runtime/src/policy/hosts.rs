@@ -49,7 +49,7 @@ impl HostGrant {
             && has_methods
             && self.https == other.https
             && (self.port.is_none() || self.port == other.port)
-            && self.path.matched(&other.path.to_string()).is_some()
+            && self.path.includes(&other.path)
     }
 
     pub(crate) fn covers_origin(&self, origin: &Origin) -> bool {

@@ -4,6 +4,28 @@ use std::net::IpAddr;
 use http::Uri;
 use url::Host;
 
+/// How the names of AWS's endpoints end, in each of its partitions.
+pub(crate) const AWS_SUFFIXES: [&str; 5] = [
+    ".amazonaws.com",
+    ".amazonaws.com.cn",
+    ".amazonaws.eu",
+    ".api.aws",
+    ".api.amazonwebservices.com.cn",
+];
+
+/// The parts of such names that lead to a customer's API, machine, cluster or search domain.
+const AWS_CUSTOMERS: [&str; 9] = [
+    ".execute-api.",
+    ".appsync-api.",
+    ".lambda-url.",
+    ".elb.",
+    ".compute.",
+    ".compute-1.",
+    ".eks.amazonaws.",
+    ".es.amazonaws.",
+    ".aoss.amazonaws.",
+];
+
 /// A scheme, host and port, in one spelling. The gateway judges this and connects to this, so no
 /// other spelling of an address can come between the two.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -41,19 +63,14 @@ impl Origin {
     /// Whether it is one of AWS's own endpoints.
     pub(crate) fn is_aws(&self) -> bool {
         let Host::Domain(name) = &self.host else { return false };
-        !self.is_an_aws_customers()
-            && [".amazonaws.com", ".amazonaws.com.cn", ".api.aws"]
-                .iter()
-                .any(|suffix| name.ends_with(suffix))
+        !self.is_an_aws_customers() && AWS_SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
     }
 
     /// Whether it is a name of AWS's under which a customer's own code answers.
     pub(crate) fn is_an_aws_customers(&self) -> bool {
         let Host::Domain(name) = &self.host else { return false };
         (name.contains(".amazonaws.com") || name.ends_with(".aws"))
-            && [".execute-api.", ".elb.", ".compute", ".lambda-url."]
-                .iter()
-                .any(|part| name.contains(part))
+            && AWS_CUSTOMERS.iter().any(|part| name.contains(part))
     }
 
     pub(crate) fn address(&self) -> Option<IpAddr> {

@@ -6,31 +6,94 @@ use serde::Deserialize;
 
 use super::ParseError;
 
-/// Matches the leading segments of a URL's path. `*` is any one segment.
+/// Matches the leading segments of a URL's path, or the whole path if it has a `**`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
-pub(crate) struct PathPattern(Vec<String>);
+pub(crate) struct PathPattern(Vec<Segment>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Segment {
+    /// The texts between its `*`s.
+    One(Vec<String>),
+    /// `**`.
+    Any,
+}
 
 impl PathPattern {
     /// The part of `path` that matches, in one spelling.
     pub(crate) fn matched(&self, path: &str) -> Option<String> {
-        let mut segments = segments(path);
-        let mut matched = String::new();
-        for wanted in &self.0 {
-            let segment = segments.next().filter(|segment| wanted == "*" || wanted == segment)?;
-            matched += &format!("/{segment}");
-        }
-        Some(matched)
+        let length = if self.is_anchored() { usize::MAX } else { self.0.len() };
+        let segments = Vec::from_iter(raw_segments(path).take(length).map(decode));
+        matches(&self.0, &segments).then(|| segments.iter().map(|it| format!("/{it}")).collect())
+    }
+
+    /// Whether nothing in `path` follows the part that matches.
+    pub(crate) fn matches_whole(&self, path: &str) -> bool {
+        matches(&self.0, &Vec::from_iter(raw_segments(path).map(decode)))
     }
 
     /// Whether `path` is under the pattern however a server reads it. For rules that grant.
     pub(crate) fn confines(&self, path: &str) -> bool {
         self.0.is_empty() || (self.matched(path).is_some() && !may_climb(path))
     }
+
+    /// Whether it matches every path that `other` does. Where that is hard to tell, it says no.
+    pub(crate) fn includes(&self, other: &Self) -> bool {
+        let own = self.0.strip_suffix(&[Segment::Any]).unwrap_or(&self.0);
+        let includes = |(own, other): (&Segment, &Segment)| match other {
+            Segment::One(parts) => own != &Segment::Any && own.matches(&parts.join("*")),
+            Segment::Any => false,
+        };
+        self == other || own.len() <= other.0.len() && own.iter().zip(&other.0).all(includes)
+    }
+
+    fn is_anchored(&self) -> bool {
+        self.0.contains(&Segment::Any)
+    }
 }
 
-fn segments(path: &str) -> impl Iterator<Item = String> {
-    path.split('/').filter(|segment| !segment.is_empty()).map(decode)
+/// Each `**` takes as little as it can. Only the last one ever has to take more, so no path is slow.
+fn matches(pattern: &[Segment], segments: &[String]) -> bool {
+    let (mut wanted, mut position, mut last_any) = (0, 0, None);
+    while let Some(segment) = segments.get(position) {
+        match (pattern.get(wanted), last_any) {
+            (Some(Segment::Any), _) => {
+                wanted += 1;
+                last_any = Some((wanted, position));
+            }
+            (Some(one), _) if one.matches(segment) => {
+                (wanted, position) = (wanted + 1, position + 1)
+            }
+            (_, Some((after, taken))) => {
+                (wanted, position) = (after, taken + 1);
+                last_any = Some((after, position));
+            }
+            (_, None) => return false,
+        }
+    }
+    pattern[wanted..].iter().all(|rest| *rest == Segment::Any)
+}
+
+impl Segment {
+    fn matches(&self, segment: &str) -> bool {
+        let Self::One(parts) = self else { return true };
+        match &parts[..] {
+            [] => false,
+            [whole] => whole == segment,
+            [first, last] if first.is_empty() && last.is_empty() => true,
+            // Some servers end a segment at one of these, and would never see what follows it.
+            _ if segment.contains([';', '?', '#']) => false,
+            [first, middle @ .., last] => {
+                let inner = segment.strip_prefix(first).and_then(|it| it.strip_suffix(last));
+                let find = |rest, part: &String| Some(str::split_once(rest, part)?.1);
+                inner.and_then(|inner| middle.iter().try_fold(inner, find)).is_some()
+            }
+        }
+    }
+}
+
+fn raw_segments(path: &str) -> impl Iterator<Item = &str> {
+    path.split('/').filter(|segment| !segment.is_empty())
 }
 
 fn decode(text: &str) -> String {
@@ -39,7 +102,7 @@ fn decode(text: &str) -> String {
 
 /// Some servers take `%2e%2e`, `..;`, `..\` or a doubly escaped form for the parent folder, and
 /// a leading `//` for the start of a host.
-fn may_climb(path: &str) -> bool {
+pub(crate) fn may_climb(path: &str) -> bool {
     path.starts_with("//") || decode(&decode(path)).split(['/', '\\', ';']).any(|part| part == "..")
 }
 
@@ -47,17 +110,21 @@ impl FromStr for PathPattern {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
-        let pattern: Vec<_> = segments(text.trim()).collect();
+        let segments = || raw_segments(text.trim());
         let problem = if text.contains(['?', '#']) {
             "it can't have a query or a fragment"
         } else if text.contains("://") {
             "leave out the scheme and the host"
-        } else if pattern.iter().any(|segment| segment != "*" && segment.contains('*')) {
-            "a * stands for one whole segment"
-        } else if pattern.iter().any(|segment| segment == "." || segment == "..") {
+        } else if segments().any(|segment| segment != "**" && segment.contains("**")) {
+            "a ** stands for whole segments, so it needs a / on either side"
+        } else if segments().map(decode).any(|segment| segment == "." || segment == "..") {
             "it can't have . or .. as a segment"
         } else {
-            return Ok(Self(pattern));
+            let parse = |segment| match segment {
+                "**" => Segment::Any,
+                _ => Segment::One(segment.split('*').map(decode).collect()),
+            };
+            return Ok(Self(segments().map(parse).collect()));
         };
         Err(ParseError(format!("{text:?} is not a path pattern: {problem}")))
     }
@@ -73,9 +140,55 @@ impl TryFrom<String> for PathPattern {
 
 impl fmt::Display for PathPattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const SPECIAL: &AsciiSet = &CONTROLS.add(b'%').add(b'/').add(b'?').add(b'#').add(b' ');
-        self.0
-            .iter()
-            .try_for_each(|segment| write!(f, "/{}", utf8_percent_encode(segment, SPECIAL)))
+        const SPECIAL: &AsciiSet =
+            &CONTROLS.add(b'%').add(b'/').add(b'?').add(b'#').add(b' ').add(b'*');
+        self.0.iter().try_for_each(|segment| match segment {
+            Segment::Any => f.write_str("/**"),
+            Segment::One(parts) => {
+                let parts = parts.iter().map(|it| utf8_percent_encode(it, SPECIAL).to_string());
+                write!(f, "/{}", Vec::from_iter(parts).join("*"))
+            }
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn pattern(text: &str) -> PathPattern {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn wildcards_stand_for_segments_and_for_parts_of_one() {
+        for (text, path, is_match) in [
+            ("/v1/**/*:get", "/v1/a/b/c:get", true),
+            ("/v1/**/*:get", "/v1/c:get", true),
+            ("/v1/**/*:get", "/v1/a:get/b:get", true),
+            ("/v1/**/*:get", "/v1/a:get/b:set", false),
+            ("/v1/**/*:get", "/v1/things;:get", false),
+            ("/v1/**/*:get", "/v1/a/../../b:get", false),
+            ("/**/list*", "/a/listKeys", true),
+            ("/**/list*", "/lists/1", false),
+            ("/a/**", "/a", true),
+            ("/a/**/b/**/c", "/a/b/x/b/c", true),
+            ("/v*/a*b*a", "/v2/aba/below", true),
+            ("/a*a", "/a", false),
+            ("/%2A", "/a", false),
+            ("/%2A", "/*", true),
+        ] {
+            assert_eq!(pattern(text).confines(path), is_match, "{text} on {path}");
+            assert_eq!(pattern(text).to_string(), text);
+        }
+        assert!("/a**".parse::<PathPattern>().is_err());
+    }
+
+    #[test]
+    fn one_segment_does_not_include_any_number() {
+        assert!(pattern("/a/**").includes(&pattern("/a/**/c")));
+        assert!(pattern("/a/*").includes(&pattern("/a/b*/c")));
+        assert!(!pattern("/a/*/c").includes(&pattern("/a/**/c")));
+        assert!(!pattern("/**/c").includes(&pattern("/a/c")));
     }
 }

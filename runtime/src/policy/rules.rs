@@ -18,7 +18,7 @@ pub struct ReplyRule {
     pub(crate) body: Option<String>,
 }
 
-/// Matches a request, by its `host`, `method`, `path`, `header` values or `form` fields.
+/// Matches a request, by its `host`, `method`, `path`, `header` values, or `form` or `json` fields.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "Keys")]
 pub struct RequestRule(pub(crate) Matcher);
@@ -29,20 +29,26 @@ pub(crate) struct Matcher {
     pub(crate) host: Option<HostGrant>,
     pub(crate) method: Option<Method>,
     pub(crate) path: PathPattern,
+    /// Nothing may follow `path`.
+    pub(crate) exact: bool,
     pub(crate) header: BTreeMap<String, String>,
     pub(crate) form: BTreeMap<String, String>,
+    pub(crate) json: BTreeMap<String, String>,
+    /// The request must be a GraphQL query.
+    pub(crate) graphql: bool,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 struct Keys {
     host: Option<String>,
     method: Option<String>,
     path: Option<String>,
-    #[serde(default)]
+    exact: bool,
     header: BTreeMap<String, String>,
-    #[serde(default)]
     form: BTreeMap<String, String>,
+    json: BTreeMap<String, String>,
+    graphql: bool,
     status: Option<u16>,
     body: Option<String>,
 }
@@ -54,6 +60,9 @@ pub(crate) fn value_matches(pattern: &str, value: &str) -> bool {
 
 impl Keys {
     fn matcher(self) -> Result<Matcher, ParseError> {
+        if self.exact && self.path.is_none() {
+            return Err(ParseError("`exact` is about a `path`, and the rule has none".into()));
+        }
         Ok(Matcher {
             host: self.host.as_deref().map(str::parse).transpose()?,
             method: self.method.as_deref().map(parse_method).transpose()?,
@@ -63,7 +72,10 @@ impl Keys {
                 .into_iter()
                 .map(|(name, value)| (name.to_ascii_lowercase(), value))
                 .collect(),
+            exact: self.exact,
             form: self.form,
+            json: self.json,
+            graphql: self.graphql,
         })
     }
 }
@@ -95,20 +107,20 @@ impl TryFrom<Keys> for RequestRule {
         let has_path = keys.path.is_some();
         match keys.matcher()? {
             everything if everything == Matcher::default() && !has_path => Err(ParseError(
-                "the rule needs a `host`, `method`, `path`, `header` or `form`".into(),
+                "the rule needs a `host`, `method`, `path`, `header`, `form` or `json`".into(),
             )),
             matcher => Ok(Self(matcher)),
         }
     }
 }
 
-/// The rules that hold for a provider: the policy's, and those of its manifest.
+/// The kinds of rule that a provider's manifest may add to. `reads` is not one, since it widens what
+/// a plan may send.
 #[derive(Default)]
 pub(crate) struct Rules {
     pub(crate) retry: Vec<ReplyRule>,
     pub(crate) blocked: Vec<ReplyRule>,
     pub(crate) locks: Vec<RequestRule>,
-    pub(crate) reads: Vec<RequestRule>,
 }
 
 impl Rules {
@@ -119,16 +131,15 @@ impl Rules {
         ) -> Result<Vec<R>, ParseError> {
             let own = own.iter().cloned().map(|rule| {
                 let manifest::Rule { host, method, path, header, form, status, body, .. } = rule;
-                Keys { host, method, path, header, form, status, body }.try_into()
+                Keys { host, method, path, header, form, status, body, ..Keys::default() }
+                    .try_into()
             });
             given.iter().cloned().map(Ok).chain(own).collect()
         }
-        let own_reads = if policy.trust_manifest_reads { &own.reads[..] } else { &[] };
         Ok(Self {
             retry: join(&policy.retry, &own.retry)?,
             blocked: join(&policy.blocked, &own.blocked)?,
             locks: join(&policy.locks, &own.locks)?,
-            reads: join(&policy.reads, own_reads)?,
         })
     }
 }

@@ -174,8 +174,9 @@ impl State {
     fn new(operation: &Arc<Operation>) -> Self {
         let limits = &operation.scope.policy.limits;
         let current = Arc::new(Mutex::new(operation.clone()));
+        let of_block = operation.shared.block_keys.get().map(|keys| &keys.environment);
         let wasi = WasiCtx::builder()
-            .envs(&operation.scope.environment)
+            .envs(of_block.unwrap_or(&operation.scope.environment))
             .initial_cwd(operation.scope.files.root_module.to_string_lossy())
             .stdout(Output(current.clone()))
             .stderr(Output(current.clone()))

@@ -207,7 +207,8 @@ impl Change<'_> {
             (Ok(_), _) => tally.deleted += 1,
             (Err(error), _) if error.kind() == ErrorKind::Cancelled && !has_started => {}
             (Err(_), verb) => tally.stopped.push(format!(
-                "{label}: {}",
+                "{}: {}",
+                self.operation.scope.run.hide_sensitive(&label.to_string()),
                 match (verb, kept_something_new) {
                     (Verb::Create, true) => "kept in state as tainted",
                     (Verb::Create, false) => "not in state",

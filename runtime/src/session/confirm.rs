@@ -6,7 +6,6 @@ use std::time::Duration;
 use super::apply::Change;
 use super::judge::Ending;
 use super::refusal;
-use super::resources::subject;
 use crate::contract::{Diagnostic, EngineFeatures, Object, ReadRequest};
 use crate::journal::Verdict;
 use crate::operation::{Operation, Ownership, Trail, Verb};
@@ -139,7 +138,7 @@ impl Change<'_> {
         &self,
         current: &Object,
     ) -> Result<Option<(Object, Option<String>)>, Error> {
-        let subject = subject(&self.request.type_name, self.resource, &current.state);
+        let subject = self.pool.subject(&self.request.type_name, self.resource, &current.state);
         let operation = self.pool.begin(Verb::Read, subject);
         operation.learn_secrets(self.block, [&current.state, &self.request.config]);
         let read = tokio::time::timeout(READ_LIMIT, self.read(&operation, current.clone())).await;

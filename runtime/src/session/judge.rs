@@ -39,6 +39,11 @@ impl Change<'_> {
         };
         let mut new = std::mem::replace(&mut response.new, Object::absent());
         let (operation, limits) = (self.operation, &self.operation.scope.policy.limits);
+        if let Err(error) = operation.check_placeholders(&new.state) {
+            // As a failure of the provider's own, so that state keeps a new object as tainted.
+            operation.clear_placeholders(&mut new);
+            response.diagnostics.push(error.into());
+        }
         let verdict = self.resource.check(&new, Unknowns::Refused, limits);
         let failed = Diagnostic::any_error(&response.diagnostics);
         let is_as_planned = new.exists() == self.request.planned.exists();

@@ -41,6 +41,7 @@ impl Session {
                 &operation.scope.policy.limits,
             )
             .map_err(|fault| blame(&operation, fault))?;
+            operation.check_placeholders(value)?;
         }
         Ok(result.map_err(|error| {
             let mut annotated = vec![Diagnostic::error("", error.text)];
@@ -67,7 +68,7 @@ impl Session {
                 })
             })
             .await?;
-        accept(&operation, &mut response.diagnostics, |limits| {
+        accept(&operation, &mut response.diagnostics, &response.opened, |limits| {
             catalog::check(
                 &response.opened,
                 &ty,
@@ -142,7 +143,7 @@ impl Session {
                 })
             })
             .await?;
-        accept(&operation, &mut response.diagnostics, |limits| {
+        accept(&operation, &mut response.diagnostics, &response.moved.state, |limits| {
             resource.check(&response.moved, Unknowns::Refused, limits)
         })?;
         timeouts.unwrap_or_else(|| Timeouts::unset(resource)).put_back(&mut response.moved.state);
@@ -173,7 +174,7 @@ impl Session {
                 })
             })
             .await?;
-        accept(&operation, &mut response.diagnostics, |limits| {
+        accept(&operation, &mut response.diagnostics, &response.upgraded, |limits| {
             catalog::check(&response.upgraded, ty, Unknowns::Refused, limits)
         })?;
         Ok(response)

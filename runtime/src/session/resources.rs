@@ -32,7 +32,7 @@ impl Session {
                 )
             })
             .await?;
-        accept(&operation, &mut response.diagnostics, |limits| {
+        accept(&operation, &mut response.diagnostics, &response.upgraded, |limits| {
             catalog::check(&response.upgraded, &resource.state, Unknowns::Refused, limits)
         })?;
         timeouts.put_back(&mut response.upgraded);
@@ -91,8 +91,8 @@ impl Session {
         timeouts::take(resource, &mut request.config)?;
         let timeouts = timeouts::take(resource, &mut request.proposed)?;
         let pool = self.pool();
-        let operation =
-            pool.begin(Verb::Plan, subject(&request.type_name, resource, &request.prior.state));
+        let operation = pool
+            .begin(Verb::Plan, pool.subject(&request.type_name, resource, &request.prior.state));
         admit(&operation, [&request.prior.state, &request.proposed, &request.config])?;
         let block = self.catalog().resource_block(&request.type_name)?;
         operation.learn_secrets(block, [&request.prior.state, &request.config]);
@@ -106,7 +106,7 @@ impl Session {
                 Box::pin(async move { it.provider.call_plan(&mut it.store, &request).await })
             })
             .await?;
-        accept(&operation, &mut response.diagnostics, |limits| {
+        accept(&operation, &mut response.diagnostics, &response.planned.state, |limits| {
             resource.check(&response.planned, Unknowns::Allowed, limits)
         })?;
         timeouts.put_back(&mut response.planned.state);
@@ -117,8 +117,8 @@ impl Session {
     pub async fn import_state(&self, request: ImportRequest) -> Result<ImportResponse, Error> {
         self.catalog().resource(&request.type_name)?;
         let pool = self.pool();
-        let operation = pool
-            .begin(Verb::Import, format!("{} {}", request.type_name, text::line(&request.id, 100)));
+        let id = text::line(&pool.scope.run.hide_sensitive(&request.id), 100);
+        let operation = pool.begin(Verb::Import, format!("{} {id}", request.type_name));
         let mut response = pool
             .call(&operation, |it| {
                 Box::pin(
@@ -127,7 +127,9 @@ impl Session {
             })
             .await?;
         let unknowns = Unknowns::allowed_if(response.deferred.is_some());
-        accept(&operation, &mut response.diagnostics, |limits| {
+        let states =
+            Vec::from_iter(response.imported.iter().flat_map(|it| it.object.state.clone()));
+        accept(&operation, &mut response.diagnostics, &states, |limits| {
             response.imported.iter_mut().try_for_each(|imported| {
                 let resource = self.catalog().resource(&imported.type_name);
                 let resource =
@@ -159,7 +161,7 @@ impl Pool {
         state: &[u8],
         timeouts: &Timeouts,
     ) -> Running {
-        let label = Label { verb, subject: subject(type_name, resource, state) };
+        let label = Label { verb, subject: self.subject(type_name, resource, state) };
         let deadline = Deadline::new(verb, timeouts.limit(verb), &self.scope.policy.timeouts);
         let checkpoints = matches!(verb, Verb::Create | Verb::Update).then(|| resource.clone());
         Operation::begin(&self.scope, &self.shared, label, deadline, checkpoints)
@@ -180,17 +182,19 @@ impl Pool {
         if is_gone && self.may_mistake_a_refusal(operation) {
             return Err(operation.annotate_error(operation.gone_after_refusal()));
         }
-        accept(operation, &mut response.diagnostics, |limits| {
+        accept(operation, &mut response.diagnostics, &response.new.state, |limits| {
             resource.check(&response.new, Unknowns::allowed_if(response.deferred.is_some()), limits)
         })?;
         Ok(response)
     }
-}
 
-pub(super) fn subject(type_name: &str, resource: &ResourceType, state: &[u8]) -> String {
-    match catalog::id_of(state).filter(|_| resource.shows_id) {
-        Some(id) => format!("{type_name} [id={}]", text::line(&id, 80)),
-        None => type_name.into(),
+    pub(super) fn subject(&self, type_name: &str, resource: &ResourceType, state: &[u8]) -> String {
+        match catalog::id_of(state).filter(|_| resource.shows_id) {
+            Some(id) => {
+                format!("{type_name} [id={}]", text::line(&self.scope.run.hide_sensitive(&id), 80))
+            }
+            None => type_name.into(),
+        }
     }
 }
 

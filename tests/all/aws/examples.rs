@@ -55,6 +55,10 @@ fn a_log_group_behind_a_missing_proxy_fails_within_seconds(project: Project) {
     let cloud = start_example(&project, "aws-log-group");
     let proxy = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
 
+    // A proxy is never used for loopback, and this address of the same machine isn't that.
+    for file in ["tfbox.toml", "endpoints_override.tf"] {
+        project.edit(file, "127.0.0.1", "0.0.0.0");
+    }
     let outcome =
         project.tfbox("apply -auto-approve").env("HTTP_PROXY", format!("http://{proxy}")).fails();
     outcome.says("proxy").says(&proxy).never_says("in doubt");

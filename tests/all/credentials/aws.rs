@@ -12,7 +12,7 @@ pub(super) const FORM: &str = r#"method = "POST"
 
 /// Checks a signature as AWS would, for a secret key that is `MARKER-` and its id. The request's
 /// path and query must be canonical already. Returns the id, the region and the service.
-pub(super) fn signer(request: &Request) -> String {
+pub fn signer(request: &Request) -> String {
     let header = request.header("authorization").unwrap();
     let field = |name| header.split_once(name).unwrap().1.split(',').next().unwrap();
     let (id, scope) = field("Credential=").split_once('/').unwrap();
@@ -20,6 +20,7 @@ pub(super) fn signer(request: &Request) -> String {
     assert!(names.contains("host"));
     let headers =
         names.split(';').map(|name| format!("{name}:{}\n", request.header(name).unwrap()));
+    let body_form = request.header("x-amz-content-sha256").filter(|it| it.contains("UNSIGNED"));
     let hash = |bytes: &[u8]| format!("{:x}", Sha256::digest(bytes));
     let query = request.query.as_deref().unwrap_or_default();
     let canonical = [
@@ -28,7 +29,7 @@ pub(super) fn signer(request: &Request) -> String {
         query,
         &String::from_iter(headers),
         names,
-        &hash(&request.body),
+        &body_form.map_or_else(|| hash(&request.body), Into::into),
     ];
     let date = request.header("x-amz-date").unwrap();
     let text = ["AWS4-HMAC-SHA256", date, scope, &hash(canonical.join("\n").as_bytes())].join("\n");
@@ -55,7 +56,7 @@ pub(super) fn profile(name: &str, id: &str) -> String {
     )
 }
 
-pub(super) fn printed(id: &str, expiration: &str) -> String {
+pub fn printed(id: &str, expiration: &str) -> String {
     let secret = format!("MARKER-{id}");
     json!({ "Version": 1, "AccessKeyId": id, "SecretAccessKey": secret, "Expiration": expiration })
         .to_string()

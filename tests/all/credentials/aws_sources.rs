@@ -10,7 +10,7 @@ use super::{assert_nowhere, bind, exchange, logged, start};
 
 const CONFIG: &str = "../home/.aws/config";
 const CREDENTIALS: &str = "../home/.aws/credentials";
-const FAR_OFF: &str = "2999-01-01T00:00:00Z";
+pub const FAR_OFF: &str = "2999-01-01T00:00:00Z";
 
 /// One request to a server that echoes its headers, with a credential that names no source.
 fn one_request() -> (Project, Api) {
@@ -32,23 +32,27 @@ fn assert_signs_as(id: &str, run: Run, api: &Api) {
     assert_eq!(signers, [format!("{id} eu-west-1 ec2")]);
 }
 
-fn form(request: &Request) -> String {
+pub fn form(request: &Request) -> String {
     String::from_utf8_lossy(&request.body).into()
 }
 
-/// Gives each role keys whose id is the role's name.
-fn sts() -> Api {
+/// Gives each role keys whose id is the role's name, and any other session the id `SESSION`. A caller's
+/// ARN is its [`signer`].
+pub fn sts() -> Api {
     let sts = Api::start();
     sts.on("POST", "/", |request, _| {
         let form = form(request);
-        let id = form.split_once("RoleArn=").unwrap().1.split('&').next().unwrap();
-        let keys = format!(
-            "<R xmlns='https://sts.amazonaws.com/doc/2011-06-15/'><Credentials>\
-             <AccessKeyId>{id}</AccessKeyId><SecretAccessKey>MARKER-{id}</SecretAccessKey>\
-             <SessionToken>MARKER-session-{id}</SessionToken><Expiration>{FAR_OFF}</Expiration>\
-             </Credentials></R>"
-        );
-        Reply::new(200, keys)
+        let field = |name| form.split('&').find_map(|field| field.strip_prefix(name));
+        let (action, id) = (field("Action=").unwrap(), field("RoleArn=").unwrap_or("SESSION"));
+        let result = match action {
+            "GetCallerIdentity" => format!("<Arn>{}</Arn>", signer(request)),
+            _ => format!(
+                "<Credentials><AccessKeyId>{id}</AccessKeyId><SecretAccessKey>MARKER-{id}</SecretAccessKey>\
+                 <SessionToken>MARKER-session-{id}</SessionToken><Expiration>{FAR_OFF}</Expiration>\
+                 </Credentials>"
+            ),
+        };
+        Reply::new(200, format!("<{action}Response><{action}Result>{result}</{action}Result></{action}Response>"))
     });
     sts
 }

@@ -61,6 +61,7 @@ fn a_resource_that_the_configuration_hands_to_another_provider_is_checked_too(pr
     let mut state = novel_state();
     let native = format!("provider[\"{}/hashicorp/random\"]", project.engine().registry());
     state["resources"][0]["provider"] = native.into();
+    project.prepend("tfbox.toml", r#"native = ["hashicorp/random"]"#);
     project.write("terraform.tfstate", state.to_string());
     project.init();
     project.tfbox(APPLY).fails().refused().says("echo_value.novelty");

@@ -54,7 +54,7 @@ fn a_plan_does_not_cross_between_a_native_provider_and_a_component(project: Proj
     project.tfbox("apply plain").fails().refused().says("records which components made it");
 
     project.tfbox("plan -out=sandboxed").succeeds();
-    project.write("tfbox.toml", "");
+    project.write("tfbox.toml", r#"native = ["Mastercard/restapi"]"#);
     project.tfbox("apply sandboxed").fails().refused().says("no longer sandboxes");
 
     project.tfbox("plan -out=native").succeeds();

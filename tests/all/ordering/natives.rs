@@ -73,6 +73,7 @@ fn an_object_that_is_deleted_just_after_the_plan_read_it_is_not_made_again(proje
     // The server is planned, and the plan copied, only after the file has been read.
     let configuration = CONFIGURATION.replace("uses =", "after = local_file.n.id, uses =");
     let api = prepare(&project, &(configuration + file));
+    project.prepend("tfbox.toml", r#"native = ["hashicorp/local"]"#);
     project.init();
     project.apply();
     api.take_requests();

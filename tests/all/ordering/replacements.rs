@@ -168,7 +168,11 @@ fn what_the_replaced_object_depends_on_is_replaced_with_it(project: Project) {
         force_new = ["id"]
         lifecycle { replace_triggered_by = [terraform_data.trigger] }
     }"#;
-    let api = start(&project, &depending_on("restapi_object.base", bases));
+    let api = super::prepare(&project, &depending_on("restapi_object.base", bases));
+    project.prepend("tfbox.toml", r#"native = ["hashicorp/random"]"#);
+    project.init();
+    project.apply();
+    api.take_requests();
     let old = project.attributes("random_id.suffix")["hex"].take();
 
     project.tfbox(RENAME).succeeds();

@@ -31,7 +31,8 @@ fn with_backend(project: &Project, configuration: &str) -> (Api, HttpBackend) {
 
 /// Leaves restapi to the native provider, by sandboxing another.
 fn make_restapi_native(project: &Project) {
-    let table = "[providers.test]\nsource = \"acme/test\"\ncomponent = ";
+    let table =
+        "native = [\"Mastercard/restapi\"]\n[providers.test]\nsource = \"acme/test\"\ncomponent = ";
     project.write("tfbox.toml", format!("{table}{:?}\n", guests::SPINS));
 }
 

@@ -43,13 +43,14 @@ struct Exchange {
     #[tf(default = "GET".to_owned())]
     method: String,
     url: String,
+    /// `$NAME` in a value stands for that variable.
     headers: Option<BTreeMap<String, String>>,
     body: Option<String>,
     #[tf(sensitive)]
     secret: Option<String>,
     /// Seconds to wait before sending.
     wait: Option<u8>,
-    /// The reply's status, headers and body, and the guest's variables.
+    /// The reply's status, headers and body.
     #[tf(computed)]
     seen: String,
 }
@@ -58,14 +59,20 @@ impl Exchange {
     fn send(self) -> Result<Self> {
         host::sleep(Duration::from_secs(self.wait.unwrap_or_default().into()));
         let mut request = Request::new(&self.method, &self.url);
-        request.headers.extend(self.headers.clone().unwrap_or_default());
+        let variables = wasip2::cli::environment::get_environment();
+        let fill = |text: String, (name, value): &(String, String)| {
+            text.replace(&format!("${name}"), value)
+        };
+        let headers = self.headers.clone().unwrap_or_default().into_iter();
+        request
+            .headers
+            .extend(headers.map(|(name, value)| (name, variables.iter().fold(value, fill))));
         let reply = request.body(self.body.clone().unwrap_or_default()).send();
         host::log(Level::Info, &format!("sent {}", self.url));
         host::progress(&format!("done with {}", self.url));
         let reply = reply?.success()?;
-        let variables = wasip2::cli::environment::get_environment();
-        let seen = format!("{} {:?} {} {variables:?}", reply.status, reply.headers, reply.text());
-        host::log(Level::Info, &seen);
+        let seen = format!("{} {:?} {}", reply.status, reply.headers, reply.text());
+        host::log(Level::Info, &format!("{seen} {variables:?}"));
         Ok(Self { seen, ..self })
     }
 }

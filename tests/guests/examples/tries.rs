@@ -52,7 +52,10 @@ struct Script {
 
 impl Script {
     fn run(self) -> Result<Self> {
-        let results = self.steps.iter().map(|step| try_step(step)).collect::<Result<_>>()?;
+        // `$0` in a step is the last reply, and `$1` and so on are what `take` has found.
+        let mut kept = vec![String::new()];
+        let results =
+            self.steps.iter().map(|step| try_step(step, &mut kept)).collect::<Result<_>>()?;
         Ok(Self { results, ..self })
     }
 }
@@ -87,7 +90,10 @@ impl DataSource for Script {
     }
 }
 
-fn try_step(step: &str) -> Result<String> {
+fn try_step(step: &str, kept: &mut Vec<String>) -> Result<String> {
+    let fill =
+        |step: String, (number, text): (usize, &String)| step.replace(&format!("${number}"), text);
+    let step = &*kept.iter().enumerate().fold(step.to_owned(), fill);
     let (verb, rest) = step.split_once(' ').unwrap_or((step, ""));
     Ok(match verb {
         "lock" => host::lock(rest).map_or("refused", |()| "held").into(),
@@ -108,11 +114,24 @@ fn try_step(step: &str) -> Result<String> {
             return Err(Diagnostic::error(rest).detail(rest));
         }
         "hoard" => hoard(rest),
-        method => start(method, rest).map_or_else(|refusal| refusal, |pending| status(&pending)),
+        "take" => {
+            let (before, after) = rest.split_once(' ').unwrap_or_default();
+            let found = kept[0].split_once(before).and_then(|(_, rest)| rest.split_once(after));
+            let Some((text, _)) = found else { return Ok(format!("not in {}", kept[0])) };
+            kept.push(text.into());
+            "taken".into()
+        }
+        method => {
+            let (status, reply) = start(method, rest)
+                .map_or_else(|refusal| (refusal, String::new()), |pending| reply(&pending));
+            kept[0] = reply;
+            status
+        }
     })
 }
 
 /// Starts a request from `SCHEME://AUTHORITY/PATH [NAME:VALUE]... [=BODY]`, parsing no more than that.
+/// `~` is a space in a header.
 fn start(method: &str, description: &str) -> std::result::Result<FutureIncomingResponse, String> {
     let (head, body) = description.split_once(" =").unwrap_or((description, ""));
     let mut words = head.split(' ');
@@ -120,7 +139,7 @@ fn start(method: &str, description: &str) -> std::result::Result<FutureIncomingR
     let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
     let headers: Vec<_> = words
         .filter_map(|word| word.split_once(':'))
-        .map(|(name, value)| (name.into(), value.into()))
+        .map(|(name, value)| (name.into(), value.replace('~', " ").into()))
         .collect();
     let request =
         OutgoingRequest::new(Fields::from_list(&headers).map_err(|error| format!("{error:?}"))?);
@@ -141,13 +160,22 @@ fn start(method: &str, description: &str) -> std::result::Result<FutureIncomingR
     Ok(pending)
 }
 
-fn status(pending: &FutureIncomingResponse) -> String {
+/// Its status, and its headers with the start of its body.
+fn reply(pending: &FutureIncomingResponse) -> (String, String) {
     pending.subscribe().block();
-    match pending.get() {
-        Some(Ok(Ok(response))) => response.status().to_string(),
-        Some(Ok(Err(code))) => format!("{code:?}").replace("ErrorCode::", ""),
-        _ => "lost".into(),
-    }
+    let response = match pending.get() {
+        Some(Ok(Ok(response))) => response,
+        Some(Ok(Err(code))) => {
+            return (format!("{code:?}").replace("ErrorCode::", ""), String::new());
+        }
+        _ => return ("lost".into(), String::new()),
+    };
+    let headers =
+        response.headers().entries().into_iter().flat_map(|(_, value)| [value, vec![b'\n']]);
+    let start =
+        response.consume().and_then(|body| body.stream()?.blocking_read(2048).map_err(drop));
+    let text = Vec::from_iter(headers.chain(start)).concat();
+    (response.status().to_string(), String::from_utf8_lossy(&text).into())
 }
 
 /// Makes the host hold things for the guest, until it is refused.

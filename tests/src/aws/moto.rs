@@ -6,7 +6,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 
 use super::{Answer, REGION};
-use crate::PATIENCE;
+use crate::{PATIENCE, Reply, Request};
 
 const PYTHON: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../.tools/moto/bin/python");
 
@@ -60,6 +60,20 @@ pub fn create_bucket(name: &str) {
 pub fn s3(method: &str, path: &str, body: &str) -> Answer {
     let headers = [("authorization", authorization("s3")), ("content-type", "text/plain".into())];
     send(method, path, &headers, body)
+}
+
+/// Passes on a request whose body is text, as a front that ends TLS does.
+pub fn forward(request: &Request) -> Reply {
+    let headers = request
+        .headers
+        .iter()
+        .filter(|(name, _)| !["content-length", "host"].contains(&name.as_str()));
+    let headers = Vec::from_iter(
+        headers.map(|(name, value)| (name.as_str(), value.to_str().unwrap().into())),
+    );
+    let answer =
+        send(&request.method, &request.path, &headers, str::from_utf8(&request.body).unwrap());
+    Reply::new(answer.status, answer.body)
 }
 
 /// moto finds the service and the region here, and checks no signature.

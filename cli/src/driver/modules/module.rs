@@ -17,13 +17,21 @@ pub(super) struct Module {
     pub constraints: Vec<Constraint>,
     /// Whether a file, or a constraint's expression, couldn't be read.
     pub is_partial: bool,
-    /// The `source` of each `module` block, by its name.
-    pub calls: BTreeMap<String, String>,
+    /// The `source` of each `module` block and its arguments, by its name.
+    pub calls: BTreeMap<String, (String, Value)>,
+    pub variables: BTreeMap<String, Variable>,
     /// Each `resource` block, as `TYPE.NAME`, with its provider.
     pub resources: Vec<(String, Address)>,
     /// The `from` and `to` of each `moved` block.
     pub moves: Vec<(String, String)>,
     pub edited: BTreeMap<PathBuf, Option<SystemTime>>,
+}
+
+#[derive(Default)]
+pub(super) struct Variable {
+    /// Or ephemeral, which must not be stored either.
+    pub is_sensitive: bool,
+    pub default: Option<Value>,
 }
 
 impl Module {
@@ -37,8 +45,18 @@ impl Module {
         let expressions = module.constraints.extract_if(.., |it| it.text.contains('{')).count();
         module.is_partial = !is_whole || expressions > 0;
         for (file, _) in &files {
-            let call =
-                |(name, block): (&str, _)| Some((name.into(), string(block, "source")?.into()));
+            for (name, block) in labelled(file, "variable") {
+                let variable = module.variables.entry(name.into()).or_default();
+                let marks =
+                    ["sensitive", "ephemeral"].into_iter().flat_map(|mark| blocks(block, mark));
+                variable.is_sensitive |=
+                    { marks }.any(|it| it.as_bool() == Some(true) || it.as_str() == Some("true"));
+                let default = block.as_object().and_then(|it| it.get("default")).cloned();
+                variable.default = default.or(variable.default.take());
+            }
+            let call = |(name, block): (&str, &Value)| {
+                Some((name.into(), (string(block, "source")?.into(), block.clone())))
+            };
             module.calls.extend(labelled(file, "module").filter_map(call));
             let moved = |it| Some((string(it, "from")?.into(), string(it, "to")?.into()));
             module.moves.extend(blocks(file, "moved").filter_map(moved));

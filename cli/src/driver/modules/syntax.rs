@@ -34,7 +34,7 @@ pub(super) fn files(folder: &Path, engine: &Engine) -> Vec<PathBuf> {
     files.into_iter().map(|(_, path)| path).collect()
 }
 
-pub(super) fn parse(path: &Path) -> Result<Value> {
+pub fn parse(path: &Path) -> Result<Value> {
     let text = text::read(path)?;
     let is_json = path.extension().is_some_and(|extension| extension == "json");
     Ok(if is_json { serde_json::from_str(&text)? } else { hcl::from_str(&text)? })

@@ -9,6 +9,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use tfbox_runtime::observer::ObjectId;
 use tfbox_runtime::text;
 
@@ -21,6 +22,7 @@ use crate::say;
 
 const FILE_NAME: &str = "reordered";
 const FORMAT_VERSION: u32 = 1;
+const HASH_MARK: &str = "***sha256:";
 
 pub struct Flags<'a> {
     steps: &'a Steps,
@@ -35,7 +37,7 @@ pub struct Flags<'a> {
 #[derive(Serialize, Deserialize)]
 struct List {
     format_version: u32,
-    /// Each instance's type and `id`, by its address.
+    /// Each instance's type and `id`, by its address. An id with a sensitive value in it is hashed.
     instances: BTreeMap<String, (String, Option<String>)>,
 }
 
@@ -74,6 +76,7 @@ impl<'a> Flags<'a> {
             let address = resource.address(instance);
             if edits.iter().any(|(at, _)| *at == address) {
                 let ObjectId { type_name, id } = resource.object(instance);
+                let id = id.map(|id| if say::hidden(&id) == id { id } else { hashed(&id) });
                 self.listed.instances.insert(address, (type_name, id));
             }
         }
@@ -85,13 +88,16 @@ impl<'a> Flags<'a> {
     /// Takes back the edits of whatever has been neither deleted nor given a successor.
     pub async fn undo(mut self) -> Result<Undone> {
         self.open()?;
-        let listed = |address: &str| {
-            let (type_name, id) = self.listed.instances.get(address)?.clone();
-            Some(ObjectId { type_name, id })
-        };
         let undo = async {
             let json = self.store.pull().await?;
             let state = State::parse(&json)?;
+            let listed = |address: &str| {
+                let (type_name, id) = self.listed.instances.get(address)?.clone();
+                let hash = id.as_ref().filter(|id| id.starts_with(HASH_MARK));
+                let mut ids = state.instances().filter_map(|(resource, it)| resource.object(it).id);
+                let whole = hash.and_then(|hash| ids.find(|id| hashed(id) == *hash));
+                Some(ObjectId { type_name, id: whole.or(id) })
+            };
             let edits = edits::to_undo(&state, listed, &self.spared);
             let restored = state.instances().filter(|(resource, it)| {
                 edits.contains(&(resource.address(it), Edit::Restore))
@@ -153,4 +159,8 @@ impl<'a> Flags<'a> {
         file.set_len(json.len() as u64)?;
         Ok(file.sync_data()?)
     }
+}
+
+fn hashed(id: &str) -> String {
+    format!("{HASH_MARK}{:x}", Sha256::digest(id))
 }

@@ -18,6 +18,7 @@ use tokio::sync::OnceCell;
 use crate::address::Address;
 use crate::driver::ordering::graph::{Graph, Node, create_before_destroy_advice};
 use crate::driver::{Backend, Engine, Invocation};
+use crate::say;
 
 /// In the journal's folder: what the latest plan found, for the run that applies it from a file.
 const FILE: &str = "foreseen";
@@ -137,8 +138,12 @@ impl Foresight {
 
     fn remember(&self, conflicts: &[Conflict]) -> anyhow::Result<()> {
         self.journal.folder()?;
-        let stored =
-            Stored::Versioned { format_version: FORMAT_VERSION, conflicts: conflicts.into() };
+        // Without one, a refused delete only waits for longer.
+        let has_no_secret = |it: &&Conflict| {
+            [&it.object.1, &it.user.1].into_iter().flatten().all(|id| say::hidden(id) == *id)
+        };
+        let conflicts = conflicts.iter().filter(has_no_secret).cloned().collect();
+        let stored = Stored::Versioned { format_version: FORMAT_VERSION, conflicts };
         Ok(fs::write(self.file(), serde_json::to_vec(&stored)?)?)
     }
 

@@ -18,7 +18,7 @@ use crate::driver::modules::Locked;
 use crate::driver::state::State;
 use crate::driver::{
     Backend, Engine, Invocation, Kind, Loaded, Requirements, Sockets, attributes, audit,
-    constraints, drop_in, limit_run, load, natives, protected, saved_plan, summary,
+    constraints, drop_in, limit_run, load, natives, protected, saved_plan, sensitive, summary,
 };
 use crate::folders::variable;
 use crate::stop::Stop;
@@ -123,6 +123,7 @@ async fn prepare(parent: Parent, stop: &Stop) -> Result<Serving> {
     let mut providers = load(&config, run).await?;
     drop_in::check_variables(&providers)?;
     let requirements = Requirements::installed(invocation, &engine)?;
+    sensitive::hide(invocation, &requirements, run);
     // A plain engine runs the native package that its lock file names, whatever the policy says.
     let (bypassed, served): (Vec<_>, Vec<_>) = (providers.iter().cloned())
         .partition(|(entry, _)| requirements.locked(&entry.source).any(Locked::is_native));

@@ -21,11 +21,13 @@ pub(crate) struct BlockKeys {
     keepers: Vec<Keeper>,
     /// The block with its keys, by which the journal tells one account's create from another's.
     pub(crate) configuration: Vec<u8>,
+    /// The variables that its instances see, with its own profile's region and endpoints.
+    pub(crate) environment: Vec<(String, String)>,
 }
 
 /// An empty string or list counts as unset, as it does for the native provider.
 #[derive(Clone, Default, PartialEq)]
-pub(in crate::credentials) struct Settings {
+pub(crate) struct Settings {
     access_key: Option<String>,
     secret_key: Option<String>,
     token: Option<String>,
@@ -63,7 +65,8 @@ pub(crate) fn take_block_keys(
         }
     }
     let keepers = keepers.into_iter().map(|keeper| keeper.for_block(settings.clone())).collect();
-    Ok(Some(BlockKeys { keepers, configuration }))
+    let environment = crate::credentials::environment(&scope.policy, Some(&settings));
+    Ok(Some(BlockKeys { keepers, configuration, environment }))
 }
 
 impl BlockKeys {

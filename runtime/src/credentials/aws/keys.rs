@@ -6,8 +6,9 @@ use aws_credential_types::Credentials;
 use aws_smithy_types::date_time::{DateTime, Format};
 use serde::Deserialize;
 
+use super::variable;
 use crate::operation::Operation;
-use crate::policy::credentials::{AWS_VARIABLES, Source};
+use crate::policy::credentials::{AWS_OLD_VARIABLES, AWS_VARIABLES, Source};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -34,28 +35,25 @@ impl Keys {
     }
 }
 
-pub(super) async fn from_variables(operation: &Operation) -> Result<Credentials, String> {
-    let [id, secret, token] = AWS_VARIABLES.map(|name| Source::Variable(name.into()));
-    let keys = Keys {
-        access_key_id: id.read(operation).await?,
-        secret_access_key: secret.read(operation).await?,
-        session_token: token.read(operation).await.ok(),
-        expiration: None,
+/// `None` if no variable has a key's id.
+pub(super) fn from_variables() -> Option<Result<Credentials, String>> {
+    let ([id, secret, token], [old_id, old_secret]) = (AWS_VARIABLES, AWS_OLD_VARIABLES);
+    let access_key_id = variable(id).or_else(|| variable(old_id))?;
+    let Some(secret_access_key) = variable(secret).or_else(|| variable(old_secret)) else {
+        return Some(Err(format!("the variable {secret} is not set")));
     };
-    keys.checked()
+    Some(
+        Keys { access_key_id, secret_access_key, session_token: variable(token), expiration: None }
+            .checked(),
+    )
 }
 
 pub(super) async fn from_command(
     command: &Source,
     operation: &Operation,
 ) -> Result<Credentials, String> {
-    from_json(command.read(operation).await?.as_bytes(), &format!("{command} printed"))
-}
-
-/// `origin` starts the error's sentence.
-pub(super) fn from_json(json: &[u8], origin: &str) -> Result<Credentials, String> {
-    serde_json::from_slice::<Keys>(json)
-        .map_err(|_| format!("{origin} no JSON with AccessKeyId and SecretAccessKey"))?
+    serde_json::from_str::<Keys>(&command.read(operation).await?)
+        .map_err(|_| format!("{command} printed no JSON with AccessKeyId and SecretAccessKey"))?
         .checked()
 }
 

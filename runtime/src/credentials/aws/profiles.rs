@@ -1,14 +1,25 @@
-//! AWS's shared credentials and config files.
+//! AWS's shared credentials and config files, read as leniently as the SDK for Go reads them.
+//! aws-config refuses an indented key, and keeps the quotes around a value.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
-
-use configparser::ini::Ini;
 
 use super::{expanded, variable};
 use crate::credentials::source::read_file;
 use crate::policy::credentials::{Command, Source};
+
+/// The keys that say where a profile's credentials come from.
+pub(super) const SOURCE_KEYS: [&str; 8] = [
+    "aws_access_key_id",
+    "credential_process",
+    "credential_source",
+    "login_session",
+    "role_arn",
+    "sso_session",
+    "sso_start_url",
+    "web_identity_token_file",
+];
 
 /// A later file overrides an earlier one, and a credentials file any config file.
 pub(crate) struct SharedFiles {
@@ -17,14 +28,16 @@ pub(crate) struct SharedFiles {
 }
 
 pub(crate) struct Profiles {
-    by_name: HashMap<String, Profile>,
+    /// By kind, such as `profile` or `sso-session`, and name.
+    sections: BTreeMap<(String, String), Profile>,
     /// The files, for an error.
     origin: String,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Profile {
-    settings: HashMap<String, String>,
+    /// One that is nested under another has both names, as in `ec2.endpoint_url`.
+    pub(super) settings: BTreeMap<String, String>,
     /// Its `credential_process`, or why that can't be run.
     pub(super) process: Option<Result<Source, String>>,
 }
@@ -59,34 +72,57 @@ impl fmt::Display for SharedFiles {
 impl Profiles {
     /// A file that isn't there counts as empty.
     pub(crate) fn read(files: &SharedFiles) -> Result<Self, String> {
-        let mut by_name: HashMap<String, Profile> = HashMap::new();
+        let mut profiles = Self { sections: BTreeMap::new(), origin: files.to_string() };
         let config = files.config.iter().map(|path| (path, true));
         let all = config.chain(files.credentials.iter().map(|path| (path, false)));
         // Pointing a variable at /dev/null is a common way to turn a file off.
         for (path, is_config) in all.filter(|(path, _)| path.exists() && *path != "/dev/null") {
-            let failed = |problem| format!("the file {} {problem}", path.display());
-            let mut ini = Ini::new_cs();
-            // A command may hold either mark.
-            ini.set_inline_comment_symbols(Some(&[]));
-            let sections = ini.read(read_file(path).map_err(failed)?);
-            for (section, settings) in sections.map_err(|_| failed("is not valid INI".into()))? {
-                let name = match section.split_once([' ', '\t']) {
-                    _ if !is_config || section == "default" => &section,
-                    Some(("profile", name)) => name.trim().trim_matches('"'),
-                    _ => continue,
+            let text = read_file(path)
+                .map_err(|problem| format!("the file {} {problem}", path.display()))?;
+            let sections = sections(&text);
+            let has_full_default =
+                sections.iter().any(|(title, _)| title[..] == ["profile", "default"]);
+            for (title, settings) in sections {
+                let (kind, name) = match (is_config, &title[..]) {
+                    (true, ["default"]) if !has_full_default => ("profile", "default".into()),
+                    (true, [kind, name @ ..]) if !name.is_empty() => (*kind, name.join(" ")),
+                    (true, _) | (false, ["profile", _, ..]) => continue,
+                    (false, name) => ("profile", name.join(" ")),
                 };
-                let profile = by_name.entry(name.into()).or_default();
-                for (key, value) in settings {
-                    profile.set(key.to_lowercase(), &value.unwrap_or_default(), path);
-                }
+                let section = profiles.sections.entry((kind.into(), unquoted(&name).into()));
+                section.or_default().extend(settings, path);
             }
         }
-        Ok(Self { by_name, origin: files.to_string() })
+        Ok(profiles)
     }
 
     pub(super) fn get(&self, name: &str) -> Result<&Profile, String> {
         let lacking = || format!("there is no profile [{name}] in {}", self.origin);
-        self.by_name.get(name).ok_or_else(lacking)
+        self.section("profile", name).ok_or_else(lacking)
+    }
+
+    pub(super) fn section(&self, kind: &str, name: &str) -> Option<&Profile> {
+        self.sections.get(&(kind.into(), name.into()))
+    }
+
+    /// Gives a profile the role that the variables name, in place of its own source.
+    pub(super) fn use_web_identity(
+        &mut self,
+        name: &str,
+        role: String,
+        token_file: String,
+        session: Option<String>,
+    ) {
+        let profile = self.sections.entry(("profile".into(), name.into())).or_default();
+        let replaced = ["source_profile", "role_session_name", "mfa_serial"];
+        profile
+            .settings
+            .retain(|key, _| !SOURCE_KEYS.contains(&&**key) && !replaced.contains(&&**key));
+        profile
+            .settings
+            .extend([("role_arn".into(), role), ("web_identity_token_file".into(), token_file)]);
+        profile.settings.extend(session.map(|name| ("role_session_name".into(), name)));
+        profile.process = None;
     }
 
     /// The token files that its profiles read, and the commands that they run.
@@ -94,27 +130,77 @@ impl Profiles {
         let of = |it: &Profile| {
             [it.token_file().map(Source::File), it.process.clone().and_then(Result::ok)]
         };
-        self.by_name.values().flat_map(of).flatten().collect()
+        self.sections.values().flat_map(of).flatten().collect()
     }
 }
 
 impl Profile {
-    pub(super) fn get(&self, key: &str) -> Option<String> {
-        self.settings.get(key).cloned()
+    pub(super) fn get(&self, key: &str) -> Option<&str> {
+        self.settings.get(key).map(String::as_str)
+    }
+
+    pub(super) fn has_a_source(&self) -> bool {
+        SOURCE_KEYS.iter().any(|key| self.settings.contains_key(*key))
     }
 
     pub(super) fn token_file(&self) -> Option<PathBuf> {
-        self.get("web_identity_token_file").map(|path| expanded(&path))
+        self.get("web_identity_token_file").map(expanded)
     }
 
-    fn set(&mut self, key: String, value: &str, file: &Path) {
-        let before_comment = value.split_whitespace().take_while(|it| !it.starts_with(['#', ';']));
-        match Vec::from_iter(before_comment).join(" ") {
-            plain if plain.is_empty() => {}
-            _ if key == "credential_process" => self.process = Some(process(value, file)),
-            plain => drop(self.settings.insert(key, plain)),
+    fn extend(&mut self, settings: Vec<(String, &str)>, file: &Path) {
+        // Keys from two files are never mixed.
+        if settings.iter().any(|(key, _)| key == "aws_access_key_id") {
+            self.settings
+                .retain(|key, _| key != "aws_secret_access_key" && key != "aws_session_token");
+        }
+        for (key, line) in settings {
+            let comment =
+                [" #", " ;", "\t#", "\t;"].iter().filter_map(|mark| line.find(mark)).min();
+            let value = unquoted(line[..comment.unwrap_or(line.len())].trim());
+            if key == "credential_process" && !value.is_empty() {
+                // The shell knows a comment from a quoted mark.
+                self.process = Some(process(unquoted(line.trim()), file));
+            }
+            if !value.is_empty() {
+                self.settings.insert(key, value.into());
+            }
         }
     }
+}
+
+type Section<'a> = (Vec<&'a str>, Vec<(String, &'a str)>);
+
+/// The words of each section's title, and its keys with the rest of their lines. A line that is
+/// neither means nothing.
+fn sections(text: &str) -> Vec<Section<'_>> {
+    let (mut sections, mut parent) = (Vec::<Section<'_>>::new(), None);
+    for line in text.lines().filter(|line| !line.trim_start().starts_with(['#', ';'])) {
+        let bare = line.split(['#', ';']).next().unwrap_or_default().trim();
+        if let Some(title) = bare.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+            sections.push((title.split_whitespace().collect(), Vec::new()));
+            parent = None;
+        } else if let Some(((key, value), (_, settings))) =
+            line.split_once(['=', ':']).zip(sections.last_mut())
+        {
+            let key = key.trim().to_lowercase();
+            match &parent {
+                Some(parent) if line.starts_with([' ', '\t']) => {
+                    settings.push((format!("{parent}.{key}"), value))
+                }
+                _ => {
+                    parent = value.trim().is_empty().then(|| key.clone());
+                    settings.push((key, value));
+                }
+            }
+        }
+    }
+    sections
+}
+
+fn unquoted(text: &str) -> &str {
+    let inside =
+        |mark| text.strip_prefix(mark)?.strip_suffix(mark).filter(|it: &&str| !it.contains(mark));
+    inside('"').or_else(|| inside('\'')).unwrap_or(text)
 }
 
 /// It runs in its file's folder, so that no relative path in it leads into a checkout.
@@ -130,9 +216,15 @@ fn process(line: &str, file: &Path) -> Result<Source, String> {
     let (program, arguments) =
         words.split_first().ok_or_else(|| format!("{place} has an unclosed quote"))?;
     let file = std::path::absolute(file).map_err(|cause| format!("{place} is lost: {cause}"))?;
+    let path = |word: &String| {
+        expanded(&word.replacen("$HOME/", "~/", 1).replacen("${HOME}/", "~/", 1))
+            .to_string_lossy()
+            .into()
+    };
     Ok(Source::Command(Command {
-        program: expanded(program).to_string_lossy().into(),
-        arguments: arguments.into(),
+        program: path(program),
+        arguments: arguments.iter().map(path).collect(),
+        shell_line: Some(line.into()),
         folder: file.parent().unwrap_or(&file).into(),
     }))
 }

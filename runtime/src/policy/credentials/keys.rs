@@ -24,6 +24,10 @@ pub(super) struct Table {
     header: Option<HeaderKeys>,
     oauth2: Option<OAuth2Keys>,
     aws: Option<AwsKeys>,
+    login_env: Option<String>,
+    login_file: Option<String>,
+    login_command: Option<Vec<String>>,
+    placeholder: Option<String>,
     #[serde(default)]
     share: bool,
 }
@@ -96,8 +100,10 @@ impl TryFrom<Table> for Credential {
         let bearer = bearer.at_most_one()?.map(|value| {
             Ok(Kind::Header { name: header::AUTHORIZATION, prefix: "Bearer ".into(), value })
         });
+        let login = Places("login_", table.login_env, table.login_file, table.login_command);
         let kinds = [
             bearer,
+            login.at_most_one()?.map(|secret| Ok(Kind::Login { secret, name: None })),
             table.basic.map(BasicKeys::kind),
             table.header.map(HeaderKeys::kind),
             table.oauth2.map(OAuth2Keys::kind),
@@ -105,10 +111,17 @@ impl TryFrom<Table> for Credential {
         ];
         let Ok([kind]) = <[_; 1]>::try_from(Vec::from_iter(kinds.into_iter().flatten())) else {
             return Err("a credential needs exactly one of `bearer_env`, `bearer_file`, \
-                        `bearer_command`, `basic`, `header`, `oauth2` and `aws`"
+                        `bearer_command`, `login_env`, `login_file`, `login_command`, `basic`, \
+                        `header`, `oauth2` and `aws`"
                 .into());
         };
-        let credential = Self { hosts: table.hosts, kind: kind?, share: table.share };
+        let Table { hosts, placeholder, share, .. } = table;
+        let is_unusable =
+            |it: &String| it.is_empty() || it.contains(|c: char| !c.is_ascii_graphic());
+        if placeholder.as_ref().is_some_and(is_unusable) {
+            return Err("`placeholder` must be one word, in ASCII".into());
+        }
+        let credential = Self { hosts, kind: kind?, placeholder, share };
         if credential.share && credential.named_variables().next().is_none() {
             return Err("`share` is for a variable, and this credential names none".into());
         }
@@ -200,10 +213,9 @@ impl Aws {
 impl Places {
     fn at_most_one(self) -> Result<Option<Source>, String> {
         let Self(stem, variable, file, command) = self;
-        let is_name = |name: &str| !name.is_empty() && !name.contains(['=', '$', ' ', '\0']);
         Ok(Some(match (variable, file, command.as_deref()) {
             (None, None, None) => return Ok(None),
-            (Some(name), None, None) if is_name(&name) => Source::Variable(name),
+            (Some(name), None, None) if is_variable_name(&name) => Source::Variable(name),
             (Some(_), None, None) => return Err(format!("`{stem}env` is not a variable's name")),
             (None, Some(path), None) if !path.is_empty() => Source::File(path.into()),
             (None, Some(_), None) => return Err(format!("`{stem}file` is empty")),
@@ -211,6 +223,7 @@ impl Places {
             (None, None, Some([program, arguments @ ..])) => Source::Command(Command {
                 program: program.clone(),
                 arguments: arguments.into(),
+                shell_line: None,
                 folder: PathBuf::from("."),
             }),
             (None, ..) => return Err(format!("give only one of `{stem}file` and `{stem}command`")),
@@ -233,6 +246,10 @@ impl Places {
             (Some(_), Some(_)) => Err(format!("give only one of {all}")),
         }
     }
+}
+
+pub(super) fn is_variable_name(name: &str) -> bool {
+    !name.is_empty() && !name.contains(['=', '$', ' ', '\0'])
 }
 
 fn choices(stem: &str) -> String {

@@ -1,13 +1,15 @@
-//! Whether a reply means "too fast, and nothing happened". AWS says so by a code, not a status.
+//! What AWS's errors mean. It says so by a code, not a status.
 
-use http::{StatusCode, header};
+use http::header;
 use serde_json::Value;
 
-use super::{Reply, Request, authorize, content};
-use crate::operation::Operation;
+use crate::gateway::{Reply, content};
+
+/// What the codes for a missing object have in them.
+const ABSENT: [&str; 4] = ["DoesNotExist", "NonExistent", "NoSuch", "NotFound"];
 
 /// Besides those with `Throttl` in them.
-const AWS_CODES: [&str; 6] = [
+const THROTTLING: [&str; 6] = [
     "BandwidthLimitExceeded",
     "PriorRequestNotComplete",
     "ProvisionedThroughputExceededException",
@@ -16,21 +18,26 @@ const AWS_CODES: [&str; 6] = [
     "TooManyRequestsException",
 ];
 
-pub(super) fn is_throttled(operation: &Operation, request: &Request, reply: &Reply) -> bool {
-    let is_aws_error = reply.status().as_u16() >= 400 && authorize::is_aws(operation, request);
-    match is_aws_error.then(|| aws_code(reply)).flatten().as_deref() {
+/// `None` if the reply has no code.
+pub(super) fn is_throttled(reply: &Reply) -> Option<bool> {
+    Some(match (reply.status().as_u16() >= 400).then(|| code(reply))??.as_str() {
         // A rate to some services, and a quota to others.
-        Some("LimitExceededException") => {
+        "LimitExceededException" => {
             reply.headers().contains_key(header::RETRY_AFTER)
                 || content::text(reply).contains("Rate exceeded")
         }
-        Some(code) => code.contains("Throttl") || AWS_CODES.contains(&code),
-        None => reply.status() == StatusCode::TOO_MANY_REQUESTS,
-    }
+        code => code.contains("Throttl") || THROTTLING.contains(&code),
+    })
+}
+
+/// The query and JSON protocols answer 400 for a missing object.
+pub(super) fn says_absent(reply: &Reply) -> bool {
+    let text = content::text(reply);
+    ABSENT.iter().any(|code| text.contains(code))
 }
 
 /// JSON services may spell it `namespace#Code:URL`.
-fn aws_code(reply: &Reply) -> Option<String> {
+fn code(reply: &Reply) -> Option<String> {
     let body = content::text(reply);
     let in_header = || Some(reply.headers().get("x-amzn-errortype")?.to_str().ok()?.to_owned());
     let in_json = || {

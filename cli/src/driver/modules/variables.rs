@@ -1,0 +1,60 @@
+//! Where the values of a configuration's `sensitive` variables come from.
+
+use std::collections::BTreeMap;
+
+use hcl::Value;
+
+use super::module::Module;
+
+#[derive(Default)]
+pub struct Variables {
+    /// The root module's variables that are sensitive, or feed one that is, each with its default.
+    pub sensitive: BTreeMap<String, Option<Value>>,
+    /// The values that a called module's sensitive variables are given as they are.
+    pub literals: Vec<Value>,
+    /// Such a variable gets a value that only the engine can work out.
+    pub has_computed: bool,
+}
+
+impl Variables {
+    /// Takes a module's own sensitive variables, and those whose values it `passes_on` to others.
+    /// `call` is its `module` block. Returns the caller's variables that feed them.
+    pub(super) fn add(
+        &mut self,
+        module: &Module,
+        passes_on: &[String],
+        call: Option<&Value>,
+    ) -> Vec<String> {
+        let mut of_caller = Vec::new();
+        let variables = module.variables.iter();
+        for (name, it) in variables.filter(|(name, it)| it.is_sensitive || passes_on.contains(name))
+        {
+            let Some(call) = call else {
+                self.sensitive.insert(name.clone(), it.default.clone());
+                continue;
+            };
+            let argument = call.as_object().and_then(|arguments| arguments.get(name));
+            match argument.and_then(Value::as_str).and_then(variable_in) {
+                Some(name) => of_caller.push(name.into()),
+                None if argument.is_some_and(is_computed) => self.has_computed = true,
+                None => self.literals.extend(argument.or(it.default.as_ref()).cloned()),
+            }
+        }
+        of_caller
+    }
+}
+
+/// The name in `${var.NAME}`, which is how the parser gives a plain reference.
+fn variable_in(expression: &str) -> Option<&str> {
+    let name = expression.strip_prefix("${var.")?.strip_suffix('}')?;
+    name.chars().all(|it| it.is_alphanumeric() || "-_".contains(it)).then_some(name)
+}
+
+fn is_computed(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.contains("${") || text.contains("%{"),
+        Value::Array(all) => all.iter().any(is_computed),
+        Value::Object(all) => all.values().any(is_computed),
+        _ => false,
+    }
+}

@@ -1,0 +1,130 @@
+//! Has the operation in hand send aws-config's requests and run its commands, so that they share its
+//! proxy, TLS settings, deadline, cancel and audit log.
+
+use aws_credential_types::Credentials;
+use aws_credential_types::credential_fn::provide_credentials_fn;
+use aws_credential_types::provider::ProvideCredentials;
+use aws_credential_types::provider::error::CredentialsError;
+use aws_smithy_runtime_api::client::http::{
+    HttpClient, HttpConnector, HttpConnectorFuture, HttpConnectorSettings, SharedHttpConnector,
+};
+use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
+use aws_smithy_runtime_api::client::result::ConnectorError;
+use aws_smithy_runtime_api::client::runtime_components::RuntimeComponents;
+use aws_smithy_types::body::SdkBody;
+use bytes::Bytes;
+use http::{Method, header};
+use tokio::sync::{mpsc, oneshot};
+
+use super::keys;
+use crate::gateway::{self, Reply};
+use crate::mask::{Secrets, may_hold_secret};
+use crate::operation::Operation;
+use crate::policy::credentials::Source;
+
+#[derive(Clone, Debug)]
+pub(super) struct Bridge(mpsc::UnboundedSender<Job>);
+
+enum Job {
+    Send(Box<http::Request<Bytes>>, oneshot::Sender<Result<Reply, String>>),
+    Run(Source, oneshot::Sender<Result<Credentials, String>>),
+}
+
+impl Bridge {
+    /// Does the jobs that `work` asks for, until it ends.
+    pub(super) async fn serve<F: Future>(
+        operation: &Operation,
+        work: impl FnOnce(Self) -> F,
+    ) -> F::Output {
+        let (sender, mut jobs) = mpsc::unbounded_channel();
+        let serving = async {
+            while let Some(job) = jobs.recv().await {
+                match job {
+                    Job::Send(request, done) => drop(done.send(send(operation, *request).await)),
+                    Job::Run(command, done) => {
+                        drop(done.send(keys::from_command(&command, operation).await))
+                    }
+                }
+            }
+            std::future::pending().await
+        };
+        tokio::select! {
+            output = Box::pin(work(Self(sender))) => output,
+            never = serving => never,
+        }
+    }
+
+    /// The keys that `command` prints, or else those in the variables.
+    pub(super) fn provider(&self, command: Option<Source>) -> impl ProvideCredentials + use<> {
+        let bridge = self.clone();
+        provide_credentials_fn(move || {
+            let (bridge, command) = (bridge.clone(), command.clone());
+            async move {
+                let keys = match command {
+                    Some(command) => bridge.ask(|done| Job::Run(command, done)).await,
+                    None => keys::from_variables()
+                        .unwrap_or(Err("the variable AWS_ACCESS_KEY_ID is not set".into())),
+                };
+                keys.map_err(CredentialsError::provider_error)
+            }
+        })
+    }
+
+    async fn ask<T>(
+        &self,
+        job: impl FnOnce(oneshot::Sender<Result<T, String>>) -> Job,
+    ) -> Result<T, String> {
+        let (done, result) = oneshot::channel();
+        let _ = self.0.send(job(done));
+        result.await.unwrap_or(Err("the operation has ended".into()))
+    }
+}
+
+impl HttpClient for Bridge {
+    fn http_connector(
+        &self,
+        _: &HttpConnectorSettings,
+        _: &RuntimeComponents,
+    ) -> SharedHttpConnector {
+        SharedHttpConnector::new(self.clone())
+    }
+}
+
+impl HttpConnector for Bridge {
+    fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
+        let bridge = self.clone();
+        let exchange = async move {
+            let request = request.try_into_http1x()?;
+            let request =
+                request.map(|body| Bytes::copy_from_slice(body.bytes().unwrap_or_default()));
+            let reply = bridge.ask(|done| Job::Send(Box::new(request), done)).await?;
+            Ok(HttpResponse::try_from(reply.map(SdkBody::from))?)
+        };
+        HttpConnectorFuture::new(async {
+            exchange.await.map_err(|cause| ConnectorError::other(cause, None))
+        })
+    }
+}
+
+async fn send(operation: &Operation, mut request: http::Request<Bytes>) -> Result<Reply, String> {
+    request.headers_mut().remove(header::HOST);
+    let mut sent = Secrets::default();
+    let headers = request.headers().iter().filter(|(name, _)| may_hold_secret(name.as_str()));
+    headers.for_each(|(_, value)| sent.add(value.to_str().unwrap_or_default()));
+    let fields = gateway::members_of(request.body()).into_iter().flatten();
+    fields.filter(|it| may_hold_secret(it.name())).for_each(|it| sent.add(&it.value));
+
+    // Only a machine's own services are asked over plain HTTP with another method.
+    let reply = match request.uri().scheme_str() == Some("http") && request.method() != Method::POST
+    {
+        true => gateway::send_nearby(operation, request).await?,
+        false => gateway::send_own(operation, request).await?,
+    };
+    if reply.status().is_success() {
+        return Ok(reply);
+    }
+    // An error quotes a refusal.
+    let (mut head, body) = reply.into_parts();
+    head.headers.remove(header::CONTENT_LENGTH);
+    Ok(Reply::from_parts(head, sent.hide_in(&String::from_utf8_lossy(&body)).into()))
+}

@@ -1,0 +1,99 @@
+//! The settings beside the keys that say where AWS is. A guest can't read the files that have them,
+//! so it gets them as the variables that every SDK knows.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::profiles::{Profile, Profiles};
+use super::{Choice, Settings, expanded, variable};
+use crate::policy::Policy;
+use crate::policy::credentials::{Aws, Kind};
+
+const ENDPOINT: &str = "AWS_ENDPOINT_URL";
+const SWITCHES: [&str; 3] =
+    ["ignore_configured_endpoint_urls", "use_dualstack_endpoint", "use_fips_endpoint"];
+
+pub(crate) fn guest_variables(policy: &Policy, block: Option<&Settings>) -> Vec<(String, String)> {
+    let Some((profiles, profile)) = chosen(policy, block) else { return Vec::new() };
+    let endpoints =
+        endpoints(&profiles, &profile).into_iter().map(|(service, url)| match &*service {
+            "" => (ENDPOINT.into(), url),
+            _ => (format!("{ENDPOINT}_{}", service.to_uppercase()), url),
+        });
+    let switches = SWITCHES.into_iter().filter(|key| is_on(&profile, key));
+    let switches = switches.map(|key| (variable_for(key), "true".into()));
+    let region = usual_region().or(profile.get("region").map(Into::into));
+    endpoints.chain(switches).chain(region.map(|region| ("AWS_REGION".into(), region))).collect()
+}
+
+/// The roots that AWS's tools are told to trust, for a provider that signs for AWS.
+pub(crate) fn ca_bundle(policy: &Policy) -> Option<PathBuf> {
+    setting(&chosen(policy, None)?.1, "ca_bundle").map(|path| expanded(&path))
+}
+
+/// A file that can't be read is reported when a request needs its keys.
+fn chosen(policy: &Policy, block: Option<&Settings>) -> Option<(Profiles, Profile)> {
+    let aws = policy.credentials.iter().find_map(|credential| match &credential.kind {
+        Kind::Aws(aws) => Some(aws),
+        _ => None,
+    })?;
+    let choice = Choice::of(aws, block.unwrap_or(&Settings::default()));
+    let none = super::SharedFiles { config: Vec::new(), credentials: Vec::new() };
+    let profiles = Profiles::read(&choice.files).or_else(|_| Profiles::read(&none)).ok()?;
+    let profile = profiles.get(&choice.name).cloned().unwrap_or_default();
+    Some((profiles, profile))
+}
+
+/// Each service's URL by its name in lower case, and under the empty name that of all others. Any
+/// variable comes before any file.
+pub(super) fn endpoints(profiles: &Profiles, profile: &Profile) -> BTreeMap<String, String> {
+    let mut all = BTreeMap::new();
+    if is_on(profile, "ignore_configured_endpoint_urls") {
+        return all;
+    }
+    if variable(ENDPOINT).is_none() {
+        all.extend(profile.get("endpoint_url").map(|url| (String::new(), url.to_owned())));
+        let services = profile.get("services").and_then(|name| profiles.section("services", name));
+        for (key, url) in services.into_iter().flat_map(|section| &section.settings) {
+            all.extend(
+                key.strip_suffix(".endpoint_url").map(|service| (service.into(), url.clone())),
+            );
+        }
+    }
+    for name in std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
+        let service =
+            name.strip_prefix(ENDPOINT).map(|rest| rest.trim_start_matches('_').to_lowercase());
+        all.extend(service.zip(variable(&name)));
+    }
+    all
+}
+
+/// A profile's key, unless its variable is set.
+pub(super) fn setting(profile: &Profile, key: &str) -> Option<String> {
+    variable(&variable_for(key)).or(profile.get(key).map(Into::into))
+}
+
+pub(super) fn is_on(profile: &Profile, key: &str) -> bool {
+    setting(profile, key).is_some_and(|value| value.eq_ignore_ascii_case("true"))
+}
+
+fn variable_for(key: &str) -> String {
+    format!("AWS_{}", key.to_uppercase())
+}
+
+pub(crate) fn usual_region() -> Option<String> {
+    variable("AWS_REGION").or_else(|| variable("AWS_DEFAULT_REGION"))
+}
+
+/// Any region of the role's partition will do.
+pub(super) fn sts_region(aws: &Aws, profile: &Profile) -> String {
+    let fallback = match profile.get("role_arn").and_then(|arn| arn.split(':').nth(1)) {
+        Some("aws-cn") => "cn-north-1",
+        Some("aws-us-gov") => "us-gov-west-1",
+        _ => "us-east-1",
+    };
+    aws.region
+        .clone()
+        .or_else(usual_region)
+        .unwrap_or(profile.get("region").unwrap_or(fallback).into())
+}

@@ -1,0 +1,116 @@
+//! The credentials that servers have issued in exchange for the host's. The guest has a placeholder
+//! for each.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, LazyLock};
+
+use aws_credential_types::Credentials;
+use memchr::memmem::Finder;
+
+use crate::mask::{Secrets, base64_forms};
+use crate::policy::HostGrant;
+use crate::policy::credentials::MARK;
+use crate::sync::Mutex;
+
+const ISSUED_MARK: &str = "tfboxissued";
+
+/// Past this many the oldest is forgotten, and a provider that still uses it has to log in again.
+const MAX_HELD: usize = 4096;
+
+/// How many of the latest are looked for in every reply, besides those that its request used.
+const MAX_SCREENED: usize = 8;
+
+#[derive(Default)]
+pub(crate) struct HeldCredentials(Mutex<VecDeque<Arc<Held>>>);
+
+pub(crate) struct Held {
+    /// For AWS keys, what stands for the access key's id.
+    pub(crate) placeholder: String,
+    pub(crate) real: Real,
+    /// Where it may be sent.
+    pub(crate) hosts: Vec<HostGrant>,
+    pub(crate) secrets: Secrets,
+}
+
+#[derive(PartialEq)]
+pub(crate) enum Real {
+    Token(String),
+    Aws(Credentials),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Placeholder {
+    /// It stands for a credential that the policy names.
+    Named,
+    Issued,
+}
+
+impl HeldCredentials {
+    pub(crate) fn hold(&self, real: Real, hosts: &[HostGrant]) -> Arc<Held> {
+        let mut all = self.0.lock();
+        // A renewal returns the same token.
+        let same = all.iter().position(|it| it.real == real && it.hosts == hosts);
+        let held = same.and_then(|position| all.remove(position)).unwrap_or_else(|| {
+            let (placeholder, secrets) = match &real {
+                Real::Token(token) => (claims(token).to_owned() + &made_up(64), Secrets::of(token)),
+                Real::Aws(keys) => {
+                    let mut secrets = Secrets::of(keys.secret_access_key());
+                    secrets.add(keys.session_token().unwrap_or_default());
+                    let header = http::HeaderName::from_static("x-amz-security-token");
+                    (format!("ASIA{}", made_up(28)).to_uppercase(), secrets.sent_in(&header))
+                }
+            };
+            Arc::new(Held { placeholder, real, hosts: hosts.into(), secrets })
+        });
+        all.push_front(held.clone());
+        all.truncate(MAX_HELD);
+        held
+    }
+
+    /// Those whose placeholder is in `text`.
+    pub(crate) fn named_in(&self, text: &str) -> Vec<Arc<Held>> {
+        if Placeholder::find(text.as_bytes()) != Some(Placeholder::Issued) {
+            return Vec::new();
+        }
+        self.0.lock().iter().filter(|held| text.contains(&held.placeholder)).cloned().collect()
+    }
+
+    pub(crate) fn latest(&self) -> Vec<Arc<Held>> {
+        self.0.lock().iter().take(MAX_SCREENED).cloned().collect()
+    }
+}
+
+impl Placeholder {
+    /// The kind of placeholder that `text` has in it, as it is or in base64.
+    pub(crate) fn find(text: &[u8]) -> Option<Self> {
+        static MARKS: LazyLock<Vec<(Finder<'static>, Placeholder)>> = LazyLock::new(|| {
+            let spellings = |(mark, kind): (&str, Placeholder)| {
+                let cases = [mark.to_owned(), mark.to_uppercase()];
+                let all =
+                    cases.into_iter().flat_map(|it| base64_forms(&it).into_iter().chain([it]));
+                all.map(move |it| (Finder::new(&it).into_owned(), kind))
+            };
+            [(ISSUED_MARK, Placeholder::Issued), (MARK, Placeholder::Named)]
+                .into_iter()
+                .flat_map(spellings)
+                .collect()
+        });
+        MARKS.iter().find(|(mark, _)| mark.find(text).is_some()).map(|(_, kind)| *kind)
+    }
+}
+
+/// A new placeholder with `length` characters.
+pub(crate) fn made_up(length: usize) -> String {
+    let random = [(); 2].map(|()| uuid::Uuid::new_v4().simple().to_string());
+    ISSUED_MARK.chars().chain(random.concat().chars()).take(length).collect()
+}
+
+/// All of a signed JWT but its signature. Providers read the claims, which prove nothing without it.
+fn claims(token: &str) -> &str {
+    match Vec::from_iter(token.split('.'))[..] {
+        [head, _, signature] if head.starts_with("eyJ") && !signature.is_empty() => {
+            &token[..token.len() - signature.len()]
+        }
+        _ => "",
+    }
+}

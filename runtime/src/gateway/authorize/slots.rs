@@ -1,0 +1,105 @@
+//! Finds a credential's placeholder in the value of its header.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use crate::policy::credentials::{Credential, Kind, MARK};
+
+/// Where the credential goes.
+#[derive(Debug, PartialEq)]
+pub(super) enum Slot {
+    /// The header is the host's to write.
+    Whole,
+    /// Between these two texts, as in a scheme of the provider's own.
+    Between(String, String),
+    /// As the user's name in basic authentication, with this password.
+    Name(String),
+    /// As the password there, with the provider's own name if it has one.
+    Password(Option<String>),
+}
+
+/// Whether the value names nobody.
+pub(super) fn is_empty(value: &str) -> bool {
+    ["", "basic", "basic og==", "bearer", "token"]
+        .contains(&value.trim().to_ascii_lowercase().as_str())
+}
+
+pub(super) fn fills_unasked(credential: &Credential, is_login: bool) -> bool {
+    match &credential.kind {
+        Kind::Login { .. } => false,
+        Kind::OAuth2(_) => !is_login,
+        Kind::Header { prefix, .. } => !is_login || prefix != "Bearer ",
+        Kind::Basic { .. } | Kind::Aws(_) => true,
+    }
+}
+
+pub(super) fn find(credential: &Credential, value: &str) -> Option<Slot> {
+    let (placeholder, value) = (credential.placeholder(), value.trim());
+    // A word that the user chose may also be a part of the provider's own identity.
+    let is_unique = placeholder.starts_with(MARK);
+    let has_own_token = matches!(credential.kind, Kind::OAuth2(_) | Kind::Aws(_));
+    if let Some((name, password)) = basic_pair(value) {
+        let is_a_name =
+            |it: &String| !it.is_empty() && credential.name_placeholder().as_ref() != Some(it);
+        return match () {
+            () if password == placeholder && has_own_token => Some(Slot::Whole),
+            () if password == placeholder => Some(Slot::Password(Some(name).filter(is_a_name))),
+            () if name == placeholder && (is_unique || password.is_empty()) => {
+                Some(Slot::Name(password))
+            }
+            () => None,
+        };
+    }
+    let (before, after) = value.rsplit_once(&placeholder)?;
+    let is_own_prefix = matches!(&credential.kind, Kind::Header { prefix, .. } if prefix == before);
+    let is_scheme =
+        before.strip_suffix(' ').is_some_and(|it| it.bytes().all(|it| it.is_ascii_alphanumeric()));
+    let is_whole = matches!(credential.kind, Kind::Basic { .. } | Kind::Aws(_));
+    match (before, after) {
+        ("", "") => Some(Slot::Whole),
+        (_, "") if is_own_prefix || is_scheme && is_whole => Some(Slot::Whole),
+        _ if is_unique || is_scheme && after.is_empty() => {
+            Some(Slot::Between(before.into(), after.into()))
+        }
+        _ => None,
+    }
+}
+
+pub(super) fn basic_pair(value: &str) -> Option<(String, String)> {
+    let (_, encoded) =
+        value.split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("basic"))?;
+    let pair = String::from_utf8(BASE64_STANDARD.decode(encoded.trim()).ok()?).ok()?;
+    pair.split_once(':').map(|(name, password)| (name.into(), password.into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn slot(keys: &str, value: &str) -> Option<Slot> {
+        let credential: Credential =
+            toml::from_str(&format!("hosts = ['https://a.test']\n{keys}")).unwrap();
+        let value = value.replace("PLACEHOLDER", &credential.placeholder());
+        let pair = value.strip_prefix("Basic ").map(super::super::basic);
+        find(&credential, &pair.unwrap_or(value))
+    }
+
+    #[test]
+    fn a_chosen_word_counts_only_where_it_is_the_whole_secret() {
+        let keys = "bearer_env = 'A'\nplaceholder = 'admin'";
+        assert_eq!(slot(keys, "admin"), Some(Slot::Whole));
+        assert_eq!(slot(keys, "Bearer admin"), Some(Slot::Whole));
+        assert_eq!(slot(keys, "token admin"), Some(Slot::Between("token ".into(), "".into())));
+        assert_eq!(slot(keys, "Basic admin:"), Some(Slot::Name("".into())));
+        assert_eq!(slot(keys, "Basic ann:admin"), Some(Slot::Password(Some("ann".into()))));
+        for own in ["Bearer admin2", "Bearer not-admin", "Basic admin:own", "Key user=admin"] {
+            assert_eq!(slot(keys, own), None, "{own}");
+        }
+    }
+
+    #[test]
+    fn a_made_up_placeholder_counts_in_any_scheme() {
+        let between = Slot::Between("Token token=\"".into(), "\"".into());
+        assert_eq!(slot("bearer_env = 'A'", "Token token=\"PLACEHOLDER\""), Some(between));
+        assert_eq!(slot("bearer_env = 'A'", "Basic PLACEHOLDER:X"), Some(Slot::Name("X".into())));
+    }
+}

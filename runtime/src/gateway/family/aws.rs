@@ -1,0 +1,143 @@
+//! AWS, judged by the operation in each of its protocols: query, JSON, CBOR and REST.
+
+mod errors;
+mod operations;
+
+use http::{Method, header};
+
+use super::{Effect, Family, Issue};
+use crate::gateway::{Reply, Request};
+use operations::Service;
+
+/// How the names of the actions that make something start. Such an action fails if the name is taken.
+const CREATES: [&str; 4] = ["Allocate", "Create", "ImportKeyPair", "Run"];
+
+/// Those that instead succeed with the object that is there, in at least one service.
+const IDEMPOTENT_CREATES: [&str; 17] = [
+    "CreateActivity",
+    "CreateCertificateAuthorityAssociation",
+    "CreateCluster",
+    "CreateCustomerGateway",
+    "CreateListener",
+    "CreateLoadBalancer",
+    "CreateOrUpdate",
+    "CreatePlatform",
+    "CreatePolicyStoreAlias",
+    "CreatePortfolioShare",
+    "CreateQueue",
+    "CreateStateMachine",
+    "CreateStorageLocation",
+    "CreateTags",
+    "CreateTargetGroup",
+    "CreateTopic",
+    "CreateVpnConnection",
+];
+
+pub(super) struct Aws;
+
+impl Family for Aws {
+    fn effect(&self, request: &Request) -> Option<Effect> {
+        let service = Service::named(request.aws_service.as_deref().unwrap_or_default());
+        let actions = request.actions_if_aws();
+        if actions.iter().any(|action| !service.action(action).is_read) {
+            return Some(Effect::Write);
+        }
+        request.aws_service.as_ref()?;
+        match service.route(request) {
+            Some(true) => Some(Effect::Read),
+            Some(false) => Some(Effect::Write),
+            None if request.method.is_safe() => None,
+            None if !actions.is_empty() && !service.is_only_rest && is_action_call(request) => {
+                Some(Effect::Read)
+            }
+            // What the policy signs for may be a customer's API, which another family knows.
+            None => request.origin.is_aws().then_some(Effect::Write),
+        }
+    }
+
+    fn issues(&self, request: &Request) -> Option<Issue> {
+        let service = Service::named(request.aws_service.as_deref()?);
+        let of_actions =
+            request.aws_actions().into_iter().filter_map(|it| service.action(&it).issues);
+        let mut all = Vec::from_iter(of_actions.chain(service.route_issues(request)));
+        // An action that is newer than the table may issue keys too.
+        all.extend((request.aws_service.as_deref() == Some("sts")).then_some(Issue::AwsKeys));
+        all.into_iter().max_by_key(|issue| *issue == Issue::ForOthers)
+    }
+
+    fn names_its_object(&self, request: &Request) -> bool {
+        let signatures = request.header_values("authorization");
+        request.aws_service.as_deref() == Some("s3")
+            || signatures.iter().any(|it| it.contains("/s3/aws4_request"))
+    }
+
+    fn always_makes_new(&self, request: &Request) -> bool {
+        let is_create = |action: &String| {
+            CREATES.iter().any(|start| action.starts_with(start))
+                && !IDEMPOTENT_CREATES.iter().any(|start| action.starts_with(start))
+        };
+        request.actions_if_aws().iter().any(is_create)
+    }
+
+    fn says_absent(&self, request: &Request, reply: &Reply) -> bool {
+        reply.status().is_client_error()
+            && !request.actions_if_aws().is_empty()
+            && errors::says_absent(reply)
+    }
+
+    fn is_throttled(&self, request: &Request, reply: &Reply) -> Option<bool> {
+        request.aws_service.as_ref().and_then(|_| errors::is_throttled(reply))
+    }
+}
+
+/// Whether a service would go by the action. A REST path ignores it, and a compressed body may hold
+/// another.
+fn is_action_call(request: &Request) -> bool {
+    let is_its_path = match request.route().as_deref() {
+        Some([] | ["service", _, "operation", _]) => true,
+        // A queue's own URL.
+        Some([account, _]) => {
+            request.aws_service.as_deref() == Some("sqs")
+                && account.bytes().all(|it| it.is_ascii_digit())
+        }
+        _ => false,
+    };
+    is_its_path
+        && request.method == Method::POST
+        && !request.headers.contains_key(header::CONTENT_ENCODING)
+}
+
+impl Request {
+    /// Its actions, if it goes to AWS or is signed as if it did.
+    fn actions_if_aws(&self) -> Vec<String> {
+        let is_signed =
+            || self.header_values("authorization").iter().any(|value| value.starts_with("AWS4-"));
+        if self.aws_service.is_some() || is_signed() { self.aws_actions() } else { Vec::new() }
+    }
+
+    /// Every action that it names, in any protocol.
+    pub(in crate::gateway) fn aws_actions(&self) -> Vec<String> {
+        let targets = self.header_values("x-amz-target").into_iter();
+        let mut actions =
+            Vec::from_iter(targets.map(|it| it.rsplit('.').next().unwrap_or_default().to_owned()));
+        if let [.., "service", _, "operation", name] =
+            Vec::from_iter(self.target.path().split('/'))[..]
+        {
+            actions.push(percent_encoding::percent_decode_str(name).decode_utf8_lossy().into());
+        }
+        // A form is read whatever its declared type, unless the path is a REST one.
+        let is_at_root = self.target.path() == "/" || self.aws_service.as_deref() == Some("sqs");
+        let is_json = self.body.trim_ascii_start().starts_with(b"{") && !actions.is_empty();
+        let body = if is_at_root && !is_json { &self.body[..] } else { &[] };
+        let fields = self.query().chain(url::form_urlencoded::parse(body));
+        let named =
+            fields.filter(|(name, _)| name == "Action" || is_at_root && name == "Operation");
+        actions.extend(named.map(|(_, action)| action.into_owned()).chain(self.fields("Action")));
+        actions.sort();
+        actions.dedup();
+        actions
+    }
+}
+
+#[cfg(test)]
+mod tests;

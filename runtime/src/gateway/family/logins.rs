@@ -1,0 +1,47 @@
+//! The logins of single products that follow no common protocol.
+
+use http::Method;
+
+use super::{Effect, Family, Issue};
+use crate::gateway::Request;
+
+pub(super) struct Logins;
+
+impl Family for Logins {
+    fn effect(&self, request: &Request) -> Option<Effect> {
+        let is_known =
+            request.method == Method::POST && !request.is_vault() && is_login(&request.route()?);
+        is_known.then_some(Effect::Login)
+    }
+
+    fn issues(&self, request: &Request) -> Option<Issue> {
+        let route = request.loose_route();
+        let is_known = is_login(&Vec::from_iter(route.iter().map(String::as_str)));
+        (is_known && !request.method.is_safe()).then_some(Issue::Session)
+    }
+}
+
+fn is_login(route: &[&str]) -> bool {
+    matches!(
+        route,
+        // Consul and Nomad
+        ["v1", "acl", "login"]
+        // Datadog
+        | ["api", "v2", "delegated-token"]
+        // Docker Hub
+        | ["v2", "users", "login"]
+        // A GitHub App, on github.com and on an Enterprise Server
+        | ["app", "installations", _, "access_tokens"]
+        | ["api", "v3", "app", "installations", _, "access_tokens"]
+        // OpenStack
+        | ["v3", "auth", "tokens"]
+        | ["identity", "v3", "auth", "tokens"]
+        // Proxmox
+        | ["api2", "json", "access", "ticket"]
+        // Snowflake
+        | ["session", "v1", "login-request"]
+        | ["session", "token-request" | "authenticator-request"]
+        // Tailscale's workload identities
+        | ["api", "v2", "oauth", "token-exchange"]
+    )
+}

@@ -1,0 +1,168 @@
+//! Takes the credentials that a server issues in exchange for the host's out of its reply, and puts
+//! placeholders there.
+
+use aws_credential_types::Credentials;
+use http::{HeaderMap, HeaderValue, header};
+
+use super::authorize::Authorized;
+use super::classify::Class;
+use super::family::{self, Issue};
+use super::members::{self, Member};
+use super::{Failure, Request};
+use crate::credentials::{Real, made_up};
+use crate::operation::Operation;
+use crate::policy::HostGrant;
+
+/// The names under which logins return their tokens, as [`Member::name`] spells them.
+const TOKEN_NAMES: &str = "accesstoken apikey apitoken authtoken bearertoken clienttoken idtoken jwt \
+    mastertoken refreshtoken secretid session sessionid sessionkey sessiontoken ticket token";
+
+const TOKEN_HEADERS: [&str; 5] =
+    ["authorization", "token", "x-auth-token", "x-session-token", "x-subject-token"];
+
+/// A cookie that is shorter is a setting, such as a language.
+const MIN_COOKIE: usize = 12;
+
+/// Makes a write whose token is for the provider's own use no part of the change in hand.
+pub(super) fn set_apart(operation: &Operation, request: &mut Request) {
+    if request.is_write()
+        && family::makes_session_token(request)
+        && !is_wanted_in_state(operation, request)
+    {
+        (request.class, request.is_repeatable) = (Class::TokenWrite, false);
+    }
+}
+
+/// Refuses, before anything is made, a request whose secret would be of no use as a placeholder.
+pub(super) fn check(
+    operation: &Operation,
+    request: &Request,
+    sent: &Authorized<'_>,
+) -> Result<(), Failure> {
+    let is_in_vain = match sent.issue() {
+        _ if operation.reveals_secrets() => false,
+        Some(Issue::ForOthers) => true,
+        Some(_) => request.is_write() && is_wanted_in_state(operation, request),
+        None => false,
+    };
+    if !is_in_vain {
+        return Ok(());
+    }
+    let asked =
+        format!("{}, which returns a credential, while {}", request.summary, operation.label);
+    Err(Failure::Denied { asked, advice: operation.advice_to_reveal() })
+}
+
+/// Whether the resource in hand has an attribute that is named as the token is.
+fn is_wanted_in_state(operation: &Operation, request: &Request) -> bool {
+    let Some(Issue::Tokens(paths)) = request.issue else { return false };
+    let mut names = paths.iter().take(1).filter_map(|path| path.rsplit('.').next());
+    operation.is_applying() && names.any(|name| operation.has_attribute_like(name))
+}
+
+/// Returns the new body, if the old one had a credential in it.
+pub(super) fn withhold(
+    operation: &Operation,
+    request: &Request,
+    sent: &Authorized<'_>,
+    headers: &mut HeaderMap,
+    body: &[u8],
+) -> Result<Option<Vec<u8>>, Failure> {
+    let Some(issue) = sent.issue().filter(|_| !operation.reveals_secrets()) else {
+        return Ok(None);
+    };
+    // It may go wherever the credentials that it was got with may, and back to its issuer.
+    let of_named = sent.named.iter().flat_map(|(keeper, _)| &keeper.reach);
+    let mut hosts: Vec<HostGrant> = request.origin.to_string().parse().into_iter().collect();
+    for host in of_named.chain(sent.held.iter().flat_map(|held| &held.hosts)) {
+        if !hosts.contains(host) {
+            hosts.push(host.clone());
+        }
+    }
+    let hold = |real| operation.scope.gateway.held.hold(real, &hosts).placeholder.clone();
+    let hold_token = |token: &str| hold(Real::Token(token.into()));
+
+    let all = match members::of(body) {
+        // Keys in CBOR, or in a document that is too large to look into.
+        None if issue == Issue::AwsKeys
+            && memchr::memmem::find(body, b"ecretAccessKey").is_some() =>
+        {
+            return Err(Failure::Withheld(
+                "it has AWS keys in a form that tfbox can't take them out of",
+            ));
+        }
+        all => all.unwrap_or_default(),
+    };
+    let tokens = |is_token: &dyn Fn(&Member) -> bool| {
+        let found = all.iter().filter(|it| !it.value.is_empty() && is_token(it));
+        Vec::from_iter(found.map(|it| (it, hold_token(&it.value))))
+    };
+    let changes = match issue {
+        Issue::ForOthers => Vec::new(),
+        Issue::AwsKeys => aws_keys(&all, hold),
+        Issue::Tokens(paths) => tokens(&|it| paths.contains(&it.path.as_str())),
+        Issue::Session => {
+            withhold_from_headers(headers, hold_token);
+            if let Some(token) = bare_token(body) {
+                return Ok(Some(
+                    String::from_utf8_lossy(body).replace(token, &hold_token(token)).into(),
+                ));
+            }
+            tokens(&|it| TOKEN_NAMES.split(' ').any(|name| name == it.name()))
+        }
+    };
+    Ok((!changes.is_empty()).then(|| members::replaced(body, &changes)))
+}
+
+/// Some logins answer with the token and nothing else.
+fn bare_token(body: &[u8]) -> Option<&str> {
+    let text = str::from_utf8(body).ok()?.trim().trim_matches('"');
+    let is_token = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.~+/".contains(&byte);
+    (text.len() >= 16 && text.trim_end_matches('=').bytes().all(is_token)).then_some(text)
+}
+
+fn aws_keys(all: &[Member], hold: impl Fn(Real) -> String) -> Vec<(&Member, String)> {
+    let mut changes = Vec::new();
+    for object in all.chunk_by(|one, next| one.parent == next.parent) {
+        let find = |names: &[&str]| object.iter().find(|it| names.contains(&it.name()));
+        let Some((id, secret)) =
+            find(&["accesskeyid", "accesskey"]).zip(find(&["secretaccesskey", "secretkey"]))
+        else {
+            continue;
+        };
+        let token = find(&["sessiontoken"]);
+        let keys = Credentials::new(
+            &id.value,
+            &secret.value,
+            token.map(|it| it.value.clone()),
+            None,
+            "tfbox",
+        );
+        let placeholder = hold(Real::Aws(keys));
+        changes.extend(object.iter().filter_map(|member| match member {
+            _ if std::ptr::eq(member, id) => Some((member, placeholder.clone())),
+            _ if std::ptr::eq(member, secret) => Some((member, made_up(40))),
+            _ => token.filter(|it| std::ptr::eq(member, *it)).map(|it| (it, made_up(64))),
+        }));
+    }
+    changes
+}
+
+fn withhold_from_headers(headers: &mut HeaderMap, hold: impl Fn(&str) -> String) {
+    for (name, value) in headers.iter_mut() {
+        let text = value.to_str().unwrap_or_default();
+        let token = match name {
+            _ if name == header::SET_COOKIE => {
+                let cookie = text.split(';').next().and_then(|it| it.split_once('='));
+                cookie
+                    .map(|(_, value)| value.trim().trim_matches('"'))
+                    .filter(|it| it.len() >= MIN_COOKIE)
+            }
+            _ if TOKEN_HEADERS.contains(&name.as_str()) => text.split_whitespace().last(),
+            _ => None,
+        };
+        if let Some(new) = token.map(|token| text.replacen(token, &hold(token), 1)) {
+            *value = new.try_into().unwrap_or(HeaderValue::from_static("***"));
+        }
+    }
+}

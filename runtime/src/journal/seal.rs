@@ -1,0 +1,78 @@
+//! Encrypts what a create's entry keeps, in a run that has sensitive values.
+//!
+//! The key comes from the create's own configuration and plan, which are stored nowhere. Only a later
+//! run of the same create needs the entry's contents, and that run has both again.
+
+use aws_lc_rs::aead::{AES_256_GCM, Aad, NONCE_LEN, Nonce, RandomizedNonceKey};
+use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use super::entry::{Reply, Snapshot};
+use super::folder::Key;
+use crate::Run;
+
+pub(super) struct Seal {
+    secret: [u8; 32],
+    pub(super) run: Run,
+}
+
+impl Seal {
+    pub(super) fn new(key: &Key, [config, planned]: [&[u8]; 2], run: &Run) -> Self {
+        // An entry's fingerprint is a hash of the same, and so must differ from this.
+        Self { secret: key.digest(&[b"seal", b"", config, planned]), run: run.clone() }
+    }
+
+    pub(super) fn reply(&self, reply: Reply) -> Option<Reply> {
+        if !self.run.sensitive().is_in_use() {
+            return Some(reply);
+        }
+        Some(Reply {
+            sealed: Some(self.close(&reply)?),
+            headers: Vec::new(),
+            body: String::new(),
+            ..reply
+        })
+    }
+
+    /// The attributes that stay readable are how an entry is matched with state.
+    pub(super) fn snapshot(&self, snapshot: Snapshot) -> Option<Snapshot> {
+        if !self.run.sensitive().is_in_use() {
+            return Some(snapshot);
+        }
+        let mut attributes: Map<String, Value> = serde_json::from_str(&snapshot.state).ok()?;
+        attributes.retain(|_, value| {
+            let text = value.as_str().map_or_else(|| value.to_string(), Into::into);
+            // A string may be a document of its own, in which a short value would not be found.
+            !text.contains(['{', '[']) && self.run.hide_sensitive(&text) == text
+        });
+        let (sealed, state) = (Some(self.close(&snapshot)?), Value::Object(attributes).to_string());
+        Some(Snapshot { sealed, state, private: String::new(), identity: None, ..snapshot })
+    }
+
+    pub(super) fn open_reply(&self, reply: &Reply) -> Option<Reply> {
+        reply.sealed.as_ref().map_or_else(|| Some(reply.clone()), |sealed| self.open(sealed))
+    }
+
+    pub(super) fn open_snapshot(&self, snapshot: &Snapshot) -> Option<Snapshot> {
+        snapshot.sealed.as_ref().map_or_else(|| Some(snapshot.clone()), |sealed| self.open(sealed))
+    }
+
+    fn close(&self, value: &impl Serialize) -> Option<String> {
+        let mut bytes = serde_json::to_vec(value).ok()?;
+        let nonce = self.key()?.seal_in_place_append_tag(Aad::empty(), &mut bytes).ok()?;
+        Some(BASE64.encode([&nonce.as_ref()[..], &bytes].concat()))
+    }
+
+    fn open<T: DeserializeOwned>(&self, sealed: &str) -> Option<T> {
+        let mut bytes = BASE64.decode(sealed).ok()?;
+        let (nonce, rest) = bytes.split_first_chunk_mut::<NONCE_LEN>()?;
+        let nonce = Nonce::assume_unique_for_key(*nonce);
+        serde_json::from_slice(self.key()?.open_in_place(nonce, Aad::empty(), rest).ok()?).ok()
+    }
+
+    fn key(&self) -> Option<RandomizedNonceKey> {
+        RandomizedNonceKey::new(&AES_256_GCM, &self.secret).ok()
+    }
+}

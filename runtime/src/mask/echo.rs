@@ -1,0 +1,291 @@
+//! Tells a server's echo of a credential from data that has the same letters.
+//!
+//! A random key is in a reply only because the server has it. A password such as `postgres` may be
+//! there as a name, so what stands around it decides.
+
+use std::ops::Range;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use super::{SHORTEST, base64_forms, spelling};
+
+/// How the names of members that describe an object end.
+const DATA_NAMES: &str = "account class database databases db description engine group groups host id \
+    ids image kind label labels login name names namespace owner path policies product project role \
+    roles schema service slug tags title type user users";
+
+/// How those that hold a secret do.
+const SECRET_NAMES: &str =
+    "apikey credential credentials pass passphrase passwd password pwd secret token";
+
+/// What stands before a credential in a quoted request.
+const WIRE_NAMES: [&str; 3] = ["authorization", "basic", "bearer"];
+
+/// How far back a name is looked for.
+const MAX_LOOK_BACK: usize = 512;
+
+/// The texts by which a credential could come back. It has no `Debug`, so nothing that holds one can
+/// be printed by accident.
+#[derive(Default)]
+pub(crate) struct Secrets {
+    texts: Vec<(String, Strength)>,
+    /// The header that it is sent in, as [`name_before`] spells it.
+    header: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Strength {
+    /// So short that it turns up everywhere.
+    Short,
+    Word,
+    /// Words and numbers, such as `prod-db-1`.
+    Phrase,
+    Random,
+}
+
+/// What is known of a text that is screened.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Setting<'a> {
+    pub(crate) status: u16,
+    /// The header whose value it is.
+    pub(crate) header: &'a str,
+    /// The reply describes the caller's own token.
+    pub(crate) describes_token: bool,
+    /// What the guest has had from the user, and has sent.
+    pub(crate) own: &'a [&'a [u8]],
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Screened {
+    Clean,
+    /// The length stays, and with it `Content-Length` and any framing inside a body.
+    Starred(Vec<u8>),
+    /// It may be an echo or data, so it can be neither passed on nor altered.
+    Unsure,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Finding {
+    Data,
+    Echo,
+    Unsure,
+}
+
+/// What a name before a text says of it.
+#[derive(Clone, Copy, PartialEq)]
+enum Label {
+    Wire,
+    Secret,
+    Data,
+    None,
+}
+
+impl Secrets {
+    pub(crate) fn of(secret: &str) -> Self {
+        let mut secrets = Self::default();
+        secrets.add(secret);
+        secrets
+    }
+
+    pub(crate) fn sent_in(self, header: &http::HeaderName) -> Self {
+        Self { header: Some(header.as_str().replace(['-', '_'], "")), ..self }
+    }
+
+    /// Adds those of basic authentication, and returns the header's encoded part.
+    pub(crate) fn add_pair(&mut self, name: &str, password: &str) -> String {
+        let pair = format!("{name}:{password}");
+        let encoded = BASE64_STANDARD.encode(&pair);
+        self.add(if password.is_empty() { name } else { password });
+        if !password.is_empty() && strength(password) != Strength::Random {
+            self.texts.push((pair, Strength::Phrase));
+        }
+        // Base64 of a few letters also turns up inside other base64.
+        let is_long = encoded.len() >= 2 * SHORTEST;
+        self.texts
+            .push((encoded.clone(), if is_long { Strength::Random } else { Strength::Phrase }));
+        encoded
+    }
+
+    pub(crate) fn add(&mut self, secret: &str) {
+        match strength(secret) {
+            _ if secret.is_empty() => {}
+            Strength::Random => {
+                let all = base64_forms(secret).into_iter().chain([secret.into()]);
+                self.texts.extend(all.map(|text| (text, Strength::Random)));
+            }
+            weak => {
+                self.texts.extend([(secret.into(), weak), (BASE64_STANDARD.encode(secret), weak)])
+            }
+        }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.texts.is_empty()
+    }
+
+    /// For a message that is only shown, where hiding too much harms nothing.
+    pub(crate) fn hide_in(&self, message: &str) -> String {
+        let mut cover = super::Cover::new(message, message.len());
+        self.texts
+            .iter()
+            .filter(|it| it.1 != Strength::Short)
+            .for_each(|(text, _)| cover.hide(text));
+        cover.shown()
+    }
+
+    pub(crate) fn screen(&self, text: &[u8], setting: Setting<'_>) -> Screened {
+        let (mut copy, mut is_unsure) = (None, false);
+        for (secret, strength) in &self.texts {
+            let mut own = None;
+            let work = spelling::find(secret, text, text.len(), &mut |place| {
+                let own = *own.get_or_insert_with(|| self.own_label(secret, setting));
+                match self.judge((secret, *strength), text, &place, setting, own) {
+                    Finding::Data => {}
+                    Finding::Echo => copy.get_or_insert_with(|| text.to_vec())[place].fill(b'*'),
+                    Finding::Unsure => is_unsure = true,
+                }
+            });
+            is_unsure |= work.is_none();
+        }
+        if is_unsure { Screened::Unsure } else { copy.map_or(Screened::Clean, Screened::Starred) }
+    }
+
+    /// How the user's own values have the secret in them, if they do.
+    fn own_label(&self, secret: &str, setting: Setting<'_>) -> Option<Label> {
+        let labels = setting.own.iter().flat_map(|text| {
+            memchr::memmem::find_iter(text, secret)
+                .map(|start| self.label(&name_before(text, start)))
+        });
+        labels.max_by_key(|label| *label == Label::Secret)
+    }
+
+    fn judge(
+        &self,
+        (secret, strength): (&str, Strength),
+        text: &[u8],
+        place: &Range<usize>,
+        setting: Setting<'_>,
+        own: Option<Label>,
+    ) -> Finding {
+        if strength == Strength::Random {
+            // The guest has it already, and stars would corrupt the user's value.
+            return if own.is_some() { Finding::Data } else { Finding::Echo };
+        }
+        let (before, found, after) =
+            (&text[..place.start], &text[place.clone()], &text[place.end..]);
+        let is_other_case = found.len() == secret.len() && found != secret.as_bytes();
+        let is_key =
+            after.strip_prefix(b"\"").is_some_and(|it| it.trim_ascii_start().starts_with(b":"));
+        if is_other_case || is_key || is_inside_a_word(before, after) {
+            return Finding::Data;
+        }
+        let name = Some(name_before(text, place.start)).filter(|_| place.start > 0);
+        let name = name.unwrap_or_else(|| setting.header.replace(['-', '_'], ""));
+        let label = match self.label(&name) {
+            _ if setting.describes_token && name == "id" => Label::Wire,
+            _ if before.ends_with(b":") && after.starts_with(b"@") => Label::Secret,
+            label => label,
+        };
+        let is_error = setting.status >= 400;
+        match (label, strength) {
+            (Label::Wire, _) => Finding::Echo,
+            (Label::Secret, _) if own == Some(Label::Secret) => Finding::Data,
+            (Label::Secret, _) if is_error => Finding::Echo,
+            (Label::Secret, _) => Finding::Unsure,
+            (Label::Data, _) | (_, Strength::Short) => Finding::Data,
+            _ if matches!(setting.status, 401 | 403 | 407) => Finding::Echo,
+            _ if own.is_some() => Finding::Data,
+            _ if is_whole_value(before, after) => Finding::Unsure,
+            (_, Strength::Word) => Finding::Data,
+            _ if is_error => Finding::Echo,
+            _ => Finding::Unsure,
+        }
+    }
+
+    fn label(&self, name: &str) -> Label {
+        let ends_with_one_of = |list: &str| list.split(' ').any(|end| name.ends_with(end));
+        match name {
+            _ if WIRE_NAMES
+                .iter()
+                .copied()
+                .chain(self.header.as_deref())
+                .any(|it| name.ends_with(it)) =>
+            {
+                Label::Wire
+            }
+            _ if ends_with_one_of(SECRET_NAMES) || name == "secretid" => Label::Secret,
+            _ if ends_with_one_of(DATA_NAMES) => Label::Data,
+            _ => Label::None,
+        }
+    }
+}
+
+/// A rough count of the bits that it would take to guess it, if words and numbers cost little.
+fn strength(secret: &str) -> Strength {
+    const RANDOM_BITS: usize = 32;
+    let is_same_run = |a: &u8, b: &u8| {
+        a.is_ascii_digit() && b.is_ascii_digit()
+            || a.is_ascii_alphabetic() && b.is_ascii_lowercase()
+            || a.is_ascii_uppercase() && b.is_ascii_uppercase()
+    };
+    let is_word = |run: &[u8]| {
+        let mut consonants = run.split(|it| b"aeiouyAEIOUY".contains(it));
+        (3..=16).contains(&run.len()) && consonants.all(|it| it.len() < run.len().min(6))
+    };
+    let runs = Vec::from_iter(secret.as_bytes().chunk_by(is_same_run));
+    let bits = runs.iter().map(|run| match run[0] {
+        b'0'..=b'9' if run.len() < 16 => (3 * run.len()).min(8),
+        b'0'..=b'9' => 3 * run.len(),
+        first if first.is_ascii_alphabetic() && is_word(run) => 6,
+        first if first.is_ascii_alphabetic() => 5 * run.len(),
+        b'-' | b'_' | b'.' | b' ' | 0x80.. => 1,
+        _ => 5,
+    });
+    let is_one_word =
+        runs.len() == 1 || secret.chars().all(char::is_alphabetic) && secret.len() <= 16;
+    match secret.len() {
+        ..SHORTEST => Strength::Short,
+        _ if bits.sum::<usize>() >= RANDOM_BITS => Strength::Random,
+        _ if is_one_word => Strength::Word,
+        _ => Strength::Phrase,
+    }
+}
+
+fn is_inside_a_word(before: &[u8], after: &[u8]) -> bool {
+    let is_letter = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_".contains(byte);
+    let is_after_an_escape = matches!(before, [.., b'%', _, _] | [.., b'\\', b'n' | b'r' | b't']);
+    before.last().is_some_and(is_letter) && !is_after_an_escape
+        || after.first().is_some_and(is_letter)
+}
+
+fn is_whole_value(before: &[u8], after: &[u8]) -> bool {
+    let starts = matches!(before, [] | [.., b'"' | b'\'' | b'>' | b'=' | b'\n'] | [.., b':', b' ']);
+    starts
+        && matches!(
+            after,
+            [] | [b'"' | b'\'' | b'<' | b'&' | b'\r' | b'\n', ..] | [b'\\', b'"', ..]
+        )
+}
+
+/// The member, field, element or word before `start`, in lower case and with only its letters and
+/// digits. For an element of a list it is the list's.
+fn name_before(text: &[u8], start: usize) -> String {
+    let mut before = &text[start.saturating_sub(MAX_LOOK_BACK)..start];
+    if let [list @ .., b'"'] = before
+        && list.trim_ascii_end().ends_with(b"\",")
+        && let Some(opening) =
+            list.iter().rposition(|it| b"[]{}".contains(it)).filter(|at| list[*at] == b'[')
+    {
+        before = &list[..opening];
+    }
+    let is_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_".contains(byte);
+    // MessagePack has a length between a name and its value.
+    let is_gap = |byte: &u8| b"\"'\\:=>[ \t\r\n,+".contains(byte) || !byte.is_ascii();
+    let before = before.strip_suffix(b"%20").unwrap_or(before);
+    let name = before.iter().rev().skip_while(|it| is_gap(it)).take_while(|it| is_name(it));
+    let name = Vec::from_iter(name.filter(|it| it.is_ascii_alphanumeric()));
+    name.into_iter().rev().map(|it| char::from(it.to_ascii_lowercase())).collect()
+}
+
+#[cfg(test)]
+mod tests;

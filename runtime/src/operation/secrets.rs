@@ -1,0 +1,129 @@
+//! The secrets that an operation knows of, and the placeholders that must not reach state.
+
+use std::sync::Arc;
+
+use tfbox_value::schema::Block;
+use tfbox_value::{Type, msgpack};
+
+use super::Operation;
+use crate::contract::Object;
+use crate::credentials::Placeholder;
+use crate::mask::Cover;
+use crate::{Error, ErrorKind};
+
+impl Operation {
+    /// Remembers the sensitive parts of `values`, to keep them out of what is shown and stored.
+    pub(crate) fn learn_secrets<'a>(
+        &self,
+        block: &Block,
+        values: impl IntoIterator<Item = &'a Vec<u8>>,
+    ) {
+        for value in values {
+            self.secrets.learn(block, value);
+            self.scope.run.sensitive().learn(block, value);
+            if !self.scope.policy.credentials.is_empty() {
+                self.given.lock().push(value.as_slice().into());
+            }
+        }
+    }
+
+    /// The encoded values that the engine has handed to the guest for this operation.
+    pub(crate) fn given_values(&self) -> Vec<Arc<[u8]>> {
+        self.given.lock().clone()
+    }
+
+    /// The first `limit` bytes of a guest's text, less the secrets that the guest is known to have.
+    pub(crate) fn masked(&self, text: &str, limit: usize) -> String {
+        self.cover(text, limit, false).shown()
+    }
+
+    /// The same for a part of a request, where what may be a sensitive value is hidden too.
+    pub(crate) fn shown(&self, text: &str, limit: usize) -> String {
+        self.cover(text, limit, true).shown()
+    }
+
+    /// For each byte, whether [`Self::shown`] hides it.
+    pub(crate) fn hidden_bytes(&self, text: &str) -> Vec<bool> {
+        self.cover(text, text.len(), true).hidden_bytes()
+    }
+
+    fn cover<'a>(&self, text: &'a str, limit: usize, own: bool) -> Cover<'a> {
+        Cover::new(text, limit).hide_all(
+            &[&self.secrets, &self.scope.secrets],
+            self.scope.run.sensitive(),
+            own,
+        )
+    }
+
+    /// Whether the policy lets the type in hand have the secrets that servers issue.
+    pub(crate) fn reveals_secrets(&self) -> bool {
+        let revealing = &self.scope.policy.reveal_secrets;
+        self.label.type_name().is_some_and(|name| revealing.iter().any(|it| it == name))
+    }
+
+    pub(crate) fn advice_to_reveal(&self) -> String {
+        let Some(name) = self.label.type_name() else {
+            return "To let the provider have the credential, use allow_env in its place.".into();
+        };
+        let all = Vec::from_iter(
+            self.scope.policy.reveal_secrets.iter().map(String::as_str).chain([name]),
+        );
+        format!(
+            "To let the provider and state have it, write in {}:\n  reveal_secrets = {all:?}",
+            self.scope.table()
+        )
+    }
+
+    /// Whether the resource in hand has an attribute that is `name` without its underscores.
+    pub(crate) fn has_attribute_like(&self, name: &str) -> bool {
+        let Some(Type::Object(object)) = self.resource.as_ref().map(|it| &it.state) else {
+            return false;
+        };
+        object.keys().any(|attribute| attribute.replace('_', "") == name)
+    }
+
+    /// Refuses a value in which a placeholder would pass for the credential.
+    pub(crate) fn check_placeholders(&self, value: &[u8]) -> Result<(), Error> {
+        let Some(kind) = self.placeholder_in(value) else { return Ok(()) };
+        let fields = msgpack::split_fields(value).ok().flatten().unwrap_or_default();
+        let names = fields.iter().filter(|(_, part)| self.placeholder_in(part).is_some());
+        let names = Vec::from_iter(names.map(|(name, _)| *name)).join(", ");
+        let place =
+            if names.is_empty() { "its result".into() } else { crate::text::line(&names, 200) };
+        let detail = match kind {
+            Placeholder::Issued => format!(
+                "A server issued a credential in exchange for the host's, and the provider has only a \
+                 placeholder for it. That would end up in {place} as if it were real.\n\n{}",
+                self.advice_to_reveal()
+            ),
+            Placeholder::Named => format!(
+                "The provider has only a placeholder for a credential in [[providers.{}.credentials]]. That \
+                 would end up in {place} as if it were real.\n\nIf the provider and state may have the \
+                 credential, take it out of there and name its variable in allow_env.",
+                self.scope.name
+            ),
+        };
+        Err(Error::new(
+            ErrorKind::Denied,
+            format!("Withheld a credential while {}", self.label),
+            detail,
+        ))
+    }
+
+    /// Makes the attributes that hold a placeholder null, so that state can keep the rest.
+    pub(crate) fn clear_placeholders(&self, object: &mut Object) {
+        if self.placeholder_in(&object.state).is_none() {
+            return;
+        }
+        let mut fields = msgpack::split_fields(&object.state).ok().flatten().unwrap_or_default();
+        let holders = fields.iter_mut().filter(|(_, part)| self.placeholder_in(part).is_some());
+        holders.for_each(|(_, part)| *part = msgpack::NULL);
+        if let Ok(state) = msgpack::join_fields(&fields) {
+            object.state = state;
+        }
+    }
+
+    fn placeholder_in(&self, value: &[u8]) -> Option<Placeholder> {
+        (!self.scope.policy.credentials.is_empty()).then(|| Placeholder::find(value))?
+    }
+}

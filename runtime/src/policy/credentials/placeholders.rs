@@ -1,0 +1,71 @@
+//! What a provider holds in a credential's place.
+
+use sha2::{Digest, Sha256};
+
+use super::{AWS_VARIABLES, Credential, Kind, Source};
+use crate::policy::Policy;
+
+/// Starts each placeholder that tfbox makes up for a credential, so that it can be found again.
+pub(crate) const MARK: &str = "tfboxplaceholder";
+
+/// As long as a real access key's id, and with [`MARK`] in it.
+const AWS_KEY_ID: &str = "AKIATFBOXPLACEHOLDER";
+
+impl Credential {
+    /// Where its secret comes from, and any name that goes with that.
+    pub(crate) fn parts(&self) -> (Option<&Source>, Option<&Source>) {
+        match &self.kind {
+            Kind::Header { value, .. } => (Some(value), None),
+            Kind::Basic { username, password: Source::Given(_) } => (Some(username), None),
+            Kind::Basic { username, password } => (Some(password), Some(username)),
+            Kind::OAuth2(client) => (Some(&client.client_secret), Some(&client.client_id)),
+            Kind::Login { secret, name } => (Some(secret), name.as_ref()),
+            Kind::Aws(_) => (None, None),
+        }
+    }
+
+    /// What stands for its secret, or for AWS the access key's id.
+    pub(crate) fn placeholder(&self) -> String {
+        let made_up = || self.parts().0.map_or(AWS_KEY_ID.into(), made_up);
+        self.placeholder.clone().unwrap_or_else(made_up)
+    }
+
+    /// What stands for the user's or the client's name.
+    pub(crate) fn name_placeholder(&self) -> Option<String> {
+        self.parts().1.map(made_up)
+    }
+
+    /// The variables that it is read from, each with what the provider finds there.
+    fn guest_variables(&self) -> Vec<(String, String)> {
+        if let Kind::Aws(_) = self.kind {
+            let [id, secret, _] = AWS_VARIABLES;
+            return vec![(id.into(), self.placeholder()), (secret.into(), format!("{MARK:0<40}"))];
+        }
+        let (secret, name) = self.parts();
+        let parts = [secret.zip(Some(self.placeholder())), name.zip(self.name_placeholder())];
+        let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+        let variables = parts.into_iter().flatten().filter_map(|part| match part {
+            (Source::Variable(name), placeholder) if is_set(name) => {
+                Some((name.clone(), placeholder))
+            }
+            _ => None,
+        });
+        variables.collect()
+    }
+}
+
+impl Policy {
+    /// The variables that the provider sees. The first of each name counts.
+    pub(crate) fn guest_variables(&self) -> Vec<(String, String)> {
+        let granted = |name: &String| Some((name.clone(), std::env::var(name).ok()?));
+        let granted = self.allow_env.iter().filter_map(granted);
+        let placeholders = self.credentials.iter().flat_map(Credential::guest_variables);
+        self.env.clone().into_iter().chain(granted).chain(placeholders).collect()
+    }
+}
+
+/// It has 64 letters and digits, which passes the checks that providers commonly make of a token.
+/// It is the same in every run, so that the journal knows a request again.
+fn made_up(source: &Source) -> String {
+    format!("{MARK}{}", hex::encode(&Sha256::digest(format!("{source:?}"))[..24]))
+}
