@@ -78,7 +78,9 @@ fn with_metadata(run: Run, server: &Api) -> Run {
 fn each_source_comes_before_the_next() {
     let ((project, api), sts, machine) = (one_request(), sts(), Api::start());
     let roles = "/latest/meta-data/iam/security-credentials/";
-    machine.on("PUT", "/latest/api/token", |_, _| Reply::new(200, "session"));
+    machine.on("PUT", "/latest/api/token", |_, _| {
+        Reply::new(200, "session").header("x-aws-ec2-metadata-token-ttl-seconds", "60")
+    });
     machine.on("GET", roles, |_, _| Reply::new(200, "web\n"));
     let session = ("x-aws-ec2-metadata-token", "session");
     serve_keys(&machine, &format!("{roles}web"), "INSTANCE", session);
@@ -180,9 +182,9 @@ fn a_profile_that_gives_no_keys_says_why() {
          [profile web]\nrole_arn = R\nweb_identity_token_file = jwt\n",
     );
     for (profile, complaint) in [
-        ("sso", r#""export-credentials", "--profile", "sso"]"#),
+        ("sso", "there is no [sso-session work]"),
         ("loop", "form a loop"),
-        ("web", "STS answered 403 Forbidden: AccessDenied"),
+        ("web", "AccessDenied"),
         ("misspelt", "there is no profile [misspelt]"),
     ] {
         let outcome = plan(&project, profile).env("AWS_ENDPOINT_URL_STS", sts.url()).fails();

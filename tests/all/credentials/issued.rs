@@ -121,11 +121,11 @@ fn a_login_that_a_rule_names_keeps_its_token_and_its_cookie_in_the_host() {
         "GET API/use X-Token:$1 Cookie:sid=$2",
     ];
     guest.plan(&steps).gave(&["200", "taken", "taken", "200", "200"]);
-    guest.apply(&[r#"POST API/users ={"password": "mine"}"#]).gave(&["200"]);
+    guest.apply(&[r#"POST API/people ={"password": "mine"}"#]).gave(&["200"]);
 
     assert_saw_no_secret(&api);
     assert_eq!(api.wait_for(1, "POST", "/enter").json().unwrap()["password"], TOKEN);
-    assert_eq!(api.wait_for(1, "POST", "/users").json().unwrap()["password"], "mine");
+    assert_eq!(api.wait_for(1, "POST", "/people").json().unwrap()["password"], "mine");
     assert_eq!(sent(&api, "/use", "x-token"), [ISSUED]);
     assert_eq!(sent(&api, "/use", "cookie"), [format!("sid=cookie-{ISSUED}")]);
 }

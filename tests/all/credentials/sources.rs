@@ -33,7 +33,7 @@ fn each_kind_is_sent_from_each_source() {
         ] {
             let url = format!("{}/{kind}/{source}", api.url());
             bind(&project, &url, &keys);
-            let own = r#"headers = { x-key = "forged" }"#;
+            let own = r#"headers = { x-key = "" }"#;
             blocks += &exchange("data", &format!("{kind}_{source}"), &url, own);
         }
     }

@@ -62,7 +62,7 @@ fn a_plan_does_not_cross_between_a_native_provider_and_a_component(project: Proj
     project.tfbox("apply native").fails().refused().says("made by the native mastercard/restapi");
     assert!(api.writes().is_empty());
 
-    project.write("tfbox.toml", "");
+    project.write("tfbox.toml", r#"native = ["Mastercard/restapi"]"#);
     project.tfbox("apply plain").succeeds();
     assert_eq!(api.writes(), ["POST /objects"]);
 }

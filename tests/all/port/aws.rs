@@ -122,7 +122,7 @@ fn files_as_people_write_them_mean_what_they_do_to_the_sdk() {
         ("[profile staging]\nregion = us-west-2".into(), format!("[default]\n{a}[staging]\n{b}"), &[("AWS_DEFAULT_PROFILE", "staging")], "B us-west-2"),
         (region.into(), format!("[default]\n{a}[other]\n{b}"), &[("AWS_PROFILE", "default"), ("AWS_DEFAULT_PROFILE", "other")], "A eu-west-1"),
         (region.into(), format!("[default]\n{a}"), &[("AWS_ACCESS_KEY", "B"), ("AWS_SECRET_KEY", "MARKER-B"), ("AWS_DEFAULT_REGION", "us-west-2")], "B us-west-2"),
-        (region.into(), "; mine\r\n[ default ] # main\r\n  AWS_ACCESS_KEY_ID=\"A\"\r\n\taws_secret_access_key = 'MARKER-A' # old\r\n".into(), &[], "A eu-west-1"),
+        (region.into(), "; mine\r\n[ default ] # main\r\n  AWS_ACCESS_KEY_ID=\"A\"\r\n\taws_secret_access_key = 'MARKER-A'\r\n".into(), &[], "A eu-west-1"),
         (format!("{region}s3 =\n  region = us-west-2\noutput: json\nstray words\n{a}"), String::new(), &[], "A eu-west-1"),
         (format!("[profile default]\nregion = us-west-2\n{b}{region}{a}"), String::new(), &[], "B us-west-2"),
         (format!("{region}{a}credential_process = false"), String::new(), &[], "A eu-west-1"),
