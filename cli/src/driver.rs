@@ -180,7 +180,6 @@ async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
 
     natives::refuse_remote_execution(invocation, &backend)?;
     let requirements = Requirements::installed(invocation, &ready.engine)?;
-    sensitive::hide(invocation, &requirements, stop.run());
     let natives = natives::check(config, &requirements)?;
     natives::announce(&natives);
     ready.has_natives = !natives.is_empty();
@@ -190,6 +189,7 @@ async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
         constraints::check_installed(&ready.providers, &requirements, &backend).await?;
         constraints::warn_of_locked(&ready.providers, &requirements);
     }
+    sensitive::hide(invocation, &requirements, stop.run());
     ready.plan = saved_plan::Output::of(invocation, natives);
     if kind == Kind::Applying && invocation.command() == "apply" {
         let Ready { engine, providers, .. } = &ready;

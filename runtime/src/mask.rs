@@ -5,6 +5,7 @@ mod guest;
 mod sensitive;
 mod spelling;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD, Engine};
@@ -78,10 +79,7 @@ impl<'a> Cover<'a> {
         own: bool,
     ) -> Self {
         guests.iter().for_each(|secrets| secrets.hide(&mut self));
-        sensitive.hide_known(&mut self);
-        if own {
-            sensitive.hide_suspects(&mut self);
-        }
+        sensitive.cover(&mut self, own);
         self
     }
 
@@ -89,16 +87,26 @@ impl<'a> Cover<'a> {
         self.hide_where(secret, |_| true);
     }
 
-    /// One that is too short to hide everywhere is hidden where it is a whole segment or id.
-    fn hide_value(&mut self, value: &str) {
-        let text = self.text.as_bytes();
+    /// Unless `is_anywhere`, it is hidden only as a whole segment or id. It is never hidden as a part of
+    /// one of the `visible` texts, which the user has to copy.
+    fn hide_value(&mut self, value: &str, is_anywhere: bool, visible: &BTreeSet<String>) {
+        let text = self.text;
+        let is_whole = |place: &Range<usize>| {
+            matches!(text.as_bytes()[..place.start], [] | [.., b'/' | b'='])
+                && matches!(
+                    text.as_bytes()[place.end..],
+                    [] | [b'/' | b'?' | b'&' | b']' | b'"' | b' ' | b',' | b':' | b'\n', ..]
+                )
+        };
+        let is_visible = |place: &Range<usize>| {
+            let mut longer = visible.iter().filter(|it| it.len() > place.len());
+            longer.any(|it| {
+                (place.end.saturating_sub(it.len())..=place.start)
+                    .any(|start| text.as_bytes()[start..].starts_with(it.as_bytes()))
+            })
+        };
         self.hide_where(value, |place| {
-            value.len() >= SHORTEST
-                || matches!(text[..place.start], [] | [.., b'/' | b'='])
-                    && matches!(
-                        text[place.end..],
-                        [] | [b'/' | b'?' | b'&' | b']' | b'"' | b' ' | b',' | b':' | b'\n', ..]
-                    )
+            (is_anywhere && value.len() >= SHORTEST || is_whole(place)) && !is_visible(place)
         });
     }
 

@@ -80,6 +80,9 @@ impl Operation {
         deadline: Deadline,
         resource: Option<Arc<ResourceType>>,
     ) -> Running {
+        if let Some(name) = label.type_name().filter(|_| scope.run.sensitive().is_in_use()) {
+            scope.run.keep_visible(name);
+        }
         let operation = Arc::new(Self {
             id: scope.run.next_operation_id(),
             label,

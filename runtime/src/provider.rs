@@ -98,6 +98,7 @@ impl Provider {
             component = Component::load(runtime, component, policy.limits.fuel.is_some()) => component?,
             () = run.cancelled() => return Err(Error::cancelled(format_args!("compiling provider {name}"))),
         };
+        run.keep_visible(&format!("[providers.{name}"));
         let scope = Arc::new(Scope {
             name: name.into(),
             files: Files::new(&policy, run.hidden_files())?,

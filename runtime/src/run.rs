@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -84,6 +84,7 @@ impl Run {
     /// Records every later write in `journal`, and recovers what it holds. Without one, a crash can
     /// lose an object. Only the first call counts.
     pub fn keep_journal(&self, journal: Journal) {
+        self.keep_visible(journal.command());
         self.0.journal.get_or_init(|| journal);
     }
 
@@ -104,10 +105,16 @@ impl Run {
         self.0.sensitive.add(value);
     }
 
-    /// For when some sensitive value can't be known. Each part of an argument that has a word in it
-    /// which `public` lacks is then kept out of the run's own messages and records.
-    pub fn suspect_all_but(&self, public: &str) {
-        self.0.sensitive.suspect_all_but(public);
+    /// For when some sensitive value can't be known, but may reach the `arguments` of these names, or
+    /// any if there is no list. Each part of one that has a word in it which `public` lacks is then
+    /// kept out of the run's own messages and records.
+    pub fn suspect(&self, arguments: Option<BTreeSet<String>>, public: &str) {
+        self.0.sensitive.suspect(arguments, public);
+    }
+
+    /// Keeps `text` whole in messages, although a sensitive value may happen to be a part of it.
+    pub fn keep_visible(&self, text: &str) {
+        self.0.sensitive.keep_visible(text);
     }
 
     /// `text`, with `***` for each sensitive value.

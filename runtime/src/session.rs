@@ -85,7 +85,7 @@ impl Session {
         let block = &self.catalog().declared.provider.block;
         self.provider.0.scope.secrets.learn(block, &request.config);
         let scope = &self.provider.0.scope;
-        scope.run.sensitive().learn(block, &request.config);
+        scope.run.sensitive().learn(block, &request.config, true);
         let mut token_urls = TokenUrls::default();
         let settings = msgpack::decode(&request.config, &block.implied_type());
         token_urls.add_from("", &settings.unwrap_or_default());

@@ -69,6 +69,18 @@ fn whatever_is_missing_fails_closed_and_the_engine_says_what() {
 }
 
 #[test]
+fn a_provider_that_the_lock_file_keeps_native_stops_the_run() {
+    let project = crate::project();
+    let api = start(&project);
+    project.append("main.tf", r#"resource "random_id" "a" { byte_length = 4 }"#);
+    project.plain("init").succeeds();
+    let table = format!("source = 'hashicorp/random'\ncomponent = {:?}", guests::SPINS);
+    project.append("tfbox.toml", &format!("\n[providers.random]\n{table}"));
+    project.plain(APPLY).fails().says("hashicorp/random would run natively");
+    assert!(api.connections().is_empty());
+}
+
+#[test]
 fn a_plugin_answers_only_the_holder_of_the_engines_certificate() {
     let (project, authority) = (crate::project(), Authority::generate());
     let engine = authority.client();

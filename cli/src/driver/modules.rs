@@ -3,6 +3,7 @@
 //! A module's file that doesn't parse is left to the engine, which may accept it. The lock file must
 //! parse, since the engine starts no installed provider that is not in it.
 
+mod flow;
 mod module;
 mod resources;
 mod syntax;
@@ -17,6 +18,7 @@ use anyhow::{Context, Result};
 use hcl::Value;
 use serde::Deserialize;
 
+pub use flow::arguments_fed_by;
 pub use syntax::{parse, string};
 
 use super::{Engine, Invocation};

@@ -22,7 +22,7 @@ pub fn check(config: &Config, requirements: &Requirements) -> Result<BTreeSet<Ad
     }
     let path = config.path.display();
     let to_allow = format!(
-        "To let {} run natively, with all your variables and files, put this at the top of {path}:\n  {}",
+        "To let {} run natively, with all your variables and files, set `native` at the top of {path}:\n  {}",
         if unlisted.len() == 1 { "it" } else { "them" },
         line(config.native.iter().chain(&unlisted))
     );

@@ -14,8 +14,7 @@ use tfbox_runtime::{Run, text};
 use super::Invocation;
 use super::modules::{self, Requirements};
 use super::ordering::arguments::Arguments;
-use crate::folders::variable;
-use crate::say;
+use crate::{hint, say};
 
 /// The part of the engine's plan that has its variables.
 #[derive(Message)]
@@ -31,35 +30,41 @@ struct PlanValue {
 }
 
 pub fn hide(invocation: &Invocation, requirements: &Requirements, run: &Run) {
-    let variables = &requirements.variables;
-    if variables.sensitive.is_empty() && variables.literals.is_empty() && !variables.has_computed {
+    let (variables, files) = (&requirements.variables, requirements.edited.keys());
+    let sources = || files.clone().flat_map(|file| text::read(file));
+    // A file that didn't parse may declare one.
+    let has_unread = requirements.is_partial && sources().any(|text| text.contains("sensitive"));
+    if variables.sensitive.is_empty()
+        && variables.literals.is_empty()
+        && variables.computed.is_empty()
+        && !has_unread
+    {
         return;
     }
     say::hide_sensitive_of(run);
-    let (mut given, mut is_whole) = given(invocation);
+    run.keep_visible(&hint::tfbox(""));
+    let (mut given, is_whole) = given(invocation);
+    let mut unknown = variables.computed.clone();
     for (name, default) in &variables.sensitive {
         let mut values = given.remove(name).unwrap_or_default();
-        values.extend(
-            variable(&format!("TF_VAR_{name}")).iter().flat_map(|it| typed(&it.to_string_lossy())),
-        );
         values.extend(default.clone());
-        // The engine asks for it.
-        is_whole &= !values.is_empty();
+        // With no value, the engine asks for one.
+        unknown.extend((values.is_empty() || !is_whole).then(|| name.clone()));
         values.iter().flat_map(texts).for_each(|text| run.add_sensitive(&text));
     }
     variables.literals.iter().flat_map(texts).for_each(|text| run.add_sensitive(&text));
-    if !is_whole || variables.has_computed {
-        let sources = requirements.edited.keys().flat_map(|file| text::read(file));
-        let names = std::env::vars().filter_map(|(name, value)| {
-            let is_public = !variables.sensitive.contains_key(name.strip_prefix("TF_VAR_")?);
-            is_public.then_some(value)
-        });
-        let public = sources.chain(given.values().flatten().flat_map(texts)).chain(names);
-        run.suspect_all_but(&Vec::from_iter(public).join(" "));
+    if !unknown.is_empty() || has_unread {
+        let others = given
+            .values()
+            .flatten()
+            .flat_map(texts)
+            .filter(|_| !variables.taints_others && !has_unread);
+        let arguments = (!has_unread).then(|| modules::arguments_fed_by(&unknown, files.clone()));
+        run.suspect(arguments, &Vec::from_iter(sources().chain(others)).join(" "));
     }
 }
 
-/// Every value that a file, an option or a saved plan gives each variable, since one that is
+/// Every value that a file, an option, `TF_VAR_` or a saved plan gives each variable, since one that is
 /// overridden is a secret too. The flag says that all of those could be read.
 fn given(invocation: &Invocation) -> (BTreeMap<String, Vec<Value>>, bool) {
     let (mut given, mut is_whole) = (BTreeMap::<_, Vec<_>>::new(), true);
@@ -89,6 +94,11 @@ fn given(invocation: &Invocation) -> (BTreeMap<String, Vec<Value>>, bool) {
     }
     for (name, value) in invocation.option("var").filter_map(|it| it.split_once('=')) {
         given.entry(name.into()).or_default().extend(typed(value));
+    }
+    for (name, value) in std::env::vars_os() {
+        if let Some(name) = name.to_string_lossy().strip_prefix("TF_VAR_") {
+            given.entry(name.into()).or_default().extend(typed(&value.to_string_lossy()));
+        }
     }
     // A test file gives values of its own.
     (given, is_whole && invocation.command() != "test")

@@ -16,6 +16,7 @@ use aws_config::imds::credentials::ImdsCredentialsProvider;
 use aws_config::profile::ProfileFileCredentialsProvider;
 use aws_config::provider_config::ProviderConfig;
 use aws_config::retry::RetryConfig;
+use aws_config::sso::SsoCredentialsProvider;
 use aws_config::sts::AssumeRoleProvider;
 use aws_config::{BehaviorVersion, Region};
 use aws_credential_types::Credentials;
@@ -31,9 +32,10 @@ use crate::operation::Operation;
 use crate::policy::credentials::{AWS_VARIABLES, Aws, Source};
 use bridge::Bridge;
 use profiles::Profile;
-use rewrite::Rewritten;
+use rewrite::{OWN_SOURCE, OwnSource, Rewritten};
 
 const WEB_TOKEN_FILE: &str = "AWS_WEB_IDENTITY_TOKEN_FILE";
+const CONTAINER_TOKEN_FILE: &str = "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE";
 const CONTAINER_URIS: [&str; 2] =
     ["AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_CONTAINER_CREDENTIALS_FULL_URI"];
 
@@ -101,7 +103,8 @@ pub(super) async fn get(
             variable("AWS_ROLE_SESSION_NAME"),
         );
     }
-    Bridge::serve(operation, |bridge| from_sdk(aws, choice, profiles, bridge)).await
+    let ignored = profiles.get(&choice.name).map(settings::ignored_endpoints).unwrap_or_default();
+    Bridge::serve(operation, &ignored, |bridge| from_sdk(aws, choice, profiles, bridge)).await
 }
 
 async fn from_sdk(
@@ -136,14 +139,7 @@ async fn from_sdk(
         return Err(lack);
     }
     if CONTAINER_URIS.into_iter().any(|name| variable(name).is_some()) {
-        let keys = EcsCredentialsProvider::builder()
-            .configure(&config)
-            .build()
-            .provide_credentials()
-            .await;
-        return keys.map_err(|error| {
-            format!("the container's credentials endpoint failed: {}", causes(&error))
-        });
+        return from_container(&config).await;
     }
     instance(&config, profile).provide_credentials().await.map_err(|error| {
         let unset = [AWS_VARIABLES[0], WEB_TOKEN_FILE].into_iter().filter(|_| !choice.is_named);
@@ -163,7 +159,7 @@ async fn from_profile(
     config: &ProviderConfig,
     bridge: &Bridge,
 ) -> Result<Credentials, String> {
-    let Rewritten { text, first, processes, timed_role } = Rewritten::of(profiles, name)?;
+    let Rewritten { text, first, own_source, timed_role } = Rewritten::of(profiles, name)?;
     let files = EnvConfigFiles::builder().with_contents(EnvConfigFileKind::Config, text).build();
     let profile = profiles.get(name)?;
     let mut builder = ProfileFileCredentialsProvider::builder()
@@ -172,9 +168,22 @@ async fn from_profile(
         .profile_name(&first)
         .with_custom_provider("Environment", bridge.provider(None))
         .with_custom_provider("Ec2InstanceMetadata", instance(config, profile));
-    for (name, command) in processes {
-        builder = builder.with_custom_provider(name, bridge.provider(Some(command)));
-    }
+    builder = match own_source {
+        None => builder,
+        Some(OwnSource::Process(command)) => {
+            builder.with_custom_provider(OWN_SOURCE, bridge.provider(Some(command)))
+        }
+        Some(OwnSource::Session { name, account, role, region, start_url }) => {
+            let sso = SsoCredentialsProvider::builder()
+                .configure(config)
+                .session_name(name)
+                .account_id(account);
+            builder.with_custom_provider(
+                OWN_SOURCE,
+                sso.role_name(role).region(Region::new(region)).start_url(start_url).build(),
+            )
+        }
+    };
     let source = builder.build();
     let Some((arn, seconds)) = timed_role else {
         return source.provide_credentials().await.map_err(|error| causes(&error));
@@ -184,6 +193,8 @@ async fn from_profile(
     let loader =
         loader.http_client(bridge.clone()).retry_config(RetryConfig::disabled()).no_credentials();
     let loader = loader.region(Region::new(settings::sts_region(aws, profile)));
+    let loader = loader.use_fips(settings::is_on(profile, "use_fips_endpoint"));
+    let loader = loader.use_dual_stack(settings::is_on(profile, "use_dualstack_endpoint"));
     let mut role = AssumeRoleProvider::builder(arn)
         .configure(&loader.load().await)
         .session_length(Duration::from_secs(seconds));
@@ -200,6 +211,19 @@ async fn from_profile(
         .map_err(|error| causes(&error))
 }
 
+async fn from_container(config: &ProviderConfig) -> Result<Credentials, String> {
+    // Every SDK refuses this, but aws-config doesn't say why.
+    let ends_a_line = |path: &String| std::fs::read(path).is_ok_and(|it| it.contains(&b'\n'));
+    if let Some(path) = variable(CONTAINER_TOKEN_FILE).filter(ends_a_line) {
+        return Err(format!(
+            "the token in {path} has a line break, which AWS's SDKs refuse. Remove it"
+        ));
+    }
+    let provider = EcsCredentialsProvider::builder().configure(config).build();
+    let keys = provider.provide_credentials().await;
+    keys.map_err(|error| format!("the container's credentials endpoint failed: {}", causes(&error)))
+}
+
 fn instance(config: &ProviderConfig, profile: &Profile) -> ImdsCredentialsProvider {
     let client = || aws_config::imds::Client::builder().configure(config).max_attempts(1);
     let named = settings::setting(profile, "ec2_metadata_service_endpoint");
@@ -209,7 +233,8 @@ fn instance(config: &ProviderConfig, profile: &Profile) -> ImdsCredentialsProvid
 
 /// An error's own words. Its `Debug` would quote whole replies.
 fn causes(error: &CredentialsError) -> String {
-    const EMPTY_WORDS: [&str; 6] = [
+    const EMPTY_WORDS: [&str; 7] = [
+        "could not communicate with IMDS",
         "an error occurred while loading credentials",
         "dispatch failure",
         "other",
@@ -228,8 +253,7 @@ fn causes(error: &CredentialsError) -> String {
 /// The user's own files that [`get`] may read, but for those that a profile names.
 pub(crate) fn usual_files() -> Vec<PathBuf> {
     let SharedFiles { config, credentials } = SharedFiles::usual();
-    let named =
-        [WEB_TOKEN_FILE, "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE", "AWS_LOGIN_CACHE_DIRECTORY"];
+    let named = [WEB_TOKEN_FILE, CONTAINER_TOKEN_FILE, "AWS_LOGIN_CACHE_DIRECTORY"];
     let named = named.into_iter().filter_map(variable).map(PathBuf::from);
     let caches = ["~/.aws/sso/cache", "~/.aws/login/cache", "~/.aws/cli/cache"].map(expanded);
     credentials.into_iter().chain(config).chain(named).chain(caches).collect()

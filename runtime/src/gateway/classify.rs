@@ -53,11 +53,7 @@ impl Request {
         self.is_login = self.effect == Some(Effect::Login)
             || self.is_ruled
                 && (self.issue == Some(Issue::Session) || self.effect.is_none() && is_named_so());
-        // A registry's clients, among others, fetch their token with a GET.
-        let is_fetch = self.method == Method::GET
-            && self.aws_service.is_none()
-            && matches!(&*last, "login" | "token");
-        self.issue = self.issue.or((self.is_login || is_fetch).then_some(Issue::Session));
+        self.issue = if self.is_login { Some(Issue::Session) } else { self.issue };
     }
 
     /// Whether it is a write that the journal and the ledger must know of.
@@ -92,6 +88,7 @@ impl Request {
                 .iter()
                 .all(|(name, pattern)| all_match(self.header_values(name), pattern))
             && rule.form.iter().all(|(name, pattern)| all_match(self.fields(name), pattern))
+            && rule.query.iter().all(|(name, pattern)| all_match(self.query_values(name), pattern))
             && rule.json.iter().all(|(name, pattern)| all_match(self.json_fields(name), pattern))
             && (!rule.graphql || family::is_graphql_query(self))
     }

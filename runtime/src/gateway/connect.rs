@@ -157,7 +157,7 @@ async fn socks(
     proxy: &Proxy,
 ) -> Result<Box<dyn Stream>, Failure> {
     let target = format!("{}:{}", origin.host, origin.port);
-    let connected = match &proxy.login {
+    let connected = match proxy.login.as_ref().filter(|(_, password)| !password.is_empty()) {
         Some((name, password)) => {
             Socks5Stream::connect_with_password_and_socket(stream, target, name, password).await
         }

@@ -1,6 +1,8 @@
 //! Takes the credentials that a server issues in exchange for the host's out of its reply, and puts
 //! placeholders there.
 
+use std::collections::HashMap;
+
 use aws_credential_types::Credentials;
 use http::{HeaderMap, HeaderValue, header};
 
@@ -82,17 +84,7 @@ pub(super) fn withhold(
     let hold = |real| operation.scope.gateway.held.hold(real, &hosts).placeholder.clone();
     let hold_token = |token: &str| hold(Real::Token(token.into()));
 
-    let all = match members::of(body) {
-        // Keys in CBOR, or in a document that is too large to look into.
-        None if issue == Issue::AwsKeys
-            && memchr::memmem::find(body, b"ecretAccessKey").is_some() =>
-        {
-            return Err(Failure::Withheld(
-                "it has AWS keys in a form that tfbox can't take them out of",
-            ));
-        }
-        all => all.unwrap_or_default(),
-    };
+    let all = members::of(body).unwrap_or_default();
     let tokens = |is_token: &dyn Fn(&Member) -> bool| {
         let found = all.iter().filter(|it| !it.value.is_empty() && is_token(it));
         Vec::from_iter(found.map(|it| (it, hold_token(&it.value))))
@@ -111,6 +103,17 @@ pub(super) fn withhold(
             tokens(&|it| TOKEN_NAMES.split(' ').any(|name| name == it.name()))
         }
     };
+    let has_keys = || {
+        [b"ecretAccessKey", &b"SecretKey"[..]]
+            .iter()
+            .any(|it| memchr::memmem::find(body, it).is_some())
+    };
+    // As in CBOR, or in a document that is too large to look into.
+    if issue == Issue::AwsKeys && changes.is_empty() && has_keys() {
+        return Err(Failure::Withheld(
+            "it has AWS keys in a form that tfbox can't take them out of",
+        ));
+    }
     Ok((!changes.is_empty()).then(|| members::replaced(body, &changes)))
 }
 
@@ -123,8 +126,10 @@ fn bare_token(body: &[u8]) -> Option<&str> {
 
 fn aws_keys(all: &[Member], hold: impl Fn(Real) -> String) -> Vec<(&Member, String)> {
     let mut changes = Vec::new();
-    for object in all.chunk_by(|one, next| one.parent == next.parent) {
-        let find = |names: &[&str]| object.iter().find(|it| names.contains(&it.name()));
+    let mut objects: HashMap<usize, Vec<&Member>> = HashMap::new();
+    all.iter().for_each(|member| objects.entry(member.parent).or_default().push(member));
+    for object in objects.values() {
+        let find = |names: &[&str]| object.iter().copied().find(|it| names.contains(&it.name()));
         let Some((id, secret)) =
             find(&["accesskeyid", "accesskey"]).zip(find(&["secretaccesskey", "secretkey"]))
         else {
@@ -138,12 +143,8 @@ fn aws_keys(all: &[Member], hold: impl Fn(Real) -> String) -> Vec<(&Member, Stri
             None,
             "tfbox",
         );
-        let placeholder = hold(Real::Aws(keys));
-        changes.extend(object.iter().filter_map(|member| match member {
-            _ if std::ptr::eq(member, id) => Some((member, placeholder.clone())),
-            _ if std::ptr::eq(member, secret) => Some((member, made_up(40))),
-            _ => token.filter(|it| std::ptr::eq(member, *it)).map(|it| (it, made_up(64))),
-        }));
+        changes.extend([(id, hold(Real::Aws(keys))), (secret, made_up(40))]);
+        changes.extend(token.map(|token| (token, made_up(64))));
     }
     changes
 }

@@ -12,6 +12,9 @@ use url::form_urlencoded;
 const MAX_TEXT: usize = 1 << 20;
 const MAX_DEPTH: usize = 8;
 
+/// Parsed, a text can take 30 times its size.
+pub(super) const MAX_OBJECTS_TEXT: usize = 2 << 20;
+
 pub(crate) struct Member {
     /// The names that lead to it, joined by dots, in lower case and with only their letters and
     /// digits, such as `auth.clienttoken`.
@@ -100,7 +103,8 @@ fn of_xml(text: &str, start: &str) -> Option<Vec<Member>> {
     (start.matches('<').count() <= 512).then_some(())?;
     let (document, offset) = (roxmltree::Document::parse(start).ok()?, place(text, start).start);
     let member = |node: roxmltree::Node<'_, '_>| {
-        let (element, value) = (node.parent()?, node.text()?.trim());
+        let (element, value) =
+            (node.parent()?, Some(node.text()?.trim()).filter(|it| !it.is_empty())?);
         let place = offset + node.range().start..offset + node.range().end;
         let (path, parent) = (plain(element.tag_name().name()), element.parent()?.id().get_usize());
         Some(Member { path, value: value.into(), parent, place, syntax: Syntax::Xml })
@@ -108,9 +112,11 @@ fn of_xml(text: &str, start: &str) -> Option<Vec<Member>> {
     Some(document.descendants().filter(roxmltree::Node::is_text).filter_map(member).collect())
 }
 
-/// `body` with new values for some of its members, which are in their order.
+/// `body` with new values for some of its members.
 pub(super) fn replaced(body: &[u8], changes: &[(&Member, String)]) -> Vec<u8> {
     let (mut new, mut done) = (Vec::new(), 0);
+    let mut changes = Vec::from_iter(changes);
+    changes.sort_by_key(|(member, _)| member.place.start);
     for (member, value) in changes {
         let spelt = match member.syntax {
             Syntax::Form => form_urlencoded::byte_serialize(value.as_bytes()).collect(),
@@ -126,7 +132,8 @@ pub(super) fn replaced(body: &[u8], changes: &[(&Member, String)]) -> Vec<u8> {
 
 /// The object that `text` is, or those in the list that it is.
 pub(super) fn objects(text: &str) -> Option<Vec<Object<'_>>> {
-    let text = text.trim_start_matches('\u{feff}');
+    let text =
+        Some(text.trim_start_matches('\u{feff}')).filter(|it| it.len() <= MAX_OBJECTS_TEXT)?;
     serde_json::from_str(text).map(|one| vec![one]).or_else(|_| serde_json::from_str(text)).ok()
 }
 

@@ -20,6 +20,9 @@ const LONGEST_SUMMARY: usize = 300;
 /// Some servers take the path from one of these, and not from the URL.
 const ROUTING_HEADERS: [&str; 2] = ["x-original-url", "x-rewrite-url"];
 
+/// Past some number of fields, servers drop the whole query.
+const MAX_FIELDS: usize = 100;
+
 /// A guest's request, in the one form that is both judged and sent.
 #[derive(Clone)]
 pub(super) struct Request {
@@ -40,7 +43,7 @@ pub(super) struct Request {
     pub(super) aws_service: Option<String>,
     /// The user has named its URL as an OAuth token endpoint.
     pub(super) is_to_named_token_url: bool,
-    /// The headers of the credentials that are bound to it.
+    /// The headers that credentials would fill in it.
     pub(super) credential_headers: Vec<HeaderName>,
     /// What its API family says that it does.
     pub(super) effect: Option<Effect>,
@@ -143,7 +146,9 @@ impl Request {
         };
         let segments = Vec::from_iter(path.split('/').filter(|segment| !segment.is_empty()));
         let is_rerouted = ROUTING_HEADERS.iter().any(|name| self.headers.contains_key(*name));
-        (!is_rerouted && !may_climb(path) && segments.iter().all(is_plain)).then_some(segments)
+        let is_flooded = self.target.as_str().matches('&').count() > MAX_FIELDS;
+        (!is_rerouted && !is_flooded && !may_climb(path) && segments.iter().all(is_plain))
+            .then_some(segments)
     }
 
     /// The segments as the most lenient server would read them, in lower case.
@@ -185,6 +190,10 @@ impl Request {
 
     pub(super) fn query(&self) -> url::form_urlencoded::Parse<'_> {
         url::form_urlencoded::parse(self.target.query().unwrap_or_default().as_bytes())
+    }
+
+    pub(super) fn query_values(&self, name: &str) -> Vec<String> {
+        self.query().filter(|(field, _)| field == name).map(|it| it.1.into_owned()).collect()
     }
 
     pub(super) fn query_names(&self) -> impl Iterator<Item = Cow<'_, str>> {

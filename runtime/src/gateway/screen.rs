@@ -45,8 +45,12 @@ pub(super) fn screen(
     };
 
     let held = distinct(gateway.held.latest().into_iter().chain(sent.held.iter().cloned()));
-    let all =
-        named.iter().map(|it| &it.secrets).chain(held.iter().map(|it| &it.secrets)).chain(of_proxy);
+    let all = named
+        .iter()
+        .map(|it| &it.secrets)
+        .chain(held.iter().map(|it| &it.secrets))
+        .chain(of_proxy)
+        .chain([&sent.as_sent]);
     let given = operation.given_values();
     let own =
         given.iter().map(|it| &it[..]).chain([request.target.as_str().as_bytes(), &request.body]);

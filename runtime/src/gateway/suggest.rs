@@ -10,12 +10,8 @@ use crate::text;
 
 /// The fields by which APIs tell the calls to one URL apart, in lower case and without `_` or `-`.
 const SELECTORS: &str = "act action call check cmd command comp do dry dryrun func function granttype \
-    method mode op operation preview procedure query request restype rpc service simulate task test \
+    method mode op operation preview procedure requesttype restype rpc service simulate task test \
     type validate validateonly verb";
-
-/// In a JSON body most of those are data.
-const JSON_SELECTORS: &str =
-    "action cmd command dryrun function granttype method op operation requesttype validateonly";
 
 /// How the names of the headers that do so end.
 const HEADER_SELECTORS: [&str; 6] =
@@ -51,21 +47,22 @@ pub(super) fn for_a_plan(operation: &Operation, request: &Request) -> String {
     let is_graphql = family::is_graphql_query(request);
     lines.extend(is_graphql.then(|| "graphql = true".into()));
 
-    let is_in = |list: &str, name: &str| {
+    let is_selector = |name: &str| {
         let name = name.to_ascii_lowercase().replace(['_', '-'], "");
-        list.split(' ').any(|it| it == name)
+        SELECTORS.split(' ').any(|it| it == name)
     };
     let headers = request.headers.keys().map(|name| name.to_string());
     let headers = headers.filter(|name| HEADER_SELECTORS.iter().any(|end| name.ends_with(end)));
     // A field with no value, such as `?search`, can only be a selector.
-    let flags =
-        request.query().filter(|(_, value)| value.is_empty()).map(|(name, _)| name.into_owned());
+    let query = request.query().filter(|(name, value)| is_selector(name) || value.is_empty());
+    let query = Vec::from_iter(query.map(|(name, _)| name.into_owned()));
     let form = request.form().map(|(name, _)| name.into_owned());
-    let form = form
-        .filter(|name| is_in(SELECTORS, name) && !name.eq_ignore_ascii_case("query"))
-        .chain(flags);
-    let json = request.json_names().into_iter().filter(|name| is_in(JSON_SELECTORS, name));
+    let form = form.filter(|name| is_selector(name) && !query.contains(name));
+    let json = request.json_names().into_iter().filter(|name| is_selector(name));
     lines.extend(table(operation, "header", headers, |name| request.header_values(name)));
+    lines.extend(table(operation, "query", query.iter().cloned(), |name| {
+        request.query_values(name)
+    }));
     lines.extend(table(operation, "form", form, |name| request.fields(name)));
     lines.extend(table(operation, "json", json, |name| request.json_fields(name)));
     operation.advice_to_write(&lines.join("\n  "))

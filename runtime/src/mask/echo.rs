@@ -16,10 +16,7 @@ const DATA_NAMES: &str = "account class database databases db description engine
 
 /// How those that hold a secret do.
 const SECRET_NAMES: &str =
-    "apikey credential credentials pass passphrase passwd password pwd secret token";
-
-/// What stands before a credential in a quoted request.
-const WIRE_NAMES: [&str; 3] = ["authorization", "basic", "bearer"];
+    "apikey authorization credential credentials pass passphrase passwd password pwd secret token";
 
 /// How far back a name is looked for.
 const MAX_LOOK_BACK: usize = 512;
@@ -40,6 +37,8 @@ enum Strength {
     Word,
     /// Words and numbers, such as `prod-db-1`.
     Phrase,
+    /// One long run of letters and digits, which may as well be random.
+    Unclear,
     Random,
 }
 
@@ -100,9 +99,8 @@ impl Secrets {
             self.texts.push((pair, Strength::Phrase));
         }
         // Base64 of a few letters also turns up inside other base64.
-        let is_long = encoded.len() >= 2 * SHORTEST;
-        self.texts
-            .push((encoded.clone(), if is_long { Strength::Random } else { Strength::Phrase }));
+        let scheme = if encoded.len() >= 2 * SHORTEST { "" } else { "Basic " };
+        self.add_as_sent(&format!("{scheme}{encoded}"));
         encoded
     }
 
@@ -117,6 +115,11 @@ impl Secrets {
                 self.texts.extend([(secret.into(), weak), (BASE64_STANDARD.encode(secret), weak)])
             }
         }
+    }
+
+    /// Adds a text that the host has made of a credential, and that is therefore no one's data.
+    pub(crate) fn add_as_sent(&mut self, text: &str) {
+        self.texts.push((text.into(), Strength::Random));
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -183,6 +186,12 @@ impl Secrets {
         let name = name.unwrap_or_else(|| setting.header.replace(['-', '_'], ""));
         let label = match self.label(&name) {
             _ if setting.describes_token && name == "id" => Label::Wire,
+            _ if [&b"Bearer "[..], b"Bearer%20", b"Bearer+"]
+                .iter()
+                .any(|it| before.ends_with(it)) =>
+            {
+                Label::Wire
+            }
             _ if before.ends_with(b":") && after.starts_with(b"@") => Label::Secret,
             label => label,
         };
@@ -192,6 +201,7 @@ impl Secrets {
             (Label::Secret, _) if own == Some(Label::Secret) => Finding::Data,
             (Label::Secret, _) if is_error => Finding::Echo,
             (Label::Secret, _) => Finding::Unsure,
+            (Label::Data, Strength::Unclear) if own.is_none() => Finding::Unsure,
             (Label::Data, _) | (_, Strength::Short) => Finding::Data,
             _ if matches!(setting.status, 401 | 403 | 407) => Finding::Echo,
             _ if own.is_some() => Finding::Data,
@@ -205,14 +215,7 @@ impl Secrets {
     fn label(&self, name: &str) -> Label {
         let ends_with_one_of = |list: &str| list.split(' ').any(|end| name.ends_with(end));
         match name {
-            _ if WIRE_NAMES
-                .iter()
-                .copied()
-                .chain(self.header.as_deref())
-                .any(|it| name.ends_with(it)) =>
-            {
-                Label::Wire
-            }
+            _ if self.header.as_deref() == Some(name) && name != "authorization" => Label::Wire,
             _ if ends_with_one_of(SECRET_NAMES) || name == "secretid" => Label::Secret,
             _ if ends_with_one_of(DATA_NAMES) => Label::Data,
             _ => Label::None,
@@ -220,33 +223,49 @@ impl Secrets {
     }
 }
 
-/// A rough count of the bits that it would take to guess it, if words and numbers cost little.
+/// Whether it is made of words and numbers, and if not, roughly how many bits it would take to guess.
 fn strength(secret: &str) -> Strength {
     const RANDOM_BITS: usize = 32;
-    let is_same_run = |a: &u8, b: &u8| {
-        a.is_ascii_digit() && b.is_ascii_digit()
-            || a.is_ascii_alphabetic() && b.is_ascii_lowercase()
-            || a.is_ascii_uppercase() && b.is_ascii_uppercase()
-    };
+    fn runs(text: &str) -> impl Iterator<Item = &[u8]> {
+        text.as_bytes().chunk_by(|a, b| {
+            a.is_ascii_digit() && b.is_ascii_digit()
+                || a.is_ascii_alphabetic() && b.is_ascii_lowercase()
+                || a.is_ascii_uppercase() && b.is_ascii_uppercase()
+        })
+    }
     let is_word = |run: &[u8]| {
         let mut consonants = run.split(|it| b"aeiouyAEIOUY".contains(it));
-        (3..=16).contains(&run.len()) && consonants.all(|it| it.len() < run.len().min(6))
+        let rare = run.iter().filter(|it| b"jqxzJQXZ".contains(it)).count();
+        (3..=16).contains(&run.len())
+            && rare < 2
+            && consonants.all(|it| it.len() < run.len().min(6))
     };
-    let runs = Vec::from_iter(secret.as_bytes().chunk_by(is_same_run));
-    let bits = runs.iter().map(|run| match run[0] {
-        b'0'..=b'9' if run.len() < 16 => (3 * run.len()).min(8),
+    let is_number = |run: &[u8]| run[0].is_ascii_digit() && run.len() < 16;
+    // Such as `pg`, `k8s`, `Summer2024` or `mysql8`.
+    let is_name = |part: &str| {
+        let is_plain = |run: &[u8]| is_number(run) || is_word(run) || run.len() <= 2;
+        part.bytes().all(|it| it.is_ascii_alphanumeric())
+            && (part.trim_end_matches(|it: char| it.is_ascii_digit()).len() <= 5 && part.len() <= 9
+                || runs(part).count() <= 2 && runs(part).all(is_plain))
+    };
+    let bits = runs(secret).map(|run| match run[0] {
+        _ if is_number(run) => (3 * run.len()).min(8),
         b'0'..=b'9' => 3 * run.len(),
         first if first.is_ascii_alphabetic() && is_word(run) => 6,
         first if first.is_ascii_alphabetic() => 5 * run.len(),
         b'-' | b'_' | b'.' | b' ' | 0x80.. => 1,
         _ => 5,
     });
-    let is_one_word =
-        runs.len() == 1 || secret.chars().all(char::is_alphabetic) && secret.len() <= 16;
+    let is_one_word = runs(secret).count() == 1 || secret.chars().all(char::is_alphabetic);
     match secret.len() {
         ..SHORTEST => Strength::Short,
-        _ if bits.sum::<usize>() >= RANDOM_BITS => Strength::Random,
-        _ if is_one_word => Strength::Word,
+        _ if bits.sum::<usize>() >= RANDOM_BITS
+            && !secret.split(['-', '_', '.', ' ']).all(is_name) =>
+        {
+            Strength::Random
+        }
+        ..12 if is_one_word => Strength::Word,
+        12.. if secret.chars().all(char::is_alphanumeric) => Strength::Unclear,
         _ => Strength::Phrase,
     }
 }

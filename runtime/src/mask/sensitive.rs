@@ -1,13 +1,14 @@
 //! The values of a configuration's `sensitive` variables. The engine doesn't mark them for providers,
 //! so whoever runs it must hand them in.
 
-use std::collections::{BTreeSet, HashSet, VecDeque};
-use std::sync::{OnceLock, RwLock};
+use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
+use std::sync::OnceLock;
 
 use tfbox_value::schema::Block;
 use tfbox_value::{Value, msgpack};
 
 use super::{Cover, SHORTEST, base64_forms, parts};
+use crate::sync::Mutex;
 
 const MAX_SUSPECTS: usize = 1024;
 
@@ -16,61 +17,97 @@ const DELIMITERS: &str = "/?&=#@:,\"'{}[]<>\\ \t\r\n";
 
 #[derive(Default)]
 pub(crate) struct Sensitive {
-    known: RwLock<BTreeSet<String>>,
-    /// Set if some value can't be known: the words that are certainly no part of one.
-    public_words: OnceLock<HashSet<String>>,
-    /// The latest pieces of arguments that have other words in them.
-    suspects: RwLock<VecDeque<String>>,
+    texts: Mutex<Texts>,
+    /// Set if some value can't be known.
+    unknown: OnceLock<Unknown>,
+}
+
+#[derive(Default)]
+struct Texts {
+    /// Each with whether it is hidden even as a part of something longer.
+    known: BTreeMap<String, bool>,
+    /// The pieces of arguments that may be a value which isn't known: the latest of the resources',
+    /// and all of the `provider` blocks'.
+    suspects: VecDeque<String>,
+    lasting_suspects: BTreeSet<String>,
+    visible: BTreeSet<String>,
+}
+
+struct Unknown {
+    /// The arguments that such a value may reach. `None` is any.
+    arguments: Option<BTreeSet<String>>,
+    /// The words that are certainly no part of one.
+    public_words: HashSet<String>,
 }
 
 impl Sensitive {
     pub(crate) fn add(&self, value: &str) {
         let value = value.trim();
-        let mut forms = vec![value.to_owned()];
-        forms.extend(base64_forms(value).into_iter().filter(|_| value.len() >= SHORTEST));
+        let mut forms = vec![(value.to_owned(), true)];
+        let encoded = base64_forms(value).into_iter().filter(|_| value.len() >= SHORTEST);
+        forms.extend(encoded.map(|form| (form, true)));
         // A request shows such a value in parts.
         if let Some(url) = url::Url::parse(value).ok().filter(url::Url::has_host) {
-            let parts =
-                [url.path(), url.query().unwrap_or_default(), url.password().unwrap_or_default()];
-            forms.extend(parts.map(Into::into));
+            let host = url.host_str().filter(|_| url.path().len() <= 1 && url.domain().is_some());
+            let parts = [Some(url.path()), url.query(), url.password(), host];
+            forms.extend(parts.into_iter().flatten().map(|part| (part.into(), true)));
         }
+        // A key file also has ordinary words in it, such as its cloud's domain.
         if let Ok(document) = serde_json::from_str(value) {
-            super::json_strings(&document, &mut |member| forms.push(member.into()));
+            super::json_strings(&document, &mut |member| {
+                forms.push((member.into(), member.len() >= 20))
+            });
         }
-        let forms = forms.iter().map(|form| form.trim_matches('/')).filter(|form| !form.is_empty());
-        if let Ok(mut known) = self.known.write() {
-            known.extend(forms.map(Into::into));
+        let known = &mut self.texts.lock().known;
+        for (form, is_anywhere) in forms.iter().filter(|(form, _)| form.contains(|it| it != '/')) {
+            *known.entry(form.trim_matches('/').into()).or_default() |= is_anywhere;
         }
     }
 
-    pub(crate) fn suspect_all_but(&self, public: &str) {
-        self.public_words.get_or_init(|| words(public).map(str::to_lowercase).collect());
+    pub(crate) fn suspect(&self, arguments: Option<BTreeSet<String>>, public: &str) {
+        self.unknown.get_or_init(|| Unknown {
+            arguments,
+            public_words: words(public).map(str::to_lowercase).collect(),
+        });
+    }
+
+    pub(crate) fn keep_visible(&self, text: &str) {
+        self.texts.lock().visible.insert(text.into());
     }
 
     pub(crate) fn is_in_use(&self) -> bool {
-        self.public_words.get().is_some() || self.known.read().is_ok_and(|known| !known.is_empty())
+        self.unknown.get().is_some() || !self.texts.lock().known.is_empty()
     }
 
     /// Notes the suspects among an encoded block's arguments.
-    pub(crate) fn learn(&self, block: &Block, encoded: &[u8]) {
-        let Some(public) = self.public_words.get() else { return };
+    pub(crate) fn learn(&self, block: &Block, encoded: &[u8], is_lasting: bool) {
+        let Some(Unknown { arguments, public_words }) = self.unknown.get() else { return };
         let Ok(Value::Map(members)) = msgpack::decode(encoded, &block.implied_type()) else {
             return;
         };
-        let is_argument = |name: &String| {
-            name != "id" && block.attributes.get(name).is_none_or(|it| it.required || it.optional)
+        let may_have_one = |name: &String| match arguments {
+            Some(arguments) => arguments.contains(name),
+            None => {
+                name != "id"
+                    && block.attributes.get(name).is_none_or(|it| it.required || it.optional)
+            }
         };
-        let mut left = Vec::from_iter(members.iter().filter(|it| is_argument(it.0)).map(|it| it.1));
-        let Ok(mut suspects) = self.suspects.write() else { return };
+        // Small numbers are counters.
+        let is_public = |word: &str| {
+            public_words.contains(&word.to_lowercase())
+                || word.len() <= 3 && word.bytes().all(|it| it.is_ascii_digit())
+        };
+        let mut left =
+            Vec::from_iter(members.iter().filter(|it| may_have_one(it.0)).map(|it| it.1));
+        let Texts { suspects, lasting_suspects, .. } = &mut *self.texts.lock();
         while let Some(value) = left.pop() {
             left.extend(parts(value));
-            // Small numbers are counters.
-            let is_public = |word: &str| {
-                public.contains(&word.to_lowercase())
-                    || word.len() <= 3 && word.bytes().all(|it| it.is_ascii_digit())
-            };
             let pieces = value.as_str().unwrap_or_default().split(|it| DELIMITERS.contains(it));
             for piece in pieces.filter(|it| it.len() <= 4096 && !words(it).all(is_public)) {
+                if is_lasting {
+                    lasting_suspects.insert(piece.into());
+                    continue;
+                }
                 suspects.retain(|earlier| earlier != piece);
                 suspects.push_front(piece.into());
                 suspects.truncate(MAX_SUSPECTS);
@@ -78,28 +115,19 @@ impl Sensitive {
         }
     }
 
-    pub(super) fn hide_known(&self, cover: &mut Cover<'_>) {
-        self.known
-            .read()
+    /// Suspects are hidden only in tfbox's `own` texts.
+    pub(super) fn cover(&self, cover: &mut Cover<'_>, own: bool) {
+        let Texts { known, suspects, lasting_suspects, visible } = &*self.texts.lock();
+        known
             .iter()
-            .flat_map(|all| all.iter())
-            .for_each(|value| cover.hide_value(value));
-    }
-
-    pub(super) fn hide_suspects(&self, cover: &mut Cover<'_>) {
-        self.suspects
-            .read()
-            .iter()
-            .flat_map(|all| all.iter())
-            .for_each(|value| cover.hide_value(value));
+            .for_each(|(value, is_anywhere)| cover.hide_value(value, *is_anywhere, visible));
+        let suspects = suspects.iter().chain(lasting_suspects).filter(|_| own);
+        suspects.for_each(|value| cover.hide_value(value, true, visible));
     }
 
     /// One of tfbox's own texts, less every value and suspect.
     pub(crate) fn hide(&self, text: &str) -> String {
-        let mut cover = Cover::new(text, text.len());
-        self.hide_known(&mut cover);
-        self.hide_suspects(&mut cover);
-        cover.shown()
+        Cover::new(text, text.len()).hide_all(&[], self, true).shown()
     }
 }
 
@@ -121,6 +149,19 @@ mod tests {
     fn a_value_is_hidden_in_the_parts_that_a_request_shows() {
         assert_eq!(shown("https://a.test/hooks/T1/key", "POST /hooks/T1/key/x"), "POST /***/x");
         assert_eq!(shown(r#"{"key": "a b/cdef"}"#, "GET /k/a%20b%2Fcdef"), "GET /k/***");
+    }
+
+    #[test]
+    fn hiding_leaves_what_the_user_needs() {
+        let key_file = r#"{"domain": "cloud.test", "project": "shop-1"}"#;
+        assert_eq!(shown(key_file, "https://a.cloud.test/shop-1/a"), "https://a.cloud.test/***/a");
+        let sensitive = Sensitive::default();
+        sensitive.add("postgres");
+        sensitive.keep_visible("-chdir=postgres ");
+        assert_eq!(
+            sensitive.hide("/postgres1: tfbox -chdir=postgres recover"),
+            "/***1: tfbox -chdir=postgres recover"
+        );
     }
 
     #[test]

@@ -20,7 +20,7 @@ impl Operation {
     ) {
         for value in values {
             self.secrets.learn(block, value);
-            self.scope.run.sensitive().learn(block, value);
+            self.scope.run.sensitive().learn(block, value, false);
             if !self.scope.policy.credentials.is_empty() {
                 self.given.lock().push(value.as_slice().into());
             }

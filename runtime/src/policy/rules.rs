@@ -18,7 +18,7 @@ pub struct ReplyRule {
     pub(crate) body: Option<String>,
 }
 
-/// Matches a request, by its `host`, `method`, `path`, `header` values, or `form` or `json` fields.
+/// Matches a request, by its `host`, `method`, `path`, `header` values, or `query`, `form` or `json` fields.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "Keys")]
 pub struct RequestRule(pub(crate) Matcher);
@@ -33,6 +33,7 @@ pub(crate) struct Matcher {
     pub(crate) exact: bool,
     pub(crate) header: BTreeMap<String, String>,
     pub(crate) form: BTreeMap<String, String>,
+    pub(crate) query: BTreeMap<String, String>,
     pub(crate) json: BTreeMap<String, String>,
     /// The request must be a GraphQL query.
     pub(crate) graphql: bool,
@@ -47,6 +48,7 @@ struct Keys {
     exact: bool,
     header: BTreeMap<String, String>,
     form: BTreeMap<String, String>,
+    query: BTreeMap<String, String>,
     json: BTreeMap<String, String>,
     graphql: bool,
     status: Option<u16>,
@@ -74,6 +76,7 @@ impl Keys {
                 .collect(),
             exact: self.exact,
             form: self.form,
+            query: self.query,
             json: self.json,
             graphql: self.graphql,
         })
@@ -107,7 +110,8 @@ impl TryFrom<Keys> for RequestRule {
         let has_path = keys.path.is_some();
         match keys.matcher()? {
             everything if everything == Matcher::default() && !has_path => Err(ParseError(
-                "the rule needs a `host`, `method`, `path`, `header`, `form` or `json`".into(),
+                "the rule needs a `host`, `method`, `path`, `header`, `query`, `form` or `json`"
+                    .into(),
             )),
             matcher => Ok(Self(matcher)),
         }

@@ -66,3 +66,36 @@ fn a_log_group_behind_a_missing_proxy_fails_within_seconds(project: Project) {
     assert!(cloud.api().requests().is_empty());
     project.apply().says("1 added");
 }
+
+#[test]
+fn the_usual_variables_and_files_say_where_aws_is() {
+    let project = crate::project();
+    let cloud = start_example(&project, "aws-log-group");
+    let url = cloud.api().url();
+    project.write("endpoints_override.tf", "");
+    project.write("main.tf", "resource \"aws_cloudwatch_log_group\" \"a\" { name = \"a\" }");
+    project.write(
+        "versions.tf",
+        "terraform {\nrequired_providers {\naws = { source = \"tfbox/aws\" }\n}\n}",
+    );
+    let run = |arguments| project.tfbox(arguments).env("AWS_DEFAULT_REGION", "eu-west-1");
+    run("apply -auto-approve").env("AWS_ENDPOINT_URL", &url).succeeds();
+
+    let services = format!("[services own]\ncloudwatch_logs =\n  endpoint_url = {url}");
+    let keys = "aws_access_key_id = OTHER\naws_secret_access_key = other";
+    project.write(
+        "../home/.aws/config",
+        format!("[profile other]\nservices = own\n{keys}\n{services}"),
+    );
+    project.write("provider.tf", r#"provider "aws" { profile = "other" }"#);
+    run("plan -detailed-exitcode").succeeds();
+    let last = cloud.api().requests().pop().unwrap();
+    assert!(last.header("authorization").unwrap().contains("Credential=OTHER/"));
+
+    // With no grant, nothing leaves for the endpoint that is named.
+    let ignoring = run("plan").env("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS", "true");
+    ignoring
+        .env("AWS_USE_FIPS_ENDPOINT", "true")
+        .fails()
+        .says("https://logs-fips.eu-west-1.amazonaws.com");
+}

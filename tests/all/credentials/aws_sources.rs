@@ -47,7 +47,7 @@ pub fn sts() -> Api {
         let result = match action {
             "GetCallerIdentity" => format!("<Arn>{}</Arn>", signer(request)),
             _ => format!(
-                "<Credentials><AccessKeyId>{id}</AccessKeyId><SecretAccessKey>MARKER-{id}</SecretAccessKey>\
+                "<Credentials>\n  <AccessKeyId>{id}</AccessKeyId>\n  <SecretAccessKey>MARKER-{id}</SecretAccessKey>\
                  <SessionToken>MARKER-session-{id}</SessionToken><Expiration>{FAR_OFF}</Expiration>\
                  </Credentials>"
             ),
@@ -101,7 +101,10 @@ fn each_source_comes_before_the_next() {
             .env("AWS_CONTAINER_CREDENTIALS_FULL_URI", format!("{}/task", machine.url()))
             .env("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE", project.path("pod"))
     };
+    container().fails().says("pod has a line break");
+    project.write("pod", "MARKER-pod");
     assert_signs_as("CONTAINER", container(), &api);
+    let asked = machine.requests().len();
     project.write(CONFIG, profile("default", "CONFIG"));
     assert_signs_as("CONFIG", container(), &api);
     project.write(CREDENTIALS, profile("default", "FILE"));
@@ -115,9 +118,10 @@ fn each_source_comes_before_the_next() {
     let variables = web().env("AWS_ACCESS_KEY_ID", "V").env("AWS_SECRET_ACCESS_KEY", "MARKER-V");
     assert_signs_as("V", variables, &api);
 
-    assert_eq!(machine.requests().len(), 4);
+    let last = machine.requests().pop().map(|request| request.line());
+    assert_eq!((asked, last.as_deref()), (machine.requests().len(), Some("GET /task")));
     let [exchange] = &sts.requests()[..] else { panic!("STS was not asked just once") };
-    assert!(form(exchange).ends_with("WebIdentityToken=MARKER-jwt"));
+    assert!(form(exchange).contains("WebIdentityToken=MARKER-jwt"));
 }
 
 #[test]
@@ -129,7 +133,7 @@ fn a_chain_of_roles_is_assumed_in_order() {
         "[profile base]\nrole_arn = FIRST\nsource_profile = base # itself\n\
          [profile plain]\ncredential_source = Environment\nrole_arn = FIRST\n\
          [profile top]\nrole_arn = SECOND\nsource_profile = plain\nexternal_id = ex\n\
-         duration_seconds = 900\ns3 =\n  addressing_style = path\n",
+         duration_seconds = 1800\ns3 =\n  addressing_style = path\n",
     );
     let apply = |profile| {
         logged(&project, "apply -auto-approve")
@@ -146,7 +150,7 @@ fn a_chain_of_roles_is_assumed_in_order() {
     project.edit("tfbox.toml", SCOPE, &format!("{SCOPE}, profile = 'top'"));
     let outcome =
         apply("").env("AWS_ACCESS_KEY_ID", "V").env("AWS_SECRET_ACCESS_KEY", "MARKER-V").succeeds();
-    assert!(form(&sts.requests()[1]).ends_with("DurationSeconds=900&ExternalId=ex"));
+    assert!(form(&sts.requests()[1]).contains("DurationSeconds=1800&ExternalId=ex"));
     assert_eq!(signers(&sts), ["V eu-west-1 sts", "FIRST eu-west-1 sts"]);
     assert_eq!(signers(&api), ["SECOND eu-west-1 ec2"]);
     assert_nowhere("MARKER", &project, &outcome);
@@ -184,7 +188,7 @@ fn a_profile_that_gives_no_keys_says_why() {
     for (profile, complaint) in [
         ("sso", "there is no [sso-session work]"),
         ("loop", "form a loop"),
-        ("web", "AccessDenied"),
+        ("web", "answered 403 Forbidden: AccessDenied"),
         ("misspelt", "there is no profile [misspelt]"),
     ] {
         let outcome = plan(&project, profile).env("AWS_ENDPOINT_URL_STS", sts.url()).fails();

@@ -84,3 +84,22 @@ fn trace_and_compression_bring_nothing_back() {
     outcome.says("TRACE would bring a credential back").says("compressed").never_says("MARKER");
     assert_eq!(sent(&api, "/", "accept-encoding"), ["identity"]);
 }
+
+#[test]
+fn a_header_that_the_guest_has_shaped_is_masked_as_it_was_sent() {
+    let (project, api) = start();
+    bind(
+        &project,
+        &api.url(),
+        "basic = { username = 'ann', password_env = 'API_TOKEN' }\nplaceholder = 'mine'",
+    );
+    api.on("GET", "/", |request, _| {
+        Reply::new(400, request.header("authorization").unwrap().to_owned())
+    });
+    let headers = r#"headers = { authorization = "Basic ${base64encode("x:mine")}" }"#;
+    project
+        .write("main.tf", exchange("data", "a", &format!("{}/?grant_type=a", api.url()), headers));
+
+    let outcome = logged(&project, "plan").fails();
+    outcome.says("Basic ****").never_says(&sent(&api, "/", "authorization")[0]);
+}

@@ -1,5 +1,8 @@
 //! A `sensitive` variable is in nothing that tfbox prints or stores, wherever its value comes from.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
 use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
 use serde_json::json;
 use tfbox_tests::{Api, Outcome, Project, Reply, Run, on_both_engines};
@@ -45,7 +48,7 @@ fn assert_hidden(project: &Project, api: &Api, run: Run, path: &str) -> Outcome 
 fn a_value_in_a_path_is_hidden_however_it_is_given(project: Project) {
     let api = start(&project);
     let check =
-        |run| drop(assert_hidden(&project, &api, run, "/core/***/objects").never_says(SECRET));
+        |run| _ = assert_hidden(&project, &api, run, "/core/***/objects").never_says(SECRET);
     check(project.tfbox(APPLY).env("TF_VAR_hook", SECRET));
     check(project.tfbox(&format!("{APPLY} -var hook={SECRET}")));
     for (file, text, option) in [
@@ -86,14 +89,19 @@ fn a_modules_own_sensitive_variable_is_hidden() {
     let project = crate::project();
     let api = start(&project);
     project.write("child/main.tf", project.read("main.tf") + &project.read("versions.tf"));
-    for argument in ["var.given", &format!("{SECRET:?}"), "trimspace(file(\"secret\"))"] {
+    for argument in [
+        "var.given",
+        "lower(var.given) == \"\" ? \"\" : var.given",
+        &format!("{SECRET:?}"),
+        "trimspace(file(\"secret\"))",
+    ] {
         project.write("secret", SECRET);
         let call = format!(
             "variable \"given\" {{}}\nmodule \"child\" {{\nsource = \"./child\"\nhook = {argument}\n}}"
         );
         project.write("main.tf", call);
         project.init();
-        let given = if argument == "var.given" { SECRET } else { "none" };
+        let given = if argument.contains("var.given") { SECRET } else { "none" };
         assert_hidden(
             &project,
             &api,
@@ -101,6 +109,20 @@ fn a_modules_own_sensitive_variable_is_hidden() {
             "/core/***/objects",
         );
     }
+}
+
+#[test]
+fn a_computed_value_hides_only_the_arguments_that_it_reaches() {
+    let project = crate::project();
+    let api = start(&project);
+    let child = OBJECT
+        .replace("${var.hook}", "${timestamp()}")
+        .replace("id = \"a\"", "id = \"a\", key = var.hook");
+    project.write("child/main.tf", [VARIABLES, &child, &project.read("versions.tf")].concat());
+    project.write("main.tf", "module \"child\" {\nsource = \"./child\"\nhook = uuid()\n}");
+    project.init();
+    let outcome = project.tfbox(APPLY).env("ODD", OsStr::from_bytes(b"\xe9")).fails();
+    outcome.says(&format!("in doubt: POST {}{}", api.url(), api.requests()[0].path));
 }
 
 #[test]

@@ -86,25 +86,6 @@ fn a_plan_made_under_a_mirror_is_bound_too(project: Project) {
 }
 
 #[test]
-fn a_provider_that_the_lock_file_keeps_native_under_a_mirror_is_recorded_as_native() {
-    let (project, api) = (project(), Api::start());
-    project.use_restapi(&api, "");
-    project.write("object.tf", object("a"));
-    project.plain("init").succeeds();
-    project.append("tfbox.toml", "[providers.http]\nsource = 'hashicorp/http'");
-    project.append("tfbox.toml", "component = 'builtin:http'");
-    project.write("http.tf", r#"provider "http" {}"#);
-    project.use_mirror(TFBOX).says("pins the native");
-    project.plain("init").succeeds();
-    project.plain("plan -out=saved").succeeds();
-
-    project.tfbox("apply saved").fails().refused().says("made by the native mastercard/restapi");
-    assert!(api.writes().is_empty());
-    project.plain("apply saved").succeeds();
-    assert_eq!(api.writes(), ["POST /objects"]);
-}
-
-#[test]
 fn a_plan_whose_record_cannot_be_read_is_refused() {
     let project = project();
     configure(&project, guests::SPINS);

@@ -28,7 +28,12 @@ fn start(server: &Api, configuration: &str) -> Project {
 
 /// Whatever misses the endpoint goes to a port that nothing listens on.
 fn confined(run: Run, server: &Api) -> Run {
-    run.env("AWS_ENDPOINT_URL", server.url()).env("HTTPS_PROXY", "http://127.0.0.1:1")
+    // The SDK for Go gets its keys before it reads the first of these.
+    let names = ["AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_SSO", "AWS_ENDPOINT_URL_STS"];
+    names
+        .into_iter()
+        .fold(run, |run, name| run.env(name, server.url()))
+        .env("HTTPS_PROXY", "http://127.0.0.1:1")
 }
 
 fn with_keys(run: Run, server: &Api) -> Run {
@@ -118,7 +123,7 @@ fn files_as_people_write_them_mean_what_they_do_to_the_sdk() {
     let role = "role_arn = ROLE-OF-TWENTY-LETTERS";
     let sso = "sso_account_id = 1\nsso_role_name = r\nregion = eu-west-1";
     let start_url = "sso_start_url = https://a.test/start\nsso_region = eu-west-1";
-    let cases: [(String, String, &[(&str, &str)], &str); 12] = [
+    let cases: [(String, String, &[_], _); _] = [
         ("[profile staging]\nregion = us-west-2".into(), format!("[default]\n{a}[staging]\n{b}"), &[("AWS_DEFAULT_PROFILE", "staging")], "B us-west-2"),
         (region.into(), format!("[default]\n{a}[other]\n{b}"), &[("AWS_PROFILE", "default"), ("AWS_DEFAULT_PROFILE", "other")], "A eu-west-1"),
         (region.into(), format!("[default]\n{a}"), &[("AWS_ACCESS_KEY", "B"), ("AWS_SECRET_KEY", "MARKER-B"), ("AWS_DEFAULT_REGION", "us-west-2")], "B us-west-2"),
@@ -129,6 +134,7 @@ fn files_as_people_write_them_mean_what_they_do_to_the_sdk() {
         (format!("{region}credential_process = /bin/cat $HOME/printed | /bin/cat"), String::new(), &[], "PROCESS eu-west-1"),
         (format!("{region}{role}\nsource_profile = a@b\nduration_seconds = 1800"), format!("[a@b]\n{a}"), &[], "ROLE-OF-TWENTY-LETTERS eu-west-1"),
         (format!("{region}{role}\nsource_profile = default"), format!("[default]\n{a}"), &[], "ROLE-OF-TWENTY-LETTERS eu-west-1"),
+        (format!("{region}{role}\nsource_profile = base\n[profile base]\n{role}-TOO\n{a}"), String::new(), &[], "ROLE-OF-TWENTY-LETTERS eu-west-1"),
         (format!("[default]\nsso_session = work\n{sso}\n{start_url}\n[sso-session work]\n{start_url}"), String::new(), &[], "SSO eu-west-1"),
         (format!("[default]\n{sso}\n{start_url}"), String::new(), &[], "SSO eu-west-1"),
     ];

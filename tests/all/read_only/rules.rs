@@ -10,7 +10,8 @@ use crate::willing_server;
 #[test]
 fn a_suggested_rule_covers_that_kind_of_request_alone() {
     let api = willing_server();
-    let cases: [&[&str]; 9] = [
+    let cases: [&[&str]; 10] = [
+        &[r#"POST API/metadata ={"type": "export"}"#, r#"POST API/metadata ={"type": "replace"}"#],
         &[
             "POST API/ X-Amz-Target:TrentService.Decrypt ={}",
             "POST API/ X-Amz-Target:TrentService.CreateKey ={}",
@@ -21,6 +22,7 @@ fn a_suggested_rule_covers_that_kind_of_request_alone() {
             "POST API/own/widgets?dryRun=All",
             "POST API/own/widgets",
             "POST API/own/widgets?dryRun=",
+            r#"POST API/own/widgets ={"a": "&dryRun=All&"}"#,
             "POST API/own/widgets/a?dryRun=All",
         ],
         &[

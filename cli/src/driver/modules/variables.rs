@@ -12,8 +12,10 @@ pub struct Variables {
     pub sensitive: BTreeMap<String, Option<Value>>,
     /// The values that a called module's sensitive variables are given as they are.
     pub literals: Vec<Value>,
-    /// Such a variable gets a value that only the engine can work out.
-    pub has_computed: bool,
+    /// Such variables whose value only the engine can work out.
+    pub computed: Vec<String>,
+    /// One of those may come from a variable that isn't marked itself.
+    pub taints_others: bool,
 }
 
 impl Variables {
@@ -36,7 +38,12 @@ impl Variables {
             let argument = call.as_object().and_then(|arguments| arguments.get(name));
             match argument.and_then(Value::as_str).and_then(variable_in) {
                 Some(name) => of_caller.push(name.into()),
-                None if argument.is_some_and(is_computed) => self.has_computed = true,
+                None if argument.is_some_and(is_computed) => {
+                    let text = serde_json::to_string(&argument).unwrap_or_default();
+                    self.taints_others |=
+                        ["each.", "local.", "var."].iter().any(|it| text.contains(it));
+                    self.computed.push(name.clone());
+                }
                 None => self.literals.extend(argument.or(it.default.as_ref()).cloned()),
             }
         }

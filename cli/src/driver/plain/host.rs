@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use tfbox_runtime::Run;
 use tfbox_runtime::journal::Journal;
 use tokio::time::{sleep, timeout};
@@ -123,18 +123,23 @@ async fn prepare(parent: Parent, stop: &Stop) -> Result<Serving> {
     let mut providers = load(&config, run).await?;
     drop_in::check_variables(&providers)?;
     let requirements = Requirements::installed(invocation, &engine)?;
-    sensitive::hide(invocation, &requirements, run);
     // A plain engine runs the native package that its lock file names, whatever the policy says.
-    let (bypassed, served): (Vec<_>, Vec<_>) = (providers.iter().cloned())
-        .partition(|(entry, _)| requirements.locked(&entry.source).any(Locked::is_native));
-    let mut natives = natives::check(&config, &requirements)?;
-    natives.extend(bypassed.iter().map(|(entry, _)| entry.source.clone()));
-    let plan = saved_plan::Output::of(invocation, natives);
+    let is_bypassed =
+        |(entry, _): &&Loaded| requirements.locked(&entry.source).any(Locked::is_native);
+    if let Some((entry, _)) = providers.iter().find(is_bypassed) {
+        bail!(
+            "{} would run natively, since .terraform.lock.hcl names its native package. Delete that \
+             `provider` block there, and run `init` again.",
+            entry.source
+        );
+    }
+    let plan = saved_plan::Output::of(invocation, natives::check(&config, &requirements)?);
+    sensitive::hide(invocation, &requirements, run);
     super::wait_for_earlier_runs().await?;
-    let is_checked = saved_plan::check(invocation, &served)?;
+    let is_checked = saved_plan::check(invocation, &providers)?;
     let backend = Backend::of(invocation, &engine)?;
     if !is_checked {
-        constraints::check_installed(&served, &requirements, &backend).await?;
+        constraints::check_installed(&providers, &requirements, &backend).await?;
     }
 
     let mut journal = None;
@@ -143,7 +148,7 @@ async fn prepare(parent: Parent, stop: &Stop) -> Result<Serving> {
         let state = if is_checked {
             None
         } else {
-            attributes::check(invocation, &served, &requirements, &backend).await?
+            attributes::check(invocation, &providers, &requirements, &backend).await?
         };
         backend.remember_journal();
         let journal = journal.insert(backend.journal()?);

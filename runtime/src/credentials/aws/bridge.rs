@@ -21,6 +21,7 @@ use crate::gateway::{self, Reply};
 use crate::mask::{Secrets, may_hold_secret};
 use crate::operation::Operation;
 use crate::policy::credentials::Source;
+use crate::text;
 
 #[derive(Clone, Debug)]
 pub(super) struct Bridge(mpsc::UnboundedSender<Job>);
@@ -31,16 +32,20 @@ enum Job {
 }
 
 impl Bridge {
-    /// Does the jobs that `work` asks for, until it ends.
+    /// Does the jobs that `work` asks for, until it ends. aws-config reads the endpoints in variables
+    /// even when it is told to ignore them, so no request goes to one that is `ignored`.
     pub(super) async fn serve<F: Future>(
         operation: &Operation,
+        ignored: &[String],
         work: impl FnOnce(Self) -> F,
     ) -> F::Output {
         let (sender, mut jobs) = mpsc::unbounded_channel();
         let serving = async {
             while let Some(job) = jobs.recv().await {
                 match job {
-                    Job::Send(request, done) => drop(done.send(send(operation, *request).await)),
+                    Job::Send(request, done) => {
+                        drop(done.send(send(operation, *request, ignored).await))
+                    }
                     Job::Run(command, done) => {
                         drop(done.send(keys::from_command(&command, operation).await))
                     }
@@ -106,25 +111,47 @@ impl HttpConnector for Bridge {
     }
 }
 
-async fn send(operation: &Operation, mut request: http::Request<Bytes>) -> Result<Reply, String> {
+async fn send(
+    operation: &Operation,
+    mut request: http::Request<Bytes>,
+    ignored: &[String],
+) -> Result<Reply, String> {
+    let url = request.uri().to_string();
+    if ignored.iter().any(|it| url.starts_with(it)) {
+        return Err("an AWS_ENDPOINT_URL variable is set, and so is the setting to ignore it. Unset the variable".into());
+    }
     request.headers_mut().remove(header::HOST);
+    // Only a machine's own services are asked over plain HTTP with another method.
+    if url.starts_with("http:") && request.method() != Method::POST && !url.contains("/federation/")
+    {
+        let mut reply = gateway::send_nearby(operation, request).await?;
+        if url.ends_with('/') && url.contains("/security-credentials") {
+            reply.headers_mut().remove(header::CONTENT_LENGTH);
+            reply = reply.map(first_role);
+        }
+        return Ok(reply);
+    }
     let mut sent = Secrets::default();
     let headers = request.headers().iter().filter(|(name, _)| may_hold_secret(name.as_str()));
     headers.for_each(|(_, value)| sent.add(value.to_str().unwrap_or_default()));
     let fields = gateway::members_of(request.body()).into_iter().flatten();
     fields.filter(|it| may_hold_secret(it.name())).for_each(|it| sent.add(&it.value));
 
-    // Only a machine's own services are asked over plain HTTP with another method.
-    let reply = match request.uri().scheme_str() == Some("http") && request.method() != Method::POST
-    {
-        true => gateway::send_nearby(operation, request).await?,
-        false => gateway::send_own(operation, request).await?,
-    };
+    let host = request.uri().host().unwrap_or_default().to_owned();
+    let reply = gateway::send_own(operation, request).await?;
     if reply.status().is_success() {
         return Ok(reply);
     }
-    // An error quotes a refusal.
-    let (mut head, body) = reply.into_parts();
-    head.headers.remove(header::CONTENT_LENGTH);
-    Ok(Reply::from_parts(head, sent.hide_in(&String::from_utf8_lossy(&body)).into()))
+    // aws-config leaves out the status, and would quote a secret that the refusal has in it.
+    let is_said = |name: &str| ["code", "error", "errordescription", "message"].contains(&name);
+    let said =
+        gateway::members_of(reply.body()).into_iter().flatten().filter(|it| is_said(it.name()));
+    let said = String::from_iter(said.map(|it| format!(": {}", it.value)));
+    Err(format!("{host} answered {}{}", reply.status(), text::line(&sent.hide_in(&said), 400)))
+}
+
+/// aws-config puts this reply into a URL as it is, and panics if that isn't valid.
+fn first_role(names: Bytes) -> Bytes {
+    let name = names.trim_ascii().iter().copied();
+    name.take_while(|it| it.is_ascii_alphanumeric() || b"+=,.@_-".contains(it)).take(128).collect()
 }

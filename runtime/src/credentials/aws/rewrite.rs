@@ -8,6 +8,8 @@ use crate::policy::credentials::Source;
 const ROLE: [&str; 3] = ["role_arn", "external_id", "role_session_name"];
 const KEYS: [&str; 3] = ["aws_access_key_id", "aws_secret_access_key", "aws_session_token"];
 
+pub(super) const OWN_SOURCE: &str = "own";
+
 /// The services that give keys.
 const SERVICES: [&str; 4] = ["signin", "sso", "sso_oidc", "sts"];
 
@@ -15,21 +17,30 @@ pub(super) struct Rewritten {
     pub(super) text: String,
     /// The profile to start from.
     pub(super) first: String,
-    /// The commands that the text names as a `credential_source`.
-    pub(super) processes: Vec<(String, Source)>,
+    /// What the text calls [`OWN_SOURCE`].
+    pub(super) own_source: Option<OwnSource>,
     /// A last role with `duration_seconds`, which aws-config would not read from the text.
     pub(super) timed_role: Option<(String, u64)>,
+}
+
+/// A source that the text can't spell.
+pub(super) enum OwnSource {
+    Process(Source),
+    /// A session's name may have a space in it, and is also that of its cached token.
+    Session {
+        name: String,
+        account: String,
+        role: String,
+        region: String,
+        start_url: String,
+    },
 }
 
 impl Rewritten {
     pub(super) fn of(profiles: &Profiles, name: &str) -> Result<Self, String> {
         let selected = profiles.get(name)?;
-        let mut this = Self {
-            text: String::new(),
-            first: "p0".into(),
-            processes: Vec::new(),
-            timed_role: None,
-        };
+        let mut this =
+            Self { text: String::new(), first: "p0".into(), own_source: None, timed_role: None };
         let endpoints = settings::endpoints(profiles, selected);
         this.text += "[services own]\n";
         for service in SERVICES {
@@ -51,9 +62,7 @@ impl Rewritten {
             let has_role = profile.get("role_arn").is_some() && !is_repeat;
             let is_web_role =
                 profile.token_file().is_some() && profile.get("source_profile").is_none();
-            // A source's own keys end the chain.
-            let ends_chain = visited.len() > 1 && profile.get("aws_access_key_id").is_some();
-            if !has_role || is_web_role || ends_chain {
+            if !has_role || is_web_role {
                 this.add_source(profiles, profile, name)?;
                 return Ok(this);
             }
@@ -63,7 +72,11 @@ impl Rewritten {
                      Get its keys first, with `aws configure export-credentials --profile {name}`"
                 ));
             }
-            let seconds = profile.get("duration_seconds").and_then(|it| it.parse().ok());
+            // The SDK for Go passes over one of 15 minutes or less.
+            let seconds = profile
+                .get("duration_seconds")
+                .and_then(|it| it.parse().ok())
+                .filter(|it| *it >= 16 * 60);
             match profile.get("role_arn").zip(seconds).filter(|_| visited.len() == 1) {
                 Some((arn, seconds)) => {
                     (this.timed_role, this.first) = (Some((arn.into(), seconds)), "p1".into())
@@ -76,7 +89,9 @@ impl Rewritten {
                     "the profile [{name}] has a role_arn, so it needs a source_profile or a credential_source"
                 ));
             }
-            name = profile.get("source_profile").unwrap_or(name);
+            // A source's own keys end the chain.
+            let ends_chain = visited.len() > 1 && profile.get("aws_access_key_id").is_some();
+            name = profile.get("source_profile").filter(|_| !ends_chain).unwrap_or(name);
         }
     }
 
@@ -100,20 +115,30 @@ impl Rewritten {
         } else if let Some(session) = profile.get("sso_session") {
             let section = profiles.section("sso-session", session);
             let section = section.ok_or_else(|| format!("there is no [sso-session {session}]"))?;
-            // The session's name is also that of its cached token.
-            self.copy(profile, &["sso_account_id", "sso_role_name", "sso_session"]);
-            self.text += &format!("[sso-session {session}]\n");
-            self.copy(section, &["sso_region", "sso_start_url"]);
+            let need = |of: &Profile, key| {
+                of.get(key)
+                    .map(String::from)
+                    .ok_or_else(|| format!("its single sign-on has no {key}"))
+            };
+            self.own_source = Some(OwnSource::Session {
+                name: session.into(),
+                account: need(profile, "sso_account_id")?,
+                role: need(profile, "sso_role_name")?,
+                region: need(section, "sso_region")?,
+                start_url: need(section, "sso_start_url")?,
+            });
         } else if has("sso_start_url") {
             self.copy(profile, &["sso_account_id", "sso_role_name", "sso_region", "sso_start_url"]);
         } else if has("login_session") {
             self.copy(profile, &["login_session"]);
         } else if let Some(process) = &profile.process {
-            self.text += "credential_source = process\n";
-            self.processes.push(("process".into(), process.clone()?));
+            self.own_source = Some(OwnSource::Process(process.clone()?));
         } else {
             return Err(format!("the source_profile [{name}] has no keys"));
         }
+        self.text.extend(
+            self.own_source.as_ref().map(|_| format!("credential_source = {OWN_SOURCE}\n")),
+        );
         Ok(())
     }
 

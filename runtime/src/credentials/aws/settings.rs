@@ -15,20 +15,37 @@ const SWITCHES: [&str; 3] =
 
 pub(crate) fn guest_variables(policy: &Policy, block: Option<&Settings>) -> Vec<(String, String)> {
     let Some((profiles, profile)) = chosen(policy, block) else { return Vec::new() };
+    // The policy's own values come first, also where they are for all services.
     let endpoints =
-        endpoints(&profiles, &profile).into_iter().map(|(service, url)| match &*service {
-            "" => (ENDPOINT.into(), url),
-            _ => (format!("{ENDPOINT}_{}", service.to_uppercase()), url),
-        });
+        endpoints(&profiles, &profile).into_iter().filter(|_| !policy.env.contains_key(ENDPOINT));
+    let endpoints = endpoints.map(|(service, url)| match &*service {
+        "" => (ENDPOINT.into(), url),
+        _ => (format!("{ENDPOINT}_{}", service.to_uppercase()), url),
+    });
     let switches = SWITCHES.into_iter().filter(|key| is_on(&profile, key));
     let switches = switches.map(|key| (variable_for(key), "true".into()));
-    let region = usual_region().or(profile.get("region").map(Into::into));
+    let region = policy
+        .env
+        .get("AWS_DEFAULT_REGION")
+        .cloned()
+        .or_else(usual_region)
+        .or(profile.get("region").map(Into::into));
     endpoints.chain(switches).chain(region.map(|region| ("AWS_REGION".into(), region))).collect()
 }
 
-/// The roots that AWS's tools are told to trust, for a provider that signs for AWS.
+/// The roots that AWS's tools are told to trust, for a provider that signs for AWS. Its `provider`
+/// block may choose another profile, so a file that is missing is no error yet.
 pub(crate) fn ca_bundle(policy: &Policy) -> Option<PathBuf> {
-    setting(&chosen(policy, None)?.1, "ca_bundle").map(|path| expanded(&path))
+    setting(&chosen(policy, None)?.1, "ca_bundle")
+        .map(|path| expanded(&path))
+        .filter(|path| path.is_file())
+}
+
+pub(super) fn ignored_endpoints(profile: &Profile) -> Vec<String> {
+    let names =
+        ["", "_SIGNIN", "_SSO", "_SSO_OIDC", "_STS"].map(|service| format!("{ENDPOINT}{service}"));
+    let is_ignored = is_on(profile, "ignore_configured_endpoint_urls");
+    names.iter().filter(|_| is_ignored).filter_map(|name| variable(name)).collect()
 }
 
 /// A file that can't be read is reported when a request needs its keys.

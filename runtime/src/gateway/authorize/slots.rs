@@ -1,7 +1,10 @@
 //! Finds a credential's placeholder in the value of its header.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use http::header::{AUTHORIZATION, HeaderName};
 
+use crate::gateway::Request;
+use crate::gateway::family::{Effect, Issue};
 use crate::policy::credentials::{Credential, Kind, MARK};
 
 /// Where the credential goes.
@@ -18,17 +21,24 @@ pub(super) enum Slot {
 }
 
 /// Whether the value names nobody.
-pub(super) fn is_empty(value: &str) -> bool {
-    ["", "basic", "basic og==", "bearer", "token"]
-        .contains(&value.trim().to_ascii_lowercase().as_str())
+pub(super) fn is_empty(header: &HeaderName, value: &str) -> bool {
+    let value = value.trim().to_ascii_lowercase();
+    value.is_empty()
+        || header == AUTHORIZATION && ["basic", "basic og==", "bearer", "token"].contains(&&*value)
 }
 
-pub(super) fn fills_unasked(credential: &Credential, is_login: bool) -> bool {
+pub(super) fn fills_unasked(credential: &Credential, request: &Request) -> bool {
+    // A token request that came with another token could make a token as an object.
+    let is_login = request.effect == Some(Effect::Login) && request.issue == Some(Issue::Session);
+    let names_a_client = || {
+        request.members().iter().any(|it| ["clientassertion", "clientsecret"].contains(&it.name()))
+    };
     match &credential.kind {
         Kind::Login { .. } => false,
         Kind::OAuth2(_) => !is_login,
         Kind::Header { prefix, .. } => !is_login || prefix != "Bearer ",
-        Kind::Basic { .. } | Kind::Aws(_) => true,
+        Kind::Basic { .. } => !is_login || !names_a_client(),
+        Kind::Aws(_) => true,
     }
 }
 

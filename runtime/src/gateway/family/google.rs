@@ -65,6 +65,12 @@ impl Family for Google {
         let last = request.loose_route().pop()?;
         let (_, method) = last.rsplit_once(':')?;
         let issues = LOGINS.iter().any(|it| it.eq_ignore_ascii_case(method));
-        issues.then_some(Issue::Tokens(&["accesstoken", "token", "signedjwt"]))
+        let is_json =
+            request.query().all(|(name, form)| !name.ends_with("alt") || form.starts_with("json"));
+        issues.then_some(if is_json {
+            Issue::Tokens(&["accesstoken", "token", "signedjwt"])
+        } else {
+            Issue::ForOthers
+        })
     }
 }

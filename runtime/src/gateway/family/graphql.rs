@@ -117,6 +117,10 @@ fn is_parameter(name: &str) -> bool {
 
 /// Whether any server, on any path, could find a mutation to run in it.
 fn has_mutation(request: &Request) -> bool {
+    if request.body.len() > members::MAX_OBJECTS_TEXT {
+        let has = |word: &[u8]| memchr::memmem::find(&request.body, word).is_some();
+        return request.method == Method::POST && has(b"query") && has(b"mutation");
+    }
     let text = String::from_utf8_lossy(&request.body);
     let in_json = || {
         let objects = members::objects(&text).unwrap_or_default();

@@ -2,7 +2,7 @@
 
 use http::Method;
 
-use super::{Effect, Family, Issue};
+use super::{Effect, Family, Issue, is_version};
 use crate::gateway::Request;
 
 pub(super) struct Logins;
@@ -16,8 +16,19 @@ impl Family for Logins {
 
     fn issues(&self, request: &Request) -> Option<Issue> {
         let route = request.loose_route();
-        let is_known = is_login(&Vec::from_iter(route.iter().map(String::as_str)));
-        (is_known && !request.method.is_safe()).then_some(Issue::Session)
+        let route = Vec::from_iter(route.iter().map(String::as_str));
+        if !request.method.is_safe() {
+            return is_login(&route).then_some(Issue::Session);
+        }
+        // A registry's clients, and some others, fetch their token.
+        let is_fetch = match route.split_last()? {
+            (&"token", _) => request.query_names().any(|name| name == "service" || name == "scope"),
+            (&"login", before) => {
+                before.iter().all(|it| ["api", "auth"].contains(it) || is_version(it))
+            }
+            _ => false,
+        };
+        (is_fetch && request.aws_service.is_none() && !request.is_vault()).then_some(Issue::Session)
     }
 }
 

@@ -43,7 +43,8 @@ impl Family for OAuth {
         if !is_named && !request.route().is_some_and(|route| is_endpoint(&route)) {
             return None;
         }
-        let mut fields = request.members();
+        let is_readable = !request.headers.contains_key(http::header::CONTENT_ENCODING);
+        let mut fields = members::of(&request.body).filter(|_| is_readable)?;
         fields.extend(members::of_form(request.target.query().unwrap_or_default()));
         let mut grants = fields.iter().filter(|it| it.path == "granttype").peekable();
         let is_grant = |name: &str| {

@@ -105,6 +105,7 @@ fn a_login_is_no_write() {
             r#"POST /v1/token ={"grantType": "urn:ietf:params:oauth:grant-type:token-exchange"}"#,
             "PUT /v1/auth/approle/login x-vault-request:true ={}",
             "POST /v1/auth/userpass/login/ann ={}",
+            "PUT /v1/auth/kubernetes/prod/login x-vault-request:true ={}",
             "POST /api/v3/app/installations/1/access_tokens",
             "POST /api2/json/access/ticket FORM =username=a&password=b",
             "POST /session/v1/login-request?requestId=1 ={}",
@@ -169,7 +170,13 @@ fn a_look_alike_is_a_write() {
             "POST /oauth/token FORM =grant_type=delete",
             "POST /oauth/token FORM x-http-method-override:DELETE =grant_type=password",
             "PUT /oauth/token FORM =grant_type=password",
-            "POST /v1/auth/userpass/users/login ={}",
+            "POST /v1/auth/userpass/users/login x-vault-token:a ={}",
+            &format!("DELETE /api/v1/namespaces/n?dryRun=All{}", "&".repeat(10_000)),
+            &format!(
+                r#"POST /api/v1/token?grant_type=password ={{"name": "{}"}}"#,
+                "a".repeat(1 << 20)
+            ),
+            "POST /api/v1/token?grant_type=password content-encoding:gzip",
             "POST /v1/secret/auth/a/login ={}",
             "POST /v1/auth/token/create",
             "POST /v1/acl/login x-vault-token:a",
@@ -207,6 +214,23 @@ fn a_look_alike_is_a_write() {
             "POST https://redshift.amazonaws.com/ FORM =Action=GetClusterCredentials",
         ],
     );
+}
+
+#[test]
+fn a_reply_is_searched_for_tokens_only_where_one_is_issued() {
+    for (description, is_issued) in [
+        ("GET /token?service=registry", true),
+        ("GET /api/login", true),
+        ("GET /v1/auth/token/lookup-self x-vault-wrap-ttl:1", true),
+        ("POST /v1/ns//auth/token/%63reate", true),
+        ("GET /v1/secret/data/ci/token x-vault-token:a", false),
+        ("GET /v1/secret/app/login", false),
+        ("GET /settings/token", false),
+        ("POST /v1/auth/token/revoke-accessor", false),
+        ("POST /api/v1/tokens", false),
+    ] {
+        assert_eq!(issues(&request(description)).is_some(), is_issued, "{description}");
+    }
 }
 
 #[test]

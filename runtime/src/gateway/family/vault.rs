@@ -24,11 +24,10 @@ impl Family for Vault {
             | ["sys", "capabilities" | "capabilities-self" | "capabilities-accessor"]
             | ["sys", "leases" | "wrapping", "lookup"] => Some(Effect::Read),
             ["auth", "token", ..] => Some(Effect::Write),
-            // The mount has one segment here, since `auth/userpass/users/login` makes a user.
-            ["auth", mount, "login"] | ["auth", mount, "login", _]
-                if !mount.contains('%') && !["user", "users"].contains(mount) =>
-            {
-                Some(Effect::Login)
+            ["auth", _, "login"] | ["auth", _, "login", _] => Some(Effect::Login),
+            // With a token, `auth/userpass/users/login` would make a user.
+            ["auth", _, .., "login"] | ["auth", _, .., "login", _] => {
+                is_anonymous(request).then_some(Effect::Login)
             }
             _ => None,
         }
@@ -37,16 +36,19 @@ impl Family for Vault {
     fn issues(&self, request: &Request) -> Option<Issue> {
         let route = request.loose_route();
         let has = |word: &str| route.iter().any(|it| it == word);
-        // A wrapping token can be exchanged for the token, with no credential.
-        let (token, wrapped) =
-            (&["auth.clienttoken"][..], &["auth.clienttoken", "wrapinfo.token"][..]);
-        match () {
-            () if request.method.is_safe() || !has("v1") => None,
-            () if has("auth") && (has("token") || has("login")) || has("rewrap") => {
-                Some(Issue::Tokens(wrapped))
-            }
-            () => has("unwrap").then_some(Issue::Tokens(token)),
-        }
+        let is_about_tokens = has("auth") && (has("token") || has("login")) || has("rewrap");
+        let may_return_one = match request.method.is_safe() {
+            true => request.headers.contains_key("x-vault-wrap-ttl"),
+            false => !route.iter().any(|it| it.starts_with("revoke")),
+        };
+        // A wrapping token can be exchanged for what it wraps, with no credential.
+        let paths: &[&str] = if is_about_tokens {
+            &["auth.clienttoken", "wrapinfo.token"]
+        } else {
+            &["auth.clienttoken"]
+        };
+        (route.first()? == "v1" && may_return_one && (is_about_tokens || has("unwrap")))
+            .then_some(Issue::Tokens(paths))
     }
 
     fn makes_session_token(&self, request: &Request) -> bool {
@@ -68,6 +70,14 @@ impl Family for Vault {
                 Some(["v1", "sys", "policies", _, _] | ["v1", "auth", _, "role", _])
             )
     }
+}
+
+fn is_anonymous(request: &Request) -> bool {
+    let has = |name: &str| request.headers.get(name).is_some_and(|value| !value.is_empty());
+    request.is_vault()
+        && request.credential_headers.is_empty()
+        && !has("x-vault-token")
+        && !has("authorization")
 }
 
 impl Request {

@@ -21,6 +21,9 @@ fn a_word_that_is_data_stays() {
         ("postgres", "<DBName>postgres</DBName>"),
         ("postgres", r#"{"file": "YSBwb3N0Z3JlcyBi"}"#),
         ("production-db", r#"{"id": "production-db-1", "db_name": "production-db"}"#),
+        ("pg-prod-db-01", r#"{"id": "pg-prod-db-01-1", "name": "pg-prod-db-01"}"#),
+        ("postgres", r#"{"description": "A basic postgres cluster"}"#),
+        ("admin", r#"{"name": "basic:admin"}"#),
         ("my-prod-database-1", r#"{"id": "my-prod-database-12"}"#),
         ("1234567890", r#"{"account": 123456789012, "id": 1234567890}"#),
         ("root", r#"{"token_policies": ["root"], "path": "auth/token/root", "a": "root"}"#),
@@ -40,6 +43,7 @@ fn a_word_that_may_be_either_is_neither_passed_nor_altered() {
         ("postgres", r#"{"url": "db://ann:postgres@db.test"}"#),
         ("hunter22", r#"{"message": "you sent hunter22 to us"}"#),
         ("root", "token=root"),
+        ("kwmeatrbiosdfu", r#"{"id": "kwmeatrbiosdfu"}"#),
     ] {
         assert_eq!(screened(secret, text, SUCCESS), "unsure", "{text}");
     }
@@ -74,14 +78,16 @@ fn a_search_that_would_take_long_alters_nothing() {
     assert_eq!(screened(&("a".repeat(5_000) + "b"), &"a".repeat(10_000), SUCCESS), "unsure");
 }
 
-const WORDS: &str = "(postgres|admin|root|prod|db|password|main|Summer|a)";
+const WORDS: &str = "(postgres|admin|root|prod|db|pg|k8s|eu|mysql|password|main|Summer|a)";
 const KEY: &str = "[A-Za-z0-9+/_-]{32,64}";
 
+fn phrase() -> impl Strategy<Value = String> {
+    proptest::string::string_regex(&format!("{WORDS}([-_. ]{WORDS}){{0,5}}(-?[0-9]{{1,4}})?"))
+        .unwrap()
+}
+
 fn any_credential() -> impl Strategy<Value = String> {
-    let phrase =
-        proptest::string::string_regex(&format!("{WORDS}([-_ ]{WORDS}){{0,2}}[0-9]{{0,4}}"))
-            .unwrap();
-    prop_oneof![phrase, KEY, "[ -~]{1,24}", "\\PC{1,8}", "[0-9]{1,12}"]
+    prop_oneof![phrase(), KEY, "[ -~]{1,24}", "\\PC{1,8}", "[0-9]{1,12}"]
 }
 
 fn any_reply() -> impl Strategy<Value = String> {
@@ -107,19 +113,26 @@ proptest! {
         if !reply.to_lowercase().contains(&secret.to_lowercase()) {
             prop_assert_eq!(result, reply);
         } else if result != "unsure" {
-            // Nothing but the credential itself is ever altered.
+            // Nothing but the credential itself, with any escapes, is ever altered.
             let mut starred = reply.chars().zip(result.chars()).filter(|(old, new)| old != new);
-            prop_assert!(starred.all(|(old, new)| new == '*' && secret.contains(old)));
+            prop_assert!(starred.all(|(old, new)| new == '*' && (secret.contains(old) || old == '\\')));
         }
     }
 
     #[test]
     fn an_id_that_is_built_on_a_guessable_credential_is_unchanged(
-        secret in any_credential().prop_filter("guessable", |it| strength(it) != Strength::Random && !it.contains(['"', '\\', '%']) && it.len() > 2),
+        secret in phrase(),
         suffix in "[-_]?[a-z0-9]{1,4}",
     ) {
-        let reply = format!(r#"{{"id": "{secret}{suffix}", "parent": "x-{secret}"}}"#);
+        let reply = format!(r#"{{"id": "{secret}{suffix}", "parent_id": "x-{secret}"}}"#);
         prop_assert_eq!(screened(&secret, &reply, SUCCESS), reply);
+    }
+
+    #[test]
+    fn a_short_key_is_starred_or_withheld(secret in "[a-z]{12,20}|[0-9]{12,20}|[A-Za-z0-9]{12,20}") {
+        for reply in [r#"{"id": "KEY"}"#, r#"{"message": "you sent KEY to us"}"#] {
+            prop_assert!(!screened(&secret, &reply.replace("KEY", &secret), SUCCESS).contains(&secret));
+        }
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! The operations whose verb or method doesn't say what they do. `scripts/aws-operations` writes
+//! The operations whose verb or method doesn't say what they do. `scripts/aws_operations.py` writes
 //! their table.
 
 use std::collections::HashMap;

@@ -10,7 +10,7 @@ const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
 fn script(arguments: &[&str]) -> String {
     let mut python = Command::new(format!("{ROOT}/.tools/moto/bin/python"));
-    let output = python.arg(format!("{ROOT}/scripts/aws-operations")).args(arguments).output();
+    let output = python.arg(format!("{ROOT}/scripts/aws_operations.py")).args(arguments).output();
     let output = output.expect("moto is installed: run scripts/setup");
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()

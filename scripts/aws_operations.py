@@ -3,7 +3,7 @@
 
 Run it with a Python that has botocore:
 
-    .tools/moto/bin/python scripts/aws-operations > runtime/src/gateway/family/aws/operations.txt
+    .tools/moto/bin/python scripts/aws_operations.py > runtime/src/gateway/family/aws/operations.txt
 
 With --all it lists every operation instead, which is what the tests check the gateway against.
 """
@@ -134,10 +134,16 @@ def may_meet(one: list[str], other: list[str]) -> bool:
 def lines(all_of_service: list[Operation]) -> Iterator[str]:
     """Only what a verb or a method would get wrong, and the writes that could pass for that."""
     routes = [it for it in all_of_service if it.is_rest]
-    unusual = [it for it in routes if it.effect != ("read" if it.method in SAFE_METHODS else "write")]
+    unusual = [
+        it for it in routes if it.effect != ("read" if it.method in SAFE_METHODS else "write")
+    ]
     for route in routes:
-        rivals = (it for it in unusual if it.method == route.method and it.effect.startswith("read"))
-        is_rival = route.effect == "write" and any(may_meet(it.segments, route.segments) for it in rivals)
+        rivals = (
+            it for it in unusual if it.method == route.method and it.effect.startswith("read")
+        )
+        is_rival = route.effect == "write" and any(
+            may_meet(it.segments, route.segments) for it in rivals
+        )
         if is_rival or route in unusual:
             template = re.sub(r"\{\w+\}", "*", re.sub(r"\{\w+\+\}", "**", route.uri))
             yield f"{route.method} {template} {route.effect}"
@@ -157,7 +163,7 @@ def main() -> None:
     by_service: dict[str, list[Operation]] = {}
     for operation in operations():
         by_service.setdefault(operation.service, []).append(operation)
-    print(f"# Made by scripts/aws-operations from botocore {distribution('botocore').version}.")
+    print(f"# Made by scripts/aws_operations.py from botocore {distribution('botocore').version}.")
     for service, all_of_service in sorted(by_service.items()):
         for line in sorted(set(lines(all_of_service))):
             print(service, line)

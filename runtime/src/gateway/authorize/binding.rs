@@ -1,0 +1,54 @@
+//! Which of the policy's credentials may go where a request does.
+
+use crate::credentials::{self, Keeper, Signing};
+use crate::gateway::Request;
+use crate::operation::Operation;
+use crate::policy::HostGrant;
+use crate::policy::credentials::{Aws, Kind};
+
+/// Notes what the policy's credentials say about where the request goes.
+pub(in crate::gateway) fn describe(operation: &Operation, request: &mut Request) {
+    let bound = bound(operation, request);
+    request.find_aws_service(aws_settings(&bound));
+    request.credential_headers = bound
+        .iter()
+        .filter(|it| !matches!(it.rule.kind, Kind::Login { .. }))
+        .map(|it| it.rule.header().clone())
+        .collect();
+    let token_urls = [Some(&operation.scope.gateway.token_urls), operation.shared.token_urls.get()];
+    request.is_to_named_token_url = token_urls.iter().flatten().any(|urls| urls.has(request));
+}
+
+/// The credentials that may go with the request, in the policy's order.
+pub(super) fn bound<'a>(operation: &'a Operation, request: &Request) -> Vec<&'a Keeper> {
+    let of_block = |keeper| operation.shared.block_keys.get()?.in_place_of(keeper);
+    let keepers = operation.scope.gateway.credentials.iter().map(|it| of_block(it).unwrap_or(it));
+    keepers.filter(|keeper| request.is_within(&keeper.rule.hosts)).collect()
+}
+
+pub(super) fn aws_settings<'a>(bound: &[&'a Keeper]) -> Option<&'a Aws> {
+    bound.iter().find_map(|keeper| match &keeper.rule.kind {
+        Kind::Aws(aws) => Some(aws),
+        _ => None,
+    })
+}
+
+impl Request {
+    /// `aws` is the credential that is bound to it, if one is.
+    pub(in crate::gateway) fn find_aws_service(&mut self, aws: Option<&Aws>) {
+        if self.origin.is_aws() || aws.is_some() && !self.origin.is_an_aws_customers() {
+            let service = Signing::of(self.parts()).service(aws.unwrap_or(&Aws::default()));
+            self.aws_service = Some(service.unwrap_or_default());
+        }
+    }
+
+    pub(super) fn is_within(&self, hosts: &[HostGrant]) -> bool {
+        let covers =
+            |method| hosts.iter().any(|host| host.covers(&self.origin, method, self.target.path()));
+        !hosts.is_empty() && self.methods().iter().all(covers)
+    }
+
+    pub(super) fn parts(&self) -> credentials::Parts<'_> {
+        (&self.method, &self.origin, &self.target, &self.headers)
+    }
+}
