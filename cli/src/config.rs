@@ -51,6 +51,10 @@ pub enum EngineName {
     Tofu,
 }
 
+/// Written at the end of a file, these become keys of its last table.
+const TOP_LEVEL_KEYS: [&str; 5] =
+    ["audit_log", "engine", "native", "repair_ordering", "run_timeout"];
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct TopLevel {
@@ -203,7 +207,12 @@ fn locate(error: &toml::de::Error, text: &str, path: &Path) -> anyhow::Error {
     };
     let number = before.matches('\n').count() + 1;
     let line = text.lines().nth(number - 1).unwrap_or_default();
-    anyhow!("{}, line {number}: {}\n{number} | {line}", path.display(), message.trim_end())
+    let unknown = message.strip_prefix("unknown key `").and_then(|rest| rest.split('`').next());
+    let advice = match unknown.filter(|key| TOP_LEVEL_KEYS.contains(key)) {
+        Some(key) => format!("\n`{key}` belongs at the top of the file, before the first table."),
+        None => String::new(),
+    };
+    anyhow!("{}, line {number}: {}\n{number} | {line}{advice}", path.display(), message.trim_end())
 }
 
 #[cfg(test)]

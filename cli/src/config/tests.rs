@@ -102,3 +102,9 @@ fn the_bundled_aws_provider_is_signed_for_whether_or_not_its_table_says_so() {
     );
     assert!(policy("aws.wasm", "").credentials.is_empty());
 }
+
+#[test]
+fn a_top_level_key_at_the_end_of_the_file_is_sent_to_its_top() {
+    let error = load(&format!("{CLEAN}audit_log = 'a'\n")).err().unwrap().to_string();
+    assert!(error.ends_with("`audit_log` belongs at the top of the file, before the first table."));
+}

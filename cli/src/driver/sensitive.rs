@@ -52,15 +52,18 @@ pub fn hide(invocation: &Invocation, requirements: &Requirements, run: &Run) {
         unknown.extend((values.is_empty() || !is_whole).then(|| name.clone()));
         values.iter().flat_map(texts).for_each(|text| run.add_sensitive(&text));
     }
-    variables.literals.iter().flat_map(texts).for_each(|text| run.add_sensitive(&text));
-    if !unknown.is_empty() || has_unread {
+    variables.literals.iter().flat_map(|it| texts(&it.1)).for_each(|text| run.add_sensitive(&text));
+    let known =
+        Vec::from_iter(variables.sensitive.keys().chain(variables.literals.iter().map(|it| &it.0)));
+    let arguments = modules::arguments_fed_by(&unknown, &known, files.clone());
+    if !unknown.is_empty() || !arguments.is_empty() || has_unread {
         let others = given
             .values()
             .flatten()
             .flat_map(texts)
             .filter(|_| !variables.taints_others && !has_unread);
-        let arguments = (!has_unread).then(|| modules::arguments_fed_by(&unknown, files.clone()));
-        run.suspect(arguments, &Vec::from_iter(sources().chain(others)).join(" "));
+        let public = Vec::from_iter(sources().chain(others)).join(" ");
+        run.suspect((!has_unread).then_some(arguments), &public);
     }
 }
 

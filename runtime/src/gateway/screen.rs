@@ -51,6 +51,9 @@ pub(super) fn screen(
         .chain(held.iter().map(|it| &it.secrets))
         .chain(of_proxy)
         .chain([&sent.as_sent]);
+    // One credential may be a part of another, which stars would then hide from the search.
+    let mut all = Vec::from_iter(all);
+    all.sort_by_key(|it| std::cmp::Reverse(it.longest()));
     let given = operation.given_values();
     let own =
         given.iter().map(|it| &it[..]).chain([request.target.as_str().as_bytes(), &request.body]);

@@ -126,6 +126,10 @@ impl Secrets {
         self.texts.is_empty()
     }
 
+    pub(crate) fn longest(&self) -> usize {
+        self.texts.iter().map(|(text, _)| text.len()).max().unwrap_or(0)
+    }
+
     /// For a message that is only shown, where hiding too much harms nothing.
     pub(crate) fn hide_in(&self, message: &str) -> String {
         let mut cover = super::Cover::new(message, message.len());

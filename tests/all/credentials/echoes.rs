@@ -1,7 +1,9 @@
 use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
 use tfbox_tests::{Reply, compress};
 
-use super::{TOKEN, apply, assert_nowhere, bind, contents, exchange, logged, sent, start};
+use super::{
+    TOKEN, apply, assert_nowhere, bind, contents, exchange, logged, obliging, sent, start,
+};
 
 #[test]
 fn an_echo_is_masked_in_every_spelling_before_the_guest_or_the_journal_sees_it() {
@@ -102,4 +104,21 @@ fn a_header_that_the_guest_has_shaped_is_masked_as_it_was_sent() {
 
     let outcome = logged(&project, "plan").fails();
     outcome.says("Basic ****").never_says(&sent(&api, "/", "authorization")[0]);
+}
+
+#[test]
+fn a_credential_that_starts_with_another_is_masked_whole() {
+    let (project, api) = start();
+    for (host, variable) in
+        [(obliging().url(), "API_TOKEN"), (api.url(), "LONGER"), (obliging().url(), "SAME")]
+    {
+        bind(&project, &host, &format!("bearer_env = '{variable}'"));
+    }
+    let longer = format!("{TOKEN}Zq8TAILx4w");
+    let echo = format!("<{longer}>");
+    api.on("GET", "/", move |_, _| Reply::new(200, echo.clone()));
+    project.write("main.tf", exchange("data", "a", &api.url(), ""));
+
+    let outcome = apply(&project).env("LONGER", &longer).env("SAME", TOKEN).succeeds();
+    assert_nowhere("TAIL", &project, &outcome);
 }

@@ -13,6 +13,7 @@ use crate::APPLY;
 on_both_engines!(
     a_value_in_a_path_is_hidden_however_it_is_given,
     a_saved_plans_values_are_hidden,
+    what_a_function_makes_of_a_value_is_hidden,
     the_journal_takes_an_object_over_without_holding_the_value,
 );
 
@@ -75,6 +76,22 @@ fn a_value_in_a_path_is_hidden_however_it_is_given(project: Project) {
     );
     project.edit("main.tf", "var.hook", "var.hook.a[0]");
     check(project.tfbox(APPLY));
+}
+
+fn what_a_function_makes_of_a_value_is_hidden(project: Project) {
+    let api = start(&project);
+    for (expression, value) in [
+        (r#"split(":", var.hook)[1]"#, "ann:MARKER7x"),
+        ("basename(var.hook)", "https://a.test/hooks/MARKER7x"),
+        ("local.start", "MARKER7x-and-more"),
+        (r#"replace(local.whole, "_", "")"#, "MARKER_7x"),
+    ] {
+        let locals = "locals {\nstart = substr(var.hook, 0, 8)\nwhole = var.hook\n}\n";
+        let object = OBJECT.replace("var.hook", expression);
+        project.write("main.tf", [VARIABLES, locals, &object].concat());
+        let run = project.tfbox(APPLY).env("TF_VAR_hook", value);
+        assert_hidden(&project, &api, run, "/core/***/objects").never_says(SECRET);
+    }
 }
 
 fn a_saved_plans_values_are_hidden(project: Project) {

@@ -9,6 +9,11 @@ use hcl::Value;
 
 use super::syntax::{self, blocks, labelled};
 
+/// The functions that leave a text whole, in a spelling that the run's masking knows.
+const KEEPING: &str = "base64encode can chomp coalesce compact concat distinct element flatten \
+    format formatlist join jsonencode keys length lookup merge nonsensitive one sensitive tolist \
+    tomap toset tostring trimspace try urlencode values yamlencode zipmap";
+
 /// An expression, and how others refer to its value.
 struct Binding {
     reference: String,
@@ -17,25 +22,49 @@ struct Binding {
     argument: Option<String>,
 }
 
-/// The names of the arguments of resources, data sources and providers that depend on `variables`.
+/// The names of the arguments of resources, data sources and providers that depend on an `unknown`
+/// variable, or on what a function has made of a `known` one.
 pub fn arguments_fed_by<'a>(
-    variables: &[String],
+    unknown: &[String],
+    known: &[&String],
     files: impl Iterator<Item = &'a PathBuf>,
 ) -> BTreeSet<String> {
-    let mut left =
+    let all =
         Vec::from_iter(files.flat_map(|file| syntax::parse(file)).flat_map(|it| bindings(&it)));
-    let mut references = Vec::from_iter(variables.iter().map(|name| format!("var.{name}")));
-    let mut arguments = BTreeSet::new();
+    let variable = |name: &String| format!("var.{name}");
+    let mut rewritten = fed(&all, known.iter().copied().map(variable).collect());
+    rewritten.retain(|it| it.rewrites());
+    let references = rewritten.iter().map(|it| it.reference.clone());
+    let further = fed(&all, references.chain(unknown.iter().map(variable)).collect());
+    rewritten.into_iter().chain(further).filter_map(|it| it.argument.clone()).collect()
+}
+
+/// The bindings that depend on `references`, directly or not.
+fn fed(all: &[Binding], mut references: Vec<String>) -> Vec<&Binding> {
+    let (mut left, mut found) = (Vec::from_iter(all), Vec::new());
     while let Some(reference) = references.pop() {
-        let goes_on = |rest: &str| rest.starts_with(|it: char| it.is_alphanumeric() || it == '_');
-        let is_fed =
-            |it: &mut Binding| it.text.split(&reference).skip(1).any(|rest| !goes_on(rest));
-        for fed in left.extract_if(.., is_fed) {
-            references.push(fed.reference);
-            arguments.extend(fed.argument);
+        let is_fed = |it: &mut &Binding| {
+            it.text.split(&reference).skip(1).any(|rest| !rest.starts_with(is_in_name))
+        };
+        for binding in left.extract_if(.., is_fed) {
+            references.push(binding.reference.clone());
+            found.push(binding);
         }
     }
-    arguments
+    found
+}
+
+fn is_in_name(letter: char) -> bool {
+    letter.is_alphanumeric() || letter == '_'
+}
+
+impl Binding {
+    fn rewrites(&self) -> bool {
+        let mut called = self.text.match_indices('(').filter_map(|(at, _)| {
+            self.text[..at].rsplit(|it| !is_in_name(it)).next().filter(|name| !name.is_empty())
+        });
+        called.any(|name| !KEEPING.split(' ').any(|it| it == name))
+    }
 }
 
 fn bindings(file: &Value) -> Vec<Binding> {

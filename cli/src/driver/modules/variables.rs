@@ -10,8 +10,8 @@ use super::module::Module;
 pub struct Variables {
     /// The root module's variables that are sensitive, or feed one that is, each with its default.
     pub sensitive: BTreeMap<String, Option<Value>>,
-    /// The values that a called module's sensitive variables are given as they are.
-    pub literals: Vec<Value>,
+    /// A called module's sensitive variables that are given a literal, each with that.
+    pub literals: Vec<(String, Value)>,
     /// Such variables whose value only the engine can work out.
     pub computed: Vec<String>,
     /// One of those may come from a variable that isn't marked itself.
@@ -44,7 +44,10 @@ impl Variables {
                         ["each.", "local.", "var."].iter().any(|it| text.contains(it));
                     self.computed.push(name.clone());
                 }
-                None => self.literals.extend(argument.or(it.default.as_ref()).cloned()),
+                None => {
+                    let value = argument.or(it.default.as_ref());
+                    self.literals.extend(value.map(|value| (name.clone(), value.clone())));
+                }
             }
         }
         of_caller

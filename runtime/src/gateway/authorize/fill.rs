@@ -210,7 +210,7 @@ impl<'a> Authorized<'a> {
     }
 }
 
-fn basic(pair: &str) -> String {
+pub(super) fn basic(pair: &str) -> String {
     format!("Basic {}", BASE64_STANDARD.encode(pair))
 }
 

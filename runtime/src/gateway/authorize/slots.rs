@@ -89,7 +89,7 @@ mod tests {
         let credential: Credential =
             toml::from_str(&format!("hosts = ['https://a.test']\n{keys}")).unwrap();
         let value = value.replace("PLACEHOLDER", &credential.placeholder());
-        let pair = value.strip_prefix("Basic ").map(super::super::basic);
+        let pair = value.strip_prefix("Basic ").map(super::super::fill::basic);
         find(&credential, &pair.unwrap_or(value))
     }
 
