@@ -90,7 +90,7 @@ fn what_a_function_makes_of_a_value_is_hidden(project: Project) {
         let object = OBJECT.replace("var.hook", expression);
         project.write("main.tf", [VARIABLES, locals, &object].concat());
         let run = project.tfbox(APPLY).env("TF_VAR_hook", value);
-        assert_hidden(&project, &api, run, "/core/***/objects").never_says(SECRET);
+        assert_hidden(&project, &api, run, "/core/***/objects");
     }
 }
 

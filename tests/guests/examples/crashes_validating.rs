@@ -8,7 +8,10 @@ export!(CrashesValidating);
 
 impl Provider for CrashesValidating {
     fn validate(request: ValidateRequest) -> Vec<Diagnostic> {
-        assert!(matches!(request.subject, Subject::Provider), "the resource is not wired up");
+        if !matches!(request.subject, Subject::Provider) {
+            // A panic's message would be taken for one of tfbox's own.
+            std::process::abort();
+        }
         Vec::new()
     }
 }
