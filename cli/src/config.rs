@@ -16,6 +16,7 @@ use toml::de::{DeTable, DeValue, ValueDeserializer};
 use crate::address::Address;
 use crate::component::Component;
 use crate::oci::lock;
+use crate::store::Location;
 
 pub const FILE_NAME: &str = "tfbox.toml";
 
@@ -29,8 +30,32 @@ pub struct Config {
     pub native: Vec<Address>,
     pub run_timeout: Option<Duration>,
     pub audit_log: Option<PathBuf>,
+    pub journal: Option<JournalPlace>,
     pub repair_ordering: Option<bool>,
     pub providers: Vec<Sandboxed>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub enum JournalPlace {
+    Folder(PathBuf),
+    Store(Location),
+}
+
+impl TryFrom<String> for JournalPlace {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let text = text.trim();
+        match (text.split('/').next().unwrap_or_default().contains(':'), text.strip_prefix("~/")) {
+            _ if text.is_empty() => Err("the journal's place is empty".into()),
+            (true, _) => Location::parse(text).map(Self::Store),
+            (_, Some(rest)) => {
+                Ok(Self::Folder(std::env::home_dir().ok_or("there is no home folder")?.join(rest)))
+            }
+            _ => Ok(Self::Folder(text.into())),
+        }
+    }
 }
 
 /// A `[providers.NAME]` table.
@@ -52,8 +77,8 @@ pub enum EngineName {
 }
 
 /// Written at the end of a file, these become keys of its last table.
-const TOP_LEVEL_KEYS: [&str; 5] =
-    ["audit_log", "engine", "native", "repair_ordering", "run_timeout"];
+const TOP_LEVEL_KEYS: [&str; 6] =
+    ["audit_log", "engine", "journal", "native", "repair_ordering", "run_timeout"];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -64,6 +89,7 @@ struct TopLevel {
     #[serde(default, deserialize_with = "duration")]
     run_timeout: Option<Duration>,
     audit_log: Option<PathBuf>,
+    journal: Option<JournalPlace>,
     repair_ordering: Option<bool>,
     #[serde(default, rename = "providers")]
     _providers: std::collections::BTreeMap<String, IgnoredAny>,
@@ -102,14 +128,20 @@ impl Config {
         let folder = path.parent().unwrap_or(Path::new("."));
         let providers =
             tables.into_iter().map(|(name, table)| Sandboxed::parse(name.get_ref(), table, folder));
-        let TopLevel { engine, native, run_timeout, audit_log, repair_ordering, .. } = top;
+        let TopLevel {
+            engine, native, run_timeout, audit_log, mut journal, repair_ordering, ..
+        } = top;
         let audit_log = audit_log.map(|path| folder.join(path));
+        if let Some(JournalPlace::Folder(root)) = &mut journal {
+            *root = folder.join(&root);
+        }
         Ok(Self {
             path: path.into(),
             engine,
             native,
             run_timeout,
             audit_log,
+            journal,
             repair_ordering,
             providers: providers.collect::<Result<_, _>>()?,
         })

@@ -9,6 +9,7 @@ mod drop_in;
 mod engine;
 mod install;
 mod invocation;
+pub mod journals;
 mod memory_file;
 mod modules;
 pub mod natives;
@@ -28,8 +29,10 @@ mod status;
 mod summary;
 pub mod versions;
 pub mod watcher;
+mod whereabouts;
 
 use std::process::ExitStatus;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use futures_util::future::try_join_all;
@@ -43,13 +46,14 @@ pub use modules::Requirements;
 
 use crate::config::{Config, FILE_NAME, Sandboxed};
 use crate::folders::variable;
-use crate::stop::Stop;
+use crate::stop::{Stop, Work};
 use crate::{component, hint, say};
 use install::Install;
 use invocation::Kind;
+use journals::{Journals, Purpose};
 use ordering::Ordering;
 use pins::Pins;
-use recovery::Recovery;
+use recovery::{PATIENCE_AFTER_CANCEL, Recovery};
 use sockets::Sockets;
 
 /// A sandboxed provider, with its table in `tfbox.toml`.
@@ -80,11 +84,19 @@ pub async fn drive(invocation: &Invocation) -> Result<i32> {
         return Ok(stop.exit_code());
     };
 
+    run.watch_unprintable_names(watcher::escape_name);
+    let is_testing = invocation.command() == "test";
+    match kind {
+        Kind::Applying => stop.expect(Work::Applying),
+        Kind::Stateless if is_testing => stop.expect(Work::Testing),
+        _ => {}
+    }
     let ended = tokio::select! {
         ended = run_engine(&ready, invocation, &stop) => ended?,
         never = status::show(run) => match never {},
     };
     let was_cancelled = run.is_cancelled();
+    let was_stopped = was_cancelled || stop.is_requested();
     // Anything still running has lost its engine.
     run.cancel();
     run.idle().await;
@@ -98,17 +110,18 @@ pub async fn drive(invocation: &Invocation) -> Result<i32> {
         summary::of_usage(&ready.providers, run);
     }
     if was_cancelled {
-        summary::of_cancelled_run(&stop, kind == Kind::Applying, ready.has_natives);
+        summary::of_cancelled_run(&stop, kind == Kind::Applying, ready.has_natives, &ready.engine);
     }
     if let Some(recovery) = &ready.recovery {
         let has_applied = kind == Kind::Applying && ended.success() && !was_cancelled;
-        let pending = recovery.after_engine(has_applied, was_cancelled).await;
-        summary::of_pending(&pending, recovery.journal());
+        let patience = if was_cancelled { PATIENCE_AFTER_CANCEL } else { Duration::MAX };
+        let report = if is_testing { summary::of_test_objects } else { summary::of_pending };
+        report(&recovery.after_engine(has_applied, patience).await, recovery.journal());
     }
     if let (Some(install), Some(config), true) = (&ready.install, &ready.config, ended.success()) {
         install.after_engine(config, &ready.providers, invocation, &ready.engine).await?;
     }
-    Ok(process::exit_code(ended, was_cancelled.then(|| stop.exit_code())))
+    Ok(process::exit_code(ended, was_stopped.then(|| stop.exit_code())))
 }
 
 async fn run_engine(ready: &Ready, invocation: &Invocation, stop: &Stop) -> Result<ExitStatus> {
@@ -172,9 +185,10 @@ async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
     }
     plain::wait_for_earlier_runs().await?;
     let backend = Backend::of(invocation, &ready.engine)?;
+    let journals = Journals::of(&backend, Some(config));
     if kind == Kind::StateEdit {
         // Otherwise an object that is taken out of state would look like one that never got there.
-        backend.journal()?.tidy(None).await?;
+        journals::patiently(journals?.open(Purpose::Tidying).await?.tidy(None)).await?;
         return Ok(ready);
     }
 
@@ -191,36 +205,42 @@ async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
     }
     sensitive::hide(invocation, &requirements, stop.run());
     ready.plan = saved_plan::Output::of(invocation, natives);
-    if kind == Kind::Applying && invocation.command() == "apply" {
-        let Ready { engine, providers, .. } = &ready;
-        ready.ordering = Some(Ordering::new(
-            config,
-            invocation,
-            engine,
-            &backend,
-            providers,
-            &requirements,
-            stop,
-        )?);
+    if kind == Kind::Stateless {
+        if invocation.command() == "test" {
+            ready.recovery = Some(Recovery::start_tests(&journals?, stop.run()).await?);
+        }
+        return Ok(ready);
     }
-    if kind != Kind::Stateless {
-        let recovery = ready.recovery.insert(Recovery::start(&backend)?);
-        let state = if is_checked {
-            backend.read().await.ok()
-        } else {
-            attributes::check(invocation, &ready.providers, &requirements, &backend).await?
-        };
-        if let Some((ordering, state)) = ready.ordering.as_mut().zip(state.as_ref()) {
-            ordering.start_from(state);
-        }
-        let pending = recovery.before_engine(stop.run(), kind, state).await?;
-        if kind == Kind::Applying && !pending.is_empty() {
-            say::note(format_args!(
-                "an interrupted run left {} in the journal, which `{}` lists",
-                summary::counted(pending.len() as u64, "operation"),
-                recovery.journal().command()
-            ));
-        }
+
+    let is_applying = kind == Kind::Applying;
+    let may_write = is_applying && !ready.providers.is_empty();
+    let recovery = ready.recovery.insert(Recovery::start(&backend, &journals?, may_write).await?);
+    recovery.guard_state(&backend, is_applying)?;
+    let is_beside_state = config.journal.is_none() && recovery.journal().is_remote();
+    ready.engine.needs_only_provisioners = is_applying
+        && requirements.has_provisioners
+        && !requirements.encrypts_state
+        && !backend.may_run_programs(is_beside_state);
+    let (engine, providers) = (&ready.engine, &ready.providers);
+    let ordering = (is_applying && invocation.command() == "apply").then(|| {
+        Ordering::new(config, invocation, engine, &backend, providers, &requirements, stop)
+    });
+    ready.ordering = ordering.transpose()?;
+    let state = if is_checked {
+        backend.read().await.ok()
+    } else {
+        attributes::check(invocation, providers, &requirements, &backend).await?
+    };
+    if let Some((ordering, state)) = ready.ordering.as_mut().zip(state.as_ref()) {
+        ordering.start_from(state);
+    }
+    let pending = recovery.before_engine(stop.run(), state).await?;
+    if is_applying && !pending.is_empty() {
+        say::note(format_args!(
+            "an interrupted run left {} in the journal, which `{}` lists",
+            summary::counted(pending.len() as u64, "operation"),
+            recovery.journal().command()
+        ));
     }
     Ok(ready)
 }

@@ -15,6 +15,8 @@ mod port;
 mod progress;
 mod say;
 mod stop;
+mod store;
+mod terminal;
 
 use std::ffi::OsString;
 

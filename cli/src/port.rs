@@ -84,7 +84,7 @@ async fn tagged_version(go: &Go<'_>, stop: &Stop) -> Result<Option<String>> {
     let root = go.settings.module_file.with_file_name("");
     let found = tokio::select! {
         found = tag::version(&root) => found,
-        () = stop.requested() => bail!("cancelled"),
+        _ = stop.requested() => bail!("cancelled"),
     };
     match &found {
         Ok(version) => say::note(format_args!("the version is {version}, from the checkout's tag")),

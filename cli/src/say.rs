@@ -15,8 +15,13 @@ pub fn hide_sensitive_of(run: &Run) {
 }
 
 /// `text`, with `***` for each of those.
-pub fn hidden(text: &str) -> String {
+fn hidden(text: &str) -> String {
     RUN.get().map_or(text.into(), |run| run.hide_sensitive(text))
+}
+
+/// Whether a file of tfbox's may hold an object's id as it is.
+pub fn may_store(id: &str) -> bool {
+    RUN.get().is_none_or(|run| run.storable_id(id) == id)
 }
 
 pub fn note(message: impl Display) {

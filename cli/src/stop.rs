@@ -2,26 +2,33 @@
 
 use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use tfbox_runtime::{Run, text};
 use tokio::signal::unix::{SignalKind, signal};
-use tokio_util::sync::CancellationToken;
+use tokio::sync::SetOnce;
 
 use crate::say;
 
 /// `timeout` and its like signal a process and then its group. That is one request, not two.
 const ECHO: Duration = Duration::from_millis(10);
 
-/// From its interrupt to its call to stop a provider, the engine takes 2 to 8 ms.
-const ENGINE_REACTS_WITHIN: Duration = Duration::from_millis(50);
+/// Before an interrupted engine stops its providers it saves state, which may take this long.
+const ENGINE_STOPS_WITHIN: Duration = Duration::from_secs(7);
 
 /// The latest signal. Tokio catches one before it listens for it, and drops any in between.
 static CAUGHT: AtomicI32 = AtomicI32::new(0);
 
-extern "C" fn remember(number: i32) {
+/// The process that sent it: 0 for one that can't be seen from here, and below that for none.
+static SENDER: AtomicI32 = AtomicI32::new(-1);
+
+extern "C" fn remember(number: i32, info: *mut libc::siginfo_t, _: *mut libc::c_void) {
+    // SAFETY: the kernel gives a valid one to a handler that was installed with `SA_SIGINFO`.
+    let (code, process) = unsafe { ((*info).si_code, (*info).si_pid()) };
+    let is_from_a_process = if cfg!(target_os = "linux") { code <= 0 } else { process != 0 };
+    SENDER.store(if is_from_a_process { process } else { -1 }, SeqCst);
     CAUGHT.store(number, SeqCst);
 }
 
@@ -31,26 +38,34 @@ pub struct Stop(Arc<Inner>);
 
 struct Inner {
     run: Run,
-    first: OnceLock<Request>,
-    requested: CancellationToken,
-    insisted: CancellationToken,
+    work: OnceLock<Work>,
+    /// Held while a request is taken.
+    latest: Mutex<Option<Instant>>,
+    requests: [SetOnce<Request>; 3],
 }
 
-struct Request {
+/// What the engine is doing, where that changes what a request means.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Work {
+    Applying,
+    /// The first request stops the tests, and only the next one their clean-up.
+    Testing,
+}
+
+pub struct Request {
     cause: String,
     exit_code: i32,
-    at: Instant,
-    /// A terminal's Ctrl-C doesn't reach the engine, but a supervisor may signal every process.
-    may_reach_engine: bool,
+    /// The process that sent the signal, which may be signalling others too. It is 0 if unknown.
+    pub sender: Option<i32>,
 }
 
 impl Stop {
     pub fn listen(run: &Run) -> Result<Self> {
         let stop = Self(Arc::new(Inner {
             run: run.clone(),
-            first: OnceLock::new(),
-            requested: CancellationToken::new(),
-            insisted: CancellationToken::new(),
+            work: OnceLock::new(),
+            latest: Mutex::default(),
+            requests: Default::default(),
         }));
         for (number, name) in
             [(libc::SIGINT, "SIGINT"), (libc::SIGTERM, "SIGTERM"), (libc::SIGHUP, "SIGHUP")]
@@ -58,15 +73,18 @@ impl Stop {
             if number == libc::SIGHUP && is_ignored(number) {
                 continue; // under nohup
             }
-            // SAFETY: the handler only stores to an atomic. Tokio's own calls it in turn.
-            unsafe { libc::signal(number, remember as *const () as libc::sighandler_t) };
+            catch(number);
             let (mut signals, stop) = (signal(SignalKind::from_raw(number))?, stop.clone());
+            let request = move || {
+                let sender = Some(SENDER.load(SeqCst)).filter(|it| *it >= 0);
+                stop.take(Request { cause: name.into(), exit_code: 128 + number, sender });
+            };
             if CAUGHT.load(SeqCst) == number {
-                stop.request(name.into(), 128 + number);
+                request();
             }
             tokio::spawn(async move {
                 while signals.recv().await.is_some() {
-                    stop.request(name.into(), 128 + number);
+                    request();
                 }
             });
         }
@@ -75,75 +93,99 @@ impl Stop {
         Ok(stop)
     }
 
+    /// Call this when the engine is about to start.
+    pub fn expect(&self, work: Work) {
+        self.0.work.get_or_init(|| work);
+    }
+
+    pub fn is_testing(&self) -> bool {
+        self.0.work.get() == Some(&Work::Testing)
+    }
+
     /// Stops the run after `limit`, as a signal would.
     pub fn after(&self, limit: Duration, setting: &'static str) {
         let stop = self.clone();
         tokio::spawn(async move {
             tokio::time::sleep(limit).await;
-            if stop.0.first.get().is_none() {
+            if !stop.is_requested() {
+                let cause = format!("the run's limit of {} ({setting})", text::duration(limit));
                 // The code that `timeout` exits with.
-                stop.request(
-                    format!("the run's limit of {} ({setting})", text::duration(limit)),
-                    124,
-                );
+                stop.take(Request { cause, exit_code: 124, sender: None });
             }
         });
     }
 
-    fn request(&self, cause: String, exit_code: i32) {
-        let Inner { run, first, requested, insisted } = &*self.0;
-        let message = format!("cancelled by {cause}: no new request will start");
-        if first
-            .set(Request {
-                cause,
-                exit_code,
-                at: Instant::now(),
-                may_reach_engine: exit_code == 128 + libc::SIGTERM,
-            })
-            .is_ok()
-        {
-            run.cancel();
-            requested.cancel();
-            say::note(message);
-        } else if first.get().is_some_and(|first| first.at.elapsed() > ECHO)
-            && !insisted.is_cancelled()
-        {
-            run.cancel_without_grace();
-            insisted.cancel();
-            say::note("no longer waiting for replies");
-        }
+    fn take(&self, request: Request) {
+        let Inner { run, work, latest, requests } = &*self.0;
+        let mut latest = latest.lock().unwrap_or_else(PoisonError::into_inner);
+        let place = requests.iter().position(|it| !it.initialized());
+        let Some(place) = place.filter(|_| latest.is_none_or(|it| it.elapsed() > ECHO)) else {
+            return;
+        };
+        *latest = Some(Instant::now());
+        let cause = request.cause.clone();
+        let _ = requests[place].set(request);
+        let message = match place + usize::from(!self.is_testing()) {
+            0 => {
+                run.cancel_building();
+                format!(
+                    "the tests were cancelled by {cause}. Their clean-up goes on, until a second signal"
+                )
+            }
+            1 => {
+                if work.get() == Some(&Work::Applying) {
+                    run.expect_engine_stop(ENGINE_STOPS_WITHIN);
+                }
+                run.cancel();
+                format!("cancelled by {cause}: no new request will start")
+            }
+            2 => {
+                run.cancel_without_grace();
+                "no longer waiting for replies".into()
+            }
+            _ => return,
+        };
+        drop(latest);
+        say::note(message);
     }
 
     pub fn run(&self) -> &Run {
         &self.0.run
     }
 
-    /// Waits for the first request.
-    pub async fn requested(&self) {
-        self.0.requested.cancelled().await;
+    pub fn is_requested(&self) -> bool {
+        self.0.requests[0].initialized()
     }
 
-    /// Whether someone else has interrupted the engine, which it shows by stopping its providers.
-    pub async fn engine_has_had_one(&self) -> bool {
-        if self.0.first.get().is_some_and(|first| first.may_reach_engine) {
-            tokio::time::sleep(ENGINE_REACTS_WITHIN).await;
-        }
-        self.0.run.engine_is_stopping()
+    /// Waits for the first request.
+    pub async fn requested(&self) -> &Request {
+        self.0.requests[0].wait().await
     }
 
     /// Waits for a second request.
-    pub async fn insisted(&self) {
-        self.0.insisted.cancelled().await;
+    pub async fn insisted(&self) -> &Request {
+        self.0.requests[1].wait().await
     }
 
     /// What cancelled the run.
     pub fn cause(&self) -> &str {
-        self.0.first.get().map_or("the engine", |first| &first.cause)
+        self.0.requests[0].get().map_or("the engine", |first| &first.cause)
     }
 
     /// The code for a cancelled run to exit with.
     pub fn exit_code(&self) -> i32 {
-        self.0.first.get().map_or(1, |first| first.exit_code)
+        self.0.requests[0].get().map_or(1, |first| first.exit_code)
+    }
+}
+
+/// Tokio's own handler calls this one in turn.
+fn catch(number: i32) {
+    // SAFETY: all zeroes is a valid `sigaction`, and the handler only stores to atomics.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        action.sa_sigaction = remember as *const () as libc::sighandler_t;
+        action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
+        libc::sigaction(number, &action, std::ptr::null_mut());
     }
 }
 
@@ -154,4 +196,15 @@ fn is_ignored(number: i32) -> bool {
         libc::sigaction(number, std::ptr::null(), &mut action) == 0
             && action.sa_sigaction == libc::SIG_IGN
     }
+}
+
+/// Has a program start with these signals ignored.
+pub fn ignore_in(command: &mut tokio::process::Command, numbers: &'static [i32]) {
+    // SAFETY: `signal` is safe between fork and exec.
+    unsafe {
+        command.pre_exec(move || {
+            numbers.iter().for_each(|number| _ = libc::signal(*number, libc::SIG_IGN));
+            Ok(())
+        })
+    };
 }

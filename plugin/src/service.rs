@@ -71,6 +71,11 @@ impl provider_server::Provider for Service {
         &self,
         _: Request<proto::get_provider_schema::Request>,
     ) -> Reply<proto::get_provider_schema::Response> {
+        // The engine can lose an interrupt that comes before it walks its graph. It asks this first.
+        if self.provider().run().is_cancelled() {
+            let refusal = Diagnostic::error("Operation cancelled", "The run was cancelled.");
+            return Ok(Response::new(Failed::failed(refusal)));
+        }
         Ok(Response::new(wire::provider_schema(self.provider().schema())))
     }
 
@@ -169,6 +174,7 @@ impl provider_server::Provider for Service {
         let applied = tokio::spawn(async move { session.apply(request).await }).await;
         let applied =
             applied.map_err(|panic| Status::internal(format!("a fault in tfbox: {panic}")))?;
+        self.provider().run().expected_engine_stop().await;
         reply(Ok(applied.unwrap_or_else(|stopped| ApplyResponse::from(*stopped))))
     }
 

@@ -108,7 +108,11 @@ fn without_sensitive(scope: &Scope, mut line: serde_json::Value) -> serde_json::
             one => Vec::from_iter(one),
         };
         for text in texts {
-            *text = scope.run.hide_sensitive(text.as_str().unwrap_or_default()).into();
+            let hidden = scope.run.hide_sensitive(text.as_str().unwrap_or_default());
+            *text = match field {
+                "asked" | "operation" | "request" => scope.run.sensitive().conceal(&hidden).into(),
+                _ => hidden.into(),
+            };
         }
     }
     line

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use tfbox_value::Type;
 use tfbox_value::schema::{Block, Function, ProviderSchema, Schema};
 
-pub(crate) use values::{Fault, Unknowns, check, check_size, field, id_of, name_of};
+pub(crate) use values::{Fault, Unknowns, check, check_size, field, id_of, name_of, printed_names};
 
 use crate::session::timeouts;
 use crate::{Error, ErrorKind, text};

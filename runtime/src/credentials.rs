@@ -195,7 +195,7 @@ async fn issue(
             Proof::Bare
         }
         Kind::Aws(aws) => {
-            let keys = aws::get(aws, block, operation).await?;
+            let keys = aws::get(aws, block, aws::Runner::Operation(operation)).await?;
             // The secret key itself is never sent.
             let token = Secrets::of(keys.session_token().unwrap_or_default());
             secrets = token.sent_in(&http::HeaderName::from_static("x-amz-security-token"));

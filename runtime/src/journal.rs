@@ -6,15 +6,21 @@
 mod baseline;
 mod entry;
 mod folder;
+mod format;
+mod key;
 mod listing;
 mod log;
+mod log_file;
 mod precedent;
 mod reconcile;
 mod recording;
+mod remote;
 mod seal;
 mod snapshot;
+mod stored;
+mod upload;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -26,14 +32,15 @@ use tokio::sync::OnceCell;
 pub use listing::{Pending, Verdict};
 pub(crate) use precedent::{Precedent, Sending};
 pub(crate) use recording::{Earlier, Intent, Recording};
+pub use remote::{Remote, Store};
 
 use crate::observer::ObjectId;
 use crate::sync::Mutex;
 use crate::{Error, ErrorKind, private_dir};
 use baseline::Baseline;
 use entry::{Entries, Record};
-use folder::{Folder, Key};
-use log::Log;
+use key::Key;
+use log::{Log, Medium};
 
 /// A managed resource instance that state holds.
 #[derive(Clone, Debug)]
@@ -56,6 +63,9 @@ pub struct Journal(Arc<Inner>);
 
 struct Inner {
     folder: PathBuf,
+    remote: OnceLock<Arc<Remote>>,
+    /// The objects of this run's entries, if a delete ends an entry since no state will ever hold it.
+    temporary: OnceLock<Mutex<HashMap<ObjectId, Vec<String>>>>,
     state: Box<dyn StateReader>,
     /// The command that lists and settles its entries.
     command: OnceLock<String>,
@@ -70,7 +80,8 @@ struct Inner {
 
 /// The journal while a run applies.
 struct Open {
-    key: Key,
+    /// The key of this run's hashes, and then any others that earlier runs' entries have.
+    keys: Vec<Key>,
     log: Arc<Log>,
     baseline: Mutex<Baseline>,
     /// What earlier runs left, and no create of this one has matched yet.
@@ -94,7 +105,9 @@ impl Journal {
     /// workspace. Nothing is written until it has to be.
     pub fn new(root: &Path, state_name: &str, state: impl StateReader) -> Self {
         Self(Arc::new(Inner {
-            folder: root.join(hex::encode(&Sha256::digest(state_name)[..16])),
+            folder: root.join(Self::name_for(state_name)),
+            remote: OnceLock::new(),
+            temporary: OnceLock::new(),
             state: Box::new(state),
             command: OnceLock::new(),
             state_at_start: Mutex::default(),
@@ -102,6 +115,26 @@ impl Journal {
             overwritten: Mutex::default(),
             open: OnceCell::new(),
         }))
+    }
+
+    /// What sets the journal of `state_name` apart from others that are kept in the same place.
+    pub fn name_for(state_name: &str) -> String {
+        hex::encode(&Sha256::digest(state_name)[..16])
+    }
+
+    /// Keeps the entries in an object store. Those in the folder are still found, and move there.
+    #[must_use]
+    pub fn kept_in(self, remote: Remote) -> Self {
+        self.0.remote.get_or_init(|| remote.into());
+        self
+    }
+
+    /// For objects that no stored state holds, such as a test's: each stays on record until the run
+    /// deletes it.
+    #[must_use]
+    pub fn of_temporary_objects(self) -> Self {
+        self.0.temporary.get_or_init(Mutex::default);
+        self
     }
 
     /// Names the command that errors tell the user to run, if plain `tfbox recover` would open
@@ -117,6 +150,11 @@ impl Journal {
         self.0.command.get().map_or("tfbox recover", String::as_str)
     }
 
+    /// Whether its entries are kept in an object store.
+    pub fn is_remote(&self) -> bool {
+        self.0.remote.get().is_some()
+    }
+
     /// This journal's own folder, which may not exist yet.
     pub fn path(&self) -> &Path {
         &self.0.folder
@@ -124,26 +162,45 @@ impl Journal {
 
     /// Makes the folder, for the user alone, if it is missing.
     pub fn folder(&self) -> Result<&Path, Error> {
-        private_dir::ensure(&self.0.folder).map_err(|cause| self.unusable(&cause))?;
+        private_dir::ensure(&self.0.folder).map_err(|cause| self.unusable_folder(&cause))?;
         Ok(&self.0.folder)
     }
 
     /// Call this before the engine starts, with the state if it is at hand. It drops the entries
     /// whose result state holds, while it still does, and returns the rest.
     pub async fn tidy(&self, state: Option<Vec<Held>>) -> Result<Vec<Pending>, Error> {
-        let mut pending = self.pending()?;
+        let mut pending = listing::of(&self.load(true).await?.entries);
         if !pending.is_empty() {
             let read = if state.is_none() { self.0.state.read().await.ok() } else { None };
-            pending = self.rewrite(|entries, key| {
-                state
-                    .iter()
-                    .chain(&read)
-                    .for_each(|state| reconcile::with_state(entries, state, key));
-                Ok(())
-            })?;
+            let mut stored = self.load(false).await?;
+            let before = stored.entries.clone();
+            state.iter().chain(&read).for_each(|it| reconcile::with_state(&mut stored.entries, it));
+            // A plan's credentials may only read, and a needless rewrite could race with another run.
+            let may_write = self.0.remote.get().is_none_or(|it| it.may_write());
+            if may_write && (stored.entries != before || stored.is_misplaced()) {
+                stored.save().await?;
+            }
+            pending = listing::of(&stored.entries);
         }
         *self.0.state_at_start.lock() = state;
         Ok(pending)
+    }
+
+    /// Takes in the entries of `other`, which belongs to the same state but is kept elsewhere.
+    pub async fn absorb(&self, other: &Self) -> Result<(), Error> {
+        if other.pending().await?.is_empty() {
+            return Ok(());
+        }
+        self.folder()?;
+        let is_same =
+            |one: &Path, other: &Path| one.canonicalize().ok() == other.canonicalize().ok();
+        if !is_same(self.path(), other.path()) {
+            let (mut theirs, mut ours) = (other.load(true).await?, self.load(false).await?);
+            ours.entries.append(&mut theirs.entries);
+            ours.save().await?;
+            theirs.save().await?;
+        }
+        Ok(())
     }
 
     /// Call this once the engine has ended, and say whether it was an apply that succeeded, which
@@ -152,35 +209,55 @@ impl Journal {
         let open = self.0.open.get();
         if let Some(open) = open {
             if succeeded && open.unclaimed.lock().values().all(|entry| !entry.is_create()) {
-                open.log.discard().map_err(|cause| self.unusable(&cause))?;
-                return self.pending();
+                open.log.discard().await.map_err(|cause| self.unusable(&cause))?;
+                return self.pending().await;
             }
-            open.log.release().map_err(|cause| self.unusable(&cause))?;
+            open.log.release().await.map_err(|cause| self.unusable(&cause))?;
         }
-        let pending = self.pending()?;
         let imported = self.0.imported.lock().clone();
-        if pending.is_empty() || (open.is_none() && imported.is_empty() && !succeeded) {
-            return Ok(pending);
+        let is_untouched = open.is_none() && imported.is_empty() && !succeeded;
+        let mut stored = self.load(false).await?;
+        if is_untouched && !self.is_remote() {
+            return Ok(listing::of(&stored.entries));
         }
+        if stored.entries.is_empty() {
+            return if is_untouched { Ok(()) } else { stored.save().await }.map(|()| Vec::new());
+        }
+        // Reading state may take long, and other runs need the folder's lock.
+        drop(stored);
         let state = self.0.state.read().await.ok();
-        self.rewrite(|entries, key| {
-            for record in open.iter().flat_map(|open| std::mem::take(&mut *open.unwritten.lock())) {
-                record.apply(entries);
-            }
-            let overwritten = self.0.overwritten.lock();
-            entries.retain(|_, entry| {
-                let is_it = |it: &ObjectId| {
-                    it.type_name == entry.type_name && entry.has_id(it.id.as_deref(), key)
-                };
-                let is_earlier = open.is_some_and(|it| it.unclaimed.lock().contains_key(&entry.id));
-                entry.matters() && (is_earlier || !overwritten.iter().any(is_it))
-            });
-            state.iter().for_each(|state| reconcile::with_state(entries, state, key));
-            reconcile::with_imports(entries, &imported, key);
-            // A change in doubt is over once a later apply has brought the objects in line.
-            entries.retain(|_, entry| entry.is_create() || !succeeded);
-            Ok(())
-        })
+        let mut stored = self.load(false).await?;
+        let entries = &mut stored.entries;
+        for record in open.iter().flat_map(|open| std::mem::take(&mut *open.unwritten.lock())) {
+            record.apply(entries);
+        }
+        entries.retain(|_, entry| {
+            let is_it =
+                |it: &ObjectId| it.type_name == entry.type_name && entry.has_id(it.id.as_deref());
+            let is_earlier = open.is_some_and(|it| it.unclaimed.lock().contains_key(&entry.id));
+            entry.matters() && (is_earlier || !self.0.overwritten.lock().iter().any(is_it))
+        });
+        state.iter().for_each(|state| reconcile::with_state(entries, state));
+        reconcile::with_imports(entries, &imported);
+        // A change in doubt is over once a later apply has brought the objects in line.
+        let is_over = succeeded || self.0.temporary.get().is_some();
+        entries.retain(|_, entry| entry.is_create() || !is_over);
+        if !is_untouched {
+            stored.save().await?;
+        }
+        Ok(listing::of(&stored.entries))
+    }
+
+    /// Call this if [`Self::close`] fails or takes too long. It keeps in the folder what a store may
+    /// lack, and returns the entries there that are in doubt. State may account for some of them.
+    pub fn abandon(&self) -> Result<Vec<Pending>, Error> {
+        let mut stored = self.load_local()?;
+        if let Some(Medium::Store(upload)) = self.0.open.get().map(|open| &open.log.medium) {
+            upload.read(&mut stored.entries).map_err(|cause| self.unusable(&cause))?;
+            stored.save_locally()?;
+        }
+        stored.entries.retain(|_, entry| entry.matters() && entry.is_in_doubt());
+        Ok(listing::of(&stored.entries))
     }
 
     pub(crate) fn note_import(&self, type_name: &str, id: String) {
@@ -195,7 +272,7 @@ impl Journal {
     /// engine surely hold the state's lock.
     async fn open(&self) -> Result<&Arc<Open>, Error> {
         let open = async {
-            let has_leftovers = !self.pending()?.is_empty();
+            let has_leftovers = !self.load(true).await?.entries.is_empty();
             let known = self.0.state_at_start.lock().take().filter(|_| !has_leftovers);
             let state = match known {
                 Some(state) => Ok(state),
@@ -206,43 +283,43 @@ impl Journal {
             } else {
                 state.unwrap_or_default()
             };
-            let adopt = |path| {
-                let mut folder = Folder::lock(path)?;
-                let key = folder.key()?;
-                reconcile::with_state(&mut folder.entries, &state, &key);
-                reconcile::with_imports(&mut folder.entries, &self.0.imported.lock(), &key);
-                let log = folder.replace_logs()?;
-                Ok(Open {
-                    key,
-                    log: Arc::new(log),
-                    baseline: Mutex::new(Baseline::of(state)),
-                    unclaimed: Mutex::new(folder.entries),
-                    taken_over: Mutex::default(),
-                    unwritten: Mutex::default(),
-                })
-            };
-            adopt(self.folder()?).map(Arc::new).map_err(|cause| self.unusable(&cause))
+            let mut stored = self.load(false).await?;
+            reconcile::with_state(&mut stored.entries, &state);
+            reconcile::with_imports(&mut stored.entries, &self.0.imported.lock());
+            let (log, key) = stored.start_log().await?;
+            let mut keys = vec![key];
+            for entry in stored.entries.values() {
+                keys.extend((!keys.contains(&entry.key)).then(|| entry.key.clone()));
+            }
+            Ok(Arc::new(Open {
+                keys,
+                log: Arc::new(log),
+                baseline: Mutex::new(Baseline::of(state)),
+                unclaimed: Mutex::new(stored.entries),
+                taken_over: Mutex::default(),
+                unwritten: Mutex::default(),
+            }))
         };
         self.0.open.get_or_try_init(|| open).await
     }
 
-    /// Changes the entries that no live run has.
-    fn rewrite(
-        &self,
-        change: impl FnOnce(&mut Entries, &Key) -> Result<(), Error>,
-    ) -> Result<Vec<Pending>, Error> {
-        let mut folder = Folder::lock(self.folder()?).map_err(|cause| self.unusable(&cause))?;
-        let key = folder.key().map_err(|cause| self.unusable(&cause))?;
-        change(&mut folder.entries, &key)?;
-        folder.save().map_err(|cause| self.unusable(&cause))?;
-        Ok(listing::of(&folder.entries))
+    /// For a failure of the place where the entries are kept.
+    fn unusable(&self, cause: &io::Error) -> Error {
+        match self.0.remote.get() {
+            Some(remote) => unusable(remote.store.url(), cause, "set `journal` to another place"),
+            None => self.unusable_folder(cause),
+        }
     }
 
-    fn unusable(&self, cause: &io::Error) -> Error {
-        let detail = format!(
-            "{}: {cause}\n\nNo write is sent unless it is on record. Mend that, or set TFBOX_JOURNAL_DIR to another folder.",
-            self.0.folder.display()
-        );
-        Error::new(ErrorKind::Host, "tfbox could not use its journal", detail)
+    fn unusable_folder(&self, cause: &io::Error) -> Error {
+        unusable(self.0.folder.display(), cause, "set TFBOX_JOURNAL_DIR to another folder")
     }
+}
+
+fn unusable(place: impl std::fmt::Display, cause: &io::Error, remedy: &str) -> Error {
+    let cause = crate::text::line(&cause.to_string(), 600);
+    let detail = format!(
+        "{place}: {cause}\n\nNo write is sent unless it is on record. Mend that, or {remedy}."
+    );
+    Error::new(ErrorKind::Host, "tfbox could not use its journal", detail)
 }

@@ -12,6 +12,7 @@
 #![deny(missing_docs)]
 
 mod audit;
+pub mod aws;
 mod catalog;
 pub mod contract;
 mod credentials;

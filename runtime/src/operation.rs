@@ -17,7 +17,7 @@ use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use tokio::sync::{OwnedMutexGuard, SetOnce};
+use tokio::sync::{Notify, OwnedMutexGuard, SetOnce};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use evidence::{Exchange, MAX_TEXT, Ownership, Role};
@@ -51,6 +51,8 @@ pub(crate) struct Operation {
     pub(crate) ended: CancellationToken,
     /// Set when a cancel or the deadline has come. Only a write on the wire goes on.
     pub(crate) stopping: CancellationToken,
+    /// Told when a write is no longer on the wire.
+    pub(crate) write_settled: Notify,
     /// Its entry in the journal, for a create, an update or a delete.
     pub(crate) recording: OnceLock<Recording>,
     /// Those in the resource or data source in hand.
@@ -91,6 +93,7 @@ impl Operation {
             trail: Mutex::default(),
             ended: CancellationToken::new(),
             stopping: CancellationToken::new(),
+            write_settled: Notify::new(),
             recording: OnceLock::new(),
             secrets: GuestSecrets::default(),
             given: Mutex::default(),

@@ -13,7 +13,7 @@ use crate::files::HiddenFiles;
 use crate::gateway::CoolDowns;
 use crate::journal::Journal;
 use crate::mask::Sensitive;
-use crate::operation::Operation;
+use crate::operation::{Operation, Verb};
 use crate::sync::Mutex;
 
 /// One run of the engine, or of whatever drives the providers: the unit that is cancelled.
@@ -24,6 +24,8 @@ pub struct Run(Arc<Inner>);
 #[derive(Default)]
 struct Inner {
     cancel: CancellationToken,
+    /// A child of `cancel`, for creates and updates.
+    building: OnceLock<CancellationToken>,
     grace: CancellationToken,
     engine_stop: CancellationToken,
     operations_started: AtomicU64,
@@ -35,8 +37,12 @@ struct Inner {
     journal: OnceLock<Journal>,
     audit_log: OnceLock<AuditLog>,
     request_watcher: OnceLock<Box<RequestWatcher>>,
+    name_watcher: OnceLock<Box<NameWatcher>>,
+    /// Until when the engine's Stop is waited for.
+    engine_stop_due: OnceLock<tokio::time::Instant>,
 }
 
+type NameWatcher = dyn Fn(&str) + Send + Sync;
 type RequestWatcher = dyn Fn(&Run, &str) + Send + Sync;
 
 /// What an operation is doing now.
@@ -100,6 +106,23 @@ impl Run {
         self.0.request_watcher.get_or_init(|| Box::new(watcher));
     }
 
+    /// Calls `watcher` with each later object's id or name that has a control character in it, before
+    /// the engine gets the object. The engine prints those as they are. Only the first call counts.
+    pub fn watch_unprintable_names(&self, watcher: impl Fn(&str) + Send + Sync + 'static) {
+        self.0.name_watcher.get_or_init(|| Box::new(watcher));
+    }
+
+    /// For a state that is encrypted. The journal then encrypts objects and replies, and neither it
+    /// nor the audit log keeps an id, or a part of a URL's path with a word that `public` lacks.
+    pub fn store_nothing_in_the_clear(&self, public: &str) {
+        self.0.sensitive.conceal_all_but(public);
+    }
+
+    /// `id`, with `***` for what may not be stored.
+    pub fn storable_id(&self, id: &str) -> String {
+        if self.0.sensitive.conceals() { "***".into() } else { self.hide_sensitive(id) }
+    }
+
     /// Keeps `value`, such as a `sensitive` variable's, out of all that the run prints or stores.
     pub fn add_sensitive(&self, value: &str) {
         self.0.sensitive.add(value);
@@ -131,6 +154,12 @@ impl Run {
     /// a write on the wire gets the grace period to take the reply; the others die at once.
     pub fn cancel(&self) {
         self.0.cancel.cancel();
+        self.cancel_building();
+    }
+
+    /// Cancels creates and updates alone, now and for good, so that what was made can be deleted.
+    pub fn cancel_building(&self) {
+        self.cancel_for(Verb::Create).cancel();
         self.0.live.borrow().values().for_each(|operation| operation.scope.component.end_slices());
     }
 
@@ -138,6 +167,19 @@ impl Run {
     pub fn cancel_for_engine(&self) {
         self.0.engine_stop.cancel();
         self.cancel();
+    }
+
+    /// Says that the engine is about to be interrupted, and should ask for a cancel `within` that long.
+    pub fn expect_engine_stop(&self, within: Duration) {
+        self.0.engine_stop_due.get_or_init(|| tokio::time::Instant::now() + within);
+    }
+
+    /// Waits for that, if it is expected. An interrupted engine first saves state, and until then it
+    /// follows each change that ends with the next one, or with a provisioner.
+    pub async fn expected_engine_stop(&self) {
+        if let Some(due) = self.0.engine_stop_due.get() {
+            let _ = tokio::time::timeout_at(*due, self.0.engine_stop.cancelled()).await;
+        }
     }
 
     /// Whether the engine has asked for a cancel.
@@ -181,6 +223,20 @@ impl Run {
     pub(crate) fn has_a_change_under_way(&self, besides: &Operation) -> bool {
         let live: Vec<_> = self.0.live.borrow().values().cloned().collect();
         live.iter().any(|other| other.id != besides.id && other.is_changing_things())
+    }
+
+    /// What cancels an operation of this kind.
+    pub(crate) fn cancel_for(&self, verb: Verb) -> &CancellationToken {
+        match verb {
+            Verb::Create | Verb::Update => {
+                self.0.building.get_or_init(|| self.0.cancel.child_token())
+            }
+            _ => &self.0.cancel,
+        }
+    }
+
+    pub(crate) fn name_watcher(&self) -> Option<&NameWatcher> {
+        self.0.name_watcher.get().map(|it| &**it)
     }
 
     pub(crate) fn request_leaves(&self, summary: &str) {

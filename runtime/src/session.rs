@@ -127,6 +127,7 @@ impl Session {
                 limits,
             )
         })?;
+        self.announce_names(&response.state);
         Ok(response)
     }
 

@@ -29,7 +29,7 @@ impl Publish {
         let stop = Stop::listen(&Run::new())?;
         let digest = tokio::select! {
             biased;
-            () = stop.requested() => return Ok(stop.exit_code()),
+            _ = stop.requested() => return Ok(stop.exit_code()),
             digest = self.push(stop.run()) => digest,
         };
         let digest = digest

@@ -7,6 +7,7 @@ use tfbox_runtime::journal::{Journal, Pending, Verdict};
 use tfbox_runtime::text;
 
 use crate::config::Config;
+use crate::driver::journals::{Journals, Purpose, patiently};
 use crate::driver::{Backend, Engine, Invocation};
 use crate::say;
 
@@ -48,20 +49,29 @@ pub struct Recover {
 
 impl Recover {
     pub async fn run(self, invocation: &Invocation) -> Result<i32> {
-        let engine = Engine::find(Config::find(invocation.folder())?.as_ref())?;
+        let config = Config::find(invocation.folder())?;
+        let backend = Backend::of(invocation, &Engine::find(config.as_ref())?)?;
         crate::driver::plain::wait_for_earlier_runs().await?;
-        let journal = Backend::of(invocation, &engine)?.last_journal()?;
+        let journals = Journals::of(&backend, config.as_ref())?.as_last_used();
+        let journals = match open(&journals, Purpose::Tidying).await {
+            Ok(journals) => journals,
+            Err(_) if self.entries.is_empty() && !self.all => {
+                open(&journals, Purpose::Reading).await?
+            }
+            Err(error) => return Err(error),
+        };
         if !self.entries.is_empty() {
-            let entries = BTreeSet::from_iter(self.entries.iter().map(|entry| entry.trim()));
-            let id = self.id.map(|id| id.trim().to_owned());
-            ensure!(id.as_deref() != Some(""), "--id is empty");
-            ensure!(id.is_none() || entries.len() == 1, "--id names one object, so give one entry");
-            let verdict = id.map_or(Verdict::Absent, Verdict::Created);
-            return settle(&journal, &Vec::from_iter(entries), verdict).await.map(|()| 0);
+            return self.settle_named(&journals).await.map(|()| 0);
         }
-        let (in_doubt, recoverable): (Vec<_>, Vec<_>) =
-            journal.list().await?.into_iter().partition(|entry| entry.in_doubt);
+        let mut listed = Vec::new();
+        for (journal, taker) in journals.iter().zip(["apply", "test"]) {
+            let pending = patiently(journal.list()).await?;
+            listed.extend(pending.into_iter().map(|entry| (entry, journal, taker)));
+        }
+        let (in_doubt, recoverable): (Vec<_>, Vec<_>) = listed.iter().partition(|it| it.0.in_doubt);
         if self.json {
+            let [in_doubt, recoverable] =
+                [in_doubt, recoverable].map(|all| Vec::from_iter(all.into_iter().map(|it| &it.0)));
             say::result(format_args!(
                 "{:#}",
                 json!({ "format_version": 1, "in_doubt": in_doubt, "recoverable": recoverable })
@@ -70,32 +80,58 @@ impl Recover {
         }
         if self.all && !in_doubt.is_empty() {
             // Nothing else will say again what they were.
-            in_doubt.iter().try_for_each(|entry| say::result(describe(entry)))?;
-            let entries = Vec::from_iter(in_doubt.iter().map(|entry| &*entry.entry));
-            return settle(&journal, &entries, Verdict::Absent).await.map(|()| 0);
+            in_doubt.iter().try_for_each(|(entry, ..)| say::result(describe(entry)))?;
+            for of_one in in_doubt.chunk_by(|one, next| one.2 == next.2) {
+                let entries = Vec::from_iter(of_one.iter().map(|it| &*it.0.entry));
+                settle(of_one[0].1, &entries, Verdict::Absent).await?;
+            }
+            return Ok(0);
         }
-        for entry in &recoverable {
+        for (entry, _, taker) in recoverable {
             say::result(format_args!(
-                "{}\n  not in state: the next apply that plans the same create takes it over",
+                "{}\n  not in state: the next {taker} that plans the same create takes it over",
                 describe(entry)
             ))?;
         }
         if in_doubt.is_empty() {
             say::result("No write is in doubt.")?;
         }
-        for entry in &in_doubt {
+        for (entry, journal, _) in in_doubt {
             say::result(format_args!(
                 "{}\n  in doubt: look on the server for what came of it",
                 describe(entry)
             ))?;
             if stdin().is_terminal() {
-                ask(&journal, entry).await?;
+                ask(journal, entry).await?;
             } else {
-                say::result(commands(&journal, entry))?;
+                say::result(commands(journal, entry))?;
             }
         }
         Ok(0)
     }
+
+    async fn settle_named(&self, [journal, of_tests]: &[Journal; 2]) -> Result<()> {
+        let entries = BTreeSet::from_iter(self.entries.iter().map(|entry| entry.trim()));
+        let id = self.id.as_ref().map(|id| id.trim().to_owned());
+        ensure!(id.as_deref() != Some(""), "--id is empty");
+        ensure!(id.is_none() || entries.len() == 1, "--id names one object, so give one entry");
+        let verdict = id.map_or(Verdict::Absent, Verdict::Created);
+        let left_by_tests = patiently(of_tests.list()).await?;
+        let (in_tests, others): (Vec<_>, Vec<_>) =
+            entries.into_iter().partition(|name| left_by_tests.iter().any(|it| it.entry == *name));
+        // A name that is in neither fails first, so that nothing is changed.
+        for (journal, entries) in [(journal, others), (of_tests, in_tests)] {
+            if !entries.is_empty() {
+                settle(journal, &entries, verdict.clone()).await?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The state's journal, and that of what `test` has made.
+async fn open(journals: &Journals, purpose: Purpose) -> Result<[Journal; 2]> {
+    Ok([journals.open(purpose).await?, journals.of_tests(purpose).await?])
 }
 
 fn describe(entry: &Pending) -> String {
@@ -152,7 +188,7 @@ async fn settle(journal: &Journal, entries: &[&str], verdict: Verdict) -> Result
     } else {
         "the next apply reads that object and takes it over"
     };
-    journal.settle(entries, verdict).await?;
+    patiently(journal.settle(entries, verdict)).await?;
     entries.iter().for_each(|entry| say::note(format_args!("settled {entry}: {outcome}")));
     Ok(())
 }

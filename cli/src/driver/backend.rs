@@ -1,8 +1,6 @@
 //! Where the engine keeps state, and reading it.
 
-use std::ffi::OsStr;
 use std::io::{self, Seek, Write};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
@@ -10,14 +8,16 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use futures_util::future::BoxFuture;
 use serde_json::Value;
-use tfbox_runtime::journal::{Held, Journal, StateReader};
+use tfbox_runtime::journal::{Held, StateReader};
 use tfbox_runtime::text;
 
 use super::memory_file::MemoryFile;
 use super::state::State;
 use super::{Engine, Invocation, sockets};
-use crate::folders::{self, variable};
-use crate::hint;
+use crate::folders::variable;
+use crate::store::Settings;
+use crate::terminal::{self, Prompts, Terminal};
+use crate::{hint, stop};
 
 /// The settings, over all the engines' backends, that say which state is meant. The others are
 /// credentials and tuning, which may differ between two runs on one state.
@@ -54,7 +54,8 @@ const LOCATING_VARIABLES: [&str; 7] = [
     "TF_HTTP_ADDRESS",
 ];
 
-const LONGEST_PULL: Duration = Duration::from_secs(60);
+/// A helper may be asking the user for a code.
+const LONGEST_PULL: Duration = Duration::from_secs(5 * 60);
 
 /// The backend that `init` set up, in the selected workspace.
 #[derive(Clone)]
@@ -65,18 +66,19 @@ pub struct Backend {
     /// The `path` that a `local` backend sets, whichever workspace is selected.
     pub default_file: Option<PathBuf>,
     /// The same for every checkout that uses this state, and for no other.
-    name: String,
-    workspace: String,
+    pub name: String,
+    pub workspace: String,
+    pub settings: Settings,
+    /// The root module's.
+    pub folder: PathBuf,
+    pub data_folder: PathBuf,
+    /// The `tfbox recover` that opens this state's journal.
+    pub recover: String,
     engine: Engine,
-    folder: PathBuf,
     /// `state pull` takes no `-state`.
     can_pull: bool,
     /// For `state pull`.
     options: Vec<String>,
-    /// The `tfbox recover` that opens this state's journal.
-    recover: String,
-    /// The file that names the journal's folder, if the last run didn't use the default one.
-    last_journal: PathBuf,
 }
 
 impl Backend {
@@ -114,7 +116,7 @@ impl Backend {
         let locate = |file: &str| folder.join(file).components().collect::<PathBuf>();
         let file = (kind == "local").then(|| locate(given.unwrap_or(&own)));
         let name = match &file {
-            Some(file) => format!("local {}", file.display()),
+            Some(file) => Self::name_of_file(file),
             None => format!("{kind} {workspace} {}", location(kind, settings)),
         };
         // OpenTofu's backend and encryption settings may use variables.
@@ -133,7 +135,8 @@ impl Backend {
         }
         Ok(Self {
             recover,
-            last_journal: data.join("tfbox-journal-folder"),
+            data_folder: data,
+            settings: Settings::new(settings.clone(), folder.clone(), engine.withheld.clone()),
             kind: kind.into(),
             can_pull: file.as_ref().is_none_or(|file| *file == locate(&own)),
             file,
@@ -150,30 +153,22 @@ impl Backend {
         self.name == other.name
     }
 
-    pub fn journal(&self) -> Result<Journal> {
-        Ok(self.journal_in(&folders::journal()?))
+    pub fn name_of_file(file: &Path) -> String {
+        format!("local {}", file.display())
     }
 
-    /// `TFBOX_JOURNAL_DIR` may be set for one command alone, and the `tfbox recover` that it prints
-    /// has to find the same journal.
-    pub fn remember_journal(&self) {
-        let _ = match folders::named_journal() {
-            Some(Ok(folder)) => std::fs::create_dir_all(self.last_journal.with_file_name(""))
-                .and_then(|()| std::fs::write(&self.last_journal, folder.as_os_str().as_bytes())),
-            _ => std::fs::remove_file(&self.last_journal),
-        };
+    /// For a store that is not the backend's, and that only variables can describe.
+    pub fn without_settings(&self) -> Settings {
+        Settings::new(Value::Null, self.folder.clone(), self.engine.withheld.clone())
     }
 
-    /// The journal that the variable names, or else the one that the last run here used.
-    pub fn last_journal(&self) -> Result<Journal> {
-        match (folders::named_journal(), std::fs::read(&self.last_journal)) {
-            (None, Ok(folder)) => Ok(self.journal_in(OsStr::from_bytes(&folder).as_ref())),
-            _ => self.journal(),
+    /// Whether the engine may have to start a program to save state, such as one that gives credentials.
+    /// For a store, that is known only if the journal `is_beside_state`.
+    pub fn may_run_programs(&self, is_beside_state: bool) -> bool {
+        match &*self.kind {
+            "local" | "http" | "pg" | "consul" => false,
+            _ => !is_beside_state || self.settings.has_run_a_program(),
         }
-    }
-
-    fn journal_in(&self, folder: &Path) -> Journal {
-        Journal::new(folder, &self.name, self.clone()).settled_by(&self.recover)
     }
 
     /// Takes no lock. Only a plain local file can be read without starting the engine.
@@ -215,8 +210,7 @@ impl Backend {
 
     /// What an engine command prints that changes nothing.
     pub async fn output(&self, words: &str) -> Result<Vec<u8>> {
-        let mut command = self.command(words)?;
-        let ended = command.stdin(Stdio::null()).kill_on_drop(true).output();
+        let ended = terminal::output(self.command(words)?, Prompts::OnlyOnTheTerminal);
         let ended = tokio::time::timeout(LONGEST_PULL, ended).await;
         let ended = ended.with_context(|| format!("`{} {words}`", self.engine.name()))??;
         ensure!(ended.status.success(), self.engine.failure(words, &ended.stderr));
@@ -231,7 +225,12 @@ impl Backend {
         input.rewind()?;
         let mut push = self.command("state push")?;
         push.args(options).arg("-").stdin(input).stdout(Stdio::null()).stderr(errors.try_clone()?);
-        let ended = push.status().await?;
+        stop::ignore_in(&mut push, &[libc::SIGHUP]);
+        let mut terminal = Terminal::start_session(&mut push);
+        let ended = tokio::select! {
+            ended = push.status() => ended?,
+            never = terminal::relay(&mut terminal) => match never {},
+        };
         errors.rewind()?;
         ensure!(
             ended.success(),
@@ -242,11 +241,7 @@ impl Backend {
 
     fn command(&self, words: &str) -> Result<tokio::process::Command> {
         let mut command = self.engine.command();
-        command
-            .current_dir(&self.folder)
-            .args(words.split(' '))
-            .args(&self.options)
-            .process_group(0);
+        command.current_dir(&self.folder).args(words.split(' ')).args(&self.options);
         // The user may select another while a mirror's host is still settling its journal.
         command.env("TF_WORKSPACE", &self.workspace);
         sockets::attach_none(&self.engine, &mut command)?;

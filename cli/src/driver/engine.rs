@@ -13,9 +13,11 @@ use crate::hint;
 pub struct Engine {
     pub program: PathBuf,
     /// The variables that hold sandboxed providers' credentials.
-    withheld: Vec<String>,
+    pub withheld: Vec<String>,
     /// The sources of the providers that it must never look for itself.
     pub sandboxed: Vec<Address>,
+    /// It may start provisioners, and needs no other program to save state.
+    pub needs_only_provisioners: bool,
 }
 
 impl Engine {
@@ -45,12 +47,22 @@ impl Engine {
         let providers = config.iter().flat_map(|config| &config.providers);
         let sandboxed = providers.clone().map(|provider| provider.source.clone()).collect();
         let withheld = providers.flat_map(|provider| provider.policy.private_variables());
-        Ok(Self { program, sandboxed, withheld: withheld.map(Into::into).collect() })
+        Ok(Self {
+            program,
+            sandboxed,
+            withheld: withheld.map(Into::into).collect(),
+            ..Self::unknown()
+        })
     }
 
     /// For reading a configuration that either engine may run.
     pub fn unknown() -> Self {
-        Self { program: PathBuf::new(), withheld: Vec::new(), sandboxed: Vec::new() }
+        Self {
+            program: PathBuf::new(),
+            withheld: Vec::new(),
+            sandboxed: Vec::new(),
+            needs_only_provisioners: false,
+        }
     }
 
     /// The way to start it, so that it and its native providers inherit no credential.

@@ -1,18 +1,17 @@
 //! What the driver does around `init`.
 
 use anyhow::{Result, ensure};
-use tfbox_runtime::journal::{Journal, Pending};
 
+use super::journals::{Journals, Purpose, patiently};
 use super::{
     Backend, Engine, Invocation, Loaded, Requirements, constraints, natives, starter, summary,
 };
 use crate::config::Config;
 use crate::say;
 
-/// The backend before `init`, and what its journal holds. A journal stays with its backend.
 pub struct Install {
-    before: Option<(Backend, Journal)>,
-    pending: Vec<Pending>,
+    /// The backend before `init`. A journal stays with its backend.
+    before: Option<(Backend, Journals)>,
     /// This `init` has just written `tfbox.toml`.
     is_starter: bool,
 }
@@ -27,19 +26,24 @@ impl Install {
         natives::check(config, &Requirements::declared(invocation, engine))?;
         // `init` is how a damaged record of the backend is mended.
         let backend = Backend::of(invocation, engine).ok();
-        let Some((journal, backend)) = backend.and_then(|it| Some((it.journal().ok()?, it))) else {
-            return Ok(Self { before: None, pending: Vec::new(), is_starter });
-        };
-        let pending = journal.tidy(None).await?;
-        if invocation.migrates_state() {
-            summary::of_pending(&pending, &journal);
-            ensure!(
-                pending.is_empty(),
-                "the journal would not follow the state to another backend.\n\
-                 With the backend as it was, apply or settle what is listed above. Then migrate."
-            );
+        let before =
+            backend.and_then(|it| Some((it.clone(), Journals::of(&it, Some(config)).ok()?)));
+        match &before {
+            Some((_, journals)) if invocation.migrates_state() => {
+                let journal = journals.open(Purpose::Tidying).await?;
+                let pending = patiently(journal.tidy(None)).await?;
+                summary::of_pending(&pending, &journal);
+                ensure!(
+                    pending.is_empty(),
+                    "the journal would not follow the state to another backend.\n\
+                     With the backend as it was, apply or settle what is listed above. Then migrate."
+                );
+            }
+            // A store may be out of reach, and that may be why the user is here.
+            Some((_, journals)) => drop(journals.local().tidy(None).await?),
+            None => {}
         }
-        Ok(Self { before: Some((backend, journal)), pending, is_starter })
+        Ok(Self { before, is_starter })
     }
 
     /// Only now are the modules, the native providers and the backend known.
@@ -51,14 +55,16 @@ impl Install {
         engine: &Engine,
     ) -> Result<()> {
         let now = Backend::of(invocation, engine)?;
-        if let Some((before, journal)) = &self.before
-            && !self.pending.is_empty()
+        if let Some((before, journals)) = &self.before
             && !before.is_same_as(&now)
+            && let Ok(journal) = journals.open(Purpose::Reading).await
+            && let Ok(pending) = journal.pending().await
+            && !pending.is_empty()
         {
             say::warning(
                 "the backend has changed, and what follows stays in the old one's journal. No run on the new one will take it over, and settling it needs the old one back.",
             );
-            summary::of_pending(&self.pending, journal);
+            summary::of_pending(&pending, &journal);
         }
         let requirements = Requirements::installed(invocation, engine)?;
         let completed =

@@ -96,7 +96,7 @@ impl Invocation {
     }
 
     /// Whether a flag is given, as `-name` or `-name=true`. The last one counts.
-    fn has_flag(&self, name: &str) -> bool {
+    pub fn has_flag(&self, name: &str) -> bool {
         let flags = self
             .words
             .iter()

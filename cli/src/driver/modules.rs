@@ -23,6 +23,7 @@ pub use syntax::{parse, string};
 
 use super::{Engine, Invocation};
 use crate::address::Address;
+use crate::folders::variable;
 use crate::mirror::Package;
 use module::Module;
 use resources::Resources;
@@ -40,6 +41,9 @@ pub struct Requirements {
     pub variables: Variables,
     /// Whether a constraint may be missing, because a file or an expression couldn't be read.
     pub is_partial: bool,
+    pub has_provisioners: bool,
+    /// By OpenTofu's `encryption` block, or its variable.
+    pub encrypts_state: bool,
     constraints: Vec<Constraint>,
     locked: Vec<Locked>,
 }
@@ -171,13 +175,16 @@ impl Requirements {
         let called: BTreeSet<_> = walk.modules.keys().cloned().collect();
         walk.visit_installed(|module| !is_local(&module.source));
 
-        let mut requirements = Self { resources, variables, ..Self::default() };
+        let encrypts_state = variable("TF_ENCRYPTION").is_some();
+        let mut requirements = Self { resources, variables, encrypts_state, ..Self::default() };
         for (folder, module) in walk.modules {
             requirements.mentions.extend(module.mentions);
             if called.contains(&folder) {
                 requirements.constraints.extend(module.constraints);
                 requirements.is_partial |= module.is_partial;
             }
+            requirements.has_provisioners |= module.has_provisioners;
+            requirements.encrypts_state |= module.encrypts_state;
             requirements.has_configuration |= !module.edited.is_empty();
             requirements.edited.extend(module.edited);
         }

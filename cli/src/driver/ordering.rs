@@ -25,6 +25,7 @@ use anyhow::{Context, Result, bail, ensure};
 use tfbox_runtime::observer::Action;
 use tfbox_runtime::text;
 
+use super::journals::Journals;
 use super::recovery::Recovery;
 use super::state::State;
 use super::{Backend, Engine, Invocation, Loaded, Requirements};
@@ -73,6 +74,7 @@ impl Ordering {
                 arguments,
                 engine: engine.clone(),
                 backend: backend.clone(),
+                journal: Journals::of(backend, Some(config))?.local(),
                 providers: providers.to_vec(),
                 stop: stop.clone(),
             }),

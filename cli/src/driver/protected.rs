@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
+use super::whereabouts::Whereabouts;
 use super::{Backend, Engine, Invocation, audit};
 use crate::component::Component;
-use crate::config::Config;
+use crate::config::{Config, JournalPlace};
 use crate::folders::variable;
 use crate::hidden::protect_own_files;
 
@@ -21,11 +22,15 @@ pub fn protect(config: &mut Config, invocation: &Invocation, engine: &Engine) {
     let mut hidden = named(invocation, &SECRET_OPTIONS, &SECRET_VARIABLES);
     // A damaged record is reported later, by the commands that need it.
     if let Ok(backend) = Backend::of(invocation, engine) {
+        hidden.extend(backend.file.as_deref().map(Whereabouts::file_beside));
         hidden.extend(backend.file.into_iter().chain(backend.default_file));
     }
     hidden.extend(hidden.clone().iter().map(|state| state.with_added_extension("backup")));
     hidden.extend([invocation.data_folder(), config.path.clone()]);
     hidden.extend(audit::chosen(config));
+    if let Some(JournalPlace::Folder(root)) = &config.journal {
+        hidden.push(root.clone());
+    }
 
     let mut loaded = named(invocation, &LOADED_OPTIONS, &LOADED_VARIABLES);
     loaded.push(engine.program.clone());

@@ -6,27 +6,48 @@ use anyhow::Result;
 use tfbox_runtime::Run;
 use tfbox_runtime::journal::{Journal, Pending};
 
+use super::journals::{Journals, Purpose, patiently};
 use super::state::State;
 use super::state_copy::StateCopy;
-use super::{Backend, Kind};
+use super::whereabouts::Whereabouts;
+use super::{Backend, summary};
 use crate::say;
 
 /// How long a cancelled run waits for remote state. Without it the next run tidies the journal.
-const PATIENCE_AFTER_CANCEL: Duration = Duration::from_secs(2);
+pub const PATIENCE_AFTER_CANCEL: Duration = Duration::from_secs(2);
 
 pub struct Recovery {
     journal: Journal,
     copy: Option<StateCopy>,
+    /// Set if this run may add to the journal of a local state.
+    whereabouts: Option<Whereabouts>,
 }
 
 impl Recovery {
-    /// Makes the state safe to read.
-    pub fn start(backend: &Backend) -> Result<Self> {
-        backend.remember_journal();
-        let journal = backend.journal()?;
-        let copy = StateCopy::of(backend, &journal);
+    pub async fn start(backend: &Backend, journals: &Journals, may_write: bool) -> Result<Self> {
+        journals.remember();
+        let purpose = if may_write { Purpose::Applying } else { Purpose::Reading };
+        let journal = journals.open(purpose).await?;
+        let of_tests = journals.of_tests(Purpose::Reading).await?;
+        summary::of_test_objects(&of_tests.pending().await.unwrap_or_default(), &of_tests);
+        let whereabouts = Whereabouts::of(backend).filter(|_| may_write);
+        Ok(Self { journal, copy: None, whereabouts })
+    }
+
+    pub async fn start_tests(journals: &Journals, run: &Run) -> Result<Self> {
+        journals.remember();
+        let journal = journals.of_tests(Purpose::Applying).await?;
+        summary::of_test_objects(&patiently(journal.tidy(None)).await?, &journal);
+        run.keep_journal(journal.clone());
+        Ok(Self { journal, copy: None, whereabouts: None })
+    }
+
+    /// Makes a local state safe to read, and keeps it so if the engine is to write it.
+    pub fn guard_state(&mut self, backend: &Backend, is_applying: bool) -> Result<()> {
+        let copy = StateCopy::of(backend, &self.journal);
         copy.iter().try_for_each(StateCopy::repair)?;
-        Ok(Self { journal, copy })
+        self.copy = copy.filter(|_| is_applying);
+        Ok(())
     }
 
     pub fn journal(&self) -> &Journal {
@@ -34,17 +55,15 @@ impl Recovery {
     }
 
     /// Returns what earlier runs left.
-    pub async fn before_engine(
-        &mut self,
-        run: &Run,
-        kind: Kind,
-        state: Option<State>,
-    ) -> Result<Vec<Pending>> {
+    pub async fn before_engine(&mut self, run: &Run, state: Option<State>) -> Result<Vec<Pending>> {
         // While another run has the state, the copy is that run's.
-        self.copy.take_if(|copy| kind != Kind::Applying || copy.is_in_use());
+        if self.copy.take_if(|copy| copy.is_in_use()).is_some() {
+            self.whereabouts = None;
+        }
+        self.whereabouts.iter().for_each(Whereabouts::record);
         self.keep_copy()?;
         run.keep_journal(self.journal.clone());
-        Ok(self.journal.tidy(state.map(State::into_held)).await?)
+        Ok(patiently(self.journal.tidy(state.map(State::into_held))).await?)
     }
 
     /// For before each run of the engine that writes state.
@@ -53,17 +72,22 @@ impl Recovery {
     }
 
     /// Returns what is left now.
-    pub async fn after_engine(&self, has_applied: bool, was_cancelled: bool) -> Vec<Pending> {
-        self.copy.iter().for_each(StateCopy::release);
-        let patience = if was_cancelled { PATIENCE_AFTER_CANCEL } else { Duration::MAX };
+    pub async fn after_engine(&self, has_applied: bool, patience: Duration) -> Vec<Pending> {
+        let is_whole = self.copy.iter().all(StateCopy::release);
         match tokio::time::timeout(patience, self.journal.close(has_applied)).await {
-            Ok(Ok(pending)) => return pending,
+            Ok(Ok(pending)) => {
+                self.whereabouts
+                    .iter()
+                    .filter(|_| is_whole && pending.is_empty())
+                    .for_each(Whereabouts::forget);
+                return pending;
+            }
             Ok(Err(error)) => say::warning(error),
             Err(_) => say::note(format_args!(
                 "the state was slow to read. `{}` lists what it lacks.",
                 self.journal.command()
             )),
         }
-        self.journal.in_doubt().unwrap_or_default()
+        self.journal.abandon().unwrap_or_default()
     }
 }

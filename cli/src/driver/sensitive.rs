@@ -30,6 +30,12 @@ struct PlanValue {
 }
 
 pub fn hide(invocation: &Invocation, requirements: &Requirements, run: &Run) {
+    say::hide_sensitive_of(run);
+    // What is kept from everyone who can read the state's store must be kept from the journal's too.
+    if requirements.encrypts_state {
+        let sources = requirements.edited.keys().flat_map(|file| text::read(file));
+        run.store_nothing_in_the_clear(&Vec::from_iter(sources).join(" "));
+    }
     let (variables, files) = (&requirements.variables, requirements.edited.keys());
     let sources = || files.clone().flat_map(|file| text::read(file));
     // A file that didn't parse may declare one.
@@ -41,7 +47,6 @@ pub fn hide(invocation: &Invocation, requirements: &Requirements, run: &Run) {
     {
         return;
     }
-    say::hide_sensitive_of(run);
     run.keep_visible(&hint::tfbox(""));
     let (mut given, is_whole) = given(invocation);
     let mut unknown = variables.computed.clone();

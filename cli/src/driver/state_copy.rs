@@ -87,11 +87,14 @@ impl StateCopy {
             .with_context(|| format!("can't keep a copy of the state in {}", self.copy.display()))
     }
 
-    /// Keeps the copy only while it may be needed.
-    pub fn release(&self) {
-        if read(&self.file).is_ok_and(|state| state.is_none_or(|state| serial(&state).is_some())) {
+    /// Keeps the copy only while it may be needed. Returns whether the state is whole.
+    pub fn release(&self) -> bool {
+        let is_whole =
+            read(&self.file).is_ok_and(|it| it.is_none_or(|state| serial(&state).is_some()));
+        if is_whole {
             let _ = fs::remove_file(&self.copy);
         }
+        is_whole
     }
 }
 

@@ -3,7 +3,7 @@
 use tfbox_runtime::journal::{Journal, Pending};
 use tfbox_runtime::{Run, Usage};
 
-use super::Loaded;
+use super::{Engine, Loaded};
 use crate::say;
 use crate::stop::Stop;
 
@@ -39,7 +39,7 @@ pub fn of_usage(providers: &[Loaded], run: &Run) {
     }
 }
 
-pub fn of_cancelled_run(stop: &Stop, was_applying: bool, has_natives: bool) {
+pub fn of_cancelled_run(stop: &Stop, was_applying: bool, has_natives: bool, engine: &Engine) {
     let mut summary = format!("the run was cancelled by {}.", stop.cause());
     if was_applying {
         let tally = stop.run().tally();
@@ -56,21 +56,41 @@ pub fn of_cancelled_run(stop: &Stop, was_applying: bool, has_natives: bool) {
         summary += "\nIf a native provider \"failed to load\" above, with \"Unrecognized remote plugin message\",\n\
                     that is tfbox keeping it from starting after the cancel. Nothing is broken.";
     }
+    if engine.needs_only_provisioners && cfg!(target_os = "linux") {
+        summary += "\nIf a provisioner failed above with \"argument list too long\" or \"segmentation fault\",\n\
+                    that is tfbox keeping it from starting after the cancel.";
+    }
     say::note(summary);
+}
+
+pub fn of_test_objects(pending: &[Pending], journal: &Journal) {
+    if !pending.is_empty() {
+        say::warning(format_args!(
+            "`test` left {} that no state holds:{}\n\
+             A test that makes the same object takes it over, and cleans it up. If you delete one yourself, \
+             run `{} ENTRY --absent`.",
+            counted(pending.len() as u64, "object"),
+            list(&Vec::from_iter(pending.iter().map(line))),
+            journal.command()
+        ));
+    }
+}
+
+fn line(entry: &Pending) -> String {
+    let id = entry.id.as_ref().map(|id| format!(", id {}", tfbox_runtime::text::line(id, 80)));
+    format!(
+        "{} ({}{}; entry {})",
+        entry.request,
+        entry.operation,
+        id.unwrap_or_default(),
+        entry.entry
+    )
 }
 
 /// What the journal holds and state doesn't.
 pub fn of_pending(pending: &[Pending], journal: &Journal) {
     let recover = journal.command();
     let lines = |in_doubt: bool| -> Vec<_> {
-        let line = |entry: &Pending| {
-            let id = entry
-                .id
-                .as_ref()
-                .map(|id| format!(", id {}", tfbox_runtime::text::line(id, 80)))
-                .unwrap_or_default();
-            format!("{} ({}{id}; entry {})", entry.request, entry.operation, entry.entry)
-        };
         pending.iter().filter(|entry| entry.in_doubt == in_doubt).map(line).collect()
     };
     let (in_doubt, recoverable) = (lines(true), lines(false));

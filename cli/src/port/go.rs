@@ -116,7 +116,7 @@ impl<'a> Go<'a> {
         let work = async { tokio::try_join!(lines, stderr.read_to_end(&mut complaints)) };
         tokio::select! {
             read = work => drop(read?),
-            () = self.stop.requested() => {
+            _ = self.stop.requested() => {
                 group.map(|group| kill_process_group(group, Signal::KILL));
                 child.wait().await?;
                 bail!("cancelled");

@@ -65,7 +65,7 @@ only_diagnostics! {
 }
 
 failed! {
-    apply_resource_change::Response generate_resource_config::Response
+    get_provider_schema::Response apply_resource_change::Response generate_resource_config::Response
     validate_list_resource_config::Response validate_action_config::Response plan_action::Response
     validate_state_store_config::Response configure_state_store::Response
     read_state_bytes::ResponseChunk write_state_bytes::Response lock_state::Response

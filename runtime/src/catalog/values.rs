@@ -109,6 +109,13 @@ pub(crate) fn name_of(object: &[u8]) -> Option<String> {
     id_of(object).or_else(|| text_of(object, "name"))
 }
 
+/// What the engine may call the object by in its lines of progress.
+pub(crate) fn printed_names(object: &[u8]) -> impl Iterator<Item = String> {
+    let tags = field(object, "tags").unwrap_or_default();
+    let places = [(object, "id"), (object, "name"), (tags, "name"), (tags, "Name")];
+    places.into_iter().filter_map(|(object, attribute)| text_of(object, attribute))
+}
+
 fn text_of(object: &[u8], attribute: &str) -> Option<String> {
     let id = field(object, attribute)?;
     match msgpack::decode(id, &Type::String).or_else(|_| msgpack::decode(id, &Type::Number)).ok()? {

@@ -3,6 +3,7 @@
 
 mod block;
 mod bridge;
+mod errands;
 mod keys;
 mod profiles;
 mod rewrite;
@@ -25,10 +26,11 @@ use aws_credential_types::provider::error::CredentialsError;
 use aws_runtime::env_config::file::{EnvConfigFileKind, EnvConfigFiles};
 
 pub(crate) use block::{BlockKeys, Settings, take_block_keys};
+pub use errands::Errands;
+pub(crate) use errands::Runner;
 pub(crate) use profiles::{Profiles, SharedFiles};
-pub(crate) use settings::{ca_bundle, guest_variables, usual_region};
+pub(crate) use settings::{ca_bundle, guest_variables, program_variables, usual_region};
 
-use crate::operation::Operation;
 use crate::policy::credentials::{AWS_VARIABLES, Aws, Source};
 use bridge::Bridge;
 use profiles::Profile;
@@ -69,10 +71,10 @@ impl Choice {
     }
 }
 
-pub(super) async fn get(
+pub(crate) async fn get(
     aws: &Aws,
     block: &Settings,
-    operation: &Operation,
+    runner: Runner<'_>,
 ) -> Result<Credentials, String> {
     if let Some(keys) = block.keys()? {
         return Ok(keys);
@@ -80,10 +82,10 @@ pub(super) async fn get(
     let choice = Choice::of(aws, block);
     match &aws.keys {
         Some(command @ Source::Command(_)) if block.is_empty() => {
-            return keys::from_command(command, operation).await;
+            return keys::from_command(command, runner).await;
         }
         // Unlike the usual files, this one must be there.
-        Some(file) if choice.is_only_source => drop(file.read(operation).await?),
+        Some(file) if choice.is_only_source => drop(runner.read(file).await?),
         _ => {}
     }
     let reads_variables = !choice.is_named && !choice.is_only_source;
@@ -104,7 +106,7 @@ pub(super) async fn get(
         );
     }
     let ignored = profiles.get(&choice.name).map(settings::ignored_endpoints).unwrap_or_default();
-    Bridge::serve(operation, &ignored, |bridge| from_sdk(aws, choice, profiles, bridge)).await
+    Bridge::serve(runner, &ignored, |bridge| from_sdk(aws, choice, profiles, bridge)).await
 }
 
 async fn from_sdk(

@@ -51,7 +51,7 @@ impl Access {
         if let Some(advice) = self.advice(need, path, denial) {
             self.0.deny_with(&asked, &advice);
         } else {
-            self.0.trail.lock().cut_short |= self.0.scope.run.is_cancelled();
+            self.0.trail.lock().cut_short |= self.0.is_cancelled();
         }
         Errno::ACCESS.into()
     }

@@ -110,7 +110,7 @@ async fn issued(
 ) -> Result<Arc<Issued>, Failure> {
     tokio::select! {
         biased;
-        () = operation.scope.run.cancelled() => Err(Failure::Cancelled),
+        () = operation.cancel().cancelled() => Err(Failure::Cancelled),
         issued = keeper.get(operation, rejected) => {
             issued.map_err(|problem| unavailable(request, &problem))
         }

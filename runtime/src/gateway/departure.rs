@@ -74,8 +74,9 @@ impl<'a> Departure<'a> {
             recording.answered(place, fate, reply);
         }
         let mut trail = self.operation.trail.lock();
-        trail.was_answered_late |= reply.is_some() && self.operation.scope.run.is_cancelled();
+        trail.was_answered_late |= reply.is_some() && self.operation.is_cancelled();
         trail.settle(position, fate);
+        self.operation.write_settled.notify_one();
     }
 }
 

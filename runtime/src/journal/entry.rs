@@ -1,16 +1,16 @@
-//! What the journal stores. These types are its format: see `log::VERSION`.
+//! What the journal stores. These types are its format: see `format::VERSION`.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::folder::Key;
+use super::key::Key;
 use crate::operation::{Fate, Ownership};
 
 pub(super) type Entries = BTreeMap<String, Entry>;
 
 /// One create, update or delete that has sent a write.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Entry {
     pub(super) id: String,
     /// When it began, in RFC 3339.
@@ -25,9 +25,12 @@ pub(super) struct Entry {
     pub(super) writes: Vec<Write>,
     pub(super) made: Option<Made>,
     pub(super) standing: Standing,
+    /// The key of its hashes.
+    #[serde(default, skip_serializing_if = "Key::is_empty")]
+    pub(super) key: Key,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Write {
     /// A keyed hash of the method, URL and body.
     pub(super) digest: String,
@@ -39,7 +42,7 @@ pub(super) struct Write {
     pub(super) reply: Option<Reply>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Reply {
     pub(super) status: u16,
     pub(super) headers: Vec<(String, String)>,
@@ -51,7 +54,7 @@ pub(super) struct Reply {
 }
 
 /// The object that a create made.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Made {
     /// With `***` for any sensitive value.
     pub(super) id: Option<String>,
@@ -66,7 +69,7 @@ pub(super) struct Made {
     pub(super) ownership: Ownership,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Snapshot {
     /// cty JSON.
     pub(super) state: String,
@@ -132,9 +135,9 @@ impl Entry {
     }
 
     /// Whether its object is known, and has this id.
-    pub(super) fn has_id(&self, id: Option<&str>, key: &Key) -> bool {
+    pub(super) fn has_id(&self, id: Option<&str>) -> bool {
         self.made.as_ref().is_some_and(|made| match (&made.id_hash, id) {
-            (Some(hash), Some(id)) => *hash == key.hash(&[id.as_bytes()]),
+            (Some(hash), Some(id)) => *hash == self.key.hash(&[id.as_bytes()]),
             _ => made.id.as_deref() == id,
         })
     }

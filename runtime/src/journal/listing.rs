@@ -3,7 +3,6 @@
 use serde::Serialize;
 
 use super::entry::{Entries, Entry, Made, Standing};
-use super::folder::{Folder, Key};
 use super::{Held, Journal, reconcile};
 use crate::operation::Ownership;
 use crate::{Error, ErrorKind, text};
@@ -78,22 +77,11 @@ impl Pending {
 impl Journal {
     /// What ended runs left that state doesn't hold, oldest first. This changes nothing.
     pub async fn list(&self) -> Result<Vec<Pending>, Error> {
-        let mut entries = self.entries()?;
+        let mut entries = self.load(true).await?.entries;
         if entries.values().any(|entry| entry.made.is_some()) {
-            let state = self.0.state.read().await.map_err(unreadable)?;
-            let key = Folder::lock(self.folder()?).and_then(|folder| folder.key());
-            reconcile::with_state(
-                &mut entries,
-                &state,
-                &key.map_err(|cause| self.unusable(&cause))?,
-            );
+            reconcile::with_state(&mut entries, &self.0.state.read().await.map_err(unreadable)?);
         }
         Ok(of(&entries))
-    }
-
-    /// The entries in doubt, for when state can't be read. It may account for some of them.
-    pub fn in_doubt(&self) -> Result<Vec<Pending>, Error> {
-        Ok(self.pending()?.into_iter().filter(|entry| entry.in_doubt).collect())
     }
 
     /// Records the user's verdict on each of the entries, or on none if one can't have it.
@@ -102,31 +90,19 @@ impl Journal {
             Verdict::Absent => Vec::new(),
             Verdict::Created(_) => self.0.state.read().await.map_err(unreadable)?,
         };
-        let settle_all = |entries: &mut Entries, key: &Key| {
-            names.iter().try_for_each(|name| {
-                settle(entries, name, &verdict, &state, key).map_err(|detail| {
-                    let summary = format!("Can't settle {}", text::line(name, 80));
-                    Error::new(
-                        ErrorKind::BadRequest,
-                        summary,
-                        format!("{detail} Nothing was changed."),
-                    )
-                })
-            })
-        };
-        self.rewrite(settle_all).map(drop)
-    }
-
-    /// The same as [`Self::list`], without asking state.
-    pub(super) fn pending(&self) -> Result<Vec<Pending>, Error> {
-        Ok(of(&self.entries()?))
-    }
-
-    fn entries(&self) -> Result<Entries, Error> {
-        if !self.0.folder.exists() {
-            return Ok(Entries::new());
+        let mut stored = self.load(true).await?;
+        for name in names {
+            settle(&mut stored.entries, name, &verdict, &state).map_err(|detail| {
+                let summary = format!("Can't settle {}", text::line(name, 80));
+                Error::new(ErrorKind::BadRequest, summary, format!("{detail} Nothing was changed."))
+            })?;
         }
-        Ok(Folder::lock(self.folder()?).map_err(|cause| self.unusable(&cause))?.entries)
+        stored.save().await
+    }
+
+    /// The same as [`Self::list`], without asking state or waiting to see whether a run is alive.
+    pub async fn pending(&self) -> Result<Vec<Pending>, Error> {
+        Ok(of(&self.load(false).await?.entries))
     }
 }
 
@@ -135,7 +111,6 @@ fn settle(
     name: &str,
     verdict: &Verdict,
     state: &[Held],
-    key: &Key,
 ) -> Result<(), String> {
     let missing = "The journal has no such entry, or a run that is still going has it.";
     let mut entry = entries.remove(name).ok_or(missing)?;
@@ -156,7 +131,7 @@ fn settle(
     }
     let has_it = |other: &&Entry| {
         let is_alike = other.type_name == entry.type_name && other.headline() == entry.headline();
-        (is_alike || other.fingerprint == entry.fingerprint) && other.has_id(id.as_deref(), key)
+        (is_alike || other.fingerprint == entry.fingerprint) && other.has_id(id.as_deref())
     };
     if let Some(other) = entries.values().find(has_it) {
         return Err(format!("Entry {} already has that object.", other.id));

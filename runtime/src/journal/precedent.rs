@@ -23,8 +23,8 @@ pub(crate) enum Precedent {
 
 impl Recording {
     pub(crate) fn precedent(&self, sending: &Sending) -> Precedent {
-        let digest = self.open.key.hash(&[sending.digest]);
         let mut progress = self.progress.lock();
+        let digest = progress.entry.key.hash(&[sending.digest]);
         if let Some(position) = progress.unrepeated.iter().position(|write| write.digest == digest)
         {
             let write = progress.unrepeated.remove(position);
@@ -52,19 +52,21 @@ impl Recording {
         if !progress.entry.is_create() || sending.is_repeatable {
             return Precedent::None;
         }
-        self.sent_by_another(&progress.entry, sending, digest)
+        self.sent_by_another(&progress.entry, sending)
             .or_else(|| self.made_one_unreadable(&progress.entry, sending))
             .map_or(Precedent::None, Precedent::Forbids)
     }
 
     /// The configuration has changed since, if only by a new token. Whether that entry's object is
     /// this create's is then the user's to say.
-    fn sent_by_another(&self, own: &Entry, sending: &Sending, digest: String) -> Option<String> {
+    fn sent_by_another(&self, own: &Entry, sending: &Sending) -> Option<String> {
         let mut unclaimed = self.open.unclaimed.lock();
         if unclaimed.is_empty() {
             return None;
         }
-        let digests = [digest, self.open.key.hash(&[&(sending.with_slash)()])];
+        let spellings = [sending.digest, &(sending.with_slash)()];
+        let digests = self.open.keys.iter().flat_map(|key| spellings.map(|it| key.hash(&[it])));
+        let digests = Vec::from_iter(digests);
         let sent_it = |entry: &&mut Entry| {
             entry.is_create() && entry.effects().any(|write| digests.contains(&write.digest))
         };
@@ -72,7 +74,8 @@ impl Recording {
         let sender = senders.min_by_key(|entry| entry.standing == Standing::Contested)?;
         sender.standing = Standing::Contested;
         if sender.type_name == own.type_name {
-            let fingerprint = own.fingerprint.clone();
+            let place = self.open.keys.iter().position(|key| *key == sender.key);
+            let fingerprint = place.and_then(|place| self.fingerprints.get(place).cloned());
             self.append(Record::Entry(Entry { fingerprint, ..sender.clone() }));
         }
         Some(self.advice(&sender.id, sender.headline()))
@@ -84,7 +87,7 @@ impl Recording {
         let earlier = unclaimed.values().find(|entry| {
             entry.standing == Standing::Unreadable
                 && entry.type_name == own.type_name
-                && entry.headline() == sending.summary
+                && entry.headline() == self.seal.run.sensitive().conceal(sending.summary)
         })?;
         Some(format!(
             "an earlier create at this address made an object that can't be read, so no more are \

@@ -8,14 +8,13 @@ use std::collections::{HashMap, HashSet};
 
 use super::Held;
 use super::entry::{Entries, Entry, Made, Standing};
-use super::folder::Key;
 
-pub(super) fn with_state(entries: &mut Entries, state: &[Held], key: &Key) {
+pub(super) fn with_state(entries: &mut Entries, state: &[Held]) {
     let mut groups: HashMap<_, (Vec<&mut Entry>, Vec<&Held>)> = HashMap::new();
     for entry in entries.values_mut() {
         if let Some(made) = &entry.made {
             let has_its_id =
-                |it: &&Held| it.type_name == entry.type_name && entry.has_id(it.id.as_deref(), key);
+                |it: &&Held| it.type_name == entry.type_name && entry.has_id(it.id.as_deref());
             let id = match made.id_hash {
                 Some(_) => {
                     state.iter().find(has_its_id).map_or(made.id_hash.clone(), |it| it.id.clone())
@@ -39,11 +38,11 @@ pub(super) fn with_state(entries: &mut Entries, state: &[Held], key: &Key) {
 
 /// An object that a plan imports may reach state at any later time, through a saved plan. It may be
 /// that of any create whose id is not known yet.
-pub(super) fn with_imports(entries: &mut Entries, imported: &HashSet<(String, String)>, key: &Key) {
+pub(super) fn with_imports(entries: &mut Entries, imported: &HashSet<(String, String)>) {
     for entry in entries.values_mut().filter(|entry| entry.is_create()) {
         let known = entry.made.as_ref().and_then(|made| made.id.as_ref());
         let may_be_it = |(type_name, id): &(String, String)| {
-            *type_name == entry.type_name && (known.is_none() || entry.has_id(Some(id), key))
+            *type_name == entry.type_name && (known.is_none() || entry.has_id(Some(id)))
         };
         if imported.iter().any(may_be_it) {
             entry.standing = Standing::Contested;
@@ -139,7 +138,7 @@ mod tests {
     fn left<const N: usize>(entries: [(String, Entry); N], state: &[Held]) -> String {
         let mut entries = Entries::from(entries);
         let [first, second] = [(); 2].map(|()| {
-            with_state(&mut entries, state, &Key(hmac::Mac::new_from_slice(b"key").unwrap()));
+            with_state(&mut entries, state);
             let mark = |entry: &Entry| if entry.standing == Standing::Contested { "?" } else { "" };
             entries.values().map(|entry| format!("{}{}", entry.id, mark(entry))).collect::<String>()
         });

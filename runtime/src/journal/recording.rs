@@ -8,6 +8,7 @@ use super::seal::Seal;
 use super::{Journal, Open, Verdict};
 use crate::catalog::{self, ResourceType};
 use crate::contract::Object;
+use crate::observer::ObjectId;
 use crate::operation::{Fate, Operation, Ownership};
 use crate::sync::Mutex;
 use crate::{Error, gateway};
@@ -41,6 +42,8 @@ pub(crate) struct Recording {
     pub(super) open: Arc<Open>,
     resource: Arc<ResourceType>,
     pub(super) seal: Seal,
+    /// A create's fingerprint under each of the open journal's keys.
+    pub(super) fingerprints: Vec<String>,
     pub(super) progress: Mutex<Progress>,
 }
 
@@ -61,20 +64,23 @@ impl Journal {
         intent: Intent<'_>,
     ) -> Result<(Recording, Earlier), Error> {
         let open = self.open().await?.clone();
-        let fingerprint = intent.create.map(|[config, planned]| {
-            open.key.hash(&[config, intent.type_name.as_bytes(), planned])
-        });
+        let fingerprints = Vec::from_iter(open.keys.iter().filter_map(|key| {
+            let [config, planned] = intent.create?;
+            Some(key.hash(&[config, intent.type_name.as_bytes(), planned]))
+        }));
         let claimed = {
             let mut unclaimed = open.unclaimed.lock();
-            let matching = unclaimed
-                .values()
-                .filter(|entry| entry.is_create() && entry.fingerprint == fingerprint);
+            let matching = unclaimed.values().filter(|entry| {
+                entry.fingerprint.as_ref().is_some_and(|it| fingerprints.contains(it))
+            });
             let best = matching
                 .min_by_key(|entry| (entry.blocks(), entry.made.is_none()))
                 .map(|entry| entry.id.clone());
             best.and_then(|id| unclaimed.remove(&id))
         };
-        let seal = Seal::new(&open.key, intent.create.unwrap_or_default(), &operation.scope.run);
+        let (run, key) =
+            (&operation.scope.run, claimed.as_ref().map_or(&open.keys[0], |it| &it.key));
+        let seal = Seal::new(key, intent.create.unwrap_or_default(), run);
         let earlier = claimed
             .as_ref()
             .map_or(Earlier::Nothing, |entry| earlier(entry, intent.resource, &seal));
@@ -90,12 +96,15 @@ impl Journal {
                 at: String::new(),
                 provider: operation.scope.name.clone(),
                 type_name: intent.type_name.into(),
-                operation: operation.scope.run.hide_sensitive(&operation.label.to_string()),
-                fingerprint,
+                operation: run
+                    .sensitive()
+                    .conceal(&run.hide_sensitive(&operation.label.to_string())),
+                fingerprint: fingerprints.first().cloned(),
                 idempotency_key: String::new(),
                 writes: Vec::new(),
                 made: None,
                 standing: Standing::Open,
+                key: open.keys[0].clone(),
             }),
         };
         Ok((
@@ -104,6 +113,7 @@ impl Journal {
                 open,
                 resource: intent.resource.clone(),
                 seal,
+                fingerprints,
                 progress: Mutex::new(progress),
             },
             earlier,
@@ -154,10 +164,10 @@ impl Recording {
         summary: &str,
         repeatable: bool,
     ) -> Result<usize, Error> {
-        let digest = self.open.key.hash(&[digest]);
-        let write =
-            Write { digest, summary: summary.into(), repeatable, fate: Fate::InDoubt, reply: None };
         let mut progress = self.progress.lock();
+        let digest = progress.entry.key.hash(&[digest]);
+        let summary = self.seal.run.sensitive().conceal(summary);
+        let write = Write { digest, summary, repeatable, fate: Fate::InDoubt, reply: None };
         let append =
             |record| self.open.log.append(&record).map_err(|cause| self.journal.unusable(&cause));
         if !progress.is_on_record {
@@ -197,10 +207,11 @@ impl Recording {
         let snapshot = Snapshot::of(object, &self.resource, finished);
         let Some(snapshot) = snapshot.and_then(|it| self.seal.snapshot(it)) else { return };
         let twins = self.in_baseline(id.as_ref());
-        let shown = id.as_deref().map(|id| self.seal.run.hide_sensitive(id));
+        self.note_temporary(id.clone());
+        let shown = id.as_deref().map(|id| self.seal.run.storable_id(id));
         let id_hash = id
             .filter(|id| Some(id) != shown.as_ref())
-            .map(|id| self.open.key.hash(&[id.as_bytes()]));
+            .map(|id| self.progress.lock().entry.key.hash(&[id.as_bytes()]));
         let made = Some(Made { twins, id: shown, id_hash, snapshot: Some(snapshot), ownership });
         self.record(|entry| Record::Made { entry, made });
         let mut progress = self.progress.lock();
@@ -217,7 +228,20 @@ impl Recording {
     /// Records that an object has been deleted, so that a new one with its id isn't taken for it.
     pub(crate) fn deleted(&self, prior: &[u8]) {
         let type_name = self.progress.lock().entry.type_name.clone();
-        self.open.baseline.lock().remove(&type_name, catalog::id_of(prior));
+        let object = ObjectId::of(&type_name, prior);
+        let temporary = self.journal.0.temporary.get();
+        if let Some(entry) = temporary.and_then(|all| all.lock().get_mut(&object)?.pop()) {
+            self.append(Record::Dropped { entry });
+        }
+        self.open.baseline.lock().remove(&type_name, object.id);
+    }
+
+    fn note_temporary(&self, id: Option<String>) {
+        let Some(temporary) = self.journal.0.temporary.get() else { return };
+        let Entry { id: entry, type_name, .. } = self.progress.lock().entry.clone();
+        let mut temporary = temporary.lock();
+        let entries = temporary.entry(ObjectId { type_name, id }).or_default();
+        entries.extend((!entries.contains(&entry)).then_some(entry));
     }
 
     /// Takes an earlier run's object for this create, unless state or another create may have it.
@@ -225,12 +249,13 @@ impl Recording {
         let Some(id) = catalog::id_of(&object.state) else { return true };
         let in_state = self.in_baseline(Some(&id));
         let progress = self.progress.lock();
-        let Entry { fingerprint, type_name, made, .. } = &progress.entry;
+        let Entry { type_name, made, .. } = &progress.entry;
+        let fingerprint = self.fingerprints.first().cloned().unwrap_or_default();
         let is_free = in_state
             .iter()
             .all(|address| made.as_ref().is_some_and(|made| made.twins.contains(address)))
             && !self.journal.0.imported.lock().contains(&(type_name.clone(), id.clone()))
-            && self.open.taken_over.lock().insert((fingerprint.clone().unwrap_or_default(), id));
+            && self.open.taken_over.lock().insert((fingerprint, id));
         drop(progress);
         if !is_free {
             self.contest();

@@ -1,4 +1,4 @@
-//! Encrypts what a create's entry keeps, in a run that has sensitive values.
+//! Encrypts what a create's entry keeps, in a run that has sensitive values or an encrypted state.
 //!
 //! The key comes from the create's own configuration and plan, which are stored nowhere. Only a later
 //! run of the same create needs the entry's contents, and that run has both again.
@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::entry::{Reply, Snapshot};
-use super::folder::Key;
+use super::key::Key;
 use crate::Run;
 
 pub(super) struct Seal {
@@ -45,7 +45,7 @@ impl Seal {
         attributes.retain(|_, value| {
             let text = value.as_str().map_or_else(|| value.to_string(), Into::into);
             // A string may be a document of its own, in which a short value would not be found.
-            !text.contains(['{', '[']) && self.run.hide_sensitive(&text) == text
+            !text.contains(['{', '[']) && self.run.storable_id(&text) == text
         });
         let (sealed, state) = (Some(self.close(&snapshot)?), Value::Object(attributes).to_string());
         Some(Snapshot { sealed, state, private: String::new(), identity: None, ..snapshot })

@@ -20,6 +20,8 @@ pub(crate) struct Sensitive {
     texts: Mutex<Texts>,
     /// Set if some value can't be known.
     unknown: OnceLock<Unknown>,
+    /// If state is encrypted, the only words of a URL's path or an id that may be stored.
+    storable_words: OnceLock<HashSet<String>>,
 }
 
 #[derive(Default)]
@@ -71,12 +73,36 @@ impl Sensitive {
         });
     }
 
+    pub(crate) fn conceal_all_but(&self, public: &str) {
+        let public = words(public).chain(["id", "data", "provider"]).map(str::to_lowercase);
+        self.storable_words.get_or_init(|| public.collect());
+    }
+
+    pub(crate) fn conceals(&self) -> bool {
+        self.storable_words.get().is_some()
+    }
+
+    /// A request or an operation's label, as it may be stored. Its first word and its host stay.
+    pub(crate) fn conceal(&self, text: &str) -> String {
+        let Some(storable) = self.storable_words.get() else { return text.into() };
+        let rest = text.split_once(' ').map_or("", |(_, rest)| rest);
+        let in_url = rest.strip_prefix("https://").or_else(|| rest.strip_prefix("http://"));
+        let rest = in_url.map_or(rest, |it| it.trim_start_matches(|it| !"/?".contains(it)));
+        let mut concealed = text[..text.len() - rest.len()].to_owned();
+        for part in rest.split_inclusive(|it| DELIMITERS.contains(it)) {
+            let piece = part.trim_end_matches(|it| DELIMITERS.contains(it));
+            let is_storable = words(piece).all(|word| storable.contains(&word.to_lowercase()));
+            concealed.extend([if is_storable { piece } else { "***" }, &part[piece.len()..]]);
+        }
+        concealed
+    }
+
     pub(crate) fn keep_visible(&self, text: &str) {
         self.texts.lock().visible.insert(text.into());
     }
 
     pub(crate) fn is_in_use(&self) -> bool {
-        self.unknown.get().is_some() || !self.texts.lock().known.is_empty()
+        self.unknown.get().is_some() || self.conceals() || !self.texts.lock().known.is_empty()
     }
 
     /// Notes the suspects among an encoded block's arguments.
@@ -162,6 +188,21 @@ mod tests {
             sensitive.hide("/postgres1: tfbox -chdir=postgres recover"),
             "/***1: tfbox -chdir=postgres recover"
         );
+    }
+
+    #[test]
+    fn beside_an_encrypted_state_only_the_configurations_words_are_stored() {
+        let sensitive = Sensitive::default();
+        sensitive.conceal_all_but(r#"resource "a_thing" "b" { path = "/Things" }"#);
+        for (text, stored) in [
+            (
+                "PUT https://api.test:8/things/x7-b/b?key=***",
+                "PUT https://api.test:8/things/***/b?***=***",
+            ),
+            ("deleting a_thing [id=https://x7 é]", "deleting a_thing [id=***://*** ***]"),
+        ] {
+            assert_eq!(sensitive.conceal(text), stored);
+        }
     }
 
     #[test]

@@ -34,6 +34,11 @@ impl Operation {
         }
     }
 
+    /// The same for every instance, so that it needs showing only once.
+    pub(super) fn never_began(&self) -> Error {
+        Error::new(ErrorKind::Cancelled, "Cancelled before it began", "The run was cancelled.")
+    }
+
     pub(crate) fn cancelled(&self) -> Error {
         Error::cancelled(self.scope.run.hide_sensitive(&self.label.to_string()))
     }

@@ -4,14 +4,32 @@ use std::pin::pin;
 use std::time::Duration;
 
 use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
 
-use super::{Operation, Verb};
+use super::{Fate, Operation, Verb};
 use crate::Error;
 
 /// A provider that winds down waits for nothing, so a cancel still ends it at once.
 const WINDING_DOWN: Duration = Duration::from_millis(200);
 
+/// The same for one whose reply came in the grace period, and that may have much to decode.
+const TAKING_A_REPLY: Duration = Duration::from_millis(500);
+
 impl Operation {
+    pub(crate) fn cancel(&self) -> &CancellationToken {
+        self.scope.run.cancel_for(self.label.verb)
+    }
+
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.cancel().is_cancelled()
+    }
+
+    async fn await_replies(&self) {
+        while self.trail.lock().any_write(Fate::OnTheWire) {
+            self.write_settled.notified().await;
+        }
+    }
+
     /// Runs `work` until it ends, the deadline passes, or a cancel and its grace period do.
     pub(crate) async fn supervise<T>(
         &self,
@@ -20,16 +38,23 @@ impl Operation {
         let run = &self.scope.run;
         let grace = self.scope.policy.timeouts.grace;
         let cancelled = async {
-            run.cancelled().await;
+            self.cancel().cancelled().await;
             self.stopping.cancel();
-            let is_owed_grace = self.trail.lock().is_owed_grace();
-            if is_owed_grace || self.can_wind_down() {
-                let allowed = if is_owed_grace { grace } else { grace.min(WINDING_DOWN) };
-                let _ = timeout(allowed, run.grace_ended()).await;
+            let wind_down = async {
+                let was_owed_grace = self.trail.lock().is_owed_grace();
+                self.await_replies().await;
+                if was_owed_grace || self.can_wind_down() {
+                    sleep(if was_owed_grace { TAKING_A_REPLY } else { WINDING_DOWN }).await;
+                }
+            };
+            tokio::select! {
+                _ = timeout(grace, wind_down) => {}
+                () = run.grace_ended() => {}
             }
         };
-        if run.is_cancelled() {
-            return Err(self.cancelled());
+        if self.is_cancelled() {
+            let has_begun = self.trail.lock().has_applied;
+            return Err(if has_begun { self.cancelled() } else { self.never_began() });
         }
         let (mut work, mut cancelled) = (pin!(work), pin!(cancelled));
         let timed_out = tokio::select! {
@@ -61,7 +86,7 @@ impl Operation {
 
     /// Whether no new request or file write may start.
     pub(crate) fn is_stopped(&self) -> bool {
-        self.scope.run.is_cancelled() || self.stopping.is_cancelled() || self.ended.is_cancelled()
+        self.is_cancelled() || self.stopping.is_cancelled() || self.ended.is_cancelled()
     }
 
     /// Ends the operation as its deadline would, but now.
@@ -82,8 +107,8 @@ impl Operation {
 
     /// The contract's `sleep`.
     pub(crate) async fn sleep(&self, length: Duration) -> bool {
-        let is_stopping = self.scope.run.is_cancelled()
-            || timeout(length, self.stopping.cancelled()).await.is_ok();
+        let is_stopping =
+            self.is_cancelled() || timeout(length, self.stopping.cancelled()).await.is_ok();
         self.trail.lock().cut_short |= is_stopping;
         !is_stopping
     }

@@ -28,7 +28,7 @@ pub struct Timeouts {
     /// For one try of one HTTP request, from sending it to the end of its reply.
     #[serde(deserialize_with = "positive")]
     pub request: Option<Duration>,
-    /// How long a cancelled operation may wait for the reply to a write. 1 second unless set.
+    /// How long a cancelled operation may wait for the reply to a write. 5 seconds unless set.
     #[serde(deserialize_with = "duration")]
     pub grace: Duration,
 }
@@ -42,7 +42,7 @@ impl Default for Timeouts {
             update: None,
             delete: None,
             request: None,
-            grace: Duration::from_secs(1),
+            grace: Duration::from_secs(5),
         }
     }
 }

@@ -122,7 +122,7 @@ impl Instance {
 async fn pause(operation: Arc<Operation>) {
     // Tokio's own yield lets timers and sockets run before this guest does again.
     tokio::task::yield_now().await;
-    if operation.scope.run.is_cancelled() && operation.trail.lock().writes.is_empty() {
+    if operation.is_cancelled() && operation.trail.lock().writes.is_empty() {
         std::future::pending().await
     }
 }

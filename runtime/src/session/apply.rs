@@ -106,6 +106,7 @@ impl Session {
             timeouts.put_back(&mut kept.state);
             kept
         });
+        self.announce_names(&keep.state);
         change.count(&answer, is_new && keep.exists());
         if let Some((observer, object)) = observed {
             observer.applied(&object, action, change.outcome(&answer));

@@ -71,13 +71,13 @@ impl Change<'_> {
         }
         recording.made(object, true, ownership);
         self.operation.progress("waiting for the new object to show");
-        let run = &self.operation.scope.run;
+        let cancel = self.operation.cancel();
         for pause in [0].into_iter().chain(PAUSES_MS) {
-            let _ = tokio::time::timeout(Duration::from_millis(pause), run.cancelled()).await;
+            let _ = tokio::time::timeout(Duration::from_millis(pause), cancel.cancelled()).await;
             match tokio::time::timeout(READ_BACK_LIMIT, self.look(object)).await {
                 // On record at once, so that a crash in this wait adds no object either.
                 Ok(Ok(None)) => recording.set_unreadable(true),
-                Ok(Err(_)) if run.is_cancelled() => return recording.is_unreadable(),
+                Ok(Err(_)) if cancel.is_cancelled() => return recording.is_unreadable(),
                 // A read that fails is the next refresh's to report. It drops nothing from state.
                 _ => {
                     recording.set_unreadable(false);

@@ -139,7 +139,7 @@ impl Change<'_> {
     /// went through, for providers take an interrupted wait or a refusal for the end of their work.
     fn ran_its_course(&self) -> bool {
         let trail = self.operation.trail.lock();
-        if !self.operation.scope.run.is_cancelled() {
+        if !self.operation.is_cancelled() {
             return true;
         }
         let is_delete = self.operation.label.verb == Verb::Delete;

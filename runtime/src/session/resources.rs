@@ -36,6 +36,7 @@ impl Session {
             catalog::check(&response.upgraded, &resource.state, Unknowns::Refused, limits)
         })?;
         timeouts.put_back(&mut response.upgraded);
+        self.announce_names(&response.upgraded);
         Ok(response)
     }
 
@@ -56,6 +57,7 @@ impl Session {
         operation.learn_secrets(block, [&request.current.state]);
         let mut response = pool.read(&operation, resource, request).await?;
         timeouts.put_back(&mut response.new.state);
+        self.announce_names(&response.new.state);
         Ok(response)
     }
 
@@ -141,6 +143,7 @@ impl Session {
                     journal.note_import(&imported.type_name, id);
                 }
                 Timeouts::unset(resource).put_back(&mut imported.object.state);
+                self.announce_names(&imported.object.state);
                 Ok(())
             })
         })?;
@@ -148,6 +151,13 @@ impl Session {
             response.imported.clear();
         }
         Ok(response)
+    }
+
+    /// See [`crate::Run::watch_unprintable_names`].
+    pub(super) fn announce_names(&self, object: &[u8]) {
+        let Some(watcher) = self.provider.run().name_watcher() else { return };
+        let names = catalog::printed_names(object).filter(|it| it.contains(char::is_control));
+        names.for_each(|name| watcher(&name));
     }
 }
 

@@ -17,6 +17,8 @@ pub(super) struct Module {
     pub constraints: Vec<Constraint>,
     /// Whether a file, or a constraint's expression, couldn't be read.
     pub is_partial: bool,
+    pub has_provisioners: bool,
+    pub encrypts_state: bool,
     /// The `source` of each `module` block and its arguments, by its name.
     pub calls: BTreeMap<String, (String, Value)>,
     pub variables: BTreeMap<String, Variable>,
@@ -58,6 +60,12 @@ impl Module {
                 Some((name.into(), (string(block, "source")?.into(), block.clone())))
             };
             module.calls.extend(labelled(file, "module").filter_map(call));
+            let resources = objects(file, "resource").map(|(.., block)| block);
+            module.has_provisioners |= resources
+                .chain(blocks(file, "removed"))
+                .any(|block| blocks(block, "provisioner").next().is_some());
+            module.encrypts_state |=
+                blocks(file, "terraform").any(|it| blocks(it, "encryption").next().is_some());
             let moved = |it| Some((string(it, "from")?.into(), string(it, "to")?.into()));
             module.moves.extend(blocks(file, "moved").filter_map(moved));
         }

@@ -13,6 +13,7 @@ use anyhow::{Context, Result};
 use tfbox_runtime::observer::STILL_IN_USE;
 use tokio::process::Command;
 
+use crate::driver::memory_file::MemoryFile;
 use crate::folders::variable;
 
 const RELAY_PAUSE: Duration = Duration::from_millis(20);
@@ -23,6 +24,7 @@ pub struct ErrorLog {
     start: u64,
     /// What is still to be passed on, and where to, if the user asked for a log on a stream.
     relay: Option<(File, Box<dyn Write + Send>)>,
+    _memory: Option<MemoryFile>,
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -47,16 +49,25 @@ impl ErrorLog {
         };
         let stream: Option<Box<dyn Write + Send>> = match named.and_then(open) {
             Some((file, path)) if path.symlink_metadata().is_ok_and(|it| it.is_file()) => {
-                return Ok(Self { path, start: file.metadata()?.len(), relay: None });
+                return Ok(Self {
+                    path,
+                    start: file.metadata()?.len(),
+                    relay: None,
+                    _memory: None,
+                });
             }
             Some((stream, _)) => Some(Box::new(stream)),
             None if is_wanted => Some(Box::new(io::stderr())),
             None => None,
         };
-        let path = folder.join("log");
-        let file = File::create_new(&path).context("can't make a file for the engine's log")?;
+        // Errors may quote values that state keeps encrypted. Elsewhere, all who open such a file
+        // would share one position in it.
+        let memory = cfg!(target_os = "linux").then(MemoryFile::new).transpose()?;
+        let path = memory.as_ref().map_or(folder.join("log"), |it| it.path().into());
+        let file = File::options().read(true).append(true).create(true).open(&path);
+        let file = file.context("can't make a file for the engine's log")?;
         engine.env("TF_LOG_PATH", &path);
-        Ok(Self { path, start: 0, relay: stream.map(|stream| (file, stream)) })
+        Ok(Self { path, start: 0, relay: stream.map(|stream| (file, stream)), _memory: memory })
     }
 
     /// For as long as the engine runs.

@@ -52,7 +52,7 @@ impl<'a> Flags<'a> {
     pub fn take_over(steps: &'a Steps, store: Store<'a>) -> Self {
         let listed = List { format_version: FORMAT_VERSION, instances: BTreeMap::new() };
         let mut flags = Self { steps, store, listed, spared: HashSet::new(), file: None };
-        let is_left = steps.backend.journal().is_ok_and(|it| it.path().join(FILE_NAME).exists());
+        let is_left = steps.journal.path().join(FILE_NAME).exists();
         if is_left && let Err(cause) = flags.open() {
             tracing::debug!("leaving the flags alone: {cause:#}");
         }
@@ -68,7 +68,7 @@ impl<'a> Flags<'a> {
         self.open()?;
         let json = tokio::select! {
             json = self.store.pull() => json?,
-            () = self.steps.stop.requested() => bail!("cancelled"),
+            _ = self.steps.stop.requested() => bail!("cancelled"),
         };
         let state = State::parse(&json)?;
         let edits = edits::to_reorder(&state, stuck, approved, &self.steps.engine.sandboxed)?;
@@ -76,7 +76,7 @@ impl<'a> Flags<'a> {
             let address = resource.address(instance);
             if edits.iter().any(|(at, _)| *at == address) {
                 let ObjectId { type_name, id } = resource.object(instance);
-                let id = id.map(|id| if say::hidden(&id) == id { id } else { hashed(&id) });
+                let id = id.map(|id| if say::may_store(&id) { id } else { hashed(&id) });
                 self.listed.instances.insert(address, (type_name, id));
             }
         }
@@ -122,7 +122,7 @@ impl<'a> Flags<'a> {
         };
         let undone = tokio::select! {
             undone = undo => undone?,
-            () = self.steps.stop.insisted() => bail!("cancelled"),
+            _ = self.steps.stop.insisted() => bail!("cancelled"),
         };
         self.file.iter().try_for_each(|(path, _)| fs::remove_file(path))?;
         Ok(undone)
@@ -138,7 +138,7 @@ impl<'a> Flags<'a> {
         if self.file.is_some() {
             return Ok(());
         }
-        let path = self.steps.backend.journal()?.folder()?.join(FILE_NAME);
+        let path = self.steps.journal.folder()?.join(FILE_NAME);
         let file =
             File::options().read(true).write(true).create(true).truncate(false).open(&path)?;
         file.try_lock().ok().context("another run is repairing the order")?;

@@ -8,6 +8,7 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value};
+use tfbox_runtime::journal::Journal;
 use tfbox_runtime::observer::Observer;
 use tokio::process::Command;
 
@@ -26,6 +27,7 @@ pub struct Steps {
     pub arguments: Arguments,
     pub engine: Engine,
     pub backend: Backend,
+    pub journal: Journal,
     pub providers: Vec<Loaded>,
     pub stop: Stop,
 }

@@ -140,7 +140,7 @@ impl Foresight {
         self.journal.folder()?;
         // Without one, a refused delete only waits for longer.
         let has_no_secret = |it: &&Conflict| {
-            [&it.object.1, &it.user.1].into_iter().flatten().all(|id| say::hidden(id) == *id)
+            [&it.object.1, &it.user.1].into_iter().flatten().all(|id| say::may_store(id))
         };
         let conflicts = conflicts.iter().filter(has_no_secret).cloned().collect();
         let stored = Stored::Versioned { format_version: FORMAT_VERSION, conflicts };

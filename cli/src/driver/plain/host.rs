@@ -6,16 +6,16 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use tfbox_runtime::Run;
-use tfbox_runtime::journal::Journal;
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 use walkdir::{DirEntry, WalkDir};
 
 use super::foresight::Foresight;
 use super::meeting::{Meeting, POLL};
 use super::parent::Parent;
 use crate::config::{Config, FILE_NAME};
+use crate::driver::journals::Journals;
 use crate::driver::modules::Locked;
-use crate::driver::state::State;
+use crate::driver::recovery::Recovery;
 use crate::driver::{
     Backend, Engine, Invocation, Kind, Loaded, Requirements, Sockets, attributes, audit,
     constraints, drop_in, limit_run, load, natives, protected, saved_plan, sensitive, summary,
@@ -44,7 +44,7 @@ const PATH_VARIABLES: [&str; 7] = [
 struct Serving {
     providers: Vec<Loaded>,
     sockets: Sockets,
-    journal: Option<Journal>,
+    recovery: Option<Recovery>,
     plan: Option<saved_plan::Output>,
 }
 
@@ -96,11 +96,11 @@ pub async fn run(engine: &str) -> Result<i32> {
     // Anything still running has lost its engine.
     run.cancel();
     run.idle().await;
-    if let Some(Serving { providers, journal, .. }) = serving {
+    if let Some(Serving { providers, recovery, .. }) = serving {
         summary::of_usage(&providers, run);
-        if let Some(journal) = journal {
+        if let Some(recovery) = recovery {
             // The engine's exit code isn't known here, so only state can show what was saved.
-            let _ = timeout(PATIENCE, journal.close(false)).await;
+            recovery.after_engine(false, PATIENCE).await;
         }
     }
     meeting.close();
@@ -142,7 +142,7 @@ async fn prepare(parent: Parent, stop: &Stop) -> Result<Serving> {
         constraints::check_installed(&providers, &requirements, &backend).await?;
     }
 
-    let mut journal = None;
+    let mut recovery = None;
     if matches!(invocation.kind(), Kind::Reading | Kind::Applying) {
         refuse_emptied_state(&backend)?;
         let state = if is_checked {
@@ -150,17 +150,18 @@ async fn prepare(parent: Parent, stop: &Stop) -> Result<Serving> {
         } else {
             attributes::check(invocation, &providers, &requirements, &backend).await?
         };
-        backend.remember_journal();
-        let journal = journal.insert(backend.journal()?);
-        run.keep_journal(journal.clone());
-        let pending = journal.tidy(state.map(State::into_held)).await?;
+        let journals = Journals::of(&backend, Some(&config))?;
+        let may_write = invocation.kind() == Kind::Applying;
+        let recovery = recovery.insert(Recovery::start(&backend, &journals, may_write).await?);
+        let pending = recovery.before_engine(run, state).await?;
+        let journal = recovery.journal();
         summary::of_pending(&pending, journal);
         let foresight = Arc::new(Foresight::new(invocation, &engine, backend, journal));
         for (_, provider) in &mut providers {
             *provider = provider.observed_by(foresight.clone());
         }
     }
-    Ok(Serving { sockets: Sockets::serve(&providers, &engine)?, providers, journal, plan })
+    Ok(Serving { sockets: Sockets::serve(&providers, &engine)?, providers, recovery, plan })
 }
 
 /// The engine's command line, as seen from the root module, where it starts its plugins.

@@ -76,6 +76,21 @@ impl BlockKeys {
 }
 
 impl Settings {
+    pub(crate) fn of(block: &crate::aws::Block) -> Self {
+        let crate::aws::Block { access_key, secret_key, token, profile, .. } = block.clone();
+        let credentials_files = block.credentials_files.clone();
+        let config_files = block.config_files.clone();
+        Self {
+            access_key,
+            secret_key,
+            token,
+            profile,
+            credentials_files,
+            config_files,
+            unknown: None,
+        }
+    }
+
     fn take(scope: &Scope, config: &mut Vec<u8>) -> Result<Self, String> {
         let mut settings = Self::default();
         let Some(mut fields) = msgpack::split_fields(config).map_err(|it| it.to_string())? else {

@@ -1,5 +1,4 @@
-//! Has the operation in hand send aws-config's requests and run its commands, so that they share its
-//! proxy, TLS settings, deadline, cancel and audit log.
+//! Hands aws-config's requests and commands to a [`Runner`].
 
 use aws_credential_types::Credentials;
 use aws_credential_types::credential_fn::provide_credentials_fn;
@@ -16,10 +15,9 @@ use bytes::Bytes;
 use http::{Method, header};
 use tokio::sync::{mpsc, oneshot};
 
-use super::keys;
+use super::{Runner, keys};
 use crate::gateway::{self, Reply};
 use crate::mask::{Secrets, may_hold_secret};
-use crate::operation::Operation;
 use crate::policy::credentials::Source;
 use crate::text;
 
@@ -35,7 +33,7 @@ impl Bridge {
     /// Does the jobs that `work` asks for, until it ends. aws-config reads the endpoints in variables
     /// even when it is told to ignore them, so no request goes to one that is `ignored`.
     pub(super) async fn serve<F: Future>(
-        operation: &Operation,
+        runner: Runner<'_>,
         ignored: &[String],
         work: impl FnOnce(Self) -> F,
     ) -> F::Output {
@@ -44,10 +42,10 @@ impl Bridge {
             while let Some(job) = jobs.recv().await {
                 match job {
                     Job::Send(request, done) => {
-                        drop(done.send(send(operation, *request, ignored).await))
+                        drop(done.send(send(runner, *request, ignored).await))
                     }
                     Job::Run(command, done) => {
-                        drop(done.send(keys::from_command(&command, operation).await))
+                        drop(done.send(keys::from_command(&command, runner).await))
                     }
                 }
             }
@@ -112,7 +110,7 @@ impl HttpConnector for Bridge {
 }
 
 async fn send(
-    operation: &Operation,
+    runner: Runner<'_>,
     mut request: http::Request<Bytes>,
     ignored: &[String],
 ) -> Result<Reply, String> {
@@ -124,7 +122,7 @@ async fn send(
     // Only a machine's own services are asked over plain HTTP with another method.
     if url.starts_with("http:") && request.method() != Method::POST && !url.contains("/federation/")
     {
-        let mut reply = gateway::send_nearby(operation, request).await?;
+        let mut reply = runner.send(request, true).await?;
         if url.ends_with('/') && url.contains("/security-credentials") {
             reply.headers_mut().remove(header::CONTENT_LENGTH);
             reply = reply.map(first_role);
@@ -138,7 +136,7 @@ async fn send(
     fields.filter(|it| may_hold_secret(it.name())).for_each(|it| sent.add(&it.value));
 
     let host = request.uri().host().unwrap_or_default().to_owned();
-    let reply = gateway::send_own(operation, request).await?;
+    let reply = runner.send(request, false).await?;
     if reply.status().is_success() {
         return Ok(reply);
     }

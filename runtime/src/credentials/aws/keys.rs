@@ -6,8 +6,7 @@ use aws_credential_types::Credentials;
 use aws_smithy_types::date_time::{DateTime, Format};
 use serde::Deserialize;
 
-use super::variable;
-use crate::operation::Operation;
+use super::{Runner, variable};
 use crate::policy::credentials::{AWS_OLD_VARIABLES, AWS_VARIABLES, Source};
 
 #[derive(Deserialize)]
@@ -50,9 +49,9 @@ pub(super) fn from_variables() -> Option<Result<Credentials, String>> {
 
 pub(super) async fn from_command(
     command: &Source,
-    operation: &Operation,
+    runner: Runner<'_>,
 ) -> Result<Credentials, String> {
-    serde_json::from_str::<Keys>(&command.read(operation).await?)
+    serde_json::from_str::<Keys>(&runner.read(command).await?)
         .map_err(|_| format!("{command} printed no JSON with AccessKeyId and SecretAccessKey"))?
         .checked()
 }

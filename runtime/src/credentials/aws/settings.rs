@@ -15,21 +15,32 @@ const SWITCHES: [&str; 3] =
 
 pub(crate) fn guest_variables(policy: &Policy, block: Option<&Settings>) -> Vec<(String, String)> {
     let Some((profiles, profile)) = chosen(policy, block) else { return Vec::new() };
-    // The policy's own values come first, also where they are for all services.
+    variables(&profiles, &profile, &policy.env)
+}
+
+pub(crate) fn program_variables(block: &Settings) -> Vec<(String, String)> {
+    let Some((profiles, profile)) = profile_of(&Aws::default(), block) else { return Vec::new() };
+    let mut all = variables(&profiles, &profile, &BTreeMap::new());
+    all.extend(setting(&profile, "ca_bundle").map(|path| (variable_for("ca_bundle"), path)));
+    all
+}
+
+/// The values that are `given` come first, also where they are for all services.
+fn variables(
+    profiles: &Profiles,
+    profile: &Profile,
+    given: &BTreeMap<String, String>,
+) -> Vec<(String, String)> {
     let endpoints =
-        endpoints(&profiles, &profile).into_iter().filter(|_| !policy.env.contains_key(ENDPOINT));
+        endpoints(profiles, profile).into_iter().filter(|_| !given.contains_key(ENDPOINT));
     let endpoints = endpoints.map(|(service, url)| match &*service {
         "" => (ENDPOINT.into(), url),
         _ => (format!("{ENDPOINT}_{}", service.to_uppercase()), url),
     });
-    let switches = SWITCHES.into_iter().filter(|key| is_on(&profile, key));
+    let switches = SWITCHES.into_iter().filter(|key| is_on(profile, key));
     let switches = switches.map(|key| (variable_for(key), "true".into()));
-    let region = policy
-        .env
-        .get("AWS_DEFAULT_REGION")
-        .cloned()
-        .or_else(usual_region)
-        .or(profile.get("region").map(Into::into));
+    let region = given.get("AWS_DEFAULT_REGION").cloned().or_else(usual_region);
+    let region = region.or(profile.get("region").map(Into::into));
     endpoints.chain(switches).chain(region.map(|region| ("AWS_REGION".into(), region))).collect()
 }
 
@@ -48,13 +59,17 @@ pub(super) fn ignored_endpoints(profile: &Profile) -> Vec<String> {
     names.iter().filter(|_| is_ignored).filter_map(|name| variable(name)).collect()
 }
 
-/// A file that can't be read is reported when a request needs its keys.
 fn chosen(policy: &Policy, block: Option<&Settings>) -> Option<(Profiles, Profile)> {
     let aws = policy.credentials.iter().find_map(|credential| match &credential.kind {
         Kind::Aws(aws) => Some(aws),
         _ => None,
     })?;
-    let choice = Choice::of(aws, block.unwrap_or(&Settings::default()));
+    profile_of(aws, block.unwrap_or(&Settings::default()))
+}
+
+/// A file that can't be read is reported when a request needs its keys.
+fn profile_of(aws: &Aws, block: &Settings) -> Option<(Profiles, Profile)> {
+    let choice = Choice::of(aws, block);
     let none = super::SharedFiles { config: Vec::new(), credentials: Vec::new() };
     let profiles = Profiles::read(&choice.files).or_else(|_| Profiles::read(&none)).ok()?;
     let profile = profiles.get(&choice.name).cloned().unwrap_or_default();

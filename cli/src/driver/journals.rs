@@ -1,0 +1,224 @@
+//! Finds a state's journal: where `journal` says, or else beside the state, or else in the local folder.
+
+use std::ffi::OsStr;
+use std::io::ErrorKind;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use futures_util::future::BoxFuture;
+use tfbox_runtime::journal::{Held, Journal, Remote, StateReader};
+
+use super::Backend;
+use super::whereabouts::Whereabouts;
+use crate::config::{Config, FILE_NAME, JournalPlace};
+use crate::folders::{self, variable};
+use crate::say;
+use crate::store::{Location, Service, Settings};
+
+/// The file in the data folder that names the journal's folder, if the last run had it in a variable.
+const LAST_FOLDER: &str = "tfbox-journal-folder";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// The run may have credentials that can only read.
+    Reading,
+    /// It may drop or settle entries.
+    Tidying,
+    Applying,
+}
+
+/// The journals of one root module.
+#[derive(Clone)]
+pub struct Journals {
+    backend: Backend,
+    /// Holds a folder for each state, even if its entries are in a store.
+    root: PathBuf,
+    named: Option<JournalPlace>,
+}
+
+impl Journals {
+    pub fn of(backend: &Backend, config: Option<&Config>) -> Result<Self> {
+        let named = config.and_then(|config| config.journal.clone());
+        let root = match &named {
+            Some(JournalPlace::Folder(root)) if folders::named_journal().is_none() => root.clone(),
+            _ => folders::journal()?,
+        };
+        Ok(Self { backend: backend.clone(), root, named })
+    }
+
+    /// `TFBOX_JOURNAL_DIR` may be set for one command alone, and the `tfbox recover` that it prints
+    /// has to find the same journal.
+    pub fn remember(&self) {
+        let file = self.backend.data_folder.join(LAST_FOLDER);
+        let _ = match folders::named_journal() {
+            Some(Ok(folder)) => std::fs::create_dir_all(&self.backend.data_folder)
+                .and_then(|()| std::fs::write(file, folder.as_os_str().as_bytes())),
+            _ => std::fs::remove_file(file),
+        };
+    }
+
+    /// Those that the variable names, or else the ones that the last run here used.
+    pub fn as_last_used(self) -> Self {
+        match (folders::named_journal(), std::fs::read(self.backend.data_folder.join(LAST_FOLDER)))
+        {
+            (None, Ok(folder)) => Self { root: OsStr::from_bytes(&folder).into(), ..self },
+            _ => self,
+        }
+    }
+
+    /// The state's journal with only its folder, which also holds tfbox's other notes on that state.
+    pub fn local(&self) -> Journal {
+        self.at(&self.root, &self.backend.name)
+    }
+
+    fn at(&self, root: &Path, name: &str) -> Journal {
+        Journal::new(root, name, self.backend.clone()).settled_by(&self.backend.recover)
+    }
+
+    /// The state's journal, with the entries that were kept for it anywhere else.
+    pub async fn open(&self, purpose: Purpose) -> Result<Journal> {
+        let journal = match (&self.named, self.beside_state()) {
+            (None, Some(location)) => self.beside(&location, purpose).await?,
+            (None, None) => self.only_local(purpose, None)?,
+            _ => self.in_named_store(self.local(), &self.backend.name, purpose).await?,
+        };
+        let may_move =
+            purpose != Purpose::Reading || !matches!(self.named, Some(JournalPlace::Store(_)));
+        if let Some(whereabouts) = Whereabouts::of(&self.backend).filter(|_| may_move) {
+            if let Some(name) = whereabouts.former_name() {
+                let former =
+                    self.in_named_store(self.at(&self.root, &name), &name, purpose).await?;
+                journal.absorb(&former).await?;
+                whereabouts.follow(former.path(), &journal)?;
+            }
+        }
+        if let Some(usual) = folders::journal().ok().filter(|it| *it != self.root) {
+            journal.absorb(&self.at(&usual, &self.backend.name)).await?;
+        }
+        Ok(journal)
+    }
+
+    /// That of the objects which `test` makes, and whose state is only ever in the engine's memory.
+    pub async fn of_tests(&self, purpose: Purpose) -> Result<Journal> {
+        let name = format!("test {}", self.backend.folder.display());
+        let journal = Journal::new(&self.root, &name, NoState).settled_by(&self.backend.recover);
+        self.in_named_store(journal.of_temporary_objects(), &name, purpose).await
+    }
+
+    fn beside_state(&self) -> Option<Location> {
+        let Backend { kind, settings, workspace, .. } = &self.backend;
+        Location::beside_state(Service::of_backend(kind)?, settings, workspace)
+    }
+
+    async fn beside(&self, location: &Location, purpose: Purpose) -> Result<Journal> {
+        match connect(location, &self.backend.settings, purpose).await? {
+            Ok(remote) => Ok(self.local().kept_in(remote)),
+            Err(cause) => {
+                self.only_local(purpose, Some(format!("{location} can't be used: {cause}")))
+            }
+        }
+    }
+
+    async fn in_named_store(
+        &self,
+        journal: Journal,
+        name: &str,
+        purpose: Purpose,
+    ) -> Result<Journal> {
+        let Some(JournalPlace::Store(location)) = &self.named else { return Ok(journal) };
+        let location = location.join(&Journal::name_for(name));
+        let is_the_backends = Service::of_backend(&self.backend.kind) == Some(location.service);
+        let settings = if is_the_backends {
+            self.backend.settings.clone()
+        } else {
+            self.backend.without_settings()
+        };
+        match connect(&location, &settings, purpose).await? {
+            Ok(remote) => Ok(journal.kept_in(remote)),
+            Err(cause) if purpose == Purpose::Reading => {
+                say::warning(format_args!("can't read the journal in {location}: {cause}"));
+                Ok(journal)
+            }
+            Err(cause) => {
+                bail!("can't use the journal in {location}, which {FILE_NAME} names: {cause}")
+            }
+        }
+    }
+
+    /// `trouble` is why it is not beside the state.
+    fn only_local(&self, purpose: Purpose, trouble: Option<String>) -> Result<Journal> {
+        if purpose != Purpose::Applying {
+            return Ok(self.local());
+        }
+        let is_ci = variable("CI").is_some_and(|it| it != "0" && !it.eq_ignore_ascii_case("false"));
+        if is_ci && self.backend.file.is_none() && folders::named_journal().is_none() {
+            bail!(
+                "CI is set, and the journal would be thrown away with this machine, so a rerun after a crash \
+                 could make duplicates. Nothing was changed.\n{}\n\
+                 Name a place that outlives the job, at the top of {FILE_NAME}:\n  journal = \"s3://BUCKET/PREFIX\"\n\
+                 It may also be gs://, az:// or a folder, which TFBOX_JOURNAL_DIR can name too.",
+                trouble.unwrap_or(format!(
+                    "The {} backend has no room for it beside the state.",
+                    self.backend.kind
+                ))
+            );
+        }
+        if let Some(trouble) = trouble {
+            say::warning(format_args!(
+                "the journal is in {}, where no other machine will find it.\n{trouble}",
+                self.root.display()
+            ));
+        }
+        Ok(self.local())
+    }
+}
+
+/// The inner error says that this run can't use the store, so that another place will have to do.
+/// After any other failure the store may hold entries that a write must not be sent without.
+async fn connect(
+    location: &Location,
+    settings: &Settings,
+    purpose: Purpose,
+) -> Result<Result<Remote, String>> {
+    let bucket = match location.open(settings).await {
+        Ok(bucket) => bucket,
+        Err(cause) => return Ok(Err(format!("{cause:#}"))),
+    };
+    let remote = match purpose {
+        Purpose::Reading => Remote::to_read(bucket).await,
+        _ => Remote::to_write(bucket).await,
+    };
+    match remote {
+        Err(cause) if cause.kind() == ErrorKind::PermissionDenied || purpose == Purpose::Reading => {
+            Ok(Err(cause.to_string()))
+        }
+        remote => remote.map(Ok).with_context(|| {
+            format!("could not use the journal in {location}, and no write is sent unless it is on record")
+        }),
+    }
+}
+
+/// Says what a slow look at a journal is waiting for.
+pub async fn patiently<T>(look: impl Future<Output = T>) -> T {
+    let explain = async {
+        tokio::time::sleep(Duration::from_secs(3)).await;
+        say::status(
+            "reading the journal. If a run has just crashed, it takes 8 s to be sure of that",
+        );
+        std::future::pending().await
+    };
+    tokio::select! {
+        result = look => result,
+        never = explain => never,
+    }
+}
+
+struct NoState;
+
+impl StateReader for NoState {
+    fn read(&self) -> BoxFuture<'_, Result<Vec<Held>, String>> {
+        Box::pin(async { Ok(Vec::new()) })
+    }
+}

@@ -1,0 +1,71 @@
+//! Lets the journal follow a local state whose folder is renamed.
+//!
+//! Such a journal is named for the state's path. So for as long as it may have entries, a file
+//! beside the state says what that path was.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use tfbox_runtime::journal::Journal;
+
+use super::Backend;
+
+const FORMAT_VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Note {
+    format_version: u32,
+    state: String,
+}
+
+pub struct Whereabouts {
+    state: PathBuf,
+}
+
+impl Whereabouts {
+    pub fn of(backend: &Backend) -> Option<Self> {
+        backend.file.clone().map(|state| Self { state })
+    }
+
+    /// The usual `.gitignore` has `*.tfstate.*`.
+    pub fn file_beside(state: &Path) -> PathBuf {
+        state.with_added_extension("tfbox")
+    }
+
+    /// The name that the journal had, if the state has moved since. After a copy, the original is
+    /// still there, and the entries are its own.
+    pub fn former_name(&self) -> Option<String> {
+        let note = fs::read(Self::file_beside(&self.state)).ok()?;
+        let note: Note = serde_json::from_slice(&note).ok()?;
+        let former = Path::new(&note.state);
+        let is_moved = note.format_version == FORMAT_VERSION && !Self::file_beside(former).exists();
+        is_moved.then(|| Backend::name_of_file(former))
+    }
+
+    /// Brings along the other notes in the `former` journal's folder.
+    pub fn follow(&self, former: &Path, journal: &Journal) -> Result<()> {
+        for file in fs::read_dir(former).into_iter().flatten().flatten() {
+            let (from, to) = (file.path(), journal.folder()?.join(file.file_name()));
+            if from.extension().is_none() && file.file_name() != "key" && !to.exists() {
+                fs::rename(&from, to).with_context(|| format!("can't move {}", from.display()))?;
+            }
+        }
+        self.record();
+        Ok(())
+    }
+
+    /// Where that fails, so will the engine's write of the state, with a better message.
+    pub fn record(&self) {
+        let note = Note { format_version: FORMAT_VERSION, state: self.state.display().to_string() };
+        let _ = fs::write(
+            Self::file_beside(&self.state),
+            serde_json::to_vec(&note).unwrap_or_default(),
+        );
+    }
+
+    pub fn forget(&self) {
+        let _ = fs::remove_file(Self::file_beside(&self.state));
+    }
+}

@@ -1,0 +1,70 @@
+//! A credential that is fetched again before it runs out.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use anyhow::Result;
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use object_store::CredentialProvider;
+use tokio::sync::Mutex;
+
+const MARGIN: Duration = Duration::from_secs(60);
+
+/// One that is about to run out when it comes is still used for this long.
+const SHORTEST_USE: Duration = Duration::from_secs(10);
+
+/// A credential, and when it runs out.
+pub type Expiring<T> = (T, Option<SystemTime>);
+
+type Fetch<T> = dyn Fn() -> BoxFuture<'static, Result<Expiring<T>>> + Send + Sync;
+
+pub struct Renewed<T> {
+    fetch: Box<Fetch<T>>,
+    /// With when to fetch another.
+    held: Mutex<Expiring<Arc<T>>>,
+}
+
+impl<T> Renewed<T> {
+    /// Fetches the first one.
+    pub async fn start<F>(fetch: impl Fn() -> F + Send + Sync + 'static) -> Result<Arc<Self>>
+    where
+        F: Future<Output = Result<Expiring<T>>> + Send + 'static,
+    {
+        let held = Mutex::new(hold(fetch().await?));
+        Ok(Arc::new(Self { fetch: Box::new(move || fetch().boxed()), held }))
+    }
+}
+
+fn hold<T>((credential, expires): Expiring<T>) -> Expiring<Arc<T>> {
+    let earliest = SystemTime::now() + SHORTEST_USE;
+    (credential.into(), expires.map(|it| it.checked_sub(MARGIN).unwrap_or(it).max(earliest)))
+}
+
+/// When a token runs out, by the `expires_in` of the reply that gave it.
+pub fn expiry(reply: &serde_json::Value) -> Option<SystemTime> {
+    let seconds = reply["expires_in"].to_string().trim_matches('"').parse().unwrap_or(300);
+    SystemTime::now().checked_add(Duration::from_secs(seconds))
+}
+
+#[async_trait::async_trait]
+impl<T: Send + Sync> CredentialProvider for Renewed<T> {
+    type Credential = T;
+
+    async fn get_credential(&self) -> object_store::Result<Arc<T>> {
+        let mut held = self.held.lock().await;
+        if held.1.is_some_and(|due| due < SystemTime::now()) {
+            *held = hold((self.fetch)().await.map_err(|cause| object_store::Error::Generic {
+                store: "credentials",
+                source: format!("can't renew the credentials: {cause:#}").into(),
+            })?);
+        }
+        Ok(held.0.clone())
+    }
+}
+
+impl<T> std::fmt::Debug for Renewed<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Renewed")
+    }
+}

@@ -1,0 +1,49 @@
+//! AWS keys for a program's own requests, found as the engine's `s3` backend finds them.
+
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+pub use crate::credentials::aws::Errands;
+use crate::credentials::aws::{self, Runner, Settings};
+
+/// What a backend's block says of its keys. What it leaves out comes from the usual variables and files.
+#[derive(Clone, Default)]
+#[allow(missing_docs)]
+pub struct Block {
+    pub access_key: Option<String>,
+    pub secret_key: Option<String>,
+    pub token: Option<String>,
+    pub profile: Option<String>,
+    pub credentials_files: Vec<PathBuf>,
+    pub config_files: Vec<PathBuf>,
+}
+
+/// It has no `Debug`, so that it can't be printed by accident.
+#[derive(Clone)]
+#[allow(missing_docs)]
+pub struct Keys {
+    pub id: String,
+    pub secret: String,
+    pub token: Option<String>,
+    pub expires: Option<SystemTime>,
+}
+
+impl Block {
+    /// The keys, or why there are none.
+    pub async fn keys(&self, errands: &dyn Errands) -> Result<Keys, String> {
+        let keys =
+            aws::get(&Default::default(), &Settings::of(self), Runner::Program(errands)).await?;
+        Ok(Keys {
+            id: keys.access_key_id().into(),
+            secret: keys.secret_access_key().into(),
+            token: keys.session_token().map(Into::into),
+            expires: keys.expiry(),
+        })
+    }
+
+    /// The region, endpoints and switches that the variables and the profile give, as the variables
+    /// that every SDK knows, such as `AWS_REGION` and `AWS_ENDPOINT_URL_S3`.
+    pub fn variables(&self) -> Vec<(String, String)> {
+        aws::program_variables(&Settings::of(self))
+    }
+}

@@ -1,0 +1,220 @@
+//! A journal in an object store, which has neither appends nor locks.
+//!
+//! A run's log is a series of objects, `RUN.0`, `RUN.1` and so on, and counts as far as that has no
+//! gap. While the run is alive it keeps renewing a lease, the object `RUN.lease`.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::io;
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use futures_util::{StreamExt, TryStreamExt, stream};
+
+use super::entry::Entries;
+use super::format;
+use crate::sync::Mutex;
+
+/// A run whose lease is older than this has ended.
+pub(super) const LEASE: Duration = Duration::from_secs(8);
+const LEASE_POLL: Duration = Duration::from_millis(250);
+const MOST_DOWNLOADS: usize = 16;
+
+/// A place of one journal's own in an object store. An error of the kind `PermissionDenied` says
+/// that trying again won't help.
+pub trait Store: Send + Sync + 'static {
+    /// Where it is, for messages.
+    fn url(&self) -> &str;
+    /// Each object's name, and when it was written by the store's clock.
+    fn list(&self) -> BoxFuture<'_, io::Result<Vec<(String, SystemTime)>>>;
+    /// An object's contents, or an error of the kind `NotFound`.
+    fn get(&self, name: String) -> BoxFuture<'_, io::Result<Bytes>>;
+    /// Returns once the object is durable.
+    fn put(&self, name: String, contents: Bytes) -> BoxFuture<'_, io::Result<()>>;
+    /// An object that is missing is no error.
+    fn delete(&self, names: Vec<String>) -> BoxFuture<'_, io::Result<()>>;
+}
+
+/// A [`Store`] that has been found to work.
+pub struct Remote {
+    pub(super) store: Box<dyn Store>,
+    /// The store's time at some moment. Only a run that may write can learn it.
+    clock: Option<(SystemTime, Instant)>,
+    /// The segments that this run has read or written. None ever changes.
+    pub(super) known: Mutex<HashMap<String, Bytes>>,
+}
+
+/// The runs that had ended when the store was listed.
+#[derive(Default)]
+pub(super) struct Ended {
+    runs: BTreeMap<String, Objects>,
+    last_number: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Objects {
+    pub(super) segments: BTreeSet<usize>,
+    pub(super) lease: Option<SystemTime>,
+}
+
+impl Remote {
+    /// For a run that sends no write.
+    pub async fn to_read(store: impl Store) -> io::Result<Self> {
+        store.list().await?;
+        Ok(Self { store: Box::new(store), clock: None, known: Mutex::default() })
+    }
+
+    /// Tries each kind of request that a run needs. `PermissionDenied` says that some other place
+    /// will do, since this one is closed to the run or holds nothing.
+    pub async fn to_write(store: impl Store) -> io::Result<Self> {
+        let probe = lease_name(&run_name(0));
+        let (written, began) = (store.put(probe.clone(), Bytes::new()).await, Instant::now());
+        let listed = store.list().await;
+        let removed = match written {
+            Ok(()) => store.delete(vec![probe.clone()]).await,
+            Err(cause) => Err(cause),
+        };
+        let listed = listed?;
+        if let Err(cause) = removed {
+            let has_logs = listed.iter().any(|(name, _)| name.ends_with(".0"));
+            return Err(if has_logs { io::Error::other(cause.to_string()) } else { cause });
+        }
+        let (_, now) = listed.into_iter().find(|(name, _)| *name == probe).ok_or_else(|| {
+            let problem = "the store does not list an object that has just been written";
+            io::Error::new(io::ErrorKind::PermissionDenied, problem)
+        })?;
+        Ok(Self { store: Box::new(store), clock: Some((now, began)), known: Mutex::default() })
+    }
+
+    pub(super) fn may_write(&self) -> bool {
+        self.clock.is_some()
+    }
+
+    /// Adds what the runs that have ended left to `entries`. A run that has just crashed looks
+    /// alive, so if it `waits` it watches each lease until that is renewed or runs out.
+    pub(super) async fn read(&self, entries: &mut Entries, waits: bool) -> io::Result<Ended> {
+        let mut tries = 0..3;
+        loop {
+            let ended = self.ended(waits && self.may_write()).await?;
+            match self.download(&ended).await {
+                // Another run has cleared it away meanwhile.
+                Err(error) if error.kind() == io::ErrorKind::NotFound && tries.next().is_some() => {
+                    continue;
+                }
+                downloaded => downloaded?,
+            }
+            for (run, objects) in &ended.runs {
+                format::read(run, &self.text(run, objects.whole_segments())[..], entries)?;
+            }
+            return Ok(ended);
+        }
+    }
+
+    pub(super) async fn runs(&self) -> io::Result<BTreeMap<String, Objects>> {
+        let mut runs = BTreeMap::<_, Objects>::new();
+        for (name, written) in self.store.list().await? {
+            let Some((run, part)) = name.split_once('.').filter(|it| number_of(it.0).is_some())
+            else {
+                continue;
+            };
+            let objects = runs.entry(run.to_owned()).or_default();
+            objects.segments.extend(part.parse::<usize>());
+            objects.lease = objects.lease.or((part == "lease").then_some(written));
+        }
+        Ok(runs)
+    }
+
+    async fn ended(&self, waits: bool) -> io::Result<Ended> {
+        let (began, mut first_seen, mut alive) = (Instant::now(), HashMap::new(), HashSet::new());
+        loop {
+            let mut runs = self.runs().await?;
+            let last_number = runs.keys().filter_map(|run| number_of(run)).max().unwrap_or(0);
+            let now = self.clock.map_or_else(SystemTime::now, |(then, at)| then + at.elapsed());
+            let mut is_unsure = false;
+            runs.retain(|run, objects| {
+                let Some(renewed) = objects.lease else { return true };
+                if *first_seen.entry(run.clone()).or_insert(renewed) != renewed {
+                    alive.insert(run.clone());
+                }
+                let has_run_out = now.duration_since(renewed).is_ok_and(|age| age > LEASE);
+                is_unsure |= !has_run_out && !alive.contains(run) && objects.whole_segments() > 0;
+                has_run_out
+            });
+            if !waits || !is_unsure || began.elapsed() > 2 * LEASE {
+                return Ok(Ended { runs, last_number });
+            }
+            tokio::time::sleep(LEASE_POLL).await;
+        }
+    }
+
+    async fn download(&self, ended: &Ended) -> io::Result<()> {
+        let mut names = Vec::new();
+        for (run, objects) in &ended.runs {
+            names.extend((0..objects.whole_segments()).map(|number| segment_name(run, number)));
+        }
+        names.retain(|name| !self.known.lock().contains_key(name));
+        let download = |name: String| async move {
+            let contents = self.store.get(name.clone()).await?;
+            self.known.lock().insert(name, contents);
+            Ok(())
+        };
+        stream::iter(names).map(download).buffer_unordered(MOST_DOWNLOADS).try_collect().await
+    }
+
+    /// The first `count` segments of a log, which must be known.
+    pub(super) fn text(&self, run: &str, count: usize) -> Vec<u8> {
+        let known = self.known.lock();
+        let segments = (0..count).filter_map(|number| known.get(&segment_name(run, number)));
+        Vec::from_iter(segments.map(|it| &it[..])).concat()
+    }
+
+    /// A log is void without its first segment, so a crash in between leaves no part of one.
+    pub(super) async fn remove(&self, run: &str, objects: &Objects) -> io::Result<()> {
+        let mut names = Vec::from_iter(objects.segments.iter().map(|it| segment_name(run, *it)));
+        names.extend(objects.lease.map(|_| lease_name(run)));
+        let rest = names.split_off(names.len().min(1));
+        for names in [names, rest].into_iter().filter(|it| !it.is_empty()) {
+            self.store.delete(names).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Ended {
+    /// A name that sorts after those of all the runs that there were.
+    pub(super) fn next_run(&self) -> String {
+        run_name(self.last_number.saturating_add(1))
+    }
+
+    /// The oldest go first, so that a crash in between leaves the same entries.
+    pub(super) async fn remove_from(&self, remote: &Arc<Remote>) -> io::Result<()> {
+        for (run, objects) in &self.runs {
+            remote.remove(run, objects).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Objects {
+    /// How many come before the first gap. No write was sent on the strength of a later one.
+    fn whole_segments(&self) -> usize {
+        self.segments.iter().zip(0..).take_while(|(number, place)| *number == place).count()
+    }
+}
+
+fn run_name(number: u64) -> String {
+    format!("{number:06}-{}", &uuid::Uuid::new_v4().simple().to_string()[..12])
+}
+
+fn number_of(run: &str) -> Option<u64> {
+    run.split_once('-')?.0.parse().ok()
+}
+
+pub(super) fn segment_name(run: &str, number: usize) -> String {
+    format!("{run}.{number}")
+}
+
+pub(super) fn lease_name(run: &str) -> String {
+    format!("{run}.lease")
+}

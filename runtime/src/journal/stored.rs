@@ -1,0 +1,108 @@
+//! What ended runs left in a journal's folder and its store, and putting it back.
+
+use std::sync::Arc;
+
+use super::Journal;
+use super::entry::Entries;
+use super::folder::Folder;
+use super::key::Key;
+use super::log::{Log, Medium};
+use super::remote::{Ended, Remote};
+use super::upload::Upload;
+use crate::Error;
+
+/// With a store, the folder has only what was kept before there was one, or while it failed.
+pub(super) struct Stored<'a> {
+    journal: &'a Journal,
+    pub(super) entries: Entries,
+    folder: Option<Folder>,
+    in_store: Option<(&'a Arc<Remote>, Ended)>,
+}
+
+impl Journal {
+    /// See [`Remote::read`] for `waits`.
+    pub(super) async fn load(&self, waits: bool) -> Result<Stored<'_>, Error> {
+        let (mut entries, mut in_store) = (Entries::new(), None);
+        if let Some(remote) = self.0.remote.get() {
+            let ended = remote.read(&mut entries, waits).await;
+            in_store = Some((remote, ended.map_err(|cause| self.unusable(&cause))?));
+        }
+        let mut stored = Stored { journal: self, entries, folder: None, in_store };
+        if self.0.folder.exists() {
+            stored.lock_folder()?;
+        }
+        stored.entries.retain(|_, entry| entry.matters());
+        Ok(stored)
+    }
+
+    /// The folder alone.
+    pub(super) fn load_local(&self) -> Result<Stored<'_>, Error> {
+        let entries = Entries::new();
+        let mut stored = Stored { journal: self, entries, folder: None, in_store: None };
+        stored.lock_folder()?;
+        Ok(stored)
+    }
+}
+
+impl Stored<'_> {
+    fn lock_folder(&mut self) -> Result<&Folder, Error> {
+        let folder = match self.folder.take() {
+            Some(folder) => folder,
+            None => Folder::lock(self.journal.folder()?, &mut self.entries)
+                .map_err(|cause| self.journal.unusable_folder(&cause))?,
+        };
+        Ok(self.folder.insert(folder))
+    }
+
+    /// Moves the entries to a new log for this run, and returns that with the key of its hashes.
+    pub(super) async fn start_log(&mut self) -> Result<(Log, Key), Error> {
+        let journal = self.journal;
+        let (medium, key) = if let Some((remote, ended)) = &self.in_store {
+            let upload = Upload::create(remote, ended.next_run(), &self.entries, true).await;
+            let key = self.entries.values().next().map_or_else(Key::random, |it| it.key.clone());
+            (Medium::Store(upload.map_err(|cause| journal.unusable(&cause))?), key)
+        } else {
+            let failed = |cause| journal.unusable_folder(&cause);
+            let key = self.lock_folder()?.key().map_err(failed)?;
+            let entries = self.entries.clone();
+            (Medium::File(Arc::new(self.lock_folder()?.start_log(&entries).map_err(failed)?)), key)
+        };
+        self.remove_ended_logs().await?;
+        Ok((Log::new(medium), key))
+    }
+
+    /// The old logs go only once the new one is durable.
+    pub(super) async fn save(&mut self) -> Result<(), Error> {
+        match &self.in_store {
+            _ if self.entries.is_empty() => {}
+            Some((remote, ended)) => {
+                let upload = Upload::create(remote, ended.next_run(), &self.entries, false).await;
+                upload.map_err(|cause| self.journal.unusable(&cause))?;
+            }
+            None => return self.save_locally(),
+        }
+        self.remove_ended_logs().await
+    }
+
+    pub(super) fn save_locally(&mut self) -> Result<(), Error> {
+        self.lock_folder()?;
+        let saved = self.folder.iter_mut().try_for_each(|folder| {
+            folder.start_log(&self.entries)?.release()?;
+            folder.remove_ended_logs()
+        });
+        saved.map_err(|cause| self.journal.unusable_folder(&cause))
+    }
+
+    /// Whether a save would move entries to the store.
+    pub(super) fn is_misplaced(&self) -> bool {
+        self.in_store.is_some() && self.folder.as_ref().is_some_and(Folder::has_ended_logs)
+    }
+
+    async fn remove_ended_logs(&mut self) -> Result<(), Error> {
+        if let Some((remote, ended)) = &self.in_store {
+            ended.remove_from(remote).await.map_err(|cause| self.journal.unusable(&cause))?;
+        }
+        let removed = self.folder.iter_mut().try_for_each(Folder::remove_ended_logs);
+        removed.map_err(|cause| self.journal.unusable_folder(&cause))
+    }
+}
