@@ -11,6 +11,7 @@ mod compatibility;
 mod credentials;
 mod differential;
 mod drop_in;
+mod escapes;
 mod fail_closed;
 mod faults;
 mod files;

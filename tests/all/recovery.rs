@@ -1,13 +1,16 @@
 //! After a crash, every object is in state, is taken over, or is named as in doubt.
 
 mod backends;
+mod clouds;
 mod commands;
 mod doubt;
 mod existing;
 mod files;
 mod keys;
 mod ownership;
+mod places;
 mod repeats;
+mod s3;
 mod takeover;
 mod unreadable;
 

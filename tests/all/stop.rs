@@ -3,6 +3,9 @@
 mod grace;
 mod run_limit;
 mod sticky;
+mod supervisors;
+mod terminal;
+mod test_runs;
 
 use std::time::{Duration, Instant};
 

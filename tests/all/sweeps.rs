@@ -3,8 +3,12 @@
 
 mod crashes;
 mod faults;
+mod phases;
+mod runners;
 mod signals;
 
+use std::iter::from_fn;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use fastrand::Rng;
@@ -22,6 +26,27 @@ fn plan(project: &Project, default_points: u64) -> (u64, Rng) {
         setting("TFBOX_SWEEP_POINTS", default_points),
         Rng::with_seed(2 * seed + project.engine() as u64),
     )
+}
+
+/// Runs several points at a time, each in a project of its own, since they mostly wait.
+fn at_each_point<T: Send>(
+    project: &Project,
+    default_points: u64,
+    run: fn(Project, usize, &mut Rng) -> T,
+) -> Vec<T> {
+    const AT_A_TIME: usize = 3;
+    let (points, mut random) = plan(project, default_points);
+    let left = Mutex::new(Vec::from_iter((0..points as usize).map(|it| (it, random.fork()))));
+    let next = || left.lock().unwrap().pop();
+    let work = || {
+        Vec::from_iter(
+            from_fn(next).map(|(it, mut random)| run(project.sibling(), it, &mut random)),
+        )
+    };
+    std::thread::scope(|threads| {
+        let workers = [(); AT_A_TIME].map(|()| threads.spawn(work));
+        workers.into_iter().flat_map(|it| it.join().unwrap()).collect()
+    })
 }
 
 /// Has the server carry out `count` creates, each answered after `delay` but for the last, which

@@ -1,6 +1,7 @@
 //! The engines' `http` backend, whose lock outlives the process that took it.
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -10,32 +11,35 @@ use crate::{Api, Project, Reply};
 pub struct HttpBackend {
     /// To wait for a request, or to script an answer.
     pub api: Api,
+    latency: Arc<Mutex<Duration>>,
 }
 
 impl HttpBackend {
     /// Starts a server with no state.
     pub fn start() -> Self {
-        let (api, state) = (Api::start(), Arc::new(Mutex::new(None)));
-        let stored = Arc::clone(&state);
-        api.on("POST", "/state", move |request, _| {
-            *stored.lock().unwrap() = Some(request.body.clone());
-            Reply::empty(200)
+        let (api, latency) = (Api::start(), Arc::<Mutex<Duration>>::default());
+        let (mut state, pause) = (None, latency.clone());
+        api.on("*", "/", move |request, store| {
+            let reply = match (&*request.method, store.get("/lock")) {
+                ("GET", _) => state.clone().map_or(Reply::empty(404), |json| Reply::new(200, json)),
+                ("LOCK", Some(holder)) => Reply::json(423, holder),
+                (method, _) => {
+                    match method {
+                        "POST" => state = Some(request.body.clone()),
+                        "LOCK" => store.insert("/lock", request.json().unwrap()),
+                        _ => drop(store.remove("/lock")),
+                    }
+                    Reply::empty(200)
+                }
+            };
+            reply.after(*pause.lock().unwrap())
         });
-        api.on("GET", "/state", move |_, _| {
-            state.lock().unwrap().clone().map_or(Reply::empty(404), |json| Reply::new(200, json))
-        });
-        api.on("LOCK", "/lock", |request, store| match store.get("/lock") {
-            Some(holder) => Reply::json(423, holder),
-            None => {
-                store.insert("/lock", request.json().unwrap());
-                Reply::empty(200)
-            }
-        });
-        api.on("UNLOCK", "/lock", |_, store| {
-            store.remove("/lock");
-            Reply::empty(200)
-        });
-        Self { api }
+        Self { api, latency }
+    }
+
+    /// Has each later answer take this long.
+    pub fn answer_after(&self, latency: Duration) {
+        *self.latency.lock().unwrap() = latency;
     }
 
     /// Writes `backend.tf.json`.
@@ -59,8 +63,11 @@ impl HttpBackend {
     /// The instances in the state that was saved last.
     pub fn instances(&self) -> Vec<Value> {
         let saved = self.api.requests().into_iter().rfind(|request| request.method == "POST");
-        let state = saved.and_then(|request| request.json()).unwrap_or_default();
-        let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
-        list(&state["resources"]).iter().flat_map(|resource| list(&resource["instances"])).collect()
+        instances_in(&saved.and_then(|request| request.json()).unwrap_or_default())
     }
+}
+
+pub(crate) fn instances_in(state: &Value) -> Vec<Value> {
+    let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
+    list(&state["resources"]).iter().flat_map(|resource| list(&resource["instances"])).collect()
 }

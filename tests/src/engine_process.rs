@@ -17,9 +17,11 @@ pub struct EngineProcess {
 }
 
 impl Project {
-    /// Has a shell run `script` and then become the engine, whenever that is started to apply.
+    /// Has a shell run `script` and then become the engine, whenever that is started to apply or test.
     pub fn before_engine_applies(&self, script: &str) {
-        self.before_engine(&format!("if [ \"$1\" = apply ]; then\n{script}\nfi"));
+        self.before_engine(&format!(
+            "if [ \"$1\" = apply ] || [ \"$1\" = test ]; then\n{script}\nfi"
+        ));
     }
 
     /// The same for every start of the engine, which the script has in `$engine`.

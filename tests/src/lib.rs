@@ -8,7 +8,9 @@
 mod api;
 pub mod arm;
 pub mod aws;
+pub mod azurite;
 mod backend;
+mod bucket;
 mod coding;
 mod embedded;
 mod engine;
@@ -22,6 +24,7 @@ mod proxy;
 mod registry;
 mod run;
 mod running;
+mod s3_backend;
 mod terminal;
 
 use std::path::PathBuf;
@@ -30,6 +33,7 @@ use std::time::{Duration, Instant};
 
 pub use api::{Api, Authority, KeyPair, Reply, Request, Store};
 pub use backend::HttpBackend;
+pub use bucket::Bucket;
 pub use coding::compress;
 pub use embedded::{Embedded, NoState};
 pub use engine::Engine;
@@ -43,6 +47,7 @@ pub use registry::Registry;
 pub use run::Run;
 pub use running::Running;
 pub use rustix::process::Signal;
+pub use s3_backend::S3Backend;
 
 /// The paths of the test providers' components.
 pub mod guests {

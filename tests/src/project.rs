@@ -16,6 +16,7 @@ pub struct Project {
     tfbox: PathBuf,
     engine: Option<Engine>,
     root: TempDir,
+    variables: Vec<(String, String)>,
 }
 
 impl Project {
@@ -33,6 +34,7 @@ impl Project {
         let project = Self {
             tfbox: tfbox.into(),
             engine: None,
+            variables: Vec::new(),
             // Sockets go in here, and macOS's TMPDIR would take up half of the 104 bytes they get.
             root: TempDir::with_prefix_in("tfbox-test-", "/tmp").unwrap(),
         };
@@ -49,6 +51,36 @@ impl Project {
     /// Another empty repository, for the same binary and engine.
     pub fn sibling(&self) -> Self {
         Self::new(&self.tfbox, self.engine())
+    }
+
+    /// Sets a variable for every later command.
+    #[must_use]
+    pub fn with_variable(mut self, name: &str, value: &str) -> Self {
+        self.variables.push((name.into(), value.into()));
+        self
+    }
+
+    /// As on a CI runner, where the journal's folder is the default one, in the home folder.
+    #[must_use]
+    pub fn in_ci(self) -> Self {
+        self.with_variable("CI", "true").with_variable("TFBOX_JOURNAL_DIR", "")
+    }
+
+    /// Takes back [`Self::in_ci`], and leaves the journal's folder.
+    #[must_use]
+    pub fn not_in_ci(self) -> Self {
+        self.with_variable("CI", "false")
+    }
+
+    /// Adds one of this machine's programs to the project's PATH.
+    pub fn lend(&self, program: &str) {
+        symlink(which::which(program).expect(program), self.outside("bin").join(program)).unwrap();
+    }
+
+    /// Prepares a run of a shell script, which finds `tfbox` on its PATH.
+    pub fn shell(&self, script: &str) -> Run {
+        let _ = symlink(&self.tfbox, self.outside("bin/tfbox"));
+        self.command("/bin/sh".as_ref(), "-c").arg(script)
     }
 
     /// The engine that the project was made for.
@@ -210,7 +242,8 @@ impl Project {
             .env("AWS_EC2_METADATA_DISABLED", "true")
             .env("TFBOX_JOURNAL_DIR", self.outside("journal"))
             // Shared by all tests, so that each component is compiled once.
-            .env("TFBOX_CACHE_DIR", self.tfbox.with_file_name("test-cache"));
+            .env("TFBOX_CACHE_DIR", self.tfbox.with_file_name("test-cache"))
+            .envs(self.variables.iter().cloned());
         Run::new(command)
     }
 }

@@ -61,10 +61,55 @@ impl Running {
         kill_process_group(self.id(), signal).expect("the group is there");
     }
 
+    /// Signals the process and then all below it, with a `pause` after each, as systemd does to a service.
+    pub fn signal_every_process(&self, signal: Signal, pause: Duration) {
+        let (mut all, mut place) = (vec![self.id()], 0);
+        while let Some(parent) = all.get(place) {
+            all.extend(children(*parent));
+            place += 1;
+        }
+        for process in all {
+            // A short one may have ended since.
+            let _ = kill_process(process, signal);
+            if !pause.is_zero() {
+                std::thread::sleep(pause);
+            }
+        }
+    }
+
+    /// Signals what a shell is running.
+    pub fn signal_below(&self, signal: Signal) {
+        children(self.id()).into_iter().for_each(|it| kill_process(it, signal).unwrap());
+    }
+
+    /// Changes the size of the command's terminal.
+    pub fn resize(&self, rows: u16, columns: u16) {
+        self.terminal.as_ref().expect("the command has a terminal").resize(rows, columns);
+    }
+
+    /// Whether the command's terminal echoes keys, and gathers them into lines.
+    pub fn has_usual_modes(&self) -> bool {
+        self.terminal.as_ref().expect("the command has a terminal").has_usual_modes()
+    }
+
     /// Types on the command's terminal. `"\x03"` is Ctrl-C.
     pub fn type_in(&mut self, keys: &str) {
         let terminal = self.terminal.as_mut().expect("the command has a terminal");
         terminal.type_in(keys);
+    }
+
+    /// Types `keys` each time that `prompt` shows, and waits for the end.
+    #[track_caller]
+    pub fn answer_each(mut self, prompt: &str, keys: &str) -> Outcome {
+        let mut answered = 0;
+        poll_for(self.patience, || {
+            if self.output().matches(prompt).count() > answered {
+                answered += 1;
+                self.type_in(keys);
+            }
+            self.has_ended().then_some(())
+        });
+        self.wait()
     }
 
     /// Waits until either output stream holds `text`, matched as [`Outcome::says`] does.
@@ -97,14 +142,26 @@ impl Running {
         outcome
     }
 
-    fn has_ended(&mut self) -> bool {
+    /// Whether [`Self::wait`] would return at once.
+    pub fn has_ended(&mut self) -> bool {
         self.child.try_wait().unwrap().is_some()
             && self.terminal.as_ref().is_none_or(Terminal::is_drained)
     }
 
-    fn output(&self) -> String {
+    /// What it has printed so far.
+    pub fn output(&self) -> String {
         self.stdout.text() + &self.stderr.text()
     }
+}
+
+/// Only Linux has these files.
+fn children(parent: Pid) -> Vec<Pid> {
+    let child = |entry: fs::DirEntry| {
+        let stat = fs::read_to_string(entry.path().join("stat")).ok()?;
+        let is_child = stat.rsplit(") ").next()?.split(' ').nth(1)? == parent.to_string();
+        Pid::from_raw(entry.file_name().to_str()?.parse().ok()?).filter(|_| is_child)
+    };
+    fs::read_dir("/proc").unwrap().flatten().filter_map(child).collect()
 }
 
 impl Drop for Running {

@@ -195,7 +195,7 @@ async fn connect(
             Ok(Err(cause.to_string()))
         }
         remote => remote.map(Ok).with_context(|| {
-            format!("could not use the journal in {location}, and no write is sent unless it is on record")
+            format!("no write is sent unless it is on record, and the journal in {location} can't be used")
         }),
     }
 }

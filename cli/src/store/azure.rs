@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, bail};
 use bytes::Bytes;
 use object_store::azure::{AzureCredential, MicrosoftAzure, MicrosoftAzureBuilder, split_sas};
+use serde_json::Value;
 
 use super::azure_login::{self, Login};
 use super::client::{Client, member};
@@ -40,12 +41,23 @@ pub async fn open(container: &str, settings: &Settings) -> Result<MicrosoftAzure
     }
     let login = Login { client, authority: cloud.login.clone() };
     let has_group = settings.text("resource_group_name").is_some();
+    if has_group && settings.is_on("lookup_blob_endpoint ARM_USE_DNS_ZONE_ENDPOINT") {
+        let found = ask_about(&account, None, &login, &cloud).await;
+        let found = found.context("can't look up the account's endpoint")?;
+        store =
+            store.with_endpoint(member(&found["properties"]["primaryEndpoints"], "blob")?.into());
+    }
     store = if let Some(key) = settings.text("access_key ARM_ACCESS_KEY") {
         store.with_access_key(key)
     } else if let Some(token) = settings.text("sas_token ARM_SAS_TOKEN") {
         store.with_sas_authorization(split_sas(&token)?)
     } else if has_group && !settings.is_on("use_azuread_auth ARM_USE_AZUREAD") {
-        store.with_access_key(account_key(&login, &cloud, &account).await?)
+        // Unless it is told otherwise, the backend logs in only to look this up.
+        let found = ask_about(&account, Some("listKeys"), &login, &cloud).await;
+        store.with_access_key(member(
+            &found.context("can't look up the account's key")?["keys"][0],
+            "value",
+        )?)
     } else {
         let token = Renewed::start(move || {
             let login = login.clone();
@@ -59,8 +71,13 @@ pub async fn open(container: &str, settings: &Settings) -> Result<MicrosoftAzure
     Ok(store.build()?)
 }
 
-/// Unless it is told otherwise, the backend logs in only to look this up.
-async fn account_key(login: &Login, cloud: &Cloud, account: &str) -> Result<String> {
+/// Reads the account from the Resource Manager, or calls one of its actions.
+async fn ask_about(
+    account: &str,
+    action: Option<&str>,
+    login: &Login,
+    cloud: &Cloud,
+) -> Result<Value> {
     let (settings, management) = (&login.client.settings, cloud.management.trim_end_matches('/'));
     let subscription = match settings.text("subscription_id ARM_SUBSCRIPTION_ID") {
         Some(id) => id,
@@ -68,16 +85,18 @@ async fn account_key(login: &Login, cloud: &Cloud, account: &str) -> Result<Stri
     };
     let group = settings.text("resource_group_name").unwrap_or_default();
     let mut url = url::Url::parse(management)?;
-    url.set_path(&format!(
-        "subscriptions/{subscription}/resourceGroups/{group}/providers/Microsoft.Storage/storageAccounts/{account}/listKeys"
-    ));
+    let path = format!(
+        "subscriptions/{subscription}/resourceGroups/{group}/providers/Microsoft.Storage/storageAccounts/{account}"
+    );
+    url.set_path(&action.map_or(path.clone(), |action| format!("{path}/{action}")));
     url.set_query(Some("api-version=2023-01-01"));
     let (token, _) = login.token(&format!("{management}/")).await?;
-    let request = http::Request::post(url.as_str())
+    let request = http::Request::builder()
+        .method(if action.is_some() { "POST" } else { "GET" })
+        .uri(url.as_str())
         .header("authorization", format!("Bearer {token}"))
         .header("content-length", 0);
-    let reply = login.client.json(request.body(Bytes::new())?, false).await;
-    Ok(member(&reply.context("can't look up the account's key")?["keys"][0], "value")?.into())
+    login.client.json(request.body(Bytes::new())?, false).await
 }
 
 impl Cloud {

@@ -65,7 +65,7 @@ impl Choice {
             name: named.or_else(usual).unwrap_or("default".into()),
             files: only_file.map_or_else(
                 || block.shared_files(),
-                |file| SharedFiles { config: Vec::new(), credentials: vec![file] },
+                |file| SharedFiles { credentials: vec![file], ..Default::default() },
             ),
         }
     }
@@ -254,7 +254,7 @@ fn causes(error: &CredentialsError) -> String {
 
 /// The user's own files that [`get`] may read, but for those that a profile names.
 pub(crate) fn usual_files() -> Vec<PathBuf> {
-    let SharedFiles { config, credentials } = SharedFiles::usual();
+    let SharedFiles { config, credentials, .. } = SharedFiles::usual();
     let named = [WEB_TOKEN_FILE, CONTAINER_TOKEN_FILE, "AWS_LOGIN_CACHE_DIRECTORY"];
     let named = named.into_iter().filter_map(variable).map(PathBuf::from);
     let caches = ["~/.aws/sso/cache", "~/.aws/login/cache", "~/.aws/cli/cache"].map(expanded);

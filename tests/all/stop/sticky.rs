@@ -20,7 +20,7 @@ on_both_engines!(
 const LOSE_THE_INTERRUPT: &str = "trap 'lost=yes' INT; echo loading schemas
     while [ -z \"$lost\" ]; do /bin/sleep 0.01; done";
 
-fn with_backend(project: &Project, configuration: &str) -> (Api, HttpBackend) {
+pub fn with_backend(project: &Project, configuration: &str) -> (Api, HttpBackend) {
     let (api, backend) = (Api::start(), HttpBackend::start());
     project.use_restapi(&api, "");
     backend.serve(project);

@@ -68,7 +68,7 @@ fn after_any_crash_the_server_and_the_state_come_to_agree(project: Project) {
 }
 
 /// Settles each doubt from what the server has, and returns how many of the creates had happened.
-fn settle(project: &Project, api: &Api, doubts: &[Value]) -> usize {
+pub fn settle(project: &Project, api: &Api, doubts: &[Value]) -> usize {
     let refusals = project.tfbox("apply -auto-approve -json").fails();
     let lines = refusals.stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     let errors: Vec<_> = lines.map(|mut line| line["diagnostic"].take()).collect();

@@ -1,5 +1,6 @@
 //! A fake REST API that records what it is sent, and misbehaves on request.
 
+mod forward;
 mod reply;
 mod server;
 mod store;

@@ -68,7 +68,11 @@ impl Authority {
     }
 
     fn issue(&self, purpose: ExtendedKeyUsagePurpose) -> (Certificate, rcgen::KeyPair) {
-        let names = ["127.0.0.1", "localhost", "registry.test"].map(str::to_owned);
+        // A test's proxy leads to its own server, whatever name it is asked for.
+        let azure =
+            ["*.blob.core.windows.net", "login.microsoftonline.com", "management.azure.com"];
+        let names = ["127.0.0.1", "localhost", "registry.test"].into_iter().chain(azure);
+        let names = Vec::from_iter(names.map(str::to_owned));
         let mut params = CertificateParams::new(names).unwrap();
         params.extended_key_usages = vec![purpose];
         let key = rcgen::KeyPair::generate().unwrap();

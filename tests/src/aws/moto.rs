@@ -15,6 +15,7 @@ const PYTHON: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../.tools/moto/bin/py
 const SCRIPT: &str = "
 import logging, os, sys
 import moto.autoscaling.urls, moto.ec2.urls, moto.elb.urls, moto.logs.urls, moto.s3.urls
+import moto.sts.urls
 from moto.server import ThreadedMotoServer
 logging.getLogger('werkzeug').setLevel(logging.ERROR)
 server = ThreadedMotoServer('127.0.0.1', 0, verbose=False)
@@ -44,6 +45,11 @@ static SERVER: LazyLock<(Child, String)> = LazyLock::new(|| {
 /// Where it listens, with no proxy in front. This starts it.
 pub fn url() -> String {
     format!("http://{}", SERVER.1)
+}
+
+/// The same as a host and a port.
+pub fn address() -> &'static str {
+    &SERVER.1
 }
 
 /// Makes an S3 bucket, to be reached at [`url`] by path. All tests share the names.

@@ -36,6 +36,8 @@ pub(crate) struct Settings {
     config_files: Vec<PathBuf>,
     /// An attribute whose value comes only with the apply.
     unknown: Option<String>,
+    /// The block is a backend's, so the engine runs any command that its files name.
+    is_backend: bool,
 }
 
 /// Makes the attributes null in `config` if a credential asks for them, and hides the files that they
@@ -88,6 +90,7 @@ impl Settings {
             credentials_files,
             config_files,
             unknown: None,
+            is_backend: true,
         }
     }
 
@@ -159,6 +162,7 @@ impl Settings {
         SharedFiles {
             config: or(&self.config_files, usual.config),
             credentials: or(&self.credentials_files, usual.credentials),
+            are_trusted: self.is_backend,
         }
     }
 }

@@ -22,9 +22,12 @@ pub(super) const SOURCE_KEYS: [&str; 8] = [
 ];
 
 /// A later file overrides an earlier one, and a credentials file any config file.
+#[derive(Default)]
 pub(crate) struct SharedFiles {
     pub(super) config: Vec<PathBuf>,
     pub(super) credentials: Vec<PathBuf>,
+    /// Any of them may name a command, and not only the user's own.
+    pub(super) are_trusted: bool,
 }
 
 pub(crate) struct Profiles {
@@ -52,6 +55,7 @@ impl SharedFiles {
         Self {
             config: find("AWS_CONFIG_FILE", ".aws/config"),
             credentials: find("AWS_SHARED_CREDENTIALS_FILE", ".aws/credentials"),
+            are_trusted: true,
         }
     }
 
@@ -90,7 +94,7 @@ impl Profiles {
                     (false, name) => ("profile", name.join(" ")),
                 };
                 let section = profiles.sections.entry((kind.into(), unquoted(&name).into()));
-                section.or_default().extend(settings, path);
+                section.or_default().extend(settings, path, files.are_trusted);
             }
         }
         Ok(profiles)
@@ -147,7 +151,7 @@ impl Profile {
         self.get("web_identity_token_file").map(expanded)
     }
 
-    fn extend(&mut self, settings: Vec<(String, &str)>, file: &Path) {
+    fn extend(&mut self, settings: Vec<(String, &str)>, file: &Path, is_trusted: bool) {
         // Keys from two files are never mixed.
         if settings.iter().any(|(key, _)| key == "aws_access_key_id") {
             self.settings
@@ -159,7 +163,7 @@ impl Profile {
             let value = unquoted(line[..comment.unwrap_or(line.len())].trim());
             if key == "credential_process" && !value.is_empty() {
                 // The shell knows a comment from a quoted mark.
-                self.process = Some(process(unquoted(line.trim()), file));
+                self.process = Some(process(unquoted(line.trim()), file, is_trusted));
             }
             if !value.is_empty() {
                 self.settings.insert(key, value.into());
@@ -204,9 +208,9 @@ fn unquoted(text: &str) -> &str {
 }
 
 /// It runs in its file's folder, so that no relative path in it leads into a checkout.
-fn process(line: &str, file: &Path) -> Result<Source, String> {
+fn process(line: &str, file: &Path, is_trusted: bool) -> Result<Source, String> {
     let place = format!("the credential_process in {}", file.display());
-    if !SharedFiles::usual().all().any(|own| own == file) {
+    if !is_trusted && !SharedFiles::usual().all().any(|own| own == file) {
         return Err(format!(
             "{place} is not run, since only your own AWS files may name a command. \
              If you trust this file, set AWS_CONFIG_FILE or AWS_SHARED_CREDENTIALS_FILE to it"

@@ -70,8 +70,8 @@ fn chosen(policy: &Policy, block: Option<&Settings>) -> Option<(Profiles, Profil
 /// A file that can't be read is reported when a request needs its keys.
 fn profile_of(aws: &Aws, block: &Settings) -> Option<(Profiles, Profile)> {
     let choice = Choice::of(aws, block);
-    let none = super::SharedFiles { config: Vec::new(), credentials: Vec::new() };
-    let profiles = Profiles::read(&choice.files).or_else(|_| Profiles::read(&none)).ok()?;
+    let profiles =
+        Profiles::read(&choice.files).or_else(|_| Profiles::read(&Default::default())).ok()?;
     let profile = profiles.get(&choice.name).cloned().unwrap_or_default();
     Some((profiles, profile))
 }
