@@ -33,19 +33,9 @@ jobs:
           mkdir tfbox && tar -xzf tfbox.tar.gz -C tfbox --strip-components=1
           echo "$PWD/tfbox" >>"$GITHUB_PATH"
 
-      # The journal lets the next run take over what a cancelled one made. It is as sensitive as
-      # state, and any workflow in the repository can read a cache: in a public one, keep it elsewhere.
-      - uses: actions/cache/restore@v4
-        with:
-          path: ~/.local/state/tfbox/journal
-          key: journal-${{ github.run_id }}-${{ github.run_attempt }}
-          restore-keys: journal-
+      # With an s3, gcs or azurerm backend the journal is beside the state, so a rerun on another
+      # runner takes over what a killed one made. With any other, set `journal` in tfbox.toml.
       - run: tfbox init -input=false
       # A cancel is SIGINT, SIGTERM 7.5 s later, and SIGKILL 2.5 s after that. They go to the step's
-      # shell alone, so `exec` is needed. tfbox takes at most the 1 s grace, and 2 s to read state.
+      # shell alone, so `exec` is needed. A write on the wire gets 5 s for its reply.
       - run: exec tfbox apply -input=false -auto-approve
-      - uses: actions/cache/save@v4
-        if: always()
-        with:
-          path: ~/.local/state/tfbox/journal
-          key: journal-${{ github.run_id }}-${{ github.run_attempt }}

@@ -3,13 +3,13 @@
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use tfbox_tests::{Api, Engine, Project, Reply, Run, Signal};
+use tfbox_tests::{Api, Engine, Project, Reply, Run, Running, Signal};
 
 use crate::TFBOX;
 use crate::samples::{Samples, start_table};
 
 /// How long the server keeps the native provider waiting after the signal.
-const NATIVE_BOUND: Duration = Duration::from_secs(4);
+const NATIVE_BOUND: Duration = Duration::from_secs(7);
 /// From the last request's arrival to the cancel, for the run to settle into its wait.
 const SETTLE: Duration = Duration::from_millis(300);
 
@@ -23,13 +23,23 @@ const WRITE: &str = r#"resource "restapi_object" "a" {
   data = jsonencode({ id = "a" })
 }"#;
 
+type Stop = (&'static str, fn(&mut Running));
+
 pub fn run(engine: Engine, rounds: usize) {
     let title =
         format!("From Ctrl-C to exit under {}, in ms: the median, and the range", engine.name());
-    start_table(&title, &["On the wire", "Native", "tfbox"]);
-    for (wire, file) in [("a read", READ), ("a write", WRITE)] {
-        let native = to_exit(engine, file, Project::plain, rounds.min(3));
-        println!("| {wire} | {native} | {} |", to_exit(engine, file, Project::tfbox, rounds));
+    start_table(&title, &["On the wire", "Stopped by", "Native", "tfbox"]);
+    let ctrl_c: Stop = ("Ctrl-C", |run| run.type_in("\x03"));
+    let sigterm: Stop = ("SIGTERM", |run| run.signal(Signal::TERM));
+    for (wire, file, stop) in
+        [("a read", READ, ctrl_c), ("a read", READ, sigterm), ("a write", WRITE, ctrl_c)]
+    {
+        let native = to_exit(engine, file, Project::plain, stop, rounds.min(3));
+        println!(
+            "| {wire} | {} | {native} | {} |",
+            stop.0,
+            to_exit(engine, file, Project::tfbox, stop, rounds)
+        );
     }
 }
 
@@ -38,6 +48,7 @@ fn to_exit(
     engine: Engine,
     file: &str,
     command: fn(&Project, &str) -> Run,
+    (_, stop): Stop,
     rounds: usize,
 ) -> String {
     let (project, api) = (Project::new(TFBOX, engine), Api::start());
@@ -49,11 +60,11 @@ fn to_exit(
     for _ in 0..rounds {
         let _ = fs::remove_dir_all(project.outside("journal"));
         api.take_requests();
-        let apply = command(&project, "apply -auto-approve").spawn();
+        let mut apply = command(&project, "apply -auto-approve").spawn_on_terminal();
         let arrived = api.wait_for(1, "*", "/").at;
         thread::sleep(SETTLE);
         let sent = Instant::now();
-        apply.signal_group(Signal::INT);
+        stop(&mut apply);
         let ended = apply.wait().failed().ended;
         times.push((ended - sent, ended >= arrived + SETTLE + NATIVE_BOUND));
     }

@@ -7,6 +7,7 @@ mod compare;
 mod cost;
 mod crowd;
 mod floor;
+mod journal;
 mod library;
 mod samples;
 mod work;
@@ -60,6 +61,8 @@ enum Suite {
     Crowd,
     /// From Ctrl-C to exit
     Cancel,
+    /// A journal in an object store, beside a local one
+    Journal,
     /// The first run of each bundled provider
     Cold,
 }
@@ -106,6 +109,9 @@ fn main() {
     }
     if is_wanted(Suite::Cancel) {
         cancel::run(engine, rounds);
+    }
+    if is_wanted(Suite::Journal) {
+        journal::run(engine, rounds);
     }
     if is_wanted(Suite::Cold) {
         cold::run(rounds);
