@@ -52,7 +52,7 @@ impl Recover {
         let config = Config::find(invocation.folder())?;
         let backend = Backend::of(invocation, &Engine::find(config.as_ref())?)?;
         crate::driver::plain::wait_for_earlier_runs().await?;
-        let journals = Journals::of(&backend, config.as_ref())?.as_last_used();
+        let journals = Journals::of(&backend, config.as_ref())?.or_last_used();
         let journals = match open(&journals, Purpose::Tidying).await {
             Ok(journals) => journals,
             Err(_) if self.entries.is_empty() && !self.all => {

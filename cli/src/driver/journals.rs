@@ -60,7 +60,7 @@ impl Journals {
     }
 
     /// Those that the variable names, or else the ones that the last run here used.
-    pub fn as_last_used(self) -> Self {
+    pub fn or_last_used(self) -> Self {
         match (folders::named_journal(), std::fs::read(self.backend.data_folder.join(LAST_FOLDER)))
         {
             (None, Ok(folder)) => Self { root: OsStr::from_bytes(&folder).into(), ..self },
@@ -86,13 +86,12 @@ impl Journals {
         };
         let may_move =
             purpose != Purpose::Reading || !matches!(self.named, Some(JournalPlace::Store(_)));
-        if let Some(whereabouts) = Whereabouts::of(&self.backend).filter(|_| may_move) {
-            if let Some(name) = whereabouts.former_name() {
-                let former =
-                    self.in_named_store(self.at(&self.root, &name), &name, purpose).await?;
-                journal.absorb(&former).await?;
-                whereabouts.follow(former.path(), &journal)?;
-            }
+        if let Some(whereabouts) = Whereabouts::of(&self.backend).filter(|_| may_move)
+            && let Some(name) = whereabouts.former_name()
+        {
+            let former = self.in_named_store(self.at(&self.root, &name), &name, purpose).await?;
+            journal.absorb(&former).await?;
+            whereabouts.follow(former.path(), &journal)?;
         }
         if let Some(usual) = folders::journal().ok().filter(|it| *it != self.root) {
             journal.absorb(&self.at(&usual, &self.backend.name)).await?;
