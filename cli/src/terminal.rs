@@ -128,6 +128,10 @@ impl Terminal {
         } else if std::mem::take(&mut self.has_keyboard) {
             give_keyboard_back();
         }
+        // Even an empty write would suspend a background job under `stty tostop`.
+        if self.unshown.is_empty() {
+            return;
+        }
         match self.user.write(&self.unshown) {
             Ok(length) => drop(self.unshown.drain(..length)),
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
@@ -207,7 +211,6 @@ pub fn pair(like: impl AsFd) -> io::Result<(OwnedFd, OwnedFd, CString)> {
     pty::unlockpt(&controller)?;
     let path = pty::ptsname(&controller, [])?;
     let device = open_device(&path)?;
-    let is_usual = |it: &Termios| it.local_modes.contains(LocalModes::ICANON | LocalModes::ECHO);
     let mut modes =
         tcgetattr(&like).ok().filter(is_usual).map_or_else(|| tcgetattr(&device), Ok)?;
     // The user's terminal does that.
@@ -215,6 +218,11 @@ pub fn pair(like: impl AsFd) -> io::Result<(OwnedFd, OwnedFd, CString)> {
     tcsetattr(&device, OptionalActions::Now, &modes)?;
     copy_size(like, &device);
     Ok((controller, device, path))
+}
+
+/// Whether no pager or prompt has the terminal.
+pub fn is_usual(modes: &Termios) -> bool {
+    modes.local_modes.contains(LocalModes::ICANON | LocalModes::ECHO)
 }
 
 fn open_device(path: &CString) -> rustix::io::Result<OwnedFd> {
@@ -233,7 +241,9 @@ impl Modes {
     pub fn save() -> Self {
         let user = open_users().ok().filter(is_in_front);
         let saved = |user| Some((taken().clone().or_else(|| tcgetattr(&user).ok())?, user));
-        Self(user.and_then(saved).map(|(modes, user)| (user, modes)))
+        // Other modes are those of a pager or of another run's prompt, which will undo them itself.
+        let saved = user.and_then(saved).filter(|(modes, _)| is_usual(modes));
+        Self(saved.map(|(modes, user)| (user, modes)))
     }
 }
 
@@ -242,12 +252,10 @@ impl Drop for Modes {
         let Some((user, saved)) = self.0.as_ref().filter(|(user, _)| is_in_front(user)) else {
             return;
         };
-        let is_canonical = |it: &Termios| it.local_modes.contains(LocalModes::ICANON);
-        let is_piped = !io::IsTerminal::is_terminal(&io::stdout());
-        // In a pipeline, a pager may have had the terminal then, or have it now.
-        let is_ours =
-            !is_piped || is_canonical(saved) && tcgetattr(user).is_ok_and(|it| is_canonical(&it));
-        if is_ours && taken().is_none() {
+        let reads_keys =
+            tcgetattr(user).is_ok_and(|it| !it.local_modes.contains(LocalModes::ICANON));
+        let may_be_a_pager = reads_keys && !io::IsTerminal::is_terminal(&io::stdout());
+        if !may_be_a_pager && taken().is_none() {
             let _ = tcsetattr(user, OptionalActions::Now, saved);
         }
     }

@@ -3,13 +3,15 @@
 //! It gets a session of its own, so that a signal to tfbox's group reaches it only through tfbox.
 
 mod interrupt;
+mod job_control;
 mod sweep;
+pub mod tree;
 
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
 use anyhow::{Context, Result};
-use rustix::process::{Pid, Signal, getpid, kill_process, kill_process_group};
+use rustix::process::Pid;
 use tokio::process::Command;
 use tokio::signal::unix::{self, SignalKind, signal};
 
@@ -77,26 +79,13 @@ async fn supervise(
         biased;
         status = child.wait() => status,
         never = interrupter.serve() => match never {},
-        never = suspend(pid, suspensions) => match never {},
+        never = job_control::serve(pid, sockets.folder(), suspensions) => match never {},
         never = terminal::relay(&mut terminal) => match never {},
         never = watcher.follow_size() => match never {},
     };
     drop(terminal);
     watcher.finish().await;
     Ok(status?)
-}
-
-/// Ctrl-Z doesn't reach another session, where the engine would go on reading the terminal.
-async fn suspend(engine: Pid, mut suspensions: Option<unix::Signal>) -> std::convert::Infallible {
-    while let Some(suspensions) = &mut suspensions
-        && suspensions.recv().await.is_some()
-    {
-        let _ = kill_process_group(engine, Signal::STOP);
-        terminal::give_keyboard_back();
-        let _ = kill_process(getpid(), Signal::STOP);
-        let _ = kill_process_group(engine, Signal::CONT);
-    }
-    std::future::pending().await
 }
 
 /// The engine's code, except that a cancelled run never looks like a success, or like a finished

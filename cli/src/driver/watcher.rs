@@ -33,9 +33,10 @@ pub const ARGUMENT: &str = "--watch-engine";
 /// The folder is not an argument, or `pkill -f tfbox` would find the watcher by it.
 const FOLDER_VARIABLE: &str = "FOLDER";
 
-/// The files there by which tfbox and the watcher tell each other what the engine has had.
+/// The files there by which tfbox and the watcher tell each other what the engine has had, and said.
 const INTERRUPTED: &str = "interrupted";
 const ACKNOWLEDGED: &str = "acknowledged";
+const PROMPTING: &str = "prompting";
 
 /// The pipe carries numbers of 8 bytes: the engine's process id, then hashes for [`escape`], then this.
 const FINISH: u64 = 0;
@@ -125,6 +126,11 @@ pub fn claim_interrupt(folder: &Path) -> bool {
     // If something else has removed the folder, an interrupt is still owed.
     !File::create_new(folder.join(INTERRUPTED))
         .is_err_and(|it| it.kind() == io::ErrorKind::AlreadyExists)
+}
+
+/// Whether the engine's last line asks for a value.
+pub fn is_prompting(folder: &Path) -> bool {
+    folder.join(PROMPTING).exists()
 }
 
 /// Whether the engine has said that it had an interrupt. An older line counts for nothing, since a

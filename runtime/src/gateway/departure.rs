@@ -75,6 +75,7 @@ impl<'a> Departure<'a> {
         }
         let mut trail = self.operation.trail.lock();
         trail.was_answered_late |= reply.is_some() && self.operation.is_cancelled();
+        trail.answered_at = (fate == Fate::Accepted).then(std::time::Instant::now);
         trail.settle(position, fate);
         self.operation.write_settled.notify_one();
     }

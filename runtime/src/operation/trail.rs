@@ -53,6 +53,7 @@ pub(crate) struct Trail {
     pub(crate) missed_look: Option<String>,
     /// A write that was on the wire at the cancel has had its reply since.
     pub(crate) was_answered_late: bool,
+    pub(crate) answered_at: Option<std::time::Instant>,
     pub(crate) checkpoint: Option<Object>,
     pub(super) checkpoint_bytes: u64,
     /// A write was answered from the journal.
@@ -258,9 +259,12 @@ impl Trail {
             && last.is_some_and(|it| !self.was_refused_last || it.summary.starts_with("DELETE "))
     }
 
-    /// Whether a write was on the wire at the cancel, which may have been a moment ago.
+    /// Whether a write is on the wire, or its reply has come so lately that the guest may still be reading it.
     pub(super) fn is_owed_grace(&self) -> bool {
-        self.was_answered_late || self.any_write(Fate::OnTheWire)
+        let is_fresh = |at: std::time::Instant| at.elapsed() < Duration::from_millis(50);
+        self.any_write(Fate::OnTheWire)
+            || self.was_answered_late
+            || self.answered_at.is_some_and(is_fresh)
     }
 
     /// Whether a create may have an object to name.

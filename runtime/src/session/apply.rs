@@ -114,6 +114,10 @@ impl Session {
         match answer {
             Ok(mut response) => {
                 operation.annotate(&mut response.diagnostics);
+                // The engine is not stopping then, and would go on to what depends on this.
+                if operation.is_cancelled() && !operation.scope.run.is_cancelled() {
+                    response.diagnostics.push(operation.cancelled().into());
+                }
                 Ok(ApplyResponse { new: keep, ..response })
             }
             Err(error) => {

@@ -119,6 +119,7 @@ impl Session {
     pub async fn import_state(&self, request: ImportRequest) -> Result<ImportResponse, Error> {
         self.catalog().resource(&request.type_name)?;
         let pool = self.pool();
+        self.announce_name(&request.id);
         let id = text::line(&pool.scope.run.hide_sensitive(&request.id), 100);
         let operation = pool.begin(Verb::Import, format!("{} {id}", request.type_name));
         let mut response = pool
@@ -155,9 +156,14 @@ impl Session {
 
     /// See [`crate::Run::watch_unprintable_names`].
     pub(super) fn announce_names(&self, object: &[u8]) {
-        let Some(watcher) = self.provider.run().name_watcher() else { return };
-        let names = catalog::printed_names(object).filter(|it| it.contains(char::is_control));
-        names.for_each(|name| watcher(&name));
+        if self.provider.run().name_watcher().is_some() {
+            catalog::printed_names(object).for_each(|name| self.announce_name(&name));
+        }
+    }
+
+    fn announce_name(&self, name: &str) {
+        let watcher = self.provider.run().name_watcher();
+        watcher.filter(|_| name.contains(char::is_control)).inspect(|watcher| watcher(name));
     }
 }
 

@@ -12,6 +12,7 @@ use crate::{APPLY, object};
 on_both_engines!(
     ctrl_c_through_tee_saves_state_and_frees_the_lock,
     a_signal_to_every_process_is_one_interrupt_with_a_slow_backend,
+    an_engine_behind_a_wrapper_gets_one_interrupt,
     a_provisioners_children_are_interrupted,
     an_early_cancel_of_a_saved_plan_runs_no_provisioner,
     no_provisioner_follows_a_create_that_ends_in_the_grace,
@@ -71,6 +72,23 @@ fn a_signal_to_every_process_is_one_interrupt_with_a_slow_backend(project: Proje
             });
         }
     });
+}
+
+fn an_engine_behind_a_wrapper_gets_one_interrupt(project: Project) {
+    const FORWARDS: &str = "\"$engine\" \"$@\" &
+        trap 'kill -TERM $!' INT; until wait; do :; done; exit 1";
+    const KEEPS_TO_ITSELF: &str = "trap : INT; \"$engine\" \"$@\"; exit 1";
+    for wrapper in [FORWARDS, KEEPS_TO_ITSELF] {
+        let project = project.sibling();
+        let (api, backend) = two_objects(&project);
+        project.before_engine_applies(wrapper);
+        let apply = project.tfbox(APPLY).spawn();
+        api.wait_for(1, "POST", "/late");
+
+        let apply = stop(&project, apply, |it| it.signal(Signal::TERM));
+        assert_eq!(apply.count("Interrupt received"), 1, "{apply}");
+        assert!(!backend.is_locked() && backend.instances().len() == 2);
+    }
 }
 
 fn provisioner(when: &str, command: &str) -> String {

@@ -12,6 +12,7 @@ on_both_engines!(
     git_asks_for_a_password_in_init,
     the_terminal_is_restored_however_a_run_ends_at_a_hidden_prompt,
     ctrl_z_suspends_a_prompt_and_keys_typed_ahead_reach_the_shell,
+    a_prompt_in_the_background_suspends_the_run,
     output_keeps_its_colours_its_width_and_its_stream,
 );
 
@@ -119,6 +120,34 @@ fn ctrl_z_suspends_a_prompt_and_keys_typed_ahead_reach_the_shell(project: Projec
     api.wait_for(1, "GET", "/");
     shell.type_in("exit 7\r");
     shell.wait().exited(7).never_says("s3cret");
+}
+
+fn a_prompt_in_the_background_suspends_the_run(project: Project) {
+    let _api = start_with_object(&project);
+    let mut shell = project.shell("exec /bin/bash --norc -i -b").spawn_on_terminal();
+    shell.type_in("tfbox apply\r");
+    shell.wait_for_output("Enter a value:");
+    for (keys, stops) in [("\x1a", 1), ("bg\r", 2)] {
+        shell.type_in(keys);
+        poll(|| (shell.output().matches("Stopped").count() >= stops).then_some(()))
+            .expect("it stops");
+    }
+    shell.type_in("echo in the shell $((1 + 1))\r");
+    shell.wait_for_output("in the shell 2");
+    shell.type_in("fg; exit\r");
+    poll(|| shell.has_usual_modes().then_some(())).unwrap();
+    shell.type_in("yes\r");
+    shell.wait().exited(0).says("1 added");
+}
+
+#[test]
+fn ctrl_z_does_nothing_where_no_shell_could_wake_the_run() {
+    let project = crate::project();
+    let _api = start_with_object(&project);
+    let mut apply = project.tfbox("apply").spawn_on_terminal();
+    apply.wait_for_output("Enter a value:");
+    apply.type_in("\x1ayes\r");
+    apply.wait().exited(0);
 }
 
 fn output_keeps_its_colours_its_width_and_its_stream(project: Project) {

@@ -10,6 +10,7 @@ use crate::recovery::{configure, listed};
 on_both_engines!(
     the_first_signal_lets_the_clean_up_run,
     a_second_signal_stops_the_clean_up_and_names_what_is_left,
+    what_depends_on_a_create_that_ends_in_the_grace_is_not_made,
     after_a_crash_the_next_run_names_what_was_left,
 );
 
@@ -69,6 +70,18 @@ fn a_second_signal_stops_the_clean_up_and_names_what_is_left(project: Project) {
     for object in api.objects("/objects") {
         test.says(&format!("id {};", object["id"].as_str().unwrap()));
     }
+}
+
+fn what_depends_on_a_create_that_ends_in_the_grace_is_not_made(project: Project) {
+    let api = start(&project, busy);
+    let provisioner = "provisioner \"local-exec\" { command = \"echo >ran\" }";
+    project.append("main.tf", &format!("resource \"terraform_data\" \"b\" {{\ndepends_on = [restapi_object.a]\n{provisioner}\n}}"));
+    api.on("POST", "/", |request, store| store.serve(request).after(Duration::from_secs(2)));
+    let test = project.tfbox("test").spawn_on_terminal();
+    api.wait_for(5, "POST", "/");
+
+    stop(&project, test, ctrl_c).never_says("`test` left");
+    assert!(!project.path("ran").exists() && api.objects("/objects").is_empty());
 }
 
 fn after_a_crash_the_next_run_names_what_was_left(project: Project) {

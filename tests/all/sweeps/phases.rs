@@ -7,7 +7,7 @@ use fastrand::Rng;
 use tfbox_tests::{Api, HttpBackend, Project, Signal, on_both_engines};
 
 use super::at_each_point;
-use crate::recovery::{assert_agree, configure};
+use crate::recovery::{configure, listed};
 
 on_both_engines!(nothing_starts_after_a_cancel_and_no_lock_is_left);
 
@@ -127,7 +127,14 @@ fn stop_once(project: Project, point: usize, random: &mut Rng) -> bool {
     );
     let mut instances = backend.instances();
     instances.retain(|it| it["attributes"]["path"].is_string());
-    assert_eq!(instances.len(), api.objects("/objects").len(), "{context}");
-    assert_agree(&instances, &api, instances.len());
+    // A create that is stopped just as its reply comes is left for the next run to finish.
+    let unfinished = api.objects("/objects").len() - instances.len();
+    assert!(run.count("creating restapi_object: not in state") >= unfinished, "{context}");
+    if unfinished > 0 {
+        backend.answer_after(Duration::ZERO);
+        assert_eq!(listed(&project, "recoverable").len(), unfinished, "{context}");
+        println!("point {point} left {unfinished} in the journal");
+    }
+    run.never_says("in doubt");
     !run.status.success()
 }

@@ -8,6 +8,7 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use tokio::time::{sleep, timeout};
 
 use super::sweep::Decoy;
+use super::tree;
 use crate::driver::watcher::{claim_interrupt, close_to_natives, has_just_acknowledged};
 use crate::driver::{Engine, Invocation, Kind};
 use crate::say;
@@ -51,8 +52,6 @@ impl Interrupter<'_> {
         std::future::pending().await
     }
 
-    /// The whole group gets it, as at a terminal: the engine stops a provisioner's shell, but not
-    /// what that has started.
     async fn interrupt(&self, request: &Request, decoy: Decoy, is_owed: impl Fn() -> bool) {
         let has_had_one = match request.sender {
             Some(sender) => {
@@ -62,13 +61,9 @@ impl Interrupter<'_> {
             None => false,
         };
         if is_owed() && !has_had_one {
-            self.signal_group(Signal::INT);
+            tree::interrupt(self.pid);
         }
-        self.signal_group(Signal::CONT);
-    }
-
-    fn signal_group(&self, signal: Signal) {
-        let _ = kill_process_group(self.pid, signal);
+        let _ = kill_process_group(self.pid, Signal::CONT);
     }
 
     /// An interrupted engine goes on starting provisioners while it saves state, and for good if the
@@ -77,12 +72,10 @@ impl Interrupter<'_> {
         #[cfg(target_os = "linux")]
         if self.engine.needs_only_provisioners {
             use rustix::process::{Resource, Rlimit, prlimit};
+            let engine = tree::engine(self.pid);
             for resource in [Resource::Core, Resource::Stack] {
-                let _ = prlimit(
-                    Some(self.pid),
-                    resource,
-                    Rlimit { current: Some(0), maximum: Some(0) },
-                );
+                let _ =
+                    prlimit(Some(engine), resource, Rlimit { current: Some(0), maximum: Some(0) });
             }
         }
     }
@@ -100,7 +93,7 @@ impl Interrupter<'_> {
         say::note(format_args!(
             "waiting for {} to stop its native providers and save state. `kill -9 {}` would end it unsaved.",
             self.engine.name(),
-            self.pid.as_raw_nonzero()
+            tree::engine(self.pid)
         ));
     }
 }

@@ -11,6 +11,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::process::{Child, Command};
 use tokio::time::sleep;
 
+use super::tree;
 use crate::stop;
 
 /// Time for an engine that was signalled by name, together with tfbox, to say so.
@@ -50,7 +51,7 @@ impl Decoy {
                 && activity(sender)
                     .is_some_and(|(is_awake, now)| is_awake && now < ticks + LONGEST_SWEEP_TICKS);
         }
-        self.was_signalled().await || has_one_pending(engine)
+        self.was_signalled().await || has_one_pending(tree::engine(engine))
     }
 
     fn has_ended(&mut self) -> bool {
@@ -69,9 +70,8 @@ impl Decoy {
 fn activity(process: i32) -> Option<(bool, u64)> {
     let (mut is_awake, mut ticks) = (false, 0);
     for thread in std::fs::read_dir(format!("/proc/{process}/task")).ok()?.flatten() {
-        let stat = std::fs::read_to_string(thread.path().join("stat")).unwrap_or_default();
-        let fields = Vec::from_iter(stat.rsplit(") ").next()?.split(' '));
-        is_awake |= matches!(fields.first(), Some(&("R" | "D")));
+        let fields = tree::stat(thread.path());
+        is_awake |= ["R", "D"].contains(&&*fields[0]);
         ticks += fields.iter().skip(11).take(2).flat_map(|it| it.parse::<u64>()).sum::<u64>();
     }
     Some((is_awake, ticks))

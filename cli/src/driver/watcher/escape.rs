@@ -9,7 +9,7 @@ use std::hash::{DefaultHasher, Hasher};
 use tfbox_runtime::text;
 
 /// What comes before an id in the engine's lines of progress.
-const MARKS: [&str; 4] = ["[id=", "[name=", "[tags.name=", "[tags.Name="];
+const MARKS: [&str; 5] = ["(imported from \"", "[id=", "[name=", "[tags.name=", "[tags.Name="];
 
 const MOST_CONTROLS_IN_A_NAME: usize = 1 << 16;
 const LONGEST_SEQUENCE: usize = 24;
@@ -99,9 +99,11 @@ impl Escaper {
         match letter {
             '\n' if has_passed => *self = Self::new(self.has_colours),
             _ if self.name.is_some() || is_escaped => {}
-            '"' => self.is_quoted = !self.is_quoted,
+            '"' if !MARKS[0].starts_with(&format!("{}\"", self.recent)) => {
+                self.is_quoted = !self.is_quoted
+            }
             _ if self.is_quoted => self.is_after_backslash = letter == '\\',
-            '[' => self.recent = "[".into(),
+            '[' | '(' => self.recent = letter.into(),
             _ if (1..16).contains(&self.recent.len()) => {
                 self.recent.push(letter);
                 self.name = MARKS.contains(&&*self.recent).then(DefaultHasher::new);

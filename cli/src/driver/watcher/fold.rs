@@ -9,6 +9,8 @@ pub struct Repeats {
     opening: Vec<u8>,
     partial: Vec<u8>,
     is_in_a_repeat: bool,
+    /// With no colours there is no frame, and only our own error has lines after its first.
+    has_lines_to_come: bool,
     has_shown: [bool; SUMMARIES.len()],
 }
 
@@ -28,7 +30,10 @@ impl Repeats {
     fn take(&mut self, line: Vec<u8>, output: &mut Vec<u8>) {
         let text = without_colours(&line);
         let summary = SUMMARIES.iter().position(|it| *it == text.trim_start_matches("│ "));
-        let is_detail = text.starts_with(['│', '╵', ' ']) || text == "The run was cancelled.";
+        let is_last = text == "The run was cancelled.";
+        let is_detail = text.starts_with(['│', '╵'])
+            || self.has_lines_to_come && (is_last || text.starts_with(' '));
+        self.has_lines_to_come = summary.map_or(self.has_lines_to_come && !is_last, |it| it == 1);
         if summary.is_some_and(|it| std::mem::replace(&mut self.has_shown[it], true))
             || self.is_in_a_repeat && is_detail && summary.is_none()
         {
@@ -72,14 +77,28 @@ mod tests {
     }
 
     #[test]
+    fn a_tests_lines_after_a_repeat_stay() {
+        let unstarted =
+            "\nError: Cancelled before it began\n\n  with a.b\n\nThe run was cancelled.\n";
+        for error in ["\nError: execution halted\n", unstarted] {
+            assert_eq!(
+                folded(&[error, error, "  run b\n"].concat()),
+                [error, "  run b\n"].concat()
+            );
+        }
+    }
+
+    #[test]
     fn only_the_repeats_go() {
         let boxed = |summary| {
             format!(
                 "\x1b[31m╷\x1b[0m\n\x1b[31m│\x1b[0m \x1b[1mError: {summary}\n│ \n│   with a.b\n╵\n"
             )
         };
-        let plain =
-            |summary| format!("\nError: {summary}\n\n  with a.b\n\nThe run was cancelled.\n");
+        let plain = |summary| match summary {
+            "execution halted" => format!("\nError: {summary}\n"),
+            _ => format!("\nError: {summary}\n\n  with a.b\n\nThe run was cancelled.\n"),
+        };
         for block in [&boxed as &dyn Fn(&'static str) -> String, &plain] {
             let [halted, unstarted, other] =
                 ["execution halted", "Cancelled before it began", "other"].map(block);

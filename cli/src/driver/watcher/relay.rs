@@ -11,13 +11,15 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::{Errno, read, write};
-use rustix::process::{Pid, Signal, kill_process_group, test_kill_process};
+use rustix::process::{Pid, Signal, kill_process_group};
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcsetattr};
 
 use super::escape::Escaper;
 use super::fold::Repeats;
 use super::streams::{Stream, Treatment, inherit};
-use super::{ACKNOWLEDGED, FINISH, FOLDER_VARIABLE, claim_interrupt, close_to_natives};
+use super::{ACKNOWLEDGED, FINISH, FOLDER_VARIABLE, PROMPTING, claim_interrupt, close_to_natives};
+use crate::driver::process::tree;
+use crate::terminal::is_usual;
 
 /// Output that has paused for this long is whole, such as a prompt.
 const PAUSE: Duration = Duration::from_millis(2);
@@ -76,6 +78,7 @@ fn listen(told: &Mutex<Told>) -> MutexGuard<'_, Told> {
 /// Unless the shell has the terminal by now, with modes of its own.
 fn restore(terminal: Option<(Termios, OwnedFd)>) {
     if let Some((saved, terminal)) = terminal
+        && is_usual(&saved)
         && tcgetattr(&terminal).is_ok_and(|now| now.input_modes == saved.input_modes)
     {
         let _ = tcsetattr(terminal, OptionalActions::Now, &saved);
@@ -87,12 +90,12 @@ fn take_over(engine: Option<Pid>, folder: &Path) {
     close_to_natives(folder);
     if let Some(engine) = engine {
         if claim_interrupt(folder) {
-            let _ = kill_process_group(engine, Signal::INT);
+            tree::interrupt(engine);
         }
         // It may have been paused.
         let _ = kill_process_group(engine, Signal::CONT);
         // Native providers that are still stopping have their sockets in the folder.
-        while test_kill_process(engine).is_ok() && !is_zombie(engine) {
+        while !tree::has_ended(engine) {
             std::thread::sleep(Duration::from_millis(20));
         }
     }
@@ -101,18 +104,12 @@ fn take_over(engine: Option<Pid>, folder: &Path) {
     }
 }
 
-/// In a container, nothing may be there to reap it.
-fn is_zombie(process: Pid) -> bool {
-    let stat = std::fs::read_to_string(format!("/proc/{process}/stat")).unwrap_or_default();
-    stat.rsplit(") ").next().is_some_and(|fields| fields.starts_with('Z'))
-}
-
 /// Until the engine's end of the stream closes, or `finish` does and nothing is left to read.
 fn pass_on(stream: Stream, finish: impl AsFd, told: &Mutex<Told>, folder: &Path) {
     let Stream { source, destination, treatment } = stream;
     let (mut escaper, mut repeats) =
         (Escaper::new(treatment == Treatment::Coloured), Repeats::default());
-    let mut buffer = vec![0; 64 << 10];
+    let (mut buffer, mut is_prompting) = (vec![0; 64 << 10], false);
     loop {
         if repeats.is_holding() && !is_ready(&source, PollFlags::IN, Some(PAUSE)) {
             write_all(&destination, &repeats.flush());
@@ -126,6 +123,12 @@ fn pass_on(stream: Stream, finish: impl AsFd, told: &Mutex<Told>, folder: &Path)
         let chunk = &buffer[..length];
         if memchr::memmem::find(chunk, b"Interrupt received.").is_some() {
             let _ = std::fs::write(folder.join(ACKNOWLEDGED), "yes");
+        }
+        let last_line = chunk.rsplit(|it| *it == b'\n').next().unwrap_or_default();
+        let is_prompt = memchr::memmem::find(last_line, b"Enter a value:").is_some();
+        if std::mem::replace(&mut is_prompting, is_prompt) != is_prompt {
+            let file = folder.join(PROMPTING);
+            let _ = if is_prompt { std::fs::write(file, "") } else { std::fs::remove_file(file) };
         }
         if treatment == Treatment::Exact {
             write_all(&destination, chunk);

@@ -5,12 +5,12 @@ use std::ffi::OsStr;
 use std::io::{self, IsTerminal, stderr, stdin, stdout};
 use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
 
-use rustix::fs::{FileType, fstat};
+use rustix::fs::fstat;
 use rustix::io::{FdFlags, fcntl_setfd};
 use tokio::process::Command;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::driver::Invocation;
+use crate::driver::{Invocation, Kind};
 use crate::terminal;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,6 +53,11 @@ impl Streams {
             ("state", Some(word)) => word == "pull",
             _ => invocation.has_flag("json") || invocation.has_flag("raw"),
         };
+        // These hold no lock, and must fail if their output can't be written.
+        if is_exact && invocation.kind() == Kind::Inert {
+            engine.stderr(this.lead(stderr().as_fd().try_clone_to_owned()?, for_people)?);
+            return Ok(this);
+        }
         let treatment = if is_exact { Treatment::Exact } else { for_people };
         let output = this.lead(stdout().as_fd().try_clone_to_owned()?, treatment)?;
         let file = |it| fstat(it).map(|it| (it.st_dev, it.st_ino));
@@ -67,10 +72,6 @@ impl Streams {
 
     /// Returns what the engine is to write to.
     fn lead(&mut self, destination: OwnedFd, treatment: Treatment) -> io::Result<OwnedFd> {
-        let kind = FileType::from_raw_mode(fstat(&destination)?.st_mode);
-        if treatment == Treatment::Exact && !matches!(kind, FileType::Fifo | FileType::Socket) {
-            return Ok(destination);
-        }
         let (source, end) = match destination.is_terminal().then(|| terminal::pair(&destination)) {
             Some(Ok((controller, device, _))) => {
                 self.terminals.push((destination.try_clone()?, device.try_clone()?));
