@@ -155,6 +155,11 @@ impl Journal {
         self.0.remote.get().is_some()
     }
 
+    /// Whether this run may change its entries.
+    pub fn may_write(&self) -> bool {
+        self.0.remote.get().is_none_or(|it| it.may_write())
+    }
+
     /// This journal's own folder, which may not exist yet.
     pub fn path(&self) -> &Path {
         &self.0.folder
@@ -176,8 +181,7 @@ impl Journal {
             let before = stored.entries.clone();
             state.iter().chain(&read).for_each(|it| reconcile::with_state(&mut stored.entries, it));
             // A plan's credentials may only read, and a needless rewrite could race with another run.
-            let may_write = self.0.remote.get().is_none_or(|it| it.may_write());
-            if may_write && (stored.entries != before || stored.is_misplaced()) {
+            if self.may_write() && (stored.entries != before || stored.is_misplaced()) {
                 stored.save().await?;
             }
             pending = listing::of(&stored.entries);
@@ -188,7 +192,7 @@ impl Journal {
 
     /// Takes in the entries of `other`, which belongs to the same state but is kept elsewhere.
     pub async fn absorb(&self, other: &Self) -> Result<(), Error> {
-        if other.pending().await?.is_empty() {
+        if !self.may_write() || other.load(true).await?.entries.is_empty() {
             return Ok(());
         }
         self.folder()?;
@@ -221,10 +225,16 @@ impl Journal {
             return Ok(listing::of(&stored.entries));
         }
         if stored.entries.is_empty() {
-            return if is_untouched { Ok(()) } else { stored.save().await }.map(|()| Vec::new());
+            if !is_untouched && self.may_write() {
+                stored.save().await?;
+            }
+            return Ok(Vec::new());
         }
         // Reading state may take long, and other runs need the folder's lock.
         drop(stored);
+        if let Some(remote) = self.0.remote.get().filter(|it| !is_untouched && !it.may_write()) {
+            remote.check_writing().await.map_err(|cause| self.unusable(&cause))?;
+        }
         let state = self.0.state.read().await.ok();
         let mut stored = self.load(false).await?;
         let entries = &mut stored.entries;

@@ -53,13 +53,8 @@ impl Recover {
         let backend = Backend::of(invocation, &Engine::find(config.as_ref())?)?;
         crate::driver::plain::wait_for_earlier_runs().await?;
         let journals = Journals::of(&backend, config.as_ref())?.or_last_used();
-        let journals = match open(&journals, Purpose::Tidying).await {
-            Ok(journals) => journals,
-            Err(_) if self.entries.is_empty() && !self.all => {
-                open(&journals, Purpose::Reading).await?
-            }
-            Err(error) => return Err(error),
-        };
+        let journals =
+            [journals.open(Purpose::Tidying).await?, journals.of_tests(Purpose::Tidying).await?];
         if !self.entries.is_empty() {
             return self.settle_named(&journals).await.map(|()| 0);
         }
@@ -127,11 +122,6 @@ impl Recover {
         }
         Ok(())
     }
-}
-
-/// The state's journal, and that of what `test` has made.
-async fn open(journals: &Journals, purpose: Purpose) -> Result<[Journal; 2]> {
-    Ok([journals.open(purpose).await?, journals.of_tests(purpose).await?])
 }
 
 fn describe(entry: &Pending) -> String {

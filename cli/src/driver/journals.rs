@@ -1,12 +1,12 @@
 //! Finds a state's journal: where `journal` says, or else beside the state, or else in the local folder.
 
 use std::ffi::OsStr;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use futures_util::future::BoxFuture;
 use tfbox_runtime::journal::{Held, Journal, Remote, StateReader};
 
@@ -84,16 +84,18 @@ impl Journals {
             (None, None) => self.only_local(purpose, None)?,
             _ => self.in_named_store(self.local(), &self.backend.name, purpose).await?,
         };
-        let may_move =
-            purpose != Purpose::Reading || !matches!(self.named, Some(JournalPlace::Store(_)));
-        if let Some(whereabouts) = Whereabouts::of(&self.backend).filter(|_| may_move)
+        if let Some(whereabouts) = Whereabouts::of(&self.backend).filter(|_| journal.may_write())
             && let Some(name) = whereabouts.former_name()
+            && journal.is_remote() == matches!(self.named, Some(JournalPlace::Store(_)))
         {
             let former = self.in_named_store(self.at(&self.root, &name), &name, purpose).await?;
-            journal.absorb(&former).await?;
+            patiently(journal.absorb(&former)).await?;
             whereabouts.follow(former.path(), &journal)?;
         }
-        if let Some(usual) = folders::journal().ok().filter(|it| *it != self.root) {
+        // Only a key says where all later runs will look. A variable may be for this one alone.
+        if self.named == Some(JournalPlace::Folder(self.root.clone()))
+            && let Ok(usual) = folders::journal()
+        {
             journal.absorb(&self.at(&usual, &self.backend.name)).await?;
         }
         Ok(journal)
@@ -148,11 +150,9 @@ impl Journals {
 
     /// `trouble` is why it is not beside the state.
     fn only_local(&self, purpose: Purpose, trouble: Option<String>) -> Result<Journal> {
-        if purpose != Purpose::Applying {
-            return Ok(self.local());
-        }
         let is_ci = variable("CI").is_some_and(|it| it != "0" && !it.eq_ignore_ascii_case("false"));
-        if is_ci && self.backend.file.is_none() && folders::named_journal().is_none() {
+        let is_refused = is_ci && purpose == Purpose::Applying;
+        if is_refused && self.backend.file.is_none() && folders::named_journal().is_none() {
             bail!(
                 "CI is set, and the journal would be thrown away with this machine, so a rerun after a crash \
                  could make duplicates. Nothing was changed.\n{}\n\
@@ -164,7 +164,7 @@ impl Journals {
                 ))
             );
         }
-        if let Some(trouble) = trouble {
+        if let Some(trouble) = trouble.filter(|_| purpose != Purpose::Reading) {
             say::warning(format_args!(
                 "the journal is in {}, where no other machine will find it.\n{trouble}",
                 self.root.display()
@@ -181,21 +181,37 @@ async fn connect(
     settings: &Settings,
     purpose: Purpose,
 ) -> Result<Result<Remote, String>> {
-    let bucket = match location.open(settings).await {
-        Ok(bucket) => bucket,
-        Err(cause) => return Ok(Err(format!("{cause:#}"))),
+    let check = async {
+        let remote = match location.open(settings).await {
+            Ok(bucket) => Remote::new(bucket),
+            Err(cause) if settings.has_met_a_failure() => {
+                return Err(io::Error::other(format!("{cause:#}")));
+            }
+            Err(cause) => {
+                return Err(io::Error::new(ErrorKind::PermissionDenied, format!("{cause:#}")));
+            }
+        };
+        match purpose {
+            Purpose::Reading => remote.check_reading().await?,
+            Purpose::Applying => remote.check_writing().await?,
+            Purpose::Tidying => match remote.check_writing().await {
+                Err(cause) if cause.kind() == ErrorKind::ReadOnlyFilesystem => {}
+                checked => checked?,
+            },
+        }
+        Ok(remote)
     };
-    let remote = match purpose {
-        Purpose::Reading => Remote::to_read(bucket).await,
-        _ => Remote::to_write(bucket).await,
-    };
-    match remote {
-        Err(cause) if cause.kind() == ErrorKind::PermissionDenied || purpose == Purpose::Reading => {
+    match check.await {
+        Ok(remote) => Ok(Ok(remote)),
+        Err(cause)
+            if cause.kind() == ErrorKind::PermissionDenied || purpose == Purpose::Reading =>
+        {
             Ok(Err(cause.to_string()))
         }
-        remote => remote.map(Ok).with_context(|| {
-            format!("no write is sent unless it is on record, and the journal in {location} can't be used")
-        }),
+        Err(cause) => bail!(
+            "the journal in {location} can't be used: {cause}\n\
+             It may have entries, and no write is sent unless it is on record. Try again, or set `journal` to another place."
+        ),
     }
 }
 

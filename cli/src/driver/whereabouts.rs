@@ -56,13 +56,22 @@ impl Whereabouts {
         Ok(())
     }
 
-    /// Where that fails, so will the engine's write of the state, with a better message.
     pub fn record(&self) {
         let note = Note { format_version: FORMAT_VERSION, state: self.state.display().to_string() };
-        let _ = fs::write(
-            Self::file_beside(&self.state),
-            serde_json::to_vec(&note).unwrap_or_default(),
-        );
+        let (file, json) =
+            (Self::file_beside(&self.state), serde_json::to_vec(&note).unwrap_or_default());
+        if fs::read(&file).is_ok_and(|it| it == json) {
+            return;
+        }
+        // The engine makes the folder only when it first writes state.
+        if let Err(cause) =
+            fs::create_dir_all(file.with_file_name("")).and_then(|()| fs::write(&file, json))
+        {
+            tracing::warn!(
+                "the journal won't follow the state if that moves: {}: {cause}",
+                file.display()
+            );
+        }
     }
 
     pub fn forget(&self) {

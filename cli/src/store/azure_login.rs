@@ -41,6 +41,7 @@ impl Login {
                 settings.text(CLIENT_CERTIFICATE).is_none(),
                 "tfbox can't log in with a certificate"
             );
+            ensure!(settings.flag("use_cli ARM_USE_CLI") != Some(false), "no way to log in is set");
             let mut words = vec!["account", "get-access-token", "--resource", resource];
             let tenant = settings.text("tenant_id ARM_TENANT_ID");
             words.extend(tenant.iter().flat_map(|tenant| ["--tenant", tenant]));
@@ -79,7 +80,8 @@ impl Login {
         let (url, bearer) =
             settings.text(url).zip(settings.text(bearer)).context("there is no OIDC token")?;
         let connection = settings.text(
-            "ado_pipeline_service_connection_id ARM_ADO_PIPELINE_SERVICE_CONNECTION_ID ARM_OIDC_AZURE_SERVICE_CONNECTION_ID",
+            "ado_pipeline_service_connection_id ado_service_connection_id ARM_ADO_PIPELINE_SERVICE_CONNECTION_ID \
+             ARM_OIDC_AZURE_SERVICE_CONNECTION_ID AZURESUBSCRIPTION_SERVICE_CONNECTION_ID",
         );
         let (method, query, name) = match &connection {
             Some(id) => {

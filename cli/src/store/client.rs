@@ -83,7 +83,27 @@ impl Client {
         Ok(slot.get_or_init(|| client))
     }
 
+    /// Tries again after a failure that may pass. No request for credentials changes anything.
     pub async fn send(
+        &self,
+        request: http::Request<Bytes>,
+        is_nearby: bool,
+    ) -> Result<http::Response<Bytes>> {
+        let mut pauses = [100, 400, 1_600].map(Duration::from_millis).into_iter();
+        loop {
+            let outcome = self.send_once(request.clone(), is_nearby).await;
+            if !outcome.as_ref().map_or(!is_nearby, |it| may_pass(it.status(), it.body())) {
+                return outcome;
+            }
+            let Some(pause) = pauses.next() else {
+                self.settings.note_failure();
+                return outcome;
+            };
+            tokio::time::sleep(pause).await;
+        }
+    }
+
+    async fn send_once(
         &self,
         request: http::Request<Bytes>,
         is_nearby: bool,
@@ -129,6 +149,14 @@ pub fn form<'a>(
 /// A member of a JSON object that must be a string.
 pub fn member<'a>(object: &'a Value, name: &str) -> Result<&'a str> {
     object[name].as_str().with_context(|| format!("the credentials have no {name}"))
+}
+
+fn may_pass(status: StatusCode, body: &[u8]) -> bool {
+    let says = |word: &str| memchr::memmem::find(body, word.as_bytes()).is_some();
+    match status.as_u16() {
+        400 => ["RequestTimeout", "Throttl", "IDPCommunicationError"].into_iter().any(says),
+        code => matches!(code, 408 | 409 | 429 | 500 | 502..),
+    }
 }
 
 fn host_of(uri: &Uri) -> String {
@@ -182,12 +210,19 @@ impl HttpService for Client {
         let is_nearby = request.headers().contains_key("metadata-flavor");
         let client = self.to(&uri, is_nearby).map_err(|cause| refuse(format!("{cause:#}")))?;
         let reply = HttpService::call(client, request).await?;
-        match reply.status().as_u16() {
-            300..=403 | 405 | 501 => {
-                let (status, body) = (reply.status(), reply.into_body().bytes().await?);
-                Err(refuse(answered(&host_of(&uri), status, &body)))
+        if reply.status().is_success() {
+            return Ok(reply);
+        }
+        let (head, body) = reply.into_parts();
+        let body = body.bytes().await?;
+        let message = answered(&host_of(&uri), head.status, &body);
+        match head.status {
+            StatusCode::NOT_FOUND => Ok(HttpResponse::from_parts(head, message.into())),
+            // object_store tries again after this kind.
+            status if may_pass(status, &body) => {
+                Err(HttpError::new(HttpErrorKind::Request, io::Error::other(message)))
             }
-            _ => Ok(reply),
+            _ => Err(refuse(message)),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
 use bytes::Bytes;
 use http::HeaderMap;
@@ -23,6 +23,11 @@ pub fn state(settings: &Settings, workspace: &str) -> Option<(String, String)> {
 }
 
 pub async fn open(bucket: &str, settings: &Settings) -> Result<GoogleCloudStorage> {
+    let universe = settings.text("universe_domain GOOGLE_BACKEND_UNIVERSE_DOMAIN");
+    ensure!(
+        universe.is_none_or(|it| it == "googleapis.com"),
+        "tfbox knows no other universe_domain"
+    );
     let login = Client::new(settings);
     let mut client = login.clone();
     (client.put_headers, client.get_headers) = encryption(settings)?;

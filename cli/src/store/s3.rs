@@ -40,8 +40,9 @@ pub async fn open(bucket: &str, settings: &Settings) -> Result<AmazonS3> {
     let aws = Arc::new(Aws::new(settings)?);
     let endpoint = aws.endpoint("s3", "endpoints.s3 endpoint AWS_ENDPOINT_URL_S3 AWS_S3_ENDPOINT");
     let mut url = url::Url::parse(&endpoint).context("the endpoint of S3 is no URL")?;
-    // A name with a dot in it would not match the certificate.
-    let is_hosted = !settings.is_on("use_path_style force_path_style") && !bucket.contains('.');
+    // An old bucket's name may be no host's, and one with a dot would not match the certificate.
+    let is_a_label = bucket.bytes().all(|it| matches!(it, b'a'..=b'z' | b'0'..=b'9' | b'-'));
+    let is_hosted = is_a_label && !settings.is_on("use_path_style force_path_style");
     let hosted = url.domain().filter(|_| is_hosted).map(|domain| format!("{bucket}.{domain}"));
     if let Some(host) = &hosted {
         url.set_host(Some(host))?;
@@ -213,6 +214,16 @@ impl Errands for Aws {
         request: http::Request<Bytes>,
         nearby: bool,
     ) -> BoxFuture<'_, Result<http::Response<Bytes>, String>> {
+        let settings = &self.client.settings;
+        let is_elsewhere = settings.text("ec2_metadata_service_endpoint").is_some();
+        if request.uri().path().starts_with("/latest/")
+            && (is_elsewhere || settings.is_on("skip_metadata_api_check"))
+        {
+            return std::future::ready(
+                Err("the backend's settings turn it off, or move it".into()),
+            )
+            .boxed();
+        }
         self.client.send(request, nearby).map(|it| it.map_err(|cause| format!("{cause:#}"))).boxed()
     }
 

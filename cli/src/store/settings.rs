@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 use serde_json::Value;
 use tfbox_runtime::text;
 use tokio::process::Command;
@@ -22,11 +22,18 @@ pub struct Settings {
     /// The variables that the engine doesn't get, since they hold a provider's credential.
     withheld: Vec<String>,
     has_run_a_program: Arc<AtomicBool>,
+    has_met_a_failure: Arc<AtomicBool>,
 }
 
 impl Settings {
     pub fn new(block: Value, folder: PathBuf, withheld: Vec<String>) -> Self {
-        Self { block, folder, withheld, has_run_a_program: Arc::default() }
+        Self {
+            block,
+            folder,
+            withheld,
+            has_run_a_program: Arc::default(),
+            has_met_a_failure: Arc::default(),
+        }
     }
 
     /// `name` may lead into an object, as `endpoints.s3` does.
@@ -90,8 +97,20 @@ impl Settings {
         }
         let output =
             terminal::output(command, terminal::Prompts::Shown).await.context("can't be run")?;
-        ensure!(output.status.success(), "failed ({})", output.status);
+        if !output.status.success() {
+            self.note_failure();
+            bail!("failed ({})", output.status);
+        }
         Ok(String::from_utf8_lossy(&output.stdout).into())
+    }
+
+    pub(super) fn note_failure(&self) {
+        self.has_met_a_failure.store(true, Relaxed);
+    }
+
+    /// Whether a service or a program that gives credentials has failed in a way that may pass.
+    pub fn has_met_a_failure(&self) -> bool {
+        self.has_met_a_failure.load(Relaxed)
     }
 
     /// If so, the engine will run it too.

@@ -61,7 +61,7 @@ pub(super) struct Made {
     /// A keyed hash of the whole id, if it has such a value in it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) id_hash: Option<String>,
-    /// The addresses of instances in state that have its type and id, and are known not to be it.
+    /// The instances in state that have its type and id, and are known not to be it. See [`Made::twin`].
     pub(super) twins: Vec<String>,
     /// `None` if the user gave the id.
     pub(super) snapshot: Option<Snapshot>,
@@ -129,7 +129,20 @@ impl Record {
     }
 }
 
+impl Made {
+    /// How `twins` spells an address. Its key may be one of the values that are sealed.
+    pub(super) fn twin(&self, address: &str, key: &Key) -> String {
+        let is_sealed = self.snapshot.as_ref().is_some_and(|it| it.sealed.is_some());
+        if is_sealed { key.hash(&[address.as_bytes()]) } else { address.into() }
+    }
+}
+
 impl Entry {
+    /// Whether the instance at `address` is known not to be its object.
+    pub(super) fn has_twin(&self, address: &str) -> bool {
+        self.made.as_ref().is_some_and(|made| made.twins.contains(&made.twin(address, &self.key)))
+    }
+
     pub(super) fn is_create(&self) -> bool {
         self.fingerprint.is_some()
     }

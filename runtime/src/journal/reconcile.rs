@@ -80,11 +80,10 @@ fn held_among(group: Vec<&mut Entry>, instances: &[&Held]) -> Vec<String> {
             continue;
         };
         // A twin that is no longer at its address may be at a candidate's.
-        let is_in_place =
-            |twin: &String| instances.iter().any(|instance| instance.address == *twin);
-        let is_certain = made.id.is_some() && made.twins.iter().all(is_in_place);
+        let present = Vec::from_iter(instances.iter().map(|it| made.twin(&it.address, &entry.key)));
+        let is_certain = made.id.is_some() && made.twins.iter().all(|it| present.contains(it));
         match candidates {
-            0 => made.twins = instances.iter().map(|instance| instance.address.clone()).collect(),
+            0 => made.twins = present,
             // A refresh, an update or an import has changed the attributes since.
             _ if is_certain && candidates >= rivals => ids.push(entry.id.clone()),
             _ => entry.standing = Standing::Contested,
@@ -95,7 +94,7 @@ fn held_among(group: Vec<&mut Entry>, instances: &[&Held]) -> Vec<String> {
 }
 
 fn may_be(entry: &Entry, instance: &Held) -> bool {
-    entry.made.as_ref().is_some_and(|made| !made.twins.contains(&instance.address))
+    entry.made.is_some() && !entry.has_twin(&instance.address)
 }
 
 fn attributes(entry: &Entry) -> serde_json::Value {

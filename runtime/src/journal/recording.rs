@@ -209,10 +209,13 @@ impl Recording {
         let twins = self.in_baseline(id.as_ref());
         self.note_temporary(id.clone());
         let shown = id.as_deref().map(|id| self.seal.run.storable_id(id));
-        let id_hash = id
-            .filter(|id| Some(id) != shown.as_ref())
-            .map(|id| self.progress.lock().entry.key.hash(&[id.as_bytes()]));
-        let made = Some(Made { twins, id: shown, id_hash, snapshot: Some(snapshot), ownership });
+        let key = self.progress.lock().entry.key.clone();
+        let id_hash =
+            id.filter(|id| Some(id) != shown.as_ref()).map(|id| key.hash(&[id.as_bytes()]));
+        let made =
+            Made { twins: Vec::new(), id: shown, id_hash, snapshot: Some(snapshot), ownership };
+        let made =
+            Some(Made { twins: twins.iter().map(|it| made.twin(it, &key)).collect(), ..made });
         self.record(|entry| Record::Made { entry, made });
         let mut progress = self.progress.lock();
         if progress.entry.standing == Standing::Failed {
@@ -249,11 +252,9 @@ impl Recording {
         let Some(id) = catalog::id_of(&object.state) else { return true };
         let in_state = self.in_baseline(Some(&id));
         let progress = self.progress.lock();
-        let Entry { type_name, made, .. } = &progress.entry;
+        let type_name = &progress.entry.type_name;
         let fingerprint = self.fingerprints.first().cloned().unwrap_or_default();
-        let is_free = in_state
-            .iter()
-            .all(|address| made.as_ref().is_some_and(|made| made.twins.contains(address)))
+        let is_free = in_state.iter().all(|address| progress.entry.has_twin(address))
             && !self.journal.0.imported.lock().contains(&(type_name.clone(), id.clone()))
             && self.open.taken_over.lock().insert((fingerprint, id));
         drop(progress);

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant, SystemTime};
 
 use bytes::Bytes;
@@ -36,11 +36,11 @@ pub trait Store: Send + Sync + 'static {
     fn delete(&self, names: Vec<String>) -> BoxFuture<'_, io::Result<()>>;
 }
 
-/// A [`Store`] that has been found to work.
+/// A journal's side of a [`Store`].
 pub struct Remote {
     pub(super) store: Box<dyn Store>,
     /// The store's time at some moment. Only a run that may write can learn it.
-    clock: Option<(SystemTime, Instant)>,
+    clock: OnceLock<(SystemTime, Instant)>,
     /// The segments that this run has read or written. None ever changes.
     pub(super) known: Mutex<HashMap<String, Bytes>>,
 }
@@ -59,36 +59,46 @@ pub(super) struct Objects {
 }
 
 impl Remote {
-    /// For a run that sends no write.
-    pub async fn to_read(store: impl Store) -> io::Result<Self> {
-        store.list().await?;
-        Ok(Self { store: Box::new(store), clock: None, known: Mutex::default() })
+    /// Until [`Self::check_writing`] has passed, nothing in the store is changed.
+    pub fn new(store: impl Store) -> Self {
+        Self { store: Box::new(store), clock: OnceLock::new(), known: Mutex::default() }
+    }
+
+    /// Tries to list the store.
+    pub async fn check_reading(&self) -> io::Result<()> {
+        self.store.list().await.map(drop)
     }
 
     /// Tries each kind of request that a run needs. `PermissionDenied` says that some other place
-    /// will do, since this one is closed to the run or holds nothing.
-    pub async fn to_write(store: impl Store) -> io::Result<Self> {
+    /// will do, and `ReadOnlyFilesystem` that this one has entries which can only be read.
+    pub async fn check_writing(&self) -> io::Result<()> {
         let probe = lease_name(&run_name(0));
-        let (written, began) = (store.put(probe.clone(), Bytes::new()).await, Instant::now());
-        let listed = store.list().await;
-        let removed = match written {
-            Ok(()) => store.delete(vec![probe.clone()]).await,
-            Err(cause) => Err(cause),
+        let write = async {
+            // First, or a run that may not delete would leave a probe each time.
+            self.store.delete(vec![probe.clone()]).await?;
+            self.store.put(probe.clone(), Bytes::new()).await
         };
-        let listed = listed?;
-        if let Err(cause) = removed {
-            let has_logs = listed.iter().any(|(name, _)| name.ends_with(".0"));
-            return Err(if has_logs { io::Error::other(cause.to_string()) } else { cause });
+        let (written, began): (io::Result<()>, _) = (write.await, Instant::now());
+        let listed = self.store.list().await;
+        if written.is_ok() {
+            self.store.delete(vec![probe.clone()]).await?;
         }
-        let (_, now) = listed.into_iter().find(|(name, _)| *name == probe).ok_or_else(|| {
-            let problem = "the store does not list an object that has just been written";
-            io::Error::new(io::ErrorKind::PermissionDenied, problem)
+        let listed = listed?;
+        written.map_err(|cause| match cause.kind() {
+            io::ErrorKind::PermissionDenied if listed.iter().any(|it| it.0.ends_with(".0")) => {
+                io::Error::new(io::ErrorKind::ReadOnlyFilesystem, cause)
+            }
+            _ => cause,
         })?;
-        Ok(Self { store: Box::new(store), clock: Some((now, began)), known: Mutex::default() })
+        let now = listed.into_iter().find(|(name, _)| *name == probe);
+        let (_, now) =
+            now.ok_or_else(|| io::Error::other("it does not list what has just been written"))?;
+        self.clock.get_or_init(|| (now, began));
+        Ok(())
     }
 
     pub(super) fn may_write(&self) -> bool {
-        self.clock.is_some()
+        self.clock.get().is_some()
     }
 
     /// Adds what the runs that have ended left to `entries`. A run that has just crashed looks
@@ -130,7 +140,8 @@ impl Remote {
         loop {
             let mut runs = self.runs().await?;
             let last_number = runs.keys().filter_map(|run| number_of(run)).max().unwrap_or(0);
-            let now = self.clock.map_or_else(SystemTime::now, |(then, at)| then + at.elapsed());
+            let now =
+                self.clock.get().map_or_else(SystemTime::now, |(then, at)| *then + at.elapsed());
             let mut is_unsure = false;
             runs.retain(|run, objects| {
                 let Some(renewed) = objects.lease else { return true };

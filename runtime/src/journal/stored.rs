@@ -74,6 +74,10 @@ impl Stored<'_> {
     /// The old logs go only once the new one is durable.
     pub(super) async fn save(&mut self) -> Result<(), Error> {
         match &self.in_store {
+            // By its own clock alone, such a run could take a live one for dead.
+            Some((remote, _)) if !remote.may_write() => {
+                return Err(self.journal.unusable(&std::io::Error::other("it can only be read")));
+            }
             _ if self.entries.is_empty() => {}
             Some((remote, ended)) => {
                 let upload = Upload::create(remote, ended.next_run(), &self.entries, false).await;

@@ -20,6 +20,10 @@ on_both_engines!(
 fn the_journal_follows_a_renamed_folder_and_not_a_copy(project: Project) {
     let api = Api::start();
     configure(&project, &api, 12, "count.index");
+    if project.engine() == Engine::Tofu {
+        project
+            .write("backend.tf", "terraform {\nbackend \"local\" { path = \"new/a.tfstate\" }\n}");
+    }
     project.init();
     crash_after(&project, &api, 10);
     let run =
@@ -30,11 +34,12 @@ fn the_journal_follows_a_renamed_folder_and_not_a_copy(project: Project) {
     project
         .shell("cd .. && /bin/mv work moved && /bin/mkdir work && /bin/rm -rf moved/.terraform")
         .succeeds();
+    run("moved", "init").succeeds();
     run("moved", "recover").succeeds().says("not in state");
     fs::rename(project.outside("moved"), project.outside("again")).unwrap();
     run("again", APPLY).succeeds().says("took over 10 objects");
     assert_eq!(api.objects("/objects").len(), 12);
-    assert!(!project.outside("again/terraform.tfstate.tfbox").exists());
+    assert!(!contents(&project.outside("again")).contains("format_version"));
 }
 
 fn in_ci_a_journal_that_would_be_thrown_away_is_refused(project: Project) {

@@ -88,7 +88,13 @@ fn a_live_runs_entries_are_left_alone() {
     let logs = backend.names();
 
     let other = checkout(&project, &api, &backend, 0);
-    other.tfbox("plan").succeeds().never_says("not in state");
+    api.insert("/others/c", json!({ "id": "c" }));
+    let import = "import {\nto = restapi_object.c\nid = \"/others/c\"\n}\n";
+    other.write("other.tf", crate::object("c").replace("/objects", "/others") + import);
+    backend.front.take_requests();
+    other.tfbox("plan -lock=false").succeeds().never_says("not in state");
+    let sent = backend.front.requests();
+    assert!(sent.iter().all(|it| !it.is_write() || it.path.ends_with(".lease")));
     assert!(listed(&other, "recoverable").is_empty());
     other.write("other.tf", crate::object("b").replace("/objects", "/others"));
     api.on("POST", "/others", |request, store| store.serve(request));
@@ -156,10 +162,41 @@ fn when_the_store_fails_no_unrecorded_write_is_sent_and_nothing_is_lost() {
 
     backend.front.on("*", &backend.journal(), |_, _| Reply::empty(503));
     project.tfbox(APPLY).fails().says("no write is sent unless it is on record").says("503");
+    project.tfbox("recover").fails().says("503").never_says("No write is in doubt");
     backend.behave();
     project.apply().never_says("in doubt");
     assert_agree(&backend.instances(), &api, 6);
     assert_eq!(backend.names(), ["app/state"]);
+}
+
+#[test]
+fn a_failure_that_may_pass_never_makes_a_run_go_on_without_the_entries() {
+    let (project, api, backend) = start(3);
+    let project = project.not_in_ci();
+    backend.serve(
+        &project,
+        json!({ "assume_role": { "role_arn": "arn:aws:iam::123456789012:role/state" } }),
+    );
+    project.tfbox("init -reconfigure").succeeds();
+    crash_after(&project, &api, 2);
+    backend.unlock();
+
+    let echo = |it: &tfbox_tests::Request| Reply::new(500, format!("{:?}", it.headers));
+    backend.front.on("POST", "/", move |it, _| {
+        if it.path == "/" { echo(it) } else { it.forward(moto::address()) }
+    });
+    project.tfbox(APPLY).fails().says("It may have entries").never_says("Credential=");
+    backend.behave();
+    backend.front.on("PUT", &backend.journal(), move |it, _| echo(it));
+    project.tfbox(APPLY).fails().says("It may have entries").never_says("Credential=");
+
+    let mut failures = 0..2;
+    backend.front.on("PUT", &backend.journal(), move |request, _| match failures.next() {
+        Some(_) => Reply::new(400, "<Code>RequestTimeout</Code>"),
+        None => request.forward(moto::address()),
+    });
+    project.apply().says("took over 2 objects");
+    assert_agree(&backend.instances(), &api, 3);
 }
 
 #[test]

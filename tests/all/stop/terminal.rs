@@ -105,9 +105,12 @@ fn ctrl_z_suspends_a_prompt_and_keys_typed_ahead_reach_the_shell(project: Projec
     shell.wait_for_output("Stopped");
     shell.type_in("echo in the shell $((1 + 1))\r");
     shell.wait_for_output("in the shell 2");
+    let shown = shell.output().matches(APPLY).count();
     shell.type_in("fg\r");
-    poll(|| (shell.output().matches(APPLY).count() >= 3 && !shell.has_usual_modes()).then_some(()))
-        .unwrap();
+    // The shell names the job once it has let go of the terminal.
+    poll(|| (shell.output().matches(APPLY).count() > shown).then_some(())).unwrap();
+    std::thread::sleep(std::time::Duration::from_millis(100));
+    poll(|| (!shell.has_usual_modes()).then_some(())).unwrap();
     shell.type_in("s3cret\r");
     shell.wait_for_output("Apply complete");
     assert_eq!(project.read("answer"), "s3cret\n");

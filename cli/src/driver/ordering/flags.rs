@@ -37,7 +37,7 @@ pub struct Flags<'a> {
 #[derive(Serialize, Deserialize)]
 struct List {
     format_version: u32,
-    /// Each instance's type and `id`, by its address. An id with a sensitive value in it is hashed.
+    /// Each instance's type and `id`, by its address. Either is hashed if it may not be stored.
     instances: BTreeMap<String, (String, Option<String>)>,
 }
 
@@ -76,8 +76,8 @@ impl<'a> Flags<'a> {
             let address = resource.address(instance);
             if edits.iter().any(|(at, _)| *at == address) {
                 let ObjectId { type_name, id } = resource.object(instance);
-                let id = id.map(|id| if say::may_store(&id) { id } else { hashed(&id) });
-                self.listed.instances.insert(address, (type_name, id));
+                let id = id.map(storable);
+                self.listed.instances.insert(storable(address), (type_name, id));
             }
         }
         self.save().context("can't record the flags")?;
@@ -92,7 +92,9 @@ impl<'a> Flags<'a> {
             let json = self.store.pull().await?;
             let state = State::parse(&json)?;
             let listed = |address: &str| {
-                let (type_name, id) = self.listed.instances.get(address)?.clone();
+                let all = &self.listed.instances;
+                let (type_name, id) =
+                    all.get(address).or_else(|| all.get(&hashed(address)))?.clone();
                 let hash = id.as_ref().filter(|id| id.starts_with(HASH_MARK));
                 let mut ids = state.instances().filter_map(|(resource, it)| resource.object(it).id);
                 let whole = hash.and_then(|hash| ids.find(|id| hashed(id) == *hash));
@@ -159,6 +161,10 @@ impl<'a> Flags<'a> {
         file.set_len(json.len() as u64)?;
         Ok(file.sync_data()?)
     }
+}
+
+fn storable(text: String) -> String {
+    if say::may_store(&text) { text } else { hashed(&text) }
 }
 
 fn hashed(id: &str) -> String {
