@@ -25,6 +25,9 @@ pub(super) struct Entry {
     pub(super) writes: Vec<Write>,
     pub(super) made: Option<Made>,
     pub(super) standing: Standing,
+    /// For a create whose replies are sealed, the public key that an id from the user is sealed to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) recipient: Option<String>,
     /// The key of its hashes.
     #[serde(default, skip_serializing_if = "Key::is_empty")]
     pub(super) key: Key,
@@ -61,6 +64,9 @@ pub(super) struct Made {
     /// A keyed hash of the whole id, if it has such a value in it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) id_hash: Option<String>,
+    /// The whole id, encrypted, if the user gave it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) sealed_id: Option<String>,
     /// The instances in state that have its type and id, and are known not to be it. See [`Made::twin`].
     pub(super) twins: Vec<String>,
     /// `None` if the user gave the id.
@@ -132,7 +138,8 @@ impl Record {
 impl Made {
     /// How `twins` spells an address. Its key may be one of the values that are sealed.
     pub(super) fn twin(&self, address: &str, key: &Key) -> String {
-        let is_sealed = self.snapshot.as_ref().is_some_and(|it| it.sealed.is_some());
+        let is_sealed = self.sealed_id.is_some()
+            || self.snapshot.as_ref().is_some_and(|it| it.sealed.is_some());
         if is_sealed { key.hash(&[address.as_bytes()]) } else { address.into() }
     }
 }

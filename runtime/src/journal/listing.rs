@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::entry::{Entries, Entry, Made, Standing};
-use super::{Held, Journal, reconcile};
+use super::{Held, Journal, reconcile, seal};
 use crate::operation::Ownership;
 use crate::{Error, ErrorKind, text};
 
@@ -120,6 +120,9 @@ fn settle(
             "It is not a create, so it has no id to give. The next plan reads the object.".into()
         );
     }
+    let sealed_id = entry.recipient.as_ref().map(|recipient| seal::seal_id(id, recipient));
+    let sealed_id = sealed_id.map(|it| it.ok_or("Its key is damaged.")).transpose()?;
+    let id_hash = sealed_id.as_ref().map(|_| entry.key.hash(&[id.as_bytes()]));
     let id = Some(id.clone());
     if let Some(held) = state.iter().find(|held| held.type_name == entry.type_name && held.id == id)
     {
@@ -138,7 +141,9 @@ fn settle(
     }
     // That the object exists doesn't show that this create made it.
     let ownership = Ownership::Unproven;
-    entry.made = Some(Made { id, id_hash: None, twins: Vec::new(), snapshot: None, ownership });
+    let id = if sealed_id.is_some() { Some("***".into()) } else { id };
+    entry.made =
+        Some(Made { id, id_hash, sealed_id, twins: Vec::new(), snapshot: None, ownership });
     entry.standing = Standing::Open;
     entries.insert(entry.id.clone(), entry);
     Ok(())

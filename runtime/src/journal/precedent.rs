@@ -76,7 +76,8 @@ impl Recording {
         if sender.type_name == own.type_name {
             let place = self.open.keys.iter().position(|key| *key == sender.key);
             let fingerprint = place.and_then(|place| self.fingerprints.get(place).cloned());
-            self.append(Record::Entry(Entry { fingerprint, ..sender.clone() }));
+            let recipient = place.and_then(|place| self.recipients[place].clone());
+            self.append(Record::Entry(Entry { fingerprint, recipient, ..sender.clone() }));
         }
         Some(self.advice(&sender.id, sender.headline()))
     }

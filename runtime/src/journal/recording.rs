@@ -44,6 +44,8 @@ pub(crate) struct Recording {
     pub(super) seal: Seal,
     /// A create's fingerprint under each of the open journal's keys.
     pub(super) fingerprints: Vec<String>,
+    /// Likewise, its [`Seal::recipient`].
+    pub(super) recipients: Vec<Option<String>>,
     pub(super) progress: Mutex<Progress>,
 }
 
@@ -81,6 +83,8 @@ impl Journal {
         let (run, key) =
             (&operation.scope.run, claimed.as_ref().map_or(&open.keys[0], |it| &it.key));
         let seal = Seal::new(key, intent.create.unwrap_or_default(), run);
+        let recipient = |key| Seal::new(key, intent.create?, run).recipient();
+        let recipients = Vec::from_iter(open.keys.iter().map(recipient));
         let earlier = claimed
             .as_ref()
             .map_or(Earlier::Nothing, |entry| earlier(entry, intent.resource, &seal));
@@ -104,6 +108,7 @@ impl Journal {
                 writes: Vec::new(),
                 made: None,
                 standing: Standing::Open,
+                recipient: recipients[0].clone(),
                 key: open.keys[0].clone(),
             }),
         };
@@ -114,6 +119,7 @@ impl Journal {
                 resource: intent.resource.clone(),
                 seal,
                 fingerprints,
+                recipients,
                 progress: Mutex::new(progress),
             },
             earlier,
@@ -126,6 +132,9 @@ fn earlier(entry: &Entry, resource: &ResourceType, seal: &Seal) -> Earlier {
         // A read may find it by now.
         _ if entry.blocks() && entry.standing != Standing::Unreadable => Earlier::Doubt,
         None => Earlier::Writes,
+        Some(Made { sealed_id: Some(id), .. }) => {
+            seal.open_id(id).map_or(Earlier::Doubt, Earlier::Id)
+        }
         Some(Made { snapshot: None, id, .. }) => id.clone().map_or(Earlier::Doubt, Earlier::Id),
         Some(Made { snapshot: Some(snapshot), .. }) => {
             seal.open_snapshot(snapshot).and_then(|it| it.restore(resource)).map_or(
@@ -212,8 +221,14 @@ impl Recording {
         let key = self.progress.lock().entry.key.clone();
         let id_hash =
             id.filter(|id| Some(id) != shown.as_ref()).map(|id| key.hash(&[id.as_bytes()]));
-        let made =
-            Made { twins: Vec::new(), id: shown, id_hash, snapshot: Some(snapshot), ownership };
+        let made = Made {
+            twins: Vec::new(),
+            id: shown,
+            id_hash,
+            sealed_id: None,
+            snapshot: Some(snapshot),
+            ownership,
+        };
         let made =
             Some(Made { twins: twins.iter().map(|it| made.twin(it, &key)).collect(), ..made });
         self.record(|entry| Record::Made { entry, made });

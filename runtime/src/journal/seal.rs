@@ -4,10 +4,12 @@
 //! run of the same create needs the entry's contents, and that run has both again.
 
 use aws_lc_rs::aead::{AES_256_GCM, Aad, NONCE_LEN, Nonce, RandomizedNonceKey};
+use aws_lc_rs::agreement::{PrivateKey, UnparsedPublicKey, X25519, agree};
 use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
+use sha2::{Digest, Sha256};
 
 use super::entry::{Reply, Snapshot};
 use super::key::Key;
@@ -29,7 +31,7 @@ impl Seal {
             return Some(reply);
         }
         Some(Reply {
-            sealed: Some(self.close(&reply)?),
+            sealed: Some(close(&self.secret, &reply)?),
             headers: Vec::new(),
             body: String::new(),
             ..reply
@@ -47,32 +49,63 @@ impl Seal {
             // A string may be a document of its own, in which a short value would not be found.
             !text.contains(['{', '[']) && self.run.storable_id(&text) == text
         });
-        let (sealed, state) = (Some(self.close(&snapshot)?), Value::Object(attributes).to_string());
+        let (sealed, state) =
+            (Some(close(&self.secret, &snapshot)?), Value::Object(attributes).to_string());
         Some(Snapshot { sealed, state, private: String::new(), identity: None, ..snapshot })
     }
 
     pub(super) fn open_reply(&self, reply: &Reply) -> Option<Reply> {
-        reply.sealed.as_ref().map_or_else(|| Some(reply.clone()), |sealed| self.open(sealed))
+        reply
+            .sealed
+            .as_ref()
+            .map_or_else(|| Some(reply.clone()), |sealed| open(&self.secret, sealed))
     }
 
     pub(super) fn open_snapshot(&self, snapshot: &Snapshot) -> Option<Snapshot> {
-        snapshot.sealed.as_ref().map_or_else(|| Some(snapshot.clone()), |sealed| self.open(sealed))
+        snapshot
+            .sealed
+            .as_ref()
+            .map_or_else(|| Some(snapshot.clone()), |sealed| open(&self.secret, sealed))
     }
 
-    fn close(&self, value: &impl Serialize) -> Option<String> {
-        let mut bytes = serde_json::to_vec(value).ok()?;
-        let nonce = self.key()?.seal_in_place_append_tag(Aad::empty(), &mut bytes).ok()?;
-        Some(BASE64.encode([&nonce.as_ref()[..], &bytes].concat()))
+    /// A public key, so that `tfbox recover`, which has no plan, can seal the id that the user gives.
+    pub(super) fn recipient(&self) -> Option<String> {
+        let own = self.private_key().filter(|_| self.run.sensitive().is_in_use())?;
+        Some(BASE64.encode(own.compute_public_key().ok()?))
     }
 
-    fn open<T: DeserializeOwned>(&self, sealed: &str) -> Option<T> {
-        let mut bytes = BASE64.decode(sealed).ok()?;
-        let (nonce, rest) = bytes.split_first_chunk_mut::<NONCE_LEN>()?;
-        let nonce = Nonce::assume_unique_for_key(*nonce);
-        serde_json::from_slice(self.key()?.open_in_place(nonce, Aad::empty(), rest).ok()?).ok()
+    pub(super) fn open_id(&self, sealed: &str) -> Option<String> {
+        let (sender, sealed) = sealed.split_once(' ')?;
+        open(&shared_secret(&self.private_key()?, sender)?, sealed)
     }
 
-    fn key(&self) -> Option<RandomizedNonceKey> {
-        RandomizedNonceKey::new(&AES_256_GCM, &self.secret).ok()
+    fn private_key(&self) -> Option<PrivateKey> {
+        PrivateKey::from_private_key(&X25519, &Sha256::digest(self.secret)).ok()
     }
+}
+
+pub(super) fn seal_id(id: &str, recipient: &str) -> Option<String> {
+    let own = PrivateKey::generate(&X25519).ok()?;
+    let sealed = close(&shared_secret(&own, recipient)?, &id)?;
+    Some(format!("{} {sealed}", BASE64.encode(own.compute_public_key().ok()?)))
+}
+
+fn shared_secret(own: &PrivateKey, other: &str) -> Option<[u8; 32]> {
+    let other = UnparsedPublicKey::new(&X25519, BASE64.decode(other).ok()?);
+    agree(own, other, (), |secret| Ok(Sha256::digest(secret).into())).ok()
+}
+
+fn close(secret: &[u8; 32], value: &impl Serialize) -> Option<String> {
+    let (key, mut bytes) =
+        (RandomizedNonceKey::new(&AES_256_GCM, secret).ok()?, serde_json::to_vec(value).ok()?);
+    let nonce = key.seal_in_place_append_tag(Aad::empty(), &mut bytes).ok()?;
+    Some(BASE64.encode([&nonce.as_ref()[..], &bytes].concat()))
+}
+
+fn open<T: DeserializeOwned>(secret: &[u8; 32], sealed: &str) -> Option<T> {
+    let (key, mut bytes) =
+        (RandomizedNonceKey::new(&AES_256_GCM, secret).ok()?, BASE64.decode(sealed).ok()?);
+    let (nonce, rest) = bytes.split_first_chunk_mut::<NONCE_LEN>()?;
+    let nonce = Nonce::assume_unique_for_key(*nonce);
+    serde_json::from_slice(key.open_in_place(nonce, Aad::empty(), rest).ok()?).ok()
 }

@@ -109,18 +109,16 @@ fn beside_an_encrypted_state_no_value_is_stored_in_the_clear() {
                 .write("encryption.tf", format!("terraform {{\nencryption {{\n{SETTINGS}\n}}\n}}")),
         }
         project.init();
-        let serve = |most: usize| {
-            api.on("POST", "/", move |request, store| {
-                let n = request.json().unwrap()["n"].clone();
-                let object =
-                    json!({ "id": format!("MARKERid{n}"), "n": n, "password": "MARKERsecret" });
-                if store.list("/objects").len() >= most {
-                    return Reply::empty(429).header("retry-after", "600");
-                }
-                store.insert(&format!("/objects/MARKERid{n}"), object.clone());
-                Reply::json(201, &object).header("location", "/MARKERheader")
-            })
-        };
+        api.on("POST", "/", move |request, store| {
+            let n = request.json().unwrap()["n"].clone();
+            let object =
+                json!({ "id": format!("MARKERid{n}"), "n": n, "password": "MARKERsecret" });
+            if store.list("/objects").len() >= 2 {
+                return Reply::empty(429).header("retry-after", "600");
+            }
+            store.insert(&format!("/objects/MARKERid{n}"), object.clone());
+            Reply::json(201, &object).header("location", "/MARKERheader")
+        });
         let assert_unreadable = || {
             let stored = ["journal", "home", "tmp", "work"]
                 .map(|it| contents(&project.outside(it)))
@@ -132,12 +130,21 @@ fn beside_an_encrypted_state_no_value_is_stored_in_the_clear() {
             assert!(!stored.contains("MARKER"), "{stored}");
             assert!(!String::from_utf8_lossy(&decoded.concat()).contains("MARKER"));
         };
-        serve(2);
         crash(&project, &api, |apply| apply.wait_for_output("as the server asked"));
         assert_unreadable();
 
-        serve(3);
-        project.apply().says("took over 2 objects");
+        api.on("POST", "/", |_, store| {
+            store.insert("/objects/MARKERid2", json!({ "id": "MARKERid2", "n": 2 }));
+            Reply::disconnect()
+        });
+        project.tfbox(APPLY).fails().says("took over 2 objects");
+        let doubt = super::listed(&project, "in_doubt").remove(0);
+        project
+            .tfbox(&format!("recover {} --id MARKERid2", doubt["entry"].as_str().unwrap()))
+            .succeeds();
+        assert_unreadable();
+
+        project.apply().says("took over 1 object");
         project.assert_no_changes();
         assert_eq!(api.objects("/objects").len(), 3);
         assert_unreadable();
