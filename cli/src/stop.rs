@@ -59,6 +59,12 @@ pub struct Request {
     pub sender: Option<i32>,
 }
 
+impl Request {
+    pub fn is_sigterm(&self) -> bool {
+        self.exit_code == 128 + libc::SIGTERM
+    }
+}
+
 impl Stop {
     pub fn listen(run: &Run) -> Result<Self> {
         let stop = Self(Arc::new(Inner {

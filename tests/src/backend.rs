@@ -21,6 +21,7 @@ impl HttpBackend {
         let (mut state, pause) = (None, latency.clone());
         api.on("*", "/", move |request, store| {
             let reply = match (&*request.method, store.get("/lock")) {
+                _ if !["/state", "/lock"].contains(&&*request.path) => Reply::empty(404),
                 ("GET", _) => state.clone().map_or(Reply::empty(404), |json| Reply::new(200, json)),
                 ("LOCK", Some(holder)) => Reply::json(423, holder),
                 (method, _) => {

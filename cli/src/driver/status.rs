@@ -1,7 +1,7 @@
 //! Says why operations are waiting, since the engine can only say that they are.
 //!
-//! The engine writes to the same terminal, and not through tfbox, so a line that was redrawn in
-//! place would be torn. These are whole lines, and few.
+//! The engine's output reaches the same terminal from another process, so a line that was redrawn
+//! in place would be torn. These are whole lines, and few.
 
 use std::collections::HashSet;
 use std::convert::Infallible;

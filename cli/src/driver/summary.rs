@@ -49,7 +49,7 @@ pub fn of_cancelled_run(stop: &Stop, was_applying: bool, has_natives: bool, engi
             tally.updated,
             tally.deleted,
             tally.stopped.len(),
-            list(&tally.stopped)
+            list(&with_counts(tally.stopped.clone()))
         );
     }
     if has_natives {
@@ -64,13 +64,14 @@ pub fn of_cancelled_run(stop: &Stop, was_applying: bool, has_natives: bool, engi
 }
 
 pub fn of_test_objects(pending: &[Pending], journal: &Journal) {
+    let pending = Vec::from_iter(pending.iter().filter(|it| it.is_create));
     if !pending.is_empty() {
         say::warning(format_args!(
             "`test` left {} that no state holds:{}\n\
              A test that makes the same object takes it over, and cleans it up. If you delete one yourself, \
              run `{} ENTRY --absent`.",
             counted(pending.len() as u64, "object"),
-            list(&Vec::from_iter(pending.iter().map(line))),
+            list(&Vec::from_iter(pending.into_iter().map(line))),
             journal.command()
         ));
     }
@@ -113,6 +114,15 @@ pub fn of_pending(pending: &[Pending], journal: &Journal) {
 
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+fn with_counts(mut lines: Vec<String>) -> Vec<String> {
+    lines.sort();
+    let counted = |alike: &[String]| match alike {
+        [only] => only.clone(),
+        _ => format!("{} ({} times)", alike[0], alike.len()),
+    };
+    lines.chunk_by(String::eq).map(counted).collect()
 }
 
 fn list(items: &[String]) -> String {

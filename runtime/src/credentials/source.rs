@@ -86,7 +86,11 @@ async fn output(
         None => (program, arguments),
     };
     let mut command = tokio::process::Command::new(program);
-    command.args(arguments).current_dir(folder).process_group(0);
+    command.args(arguments).current_dir(folder).kill_on_drop(true);
+    // It may ask for a code on the terminal, where only the foreground's group can.
+    if std::fs::File::open("/dev/tty").is_err() {
+        command.process_group(0);
+    }
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut group = Group(command.spawn().map_err(failed)?);
     let mut output = Vec::new();
@@ -102,7 +106,7 @@ async fn output(
     }
 }
 
-/// A command and whatever it has started, which are killed if this is dropped before its end.
+/// A command, and any group that it leads, which is killed if this is dropped before its end.
 struct Group(Child);
 
 impl Drop for Group {

@@ -13,6 +13,18 @@ pub(super) fn trusting(project: &Project, run: Run) -> Run {
 }
 
 #[test]
+fn a_command_can_ask_for_a_code_on_the_terminal() {
+    let (project, api) = start();
+    let ask = "printf Code: >/dev/tty; read code </dev/tty; echo token-$code";
+    bind(&project, &api.url(), &format!("bearer_command = ['/bin/sh', '-c', '{ask}']"));
+    project.write("main.tf", exchange("data", "a", &api.url(), ""));
+
+    let plan = trusting(&project, project.tfbox("plan")).spawn_on_terminal();
+    plan.answer_each("Code:", "4711\r").exited(0);
+    assert_eq!(sent(&api, "/", "authorization"), ["Bearer token-4711"]);
+}
+
+#[test]
 fn each_kind_is_sent_from_each_source() {
     let (project, api) = start();
     project.write("secrets/token", format!("\u{feff}{TOKEN}\r\n"));

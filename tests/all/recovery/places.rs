@@ -87,6 +87,21 @@ fn a_volume_that_fs_group_opened_works(project: Project) {
 }
 
 #[test]
+fn a_compile_cache_that_fs_group_opened_is_still_used() {
+    let project = crate::project();
+    let cache = project.outside("cache");
+    let inspect = || {
+        let run = project.tfbox("inspect builtin:local").env("TFBOX_CACHE_DIR", &cache);
+        run.env("TF_LOG", "debug").succeeds()
+    };
+    inspect().says("compiling, since");
+    open_to(&cache, 0o060);
+    inspect().never_says("compiling, since").never_says("not using the compile cache");
+    open_to(&cache, 0o066);
+    inspect().says("not using the compile cache");
+}
+
+#[test]
 fn a_log_that_anyone_could_write_is_not_trusted_in_a_folder_that_the_group_could() {
     let (project, api) = start(2, "count.index");
     crash_after(&project, &api, 1);
@@ -133,14 +148,15 @@ fn beside_an_encrypted_state_no_value_is_stored_in_the_clear() {
         crash(&project, &api, |apply| apply.wait_for_output("as the server asked"));
         assert_unreadable();
 
-        api.on("POST", "/", |_, store| {
-            store.insert("/objects/MARKERid2", json!({ "id": "MARKERid2", "n": 2 }));
+        api.on("POST", "/", |request, store| {
+            let n = request.json().unwrap()["n"].clone();
+            store.insert("/objects/MARKERlast", json!({ "id": "MARKERlast", "n": n }));
             Reply::disconnect()
         });
         project.tfbox(APPLY).fails().says("took over 2 objects");
         let doubt = super::listed(&project, "in_doubt").remove(0);
         project
-            .tfbox(&format!("recover {} --id MARKERid2", doubt["entry"].as_str().unwrap()))
+            .tfbox(&format!("recover {} --id MARKERlast", doubt["entry"].as_str().unwrap()))
             .succeeds();
         assert_unreadable();
 

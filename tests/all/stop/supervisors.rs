@@ -12,6 +12,7 @@ use crate::{APPLY, object};
 on_both_engines!(
     ctrl_c_through_tee_saves_state_and_frees_the_lock,
     a_signal_to_every_process_is_one_interrupt_with_a_slow_backend,
+    a_cancel_at_a_secrets_prompt_frees_the_lock,
     an_engine_behind_a_wrapper_gets_one_interrupt,
     a_provisioners_children_are_interrupted,
     an_early_cancel_of_a_saved_plan_runs_no_provisioner,
@@ -46,7 +47,8 @@ fn ctrl_c_through_tee_saves_state_and_frees_the_lock(project: Project) {
 }
 
 fn a_signal_to_every_process_is_one_interrupt_with_a_slow_backend(project: Project) {
-    let sweeps: [fn(&mut Running); 3] = [
+    let sweeps: [fn(&mut Running); 4] = [
+        |it| it.signal_every_process(Signal::TERM, Duration::from_millis(150)),
         |it| it.signal_every_process(Signal::TERM, Duration::ZERO),
         |it| it.signal_every_process(Signal::INT, Duration::from_millis(5)),
         |it| it.signal_every_process(Signal::HUP, Duration::ZERO),
@@ -72,6 +74,23 @@ fn a_signal_to_every_process_is_one_interrupt_with_a_slow_backend(project: Proje
             });
         }
     });
+}
+
+fn a_cancel_at_a_secrets_prompt_frees_the_lock(project: Project) {
+    let secrets = "variable \"a\" { sensitive = true }\nvariable \"b\" { sensitive = true }\n";
+    let (api, backend) = with_backend(&project, &(object("a") + secrets));
+    project.lend("stty");
+    backend.answer_after(Duration::from_millis(200));
+    let ways: [fn(&mut Running); 2] = [ctrl_c, |it| it.signal(Signal::TERM)];
+    for interrupt in ways {
+        let mut apply = project.tfbox(APPLY).spawn_on_terminal();
+        apply.wait_for_output("Enter a value:");
+        poll(|| (!apply.has_usual_modes()).then_some(())).expect("echo goes off");
+        assert!(backend.is_locked());
+
+        stop(&project, apply, interrupt).exited(1);
+        assert!(!backend.is_locked() && api.requests().is_empty());
+    }
 }
 
 fn an_engine_behind_a_wrapper_gets_one_interrupt(project: Project) {

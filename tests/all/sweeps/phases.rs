@@ -129,8 +129,8 @@ fn stop_once(project: Project, point: usize, random: &mut Rng) -> bool {
     instances.retain(|it| it["attributes"]["path"].is_string());
     // A create that is stopped just as its reply comes is left for the next run to finish.
     let unfinished = api.objects("/objects").len() - instances.len();
-    assert!(run.count("creating restapi_object: not in state") >= unfinished, "{context}");
     if unfinished > 0 {
+        run.says("creating restapi_object: not in state");
         backend.answer_after(Duration::ZERO);
         assert_eq!(listed(&project, "recoverable").len(), unfinished, "{context}");
         println!("point {point} left {unfinished} in the journal");

@@ -1,20 +1,25 @@
 //! Gives the engine exactly one interrupt. At a second it abandons its work unsaved.
 
 use std::convert::Infallible;
+use std::io::stdin;
 use std::path::Path;
 use std::time::Duration;
 
+use rustix::io::ioctl_fionbio;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use rustix::termios::{LocalModes, tcgetattr};
 use tokio::time::{sleep, timeout};
 
 use super::sweep::Decoy;
 use super::tree;
-use crate::driver::watcher::{claim_interrupt, close_to_natives, has_just_acknowledged};
+use crate::driver::watcher::{
+    claim_interrupt, close_to_natives, has_just_acknowledged, is_prompting,
+};
 use crate::driver::{Engine, Invocation, Kind};
 use crate::say;
 use crate::stop::{Request, Stop};
 
-/// How long an interrupted engine may take before tfbox ends an `init`.
+/// How long the engine gets to end by itself, before tfbox does or says more.
 const PATIENCE: Duration = Duration::from_secs(3);
 
 pub struct Interrupter<'a> {
@@ -23,6 +28,15 @@ pub struct Interrupter<'a> {
     pub invocation: &'a Invocation,
     pub folder: &'a Path,
     pub stop: &'a Stop,
+}
+
+/// The user's shell shares standard input's flags.
+struct BlockingInput;
+
+impl Drop for BlockingInput {
+    fn drop(&mut self) {
+        let _ = ioctl_fionbio(stdin(), false);
+    }
 }
 
 impl Interrupter<'_> {
@@ -53,17 +67,38 @@ impl Interrupter<'_> {
     }
 
     async fn interrupt(&self, request: &Request, decoy: Decoy, is_owed: impl Fn() -> bool) {
+        // SIGTERM is what supervisors sweep with, and while a write has its grace there is no hurry.
+        let is_patient = request.is_sigterm() && !self.stop.is_testing();
+        let is_early = || is_patient && !self.stop.run().statuses().is_empty();
         let has_had_one = match request.sender {
             Some(sender) => {
-                decoy.engine_is_signalled(sender, self.pid).await
+                decoy.engine_is_signalled(sender, self.pid, is_early).await
                     || !self.stop.is_testing() && has_just_acknowledged(self.folder)
             }
             None => false,
         };
+        if !has_had_one {
+            self.end_hidden_prompt().await;
+        }
         if is_owed() && !has_had_one {
             tree::interrupt(self.pid);
         }
         let _ = kill_process_group(self.pid, Signal::CONT);
+    }
+
+    /// At a prompt for a secret, any signal makes the engine exit with its lock held. So its read is made
+    /// to fail, which it takes for a variable with no value, and it frees the lock.
+    async fn end_hidden_prompt(&self) {
+        let is_hidden =
+            tcgetattr(stdin()).is_ok_and(|it| !it.local_modes.contains(LocalModes::ECHO));
+        if is_hidden && is_prompting(self.folder) && ioctl_fionbio(stdin(), true).is_ok() {
+            let _blocks_again = BlockingInput;
+            // A read that is paused starts again, and only then sees the flag.
+            let _ = kill_process_group(self.pid, Signal::STOP);
+            sleep(Duration::from_millis(20)).await;
+            let _ = kill_process_group(self.pid, Signal::CONT);
+            sleep(PATIENCE).await;
+        }
     }
 
     /// An interrupted engine goes on starting provisioners while it saves state, and for good if the

@@ -38,14 +38,19 @@ impl Decoy {
         Self(decoy.kill_on_drop(true).spawn().ok())
     }
 
-    /// Waits for the end of any sweep. Meanwhile the engine's group is paused, so that it starts
+    /// Waits for the end of any sweep, and while it `is_early`. Meanwhile the engine's group is paused, so that it starts
     /// nothing, and the caller must let it go on.
-    pub async fn engine_is_signalled(mut self, sender: i32, engine: Pid) -> bool {
+    pub async fn engine_is_signalled(
+        mut self,
+        sender: i32,
+        engine: Pid,
+        is_early: impl Fn() -> bool,
+    ) -> bool {
         let (began, ticks) = (Instant::now(), activity(sender).map_or(0, |(_, ticks)| ticks));
         sleep(BEFORE_PAUSE).await;
         let _ = kill_process_group(engine, Signal::STOP);
         let mut is_sweeping = true;
-        while (is_sweeping || began.elapsed() < SHORTEST_SWEEP) && !self.has_ended() {
+        while (is_sweeping || is_early() || began.elapsed() < SHORTEST_SWEEP) && !self.has_ended() {
             sleep(Duration::from_millis(2)).await;
             is_sweeping &= began.elapsed() < LONGEST_SWEEP
                 && activity(sender)
