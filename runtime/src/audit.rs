@@ -9,8 +9,7 @@ use std::time::SystemTime;
 
 use serde::Serialize;
 
-use crate::operation::Operation;
-use crate::provider::Scope;
+use crate::mask::Sensitive;
 
 const VERSION: u32 = 1;
 const MOST_HOSTS: usize = 100;
@@ -81,6 +80,38 @@ impl AuditLog {
     pub(crate) fn new(file: File) -> Self {
         Self { file, run: uuid::Uuid::new_v4().to_string(), has_failed: false.into() }
     }
+
+    /// Writes each line in one call, so that runs can share a file. An `operation` is its id and its label.
+    pub(crate) fn write(
+        &self,
+        provider: &str,
+        operation: Option<(u64, String)>,
+        event: Event<'_>,
+        sensitive: &Sensitive,
+    ) {
+        let (operation_id, operation) = operation.unzip();
+        let line = Line {
+            version: VERSION,
+            time: humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
+            run: &self.run,
+            provider,
+            operation_id,
+            operation,
+            event,
+        };
+        let json = match sensitive.is_in_use() {
+            true => serde_json::to_value(&line)
+                .map(|line| without_sensitive(sensitive, line).to_string()),
+            false => serde_json::to_string(&line),
+        };
+        let written = json
+            .map_err(Into::into)
+            .and_then(|json| (&self.file).write_all((json + "\n").as_bytes()));
+        if let Err(cause) = written {
+            tracing::warn!("could not add to the audit log: {cause}");
+            self.has_failed.store(true, Relaxed);
+        }
+    }
 }
 
 impl Usage {
@@ -101,43 +132,19 @@ impl Usage {
 }
 
 /// Only the fields that may quote a URL or an id are searched, so that the others keep their form.
-fn without_sensitive(scope: &Scope, mut line: serde_json::Value) -> serde_json::Value {
+fn without_sensitive(sensitive: &Sensitive, mut line: serde_json::Value) -> serde_json::Value {
     for field in ["asked", "host", "hosts", "operation", "request", "result"] {
         let texts = match line.get_mut(field) {
             Some(serde_json::Value::Array(all)) => all.iter_mut().collect(),
             one => Vec::from_iter(one),
         };
         for text in texts {
-            let hidden = scope.run.hide_sensitive(text.as_str().unwrap_or_default());
+            let hidden = sensitive.hide(text.as_str().unwrap_or_default());
             *text = match field {
-                "asked" | "operation" | "request" => scope.run.sensitive().conceal(&hidden).into(),
+                "asked" | "operation" | "request" => sensitive.conceal(&hidden).into(),
                 _ => hidden.into(),
             };
         }
     }
     line
-}
-
-/// Writes each line in one call, so that runs can share a file.
-pub(crate) fn write(scope: &Scope, operation: Option<&Operation>, event: Event<'_>) {
-    let Some(log) = scope.run.audit_log() else { return };
-    let line = Line {
-        version: VERSION,
-        time: humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
-        run: &log.run,
-        provider: &scope.name,
-        operation_id: operation.map(|operation| operation.id),
-        operation: operation.map(|operation| operation.label.to_string()),
-        event,
-    };
-    let json = match scope.run.sensitive().is_in_use() {
-        true => serde_json::to_value(&line).map(|line| without_sensitive(scope, line).to_string()),
-        false => serde_json::to_string(&line),
-    };
-    let written =
-        json.map_err(Into::into).and_then(|json| (&log.file).write_all((json + "\n").as_bytes()));
-    if let Err(cause) = written {
-        tracing::warn!("could not add to the audit log: {cause}");
-        log.has_failed.store(true, Relaxed);
-    }
 }

@@ -29,10 +29,25 @@ pub struct Keys {
 }
 
 impl Block {
+    fn settings(&self) -> Settings {
+        let Self { access_key, secret_key, token, profile, credentials_files, config_files } =
+            self.clone();
+        Settings {
+            access_key,
+            secret_key,
+            token,
+            profile,
+            credentials_files,
+            config_files,
+            unknown: None,
+            is_backend: true,
+        }
+    }
+
     /// The keys, or why there are none.
     pub async fn keys(&self, errands: &dyn Errands) -> Result<Keys, String> {
         let keys =
-            aws::get(&Default::default(), &Settings::of(self), Runner::Program(errands)).await?;
+            aws::get(&Default::default(), &self.settings(), Runner::Program(errands)).await?;
         Ok(Keys {
             id: keys.access_key_id().into(),
             secret: keys.secret_access_key().into(),
@@ -44,6 +59,6 @@ impl Block {
     /// The region, endpoints and switches that the variables and the profile give, as the variables
     /// that every SDK knows, such as `AWS_REGION` and `AWS_ENDPOINT_URL_S3`.
     pub fn variables(&self) -> Vec<(String, String)> {
-        aws::program_variables(&Settings::of(self))
+        aws::program_variables(&self.settings())
     }
 }

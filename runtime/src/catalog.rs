@@ -1,6 +1,7 @@
 //! A provider's schema, checked and indexed.
 
 mod soundness;
+pub(crate) mod timeouts;
 mod values;
 
 use std::collections::HashMap;
@@ -11,7 +12,6 @@ use tfbox_value::schema::{Block, Function, ProviderSchema, Schema};
 
 pub(crate) use values::{Fault, Unknowns, check, check_size, field, id_of, name_of, printed_names};
 
-use crate::session::timeouts;
 use crate::{Error, ErrorKind, text};
 
 pub(crate) struct Catalog {

@@ -6,6 +6,7 @@ mod held;
 mod oauth;
 mod sigv4;
 mod source;
+mod transport;
 
 use std::collections::VecDeque;
 use std::os::unix::fs::MetadataExt;
@@ -14,8 +15,9 @@ use std::time::{Duration, Instant, SystemTime};
 
 use http::HeaderValue;
 
-pub(crate) use held::{Held, HeldCredentials, Placeholder, Real, made_up};
+pub(crate) use held::{Held, HeldCredentials, Real};
 pub(crate) use sigv4::{Parts, Signing};
+pub(crate) use transport::Transport;
 
 use crate::mask::Secrets;
 use crate::operation::Operation;
@@ -93,6 +95,7 @@ impl Keeper {
     pub(crate) async fn get(
         &self,
         operation: &Operation,
+        transport: &dyn Transport,
         rejected: Option<&Arc<Issued>>,
     ) -> Result<Arc<Issued>, String> {
         let asked = Instant::now();
@@ -113,7 +116,7 @@ impl Keeper {
         }
         let problem = match &latest.failure {
             Some((when, problem)) if *when > asked => problem.clone(),
-            _ => match issue(&self.rule, &self.block, operation).await {
+            _ => match issue(&self.rule, &self.block, operation, transport).await {
                 Ok(issued) => {
                     let issued = self.remember(issued);
                     *latest = Latest { issued: Some(issued.clone()), files, failure: None };
@@ -165,12 +168,13 @@ async fn issue(
     rule: &Credential,
     block: &aws::Settings,
     operation: &Operation,
+    transport: &dyn Transport,
 ) -> Result<Issued, String> {
     let started = SystemTime::now();
     let (mut secret, mut name, mut expiry) = (String::new(), String::new(), None);
     match (&rule.kind, rule.parts()) {
         (Kind::OAuth2(client), _) => {
-            let (token, lifetime) = oauth::token(client, operation).await?;
+            let (token, lifetime) = oauth::token(client, operation, transport).await?;
             (secret, expiry) = (token, lifetime.and_then(|lifetime| started.checked_add(lifetime)));
         }
         (_, (of_secret, of_name)) => {
@@ -195,7 +199,7 @@ async fn issue(
             Proof::Bare
         }
         Kind::Aws(aws) => {
-            let keys = aws::get(aws, block, aws::Runner::Operation(operation)).await?;
+            let keys = aws::get(aws, block, aws::Runner::Operation(operation, transport)).await?;
             // The secret key itself is never sent.
             let token = Secrets::of(keys.session_token().unwrap_or_default());
             secrets = token.sent_in(&http::HeaderName::from_static("x-amz-security-token"));

@@ -12,10 +12,7 @@ mod denial;
 mod entry;
 mod file;
 mod gate;
-mod late;
 mod listing;
-mod names;
-mod resolve;
 mod rules;
 mod stream;
 pub(crate) mod wasi;
@@ -25,8 +22,8 @@ use std::sync::Arc;
 
 use tokio::sync::Semaphore;
 
+use crate::paths::{HiddenFiles, resolve};
 pub(crate) use access::Access;
-pub(crate) use late::HiddenFiles;
 
 use crate::Error;
 use crate::policy::Policy;

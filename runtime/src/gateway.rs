@@ -2,27 +2,21 @@
 //!
 //! The gateway follows no redirect: a guest that does makes a new request, which is judged anew.
 
-mod addresses;
 mod allow;
 mod authorize;
 mod budget;
 mod classify;
-mod connect;
 mod content;
 mod departure;
 mod failure;
 mod family;
 mod issued;
-mod members;
 mod once;
 mod own;
-mod pool;
-mod proxies;
 mod request;
 mod retry;
 mod screen;
 mod suggest;
-mod tls;
 mod wire;
 mod witness;
 
@@ -34,33 +28,30 @@ use wasmtime_wasi_http::{RequestOptions, WasiBody};
 
 pub(crate) use budget::Budget;
 pub(crate) use family::TokenUrls;
-pub(crate) use members::of as members_of;
-pub(crate) use own::{send_nearby, send_own};
-pub(crate) use retry::CoolDowns;
 
 use crate::contract::bindings::tfbox::provider::host::Outlook;
+use crate::credentials::aws::BlockKeys;
 use crate::credentials::{self, HeldCredentials, Keeper};
+use crate::net::Network;
 use crate::operation::Operation;
 use crate::policy::credentials::Kind;
 use crate::policy::{Policy, RequestRule, Tls};
 use crate::{Error, text};
 use authorize::Authorized;
-use connect::Connector;
 use failure::Failure;
-use pool::Pool;
 use request::Request;
 
 /// A server's whole answer.
 pub(crate) type Reply = http::Response<bytes::Bytes>;
 
-/// One provider's connections, and what it takes to make them.
+/// The connections and credentials of one configuration of a provider.
 pub(crate) struct Gateway {
-    connector: Connector,
-    pool: Pool,
-    pub(crate) credentials: Vec<Keeper>,
-    held: HeldCredentials,
-    /// Those that the policy and the provider's variables name.
-    token_urls: TokenUrls,
+    network: Arc<Network>,
+    pub(crate) credentials: Arc<[Keeper]>,
+    held: Arc<HeldCredentials>,
+    /// Those that the policy and the provider's variables name, and then its `provider` block.
+    token_urls: Vec<Arc<TokenUrls>>,
+    pub(crate) block_keys: Option<BlockKeys>,
 }
 
 impl Gateway {
@@ -74,16 +65,28 @@ impl Gateway {
         }
         let ca_file = policy.tls.ca_file.clone().or_else(|| credentials::aws::ca_bundle(policy));
         Ok(Self {
-            connector: Connector::new(&Tls { ca_file, ..policy.tls.clone() })?,
-            pool: Pool::default(),
+            network: Network::new(&Tls { ca_file, ..policy.tls.clone() })?.into(),
             credentials: policy.credentials.iter().flat_map(Keeper::all_for).collect(),
-            held: HeldCredentials::default(),
-            token_urls,
+            held: Arc::default(),
+            token_urls: vec![token_urls.into()],
+            block_keys: None,
         })
+    }
+
+    /// Returns the gateway for one `provider` block, which shares this one's connections and credentials.
+    pub(crate) fn for_block(&self, block_keys: Option<BlockKeys>, token_urls: TokenUrls) -> Self {
+        Self {
+            network: self.network.clone(),
+            credentials: self.credentials.clone(),
+            held: self.held.clone(),
+            token_urls: [&self.token_urls[..], &[token_urls.into()]].concat(),
+            block_keys,
+        }
     }
 }
 
 pub(crate) async fn send(
+    gateway: &Gateway,
     operation: &Operation,
     budget: &Arc<Budget>,
     request: http::Request<WasiBody>,
@@ -92,7 +95,7 @@ pub(crate) async fn send(
     let reply = tokio::select! {
         biased;
         () = operation.ended.cancelled() => Err(Failure::Cancelled),
-        reply = pass(operation, budget, request, options) => reply,
+        reply = pass(gateway, operation, budget, request, options) => reply,
     };
     match reply {
         Ok(reply) => Ok(reply.map(|body| Full::new(body).map_err(Into::into).boxed_unsync())),
@@ -108,6 +111,7 @@ pub(crate) async fn send(
 }
 
 async fn pass(
+    gateway: &Gateway,
     operation: &Operation,
     budget: &Arc<Budget>,
     request: http::Request<WasiBody>,
@@ -123,7 +127,7 @@ async fn pass(
         .collect(body, None, |_| Failure::Invalid("its body was not finished"))
         .await
         .map_err(Failure::before_sending)?;
-    authorize::describe(operation, &mut request);
+    authorize::describe(gateway, &mut request);
     request.classify(&operation.scope.policy);
     allow::check(operation, &request)
         .and_then(|()| classify::check_read_only(operation, &request))
@@ -144,9 +148,10 @@ async fn pass(
         let turn = retry::wait_turn(operation, &request, std::mem::take(&mut pause));
         unless_stopping(operation, turn).await?;
         check_latch(operation)?;
-        let authorized = unless_stopping(operation, Authorized::new(operation, &request)).await??;
+        let authorized =
+            unless_stopping(operation, Authorized::new(gateway, operation, &request)).await??;
         issued::check(operation, &request, &authorized)?;
-        let exchange = wire::exchange(operation, budget, &request, &authorized);
+        let exchange = wire::exchange(operation, &gateway.network, budget, &request, &authorized);
         let outcome = match request.is_write() {
             true => exchange.await,
             false => unless_stopping(operation, exchange).await?,

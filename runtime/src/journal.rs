@@ -11,6 +11,7 @@ mod key;
 mod listing;
 mod log;
 mod log_file;
+mod outcome;
 mod precedent;
 mod reconcile;
 mod recording;
@@ -30,6 +31,7 @@ use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
 
 pub use listing::{Pending, Verdict};
+pub(crate) use outcome::{Fate, Ownership};
 pub(crate) use precedent::{Precedent, Sending};
 pub(crate) use recording::{Earlier, Intent, Recording};
 pub use remote::{Remote, Store};
@@ -41,6 +43,9 @@ use baseline::Baseline;
 use entry::{Entries, Record};
 use key::Key;
 use log::{Log, Medium};
+
+/// A server's whole answer.
+type HttpReply = http::Response<bytes::Bytes>;
 
 /// A managed resource instance that state holds.
 #[derive(Clone, Debug)]

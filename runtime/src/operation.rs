@@ -1,5 +1,6 @@
 //! One call into a provider, which owns its deadline, its locks and the record of what it did.
 
+mod cool_downs;
 mod denial;
 mod evidence;
 mod in_use;
@@ -8,6 +9,8 @@ mod last_reply;
 mod log;
 mod redirects;
 mod report;
+mod run;
+mod scope;
 mod secrets;
 mod shared;
 mod supervision;
@@ -20,21 +23,24 @@ use std::time::{Duration, Instant};
 use tokio::sync::{Notify, OwnedMutexGuard, SetOnce};
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use evidence::{Exchange, MAX_TEXT, Ownership, Role};
+pub(crate) use cool_downs::LONGEST_COOL_DOWN;
+pub(crate) use evidence::{Exchange, MAX_TEXT, Role};
 pub(crate) use in_use::Deleting;
 pub(crate) use label::{Deadline, Label, Verb};
 pub(crate) use last_reply::LastReply;
 pub(crate) use log::log_level;
 pub(crate) use redirects::Redirect;
+pub use run::{Run, Status, Tally};
+pub(crate) use scope::{Scope, Traits};
 pub(crate) use shared::SharedStore;
-pub(crate) use trail::{Chain, Fate, Trail, Write};
+pub(crate) use trail::{Chain, Trail, Write};
 
-use crate::audit::{self, Event};
+use crate::audit::Event;
 use crate::catalog::ResourceType;
 use crate::contract::Object;
 use crate::journal::Recording;
+pub(crate) use crate::journal::{Fate, Ownership};
 use crate::mask::GuestSecrets;
-use crate::provider::Scope;
 use crate::sync::Mutex;
 use crate::{Error, text};
 
@@ -70,6 +76,9 @@ pub(crate) struct Operation {
     deadline: Deadline,
     idempotency_key: OnceLock<String>,
 }
+
+/// The operation that an instance is running, or ran last.
+pub(crate) type Current = Mutex<Arc<Operation>>;
 
 /// An operation that the run knows of. Dropping this ends it.
 pub(crate) struct Running(Arc<Operation>);
@@ -122,7 +131,7 @@ impl Operation {
                 return;
             }
         }
-        audit::write(&self.scope, Some(self), event);
+        self.scope.audit(Some(self), event);
     }
 
     /// Whether the guest is changing a resource, as opposed to reading or being readied.

@@ -6,6 +6,7 @@ mod host;
 mod instance;
 mod limiter;
 mod output;
+mod services;
 mod sockets;
 mod ticker;
 
@@ -18,7 +19,8 @@ use wasmtime::component::Linker;
 use wasmtime::{Config, Engine};
 
 pub(crate) use component::Component;
-pub(crate) use instance::{Current, Instance};
+pub(crate) use instance::Instance;
+pub(crate) use services::Services;
 
 use crate::Error;
 use cache::Cache;

@@ -8,27 +8,30 @@ mod idle;
 mod judge;
 mod optional;
 mod pool;
+mod provider;
 mod recovery;
 mod resources;
-pub(crate) mod timeouts;
+mod timeouts;
 
 use std::sync::Arc;
 
 use tfbox_value::msgpack;
 
 pub use apply::ApplyError;
-pub(crate) use pool::{Pool, refusal};
+pub use provider::Provider;
 
+use crate::Error;
 use crate::catalog::{self, Catalog, Fault, Unknowns};
 use crate::contract::{
     ConfigureRequest, Diagnostic, ReadDataRequest, ReadDataResponse, Subject, ValidateRequest,
 };
-use crate::credentials::aws::take_block_keys;
+use crate::credentials::aws::{self, BlockKeys};
 use crate::gateway::TokenUrls;
 use crate::operation::{Operation, Verb};
 use crate::policy::Limits;
+use crate::sandbox::Services;
 use crate::sync::Mutex;
-use crate::{Error, Provider};
+use pool::Pool;
 
 /// One configuration of a [`Provider`], and the instances that run under it. Sessions share no
 /// guest memory. Operations may run at the same time; dropping one's future kills it.
@@ -42,7 +45,10 @@ pub struct Session {
 
 impl Session {
     pub(crate) fn new(provider: Provider) -> Self {
-        Self { pool: Mutex::new(provider.0.described_by.succeeded_by(None)), provider }
+        Self {
+            pool: Mutex::new(provider.0.described_by.succeeded_by(&provider.0.services, None)),
+            provider,
+        }
     }
 
     /// The provider that this is a session of.
@@ -55,7 +61,7 @@ impl Session {
         let mut host_diagnostics = Vec::new();
         let (subject, block) = match &request.subject {
             Subject::Provider => {
-                take_block_keys(&self.provider.0.scope, &mut request.config)?;
+                self.take_block_keys(&mut request.config)?;
                 (self.subject(), &self.catalog().declared.provider.block)
             }
             Subject::Data(name) => (name.clone(), &self.catalog().data_source(name)?.block),
@@ -89,16 +95,18 @@ impl Session {
         let mut token_urls = TokenUrls::default();
         let settings = msgpack::decode(&request.config, &block.implied_type());
         token_urls.add_from("", &settings.unwrap_or_default());
-        let keys = take_block_keys(scope, &mut request.config)?;
-        let pool = match &keys {
-            // An instance that has started keeps its variables.
-            Some(keys) if keys.environment != scope.environment => Pool::new(scope, Some(request)),
-            _ => self.pool().succeeded_by(Some(request)),
+        let (keys, usual) = (self.take_block_keys(&mut request.config)?, &self.provider.0.services);
+        let services = Arc::new(Services {
+            component: usual.component.clone(),
+            files: usual.files.clone(),
+            environment: keys.as_ref().map_or(&usual.environment, |it| &it.environment).clone(),
+            gateway: usual.gateway.for_block(keys, token_urls),
+        });
+        // An instance that has started keeps its variables.
+        let pool = match services.environment == usual.environment {
+            true => self.pool().succeeded_by(&services, Some(request)),
+            false => Pool::new(scope, &services, Some(request)),
         };
-        pool.shared.token_urls.get_or_init(|| token_urls);
-        if let Some(keys) = keys {
-            pool.shared.block_keys.get_or_init(|| keys);
-        }
         *self.pool.lock() = pool.clone();
         let operation = pool.begin(Verb::Configure, self.subject());
         let mut diagnostics = pool.configure(&operation).await?;
@@ -129,6 +137,12 @@ impl Session {
         })?;
         self.announce_names(&response.state);
         Ok(response)
+    }
+
+    fn take_block_keys(&self, config: &mut Vec<u8>) -> Result<Option<BlockKeys>, Error> {
+        let (scope, Services { gateway, files, .. }) =
+            (&self.provider.0.scope, &*self.provider.0.services);
+        aws::take_block_keys(scope, &gateway.credentials, &files.root_module, config)
     }
 
     fn catalog(&self) -> &Catalog {

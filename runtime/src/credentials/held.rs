@@ -2,17 +2,14 @@
 //! for each.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use aws_credential_types::Credentials;
-use memchr::memmem::Finder;
 
-use crate::mask::{Secrets, base64_forms};
+use crate::mask::Secrets;
+use crate::placeholder::{Placeholder, made_up};
 use crate::policy::HostGrant;
-use crate::policy::credentials::MARK;
 use crate::sync::Mutex;
-
-const ISSUED_MARK: &str = "tfboxissued";
 
 /// Past this many the oldest is forgotten, and a provider that still uses it has to log in again.
 const MAX_HELD: usize = 4096;
@@ -36,13 +33,6 @@ pub(crate) struct Held {
 pub(crate) enum Real {
     Token(String),
     Aws(Credentials),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Placeholder {
-    /// It stands for a credential that the policy names.
-    Named,
-    Issued,
 }
 
 impl HeldCredentials {
@@ -78,31 +68,6 @@ impl HeldCredentials {
     pub(crate) fn latest(&self) -> Vec<Arc<Held>> {
         self.0.lock().iter().take(MAX_SCREENED).cloned().collect()
     }
-}
-
-impl Placeholder {
-    /// The kind of placeholder that `text` has in it, as it is or in base64.
-    pub(crate) fn find(text: &[u8]) -> Option<Self> {
-        static MARKS: LazyLock<Vec<(Finder<'static>, Placeholder)>> = LazyLock::new(|| {
-            let spellings = |(mark, kind): (&str, Placeholder)| {
-                let cases = [mark.to_owned(), mark.to_uppercase()];
-                let all =
-                    cases.into_iter().flat_map(|it| base64_forms(&it).into_iter().chain([it]));
-                all.map(move |it| (Finder::new(&it).into_owned(), kind))
-            };
-            [(ISSUED_MARK, Placeholder::Issued), (MARK, Placeholder::Named)]
-                .into_iter()
-                .flat_map(spellings)
-                .collect()
-        });
-        MARKS.iter().find(|(mark, _)| mark.find(text).is_some()).map(|(_, kind)| *kind)
-    }
-}
-
-/// A new placeholder with `length` characters.
-pub(crate) fn made_up(length: usize) -> String {
-    let random = [(); 2].map(|()| uuid::Uuid::new_v4().simple().to_string());
-    ISSUED_MARK.chars().chain(random.concat().chars()).take(length).collect()
 }
 
 /// All of a signed JWT but its signature. Providers read the claims, which prove nothing without it.

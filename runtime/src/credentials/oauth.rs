@@ -6,15 +6,17 @@ use http::header;
 use serde_json::Value;
 use url::form_urlencoded::{Serializer, byte_serialize};
 
+use super::Transport;
 use crate::mask::Secrets;
 use crate::operation::Operation;
 use crate::policy::credentials::{ClientAuth, OAuth2};
-use crate::{gateway, text};
+use crate::text;
 
 /// A new access token, and how long it lasts if the server says.
 pub(super) async fn token(
     client: &OAuth2,
     operation: &Operation,
+    transport: &dyn Transport,
 ) -> Result<(String, Option<Duration>), String> {
     let id = client.client_id.line(operation).await?;
     let secret = client.client_secret.line(operation).await?;
@@ -37,7 +39,7 @@ pub(super) async fn token(
     let form = Serializer::new(String::new()).extend_pairs(form).finish();
     let request = request.body(form.into()).map_err(|cause| cause.to_string())?;
 
-    let reply = gateway::send_own(operation, request).await;
+    let reply = transport.send(operation, request, false).await;
     let reply = reply.map_err(|problem| format!("the token request failed: {problem}"))?;
     let answer: Value = serde_json::from_slice(reply.body()).unwrap_or_default();
     match answer["access_token"].as_str().filter(|token| !token.is_empty()) {

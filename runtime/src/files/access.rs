@@ -11,14 +11,14 @@ use tokio::sync::OwnedSemaphorePermit;
 use super::Files;
 use super::denial::Denial;
 use super::entry::Entry;
-use super::resolve::resolve;
 use super::rules::Need;
 use crate::operation::Operation;
+use crate::paths::resolve::resolve;
 
 const LONGEST_PATH: usize = 4096;
 
 /// One operation's use of files. Its methods block, and take paths that [`Self::locate`] gave.
-pub(crate) struct Access(pub(crate) Arc<Operation>);
+pub(crate) struct Access(pub(crate) Arc<Operation>, pub(crate) Arc<Files>);
 
 impl Access {
     /// Makes a call on a thread that may block, so that a slow disk holds up no other guest.
@@ -30,7 +30,7 @@ impl Access {
     }
 
     pub(super) fn files(&self) -> &Files {
-        &self.0.scope.files
+        &self.1
     }
 
     /// Resolves a guest's path. It follows only links that the guest may see, so the answer tells

@@ -6,8 +6,8 @@ use std::path::Path;
 use rustix::io::Errno;
 
 use super::Access;
-use super::resolve::real;
 use super::rules::Need;
+use crate::paths::resolve::real;
 
 use crate::policy::DirGrant;
 use crate::text;

@@ -4,9 +4,9 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::denial::Denial;
-use super::late::HiddenFiles;
-use super::names::Folded;
-use super::resolve::spellings;
+use crate::paths::HiddenFiles;
+use crate::paths::names::Folded;
+use crate::paths::resolve::spellings;
 use crate::policy::{DirGrant, Policy};
 
 /// Through these, a process's memory, variables and open files look like plain files.

@@ -10,7 +10,7 @@ use wasmtime_wasi::p2::{InputStream, OutputStream, Pollable, StreamError, Stream
 
 use super::Access;
 use super::file::{CHUNK, OpenFile};
-use crate::sandbox::Current;
+use crate::operation::Current;
 
 pub(super) struct Reader {
     pub(super) file: Arc<OpenFile>,
@@ -22,6 +22,7 @@ pub(super) struct Writer {
     /// `None` to append.
     pub(super) offset: Option<u64>,
     pub(super) current: Arc<Current>,
+    pub(super) files: Arc<super::Files>,
 }
 
 impl InputStream for Reader {
@@ -42,7 +43,7 @@ impl OutputStream for Writer {
 
     fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
         check_permit(bytes.len())?;
-        let access = Access(self.current.lock().clone());
+        let access = Access(self.current.lock().clone(), self.files.clone());
         self.file.write(&access, &bytes, self.offset).map_err(failed)?;
         self.offset = self.offset.map(|offset| offset.saturating_add(bytes.len() as u64));
         Ok(())

@@ -19,13 +19,14 @@ use wasmtime_wasi::p2::{FsError, FsResult};
 use super::Access;
 use super::file::Node;
 use super::listing::Listing;
-use crate::sandbox::Current;
+use crate::operation::Current;
 use crate::sync::Mutex;
 
 /// The part of an instance that its files need.
 pub(crate) struct View<'a> {
     pub(crate) handles: &'a mut ResourceTable,
     pub(crate) current: &'a Arc<Current>,
+    pub(crate) files: &'a Arc<super::Files>,
 }
 
 type SharedListing = Arc<Mutex<Listing>>;
@@ -47,7 +48,7 @@ pub(crate) fn link<T: Send + 'static>(
 
 impl View<'_> {
     fn access(&self) -> Access {
-        Access(self.current.lock().clone())
+        Access(self.current.lock().clone(), self.files.clone())
     }
 
     fn keep<Kept: Send + 'static, T: 'static>(

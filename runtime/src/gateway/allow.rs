@@ -25,12 +25,6 @@ pub(super) fn check(operation: &Operation, request: &Request) -> Result<(), Fail
     };
     Err(Failure::Ungranted {
         asked: format!("a request to {asked}"),
-        line: line_with(grants, &entry),
+        line: HostGrant::line_with(grants, &entry),
     })
-}
-
-/// The `allow_hosts` line with one more entry.
-pub(super) fn line_with(grants: &[HostGrant], entry: &str) -> String {
-    let granted: String = grants.iter().map(|grant| format!("{grant}, ")).collect();
-    format!("allow_hosts = [{granted}{entry}]")
 }

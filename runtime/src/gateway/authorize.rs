@@ -15,11 +15,11 @@ use bytes::Bytes;
 use http::{HeaderValue, header};
 use http_body_util::Full;
 
-use super::connect::Route;
 use super::family::Issue;
-use super::{Failure, Request, wire};
+use super::{Failure, Gateway, Request, wire};
 use crate::credentials::{Held, Issued, Keeper, Signing};
 use crate::mask::Secrets;
+use crate::net::{Network, Route};
 use crate::operation::Operation;
 use crate::policy::credentials::Aws;
 use binding::bound;
@@ -27,6 +27,7 @@ pub(super) use binding::describe;
 
 /// One try of one request, with its credentials.
 pub(super) struct Authorized<'a> {
+    pub(super) gateway: &'a Gateway,
     request: Request,
     /// Those of the policy's credentials that it has.
     pub(super) named: Vec<(&'a Keeper, Arc<Issued>)>,
@@ -37,7 +38,11 @@ pub(super) struct Authorized<'a> {
 }
 
 impl<'a> Authorized<'a> {
-    pub(super) async fn new(operation: &'a Operation, request: &Request) -> Result<Self, Failure> {
+    pub(super) async fn new(
+        gateway: &'a Gateway,
+        operation: &Operation,
+        request: &Request,
+    ) -> Result<Self, Failure> {
         let is_trace = |method: &http::Method| {
             ["TRACE", "TRACK"].iter().any(|name| method.as_str().eq_ignore_ascii_case(name))
         };
@@ -45,15 +50,16 @@ impl<'a> Authorized<'a> {
         if request.methods().iter().any(is_trace) {
             return Err(Failure::Invalid("TRACE would bring a credential back to the provider"));
         }
-        let bound = bound(operation, request);
+        let bound = bound(gateway, request);
         let mut this = Self {
+            gateway,
             request: request.clone(),
             named: Vec::new(),
             held: Vec::new(),
             as_sent: Secrets::default(),
             signer: None,
         };
-        this.put_held(operation, &bound)?;
+        this.put_held(&bound)?;
         let mut names = Vec::from_iter(bound.iter().map(|keeper| keeper.rule.header()));
         names.sort_by_key(|name| name.as_str());
         names.dedup();
@@ -104,6 +110,7 @@ impl<'a> Authorized<'a> {
 
 async fn issued(
     operation: &Operation,
+    network: &Network,
     request: &Request,
     keeper: &Keeper,
     rejected: Option<&Arc<Issued>>,
@@ -111,7 +118,7 @@ async fn issued(
     tokio::select! {
         biased;
         () = operation.cancel().cancelled() => Err(Failure::Cancelled),
-        issued = keeper.get(operation, rejected) => {
+        issued = keeper.get(operation, network, rejected) => {
             issued.map_err(|problem| unavailable(request, &problem))
         }
     }

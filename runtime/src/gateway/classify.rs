@@ -3,7 +3,8 @@
 use http::Method;
 
 use super::family::{self, Effect, Issue};
-use super::{Failure, Request, members, suggest};
+use super::{Failure, Request, suggest};
+use crate::members;
 use crate::operation::Operation;
 use crate::policy::{Matcher, Policy, RequestRule, value_matches};
 

@@ -1,8 +1,9 @@
-use std::io::{self, ErrorKind};
+use std::io::ErrorKind;
 use std::time::Duration;
 
 use wasmtime_wasi_http::Error as Code;
 
+use crate::net::Error as Net;
 use crate::operation::Operation;
 use crate::{Error, text};
 
@@ -35,29 +36,28 @@ pub(super) enum Failure {
     /// The reply to this request may echo a credential, or only have the same word in it.
     #[error("the reply was withheld, since it may hold a credential")]
     Ambiguous(String),
-    #[error("not sent, since {0}")]
-    Proxy(String),
     #[error("held back, as the server asked")]
     Postponed,
     #[error("{what} passed {setting}")]
     Limit { what: &'static str, setting: &'static str },
-    #[error("could not resolve {name}: {cause}")]
-    Resolve { name: String, cause: io::Error },
-    #[error("could not connect to {peer}: {cause}")]
-    Connect { peer: String, cause: io::Error },
-    #[error("the TLS handshake with {peer} failed: {cause}")]
-    Tls { peer: String, cause: rustls::Error },
-    /// The server turned down the first message of a handshake.
-    #[error("the TLS handshake with {peer} failed: {cause}")]
-    Hello { peer: String, cause: &'static str },
     #[error("no reply within {}", text::duration(*.0))]
     Timeout(Duration),
     #[error("no whole reply within {} (timeouts.request)", text::duration(*.0))]
     Slow(Duration),
     #[error("the connection closed before the request left: {0}")]
     Unsent(String),
-    #[error("the connection broke: {0}")]
-    Broken(String),
+    #[error("{0}")]
+    Net(Net),
+}
+
+impl From<Net> for Failure {
+    fn from(error: Net) -> Self {
+        match error {
+            Net::Ungranted { asked, line } => Self::Ungranted { asked, line },
+            Net::Invalid(why) => Self::Invalid(why),
+            other => Self::Net(other),
+        }
+    }
 }
 
 impl Failure {
@@ -67,37 +67,6 @@ impl Failure {
             Self::Limit { setting, .. } => Self::Limit { what: OWN_BODY, setting },
             other => other,
         }
-    }
-
-    /// Classifies an error on a connection that was open.
-    pub(super) fn on_connection(
-        peer: &impl ToString,
-        error: &(dyn std::error::Error + 'static),
-    ) -> Self {
-        let causes = std::iter::successors(Some(error), |error| error.source());
-        let root = causes.last().unwrap_or(error);
-        let inner = root.downcast_ref::<io::Error>().and_then(io::Error::get_ref);
-        match inner.and_then(|inner| inner.downcast_ref::<rustls::Error>()) {
-            Some(cause) => Self::Tls { peer: peer.to_string(), cause: cause.clone() },
-            None => Self::Broken(root.to_string()),
-        }
-    }
-
-    /// Whether the server turned the handshake down. Under TLS 1.3 that shows only after sending.
-    fn is_refused_handshake(&self) -> bool {
-        matches!(self, Self::Tls { cause, .. } if super::tls::is_about_client_certificate(cause))
-    }
-
-    /// Whether the server's certificate is sound, but for who has signed it.
-    fn is_untrusted(&self) -> bool {
-        use rustls::CertificateError::{BadSignature, Other, UnknownIssuer};
-        matches!(
-            self,
-            Self::Tls {
-                cause: rustls::Error::InvalidCertificate(UnknownIssuer | BadSignature | Other(_)),
-                ..
-            }
-        )
     }
 
     /// The error to end the operation with, if the guest would only go on being refused.
@@ -122,10 +91,10 @@ impl Failure {
                 | Self::Credential { .. }
                 | Self::Withheld(_)
                 | Self::Ambiguous(_)
-                | Self::Proxy(_)
-                | Self::Hello { .. }
+                | Self::Net(Net::Proxy(_))
+                | Self::Net(Net::Hello { .. })
                 | Self::Limit { .. }
-                | Self::Tls { .. }
+                | Self::Net(Net::Tls { .. })
                 | Self::Slow(_)
         )
     }
@@ -163,29 +132,32 @@ impl Failure {
                 "could not get the credential for {origin} in [[providers.{name}.credentials]]:\n  \
                  {problem}"
             ),
-            Self::Withheld(_) | Self::Hello { .. } => format!("{result}."),
+            Self::Withheld(_) | Self::Net(Net::Hello { .. }) => format!("{result}."),
             Self::Ambiguous(request) => format!(
                 "a reply was withheld, since it has the text of a credential in it:\n  {request}\n\
                  That credential is made of ordinary words, so tfbox can't tell whether the server \
                  echoed it or this is data. Nothing was altered. A random credential avoids this.\n{}",
                 operation.advice_to_reveal()
             ),
-            Self::Invalid(_) | Self::Proxy(_) => format!("a request was {result}."),
-            Self::Resolve { .. } | Self::Connect { .. } | Self::Unsent(_) | Self::Slow(_) => {
+            Self::Invalid(_) | Self::Net(Net::Proxy(_)) => format!("a request was {result}."),
+            Self::Net(Net::Resolve { .. })
+            | Self::Net(Net::Connect { .. })
+            | Self::Unsent(_)
+            | Self::Slow(_) => {
                 format!("the network failed:\n  {result}")
             }
             Self::Limit { .. } => {
                 format!("{result}. If the work is really that large, raise it in {table}.")
             }
-            Self::Tls { .. } if self.is_untrusted() => format!(
+            Self::Net(error) if error.is_untrusted() => format!(
                 "{result}.\nTo trust a private CA, or this one certificate, write in {table}:\n  \
                  tls.ca_file = \"ca.pem\""
             ),
-            _ if self.is_refused_handshake() => format!(
+            Self::Net(error) if error.is_refused_handshake() => format!(
                 "{result}.\nIf the server wants a client certificate, write in {table}:\n  \
                  tls.cert_file = \"client.pem\"\n  tls.key_file = \"client-key.pem\""
             ),
-            Self::Tls { .. } => format!("{result}."),
+            Self::Net(Net::Tls { .. }) => format!("{result}."),
             _ => return None,
         })
     }
@@ -196,50 +168,47 @@ impl Failure {
             Self::Cancelled
             | Self::Denied { .. }
             | Self::Ungranted { .. }
-            | Self::Proxy(_)
+            | Self::Net(Net::Proxy(_))
             | Self::Invalid(_)
             | Self::Unsafe(_)
             | Self::Credential { .. }
+            | Self::Net(Net::Ungranted { .. } | Net::Invalid(_))
             | Self::Host(_) => Code::HttpRequestDenied,
             Self::Limit { what: OWN_BODY, .. } => Code::HttpRequestDenied,
             Self::Withheld(_) | Self::Ambiguous(_) => Code::InternalError(Some(self.to_string())),
-            Self::Limit { .. } | Self::Tls { .. } if !self.never_left() => {
+            Self::Limit { .. } | Self::Net(Net::Tls { .. }) if !self.never_left() => {
                 Code::InternalError(Some(self.to_string()))
             }
             Self::Limit { .. } => Code::ConnectionLimitReached,
-            Self::Resolve { cause, .. } => {
+            Self::Net(Net::Resolve { cause, .. }) => {
                 Code::DnsError { rcode: Some(cause.to_string()), info_code: None }
             }
-            Self::Connect { cause, .. } if cause.kind() == ErrorKind::ConnectionRefused => {
+            Self::Net(Net::Connect { cause, .. })
+                if cause.kind() == ErrorKind::ConnectionRefused =>
+            {
                 Code::ConnectionRefused
             }
-            Self::Connect { cause, .. } if cause.kind() == ErrorKind::TimedOut => {
+            Self::Net(Net::Connect { cause, .. }) if cause.kind() == ErrorKind::TimedOut => {
                 Code::ConnectionTimeout
             }
-            Self::Connect { .. } | Self::Unsent(_) | Self::Postponed => {
+            Self::Net(Net::Connect { .. }) | Self::Unsent(_) | Self::Postponed => {
                 Code::DestinationUnavailable
             }
             // Guests word this one as an unknown authority.
-            Self::Tls { .. } if self.is_untrusted() => Code::TlsCertificateError,
+            Self::Net(error) if error.is_untrusted() => Code::TlsCertificateError,
             // WASI's other codes for TLS don't say that the request never left.
-            Self::Tls { .. } | Self::Hello { .. } => Code::ConfigurationError,
+            Self::Net(Net::Tls { .. }) | Self::Net(Net::Hello { .. }) => Code::ConfigurationError,
             Self::Timeout(_) | Self::Slow(_) => Code::HttpResponseTimeout,
-            Self::Broken(_) => Code::ConnectionTerminated,
+            Self::Net(Net::Broken(_)) => Code::ConnectionTerminated,
         }
     }
 
     /// Whether it is certain that the server never got the request.
     pub(super) fn never_left(&self) -> bool {
         match self {
-            Self::Timeout(_)
-            | Self::Slow(_)
-            | Self::Broken(_)
-            | Self::Withheld(_)
-            | Self::Ambiguous(_) => false,
+            Self::Timeout(_) | Self::Slow(_) | Self::Withheld(_) | Self::Ambiguous(_) => false,
             Self::Limit { what, setting } => *what == OWN_BODY || *setting == "limits.requests",
-            Self::Tls { cause, .. } => {
-                matches!(cause, rustls::Error::InvalidCertificate(_)) || self.is_refused_handshake()
-            }
+            Self::Net(error) => error.never_left(),
             _ => true,
         }
     }

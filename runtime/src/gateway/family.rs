@@ -44,7 +44,7 @@ pub(super) enum Effect {
 /// The credential that a reply hands out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Issue {
-    /// Tokens, in the members whose paths end so. See [`super::members::Member::path`].
+    /// Tokens, in the members whose paths end so. See [`crate::members::Member::path`].
     Tokens(&'static [&'static str]),
     /// A login's tokens, under any of their usual names, in headers and in cookies.
     Session,

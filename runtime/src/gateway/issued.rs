@@ -9,10 +9,11 @@ use http::{HeaderMap, HeaderValue, header};
 use super::authorize::Authorized;
 use super::classify::Class;
 use super::family::{self, Issue};
-use super::members::{self, Member};
 use super::{Failure, Request};
-use crate::credentials::{Real, made_up};
+use crate::credentials::Real;
+use crate::members::{self, Member};
 use crate::operation::Operation;
+use crate::placeholder::made_up;
 use crate::policy::HostGrant;
 
 /// The names under which logins return their tokens, as [`Member::name`] spells them.
@@ -81,7 +82,7 @@ pub(super) fn withhold(
             hosts.push(host.clone());
         }
     }
-    let hold = |real| operation.scope.gateway.held.hold(real, &hosts).placeholder.clone();
+    let hold = |real| sent.gateway.held.hold(real, &hosts).placeholder.clone();
     let hold_token = |token: &str| hold(Real::Token(token.into()));
 
     let all = members::of(body).unwrap_or_default();

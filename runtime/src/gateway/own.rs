@@ -7,9 +7,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures_util::future::BoxFuture;
 
 use super::{Budget, Failure, Reply, Request, check_latch, retry, wire};
 use crate::audit::Event;
+use crate::credentials::Transport;
+use crate::net::Network;
 use crate::operation::Operation;
 use crate::policy::Limits;
 
@@ -18,33 +21,34 @@ const LARGEST_REPLY: u64 = 1 << 20;
 /// Off a cloud, nothing answers at its metadata address, and the user is waiting for the error.
 const LONGEST_NEARBY: Duration = Duration::from_secs(2);
 
-pub(crate) async fn send_own(
-    operation: &Operation,
-    request: http::Request<Bytes>,
-) -> Result<Reply, String> {
-    let reply = send(operation, request, false).await;
-    reply.map_err(|failure| {
-        let problem = failure.to_string();
-        failure.report(operation);
-        problem
-    })
-}
-
-/// Asks a service of the machine's own. A proxy would see its keys, or answer with another's.
-pub(crate) async fn send_nearby(
-    operation: &Operation,
-    request: http::Request<Bytes>,
-) -> Result<Reply, String> {
-    let is_direct = request.uri().scheme_str() != Some("https");
-    let reply = wire::within(Some(LONGEST_NEARBY), send(operation, request, is_direct)).await;
-    reply.flatten().map_err(|failure| {
-        failure.record(operation);
-        failure.to_string()
-    })
+impl Transport for Network {
+    fn send<'a>(
+        &'a self,
+        operation: &'a Operation,
+        request: http::Request<Bytes>,
+        is_nearby: bool,
+    ) -> BoxFuture<'a, Result<Reply, String>> {
+        Box::pin(async move {
+            // A proxy would see the keys of the machine's own service, or answer with another's.
+            let is_direct = is_nearby && request.uri().scheme_str() != Some("https");
+            let reply = send(operation, self, request, is_direct);
+            let reply = wire::within(is_nearby.then_some(LONGEST_NEARBY), reply).await;
+            reply.flatten().map_err(|failure| {
+                let problem = failure.to_string();
+                if is_nearby {
+                    failure.record(operation)
+                } else {
+                    drop(failure.report(operation))
+                }
+                problem
+            })
+        })
+    }
 }
 
 async fn send(
     operation: &Operation,
+    network: &Network,
     request: http::Request<Bytes>,
     is_direct: bool,
 ) -> Result<Reply, Failure> {
@@ -55,7 +59,7 @@ async fn send(
     let (mut tries, mut pause) = (retry::Tries::default(), Duration::ZERO);
     loop {
         retry::wait_turn(operation, &request, pause).await;
-        let outcome = exchange(operation, &budget, &request).await;
+        let outcome = exchange(operation, network, &budget, &request).await;
         match tries.pause_after(&outcome, operation, &request) {
             Some(next) => pause = next,
             None => return outcome,
@@ -66,11 +70,12 @@ async fn send(
 /// The connection is never pooled, since it may lead where no guest's may.
 async fn exchange(
     operation: &Operation,
+    network: &Network,
     budget: &Arc<Budget>,
     request: &Request,
 ) -> Result<Reply, Failure> {
     check_latch(operation)?;
-    let mut connection = operation.scope.gateway.connector.connect(operation, request).await?;
+    let mut connection = network.connect(operation, request.destination()).await?;
     let message = wire::message(request, &connection.route)?;
     check_latch(operation)?;
     let summary = &request.summary;
@@ -84,7 +89,7 @@ async fn exchange(
     let reply = wire::in_time(operation, reply).await;
     let result = reply.as_ref().map_or_else(Failure::to_string, |it| it.status().to_string());
     operation.audit(Event::Result { request: summary, result: &crate::text::line(&result, 400) });
-    let Some(secrets) = operation.scope.gateway.connector.proxy_secrets(request) else {
+    let Some(secrets) = network.proxy_secrets(request.destination()) else {
         return reply;
     };
     // An error quotes a refusal.

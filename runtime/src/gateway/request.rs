@@ -10,7 +10,8 @@ use wasmtime_wasi_http::RequestOptions;
 use super::Failure;
 use super::classify::Class;
 use super::family::{Effect, Issue};
-use super::members::{self, Member};
+use crate::members::{self, Member};
+use crate::net::Destination;
 use crate::operation::Operation;
 use crate::policy::{Origin, may_climb};
 use crate::text;
@@ -66,6 +67,15 @@ pub(super) struct Request {
 }
 
 impl Request {
+    pub(super) fn destination(&self) -> Destination<'_> {
+        Destination {
+            origin: &self.origin,
+            is_for_the_host: self.is_hosts_own,
+            skips_proxy: self.is_direct,
+            timeout: self.options.connect_timeout,
+        }
+    }
+
     pub(super) fn new(
         head: http::request::Parts,
         options: RequestOptions,

@@ -1,41 +1,22 @@
 //! When to send a request again, and how long to wait first.
 
-use std::collections::HashMap;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use http::{StatusCode, header};
 
 use super::family::is_throttled;
 use super::{Failure, Reply, Request, content};
-use crate::operation::Operation;
-use crate::policy::{Origin, ReplyRule};
-use crate::sync::Mutex;
+use crate::net::Error as Net;
+use crate::operation::{LONGEST_COOL_DOWN, Operation};
+use crate::policy::ReplyRule;
 use crate::text;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
-const LONGEST_COOL_DOWN: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// How often to try when the network fails. It is few, since a wrong port or a missing proxy
 /// doesn't mend itself, and the provider may have its own patience.
 const NETWORK_TRIES: u32 = 3;
-
-/// Until when each host has asked to be left alone. A whole run shares it.
-#[derive(Default)]
-pub(crate) struct CoolDowns(Mutex<HashMap<Origin, Instant>>);
-
-impl CoolDowns {
-    fn extend(&self, origin: &Origin, length: Duration) {
-        let (mut hosts, now) = (self.0.lock(), Instant::now());
-        hosts.retain(|_, until| *until > now);
-        let until = hosts.entry(origin.clone()).or_insert(now);
-        *until = (*until).max(now + length.min(LONGEST_COOL_DOWN));
-    }
-
-    pub(super) fn left(&self, origin: &Origin) -> Option<Duration> {
-        self.0.lock().get(origin)?.checked_duration_since(Instant::now())
-    }
-}
 
 /// The tries of one request so far.
 #[derive(Default)]
@@ -76,11 +57,15 @@ impl Tries {
                 }
                 true
             }
-            Err(Failure::Connect { cause, .. }) if cause.kind() == std::io::ErrorKind::TimedOut => {
+            Err(Failure::Net(Net::Connect { cause, .. }))
+                if cause.kind() == std::io::ErrorKind::TimedOut =>
+            {
                 false
             }
-            Err(Failure::Connect { .. } | Failure::Unsent(_)) => self.has_network_tries_left(),
-            Err(Failure::Broken(_) | Failure::Slow(_)) => {
+            Err(Failure::Net(Net::Connect { .. }) | Failure::Unsent(_)) => {
+                self.has_network_tries_left()
+            }
+            Err(Failure::Net(Net::Broken(_)) | Failure::Slow(_)) => {
                 request.is_repeatable && self.has_network_tries_left()
             }
             Err(_) => false,

@@ -18,11 +18,11 @@ pub(super) fn screen(
     sent: &Authorized<'_>,
     reply: Reply,
 ) -> Result<Reply, Failure> {
-    let gateway = &operation.scope.gateway;
+    let gateway = sent.gateway;
     // A slow reply may come after many renewals.
     let recent = gateway.credentials.iter().flat_map(Keeper::recent);
     let named = distinct(recent.chain(sent.named.iter().map(|(_, issued)| issued.clone())));
-    let of_proxy = gateway.connector.proxy_secrets(request);
+    let of_proxy = gateway.network.proxy_secrets(request.destination());
     let has_nothing_to_find =
         || named.iter().all(|it| it.secrets.is_empty()) && gateway.held.latest().is_empty();
     if of_proxy.is_none() && sent.issue().is_none() && has_nothing_to_find() {

@@ -7,24 +7,28 @@ use http::{Method, StatusCode, header};
 use http_body_util::Full;
 
 use super::authorize::Authorized;
-use super::connect::{Connection, Route};
 use super::departure::Departure;
 use super::screen::screen;
 use super::{Budget, Failure, Reply, Request, retry, witness};
 use crate::audit::Event;
+use crate::net::{self, Connection, Network, Route};
 use crate::operation::{Fate, Operation, Verb};
 use crate::text;
 
 pub(super) async fn exchange(
     operation: &Operation,
+    network: &Network,
     budget: &Arc<Budget>,
     request: &Request,
     authorized: &Authorized<'_>,
 ) -> Result<Reply, Failure> {
-    let mut connection = connection(operation, request).await?;
+    let mut connection = match network.reuse(&request.origin, !request.is_repeatable).await {
+        Some(idle) => idle,
+        None => network.connect(operation, request.destination()).await?,
+    };
     if operation.scope.run.cool_downs().left(&request.origin).is_some() {
         // Another operation was throttled while this one connected.
-        operation.scope.gateway.pool.put(&request.origin, connection);
+        network.keep(&request.origin, connection);
         return Err(Failure::Postponed);
     }
     let message = authorized.message(&connection.route)?;
@@ -47,22 +51,12 @@ pub(super) async fn exchange(
             departure.settle(fate, Some(reply));
             operation.trail.lock().answered(result, reply.status().as_u16() >= 400);
             operation.trail.lock().met(&request.origin, &connection.chain);
-            operation.scope.gateway.pool.put(&request.origin, connection);
+            network.keep(&request.origin, connection);
         }
         Err(failure) if failure.never_left() => departure.settle(Fate::Refused, None),
         Err(_) => {}
     }
     reply
-}
-
-async fn connection(operation: &Operation, request: &Request) -> Result<Connection, Failure> {
-    let gateway = &operation.scope.gateway;
-    while let Some(mut idle) = gateway.pool.take(&request.origin, !request.is_repeatable) {
-        if idle.sender.ready().await.is_ok() {
-            return Ok(idle);
-        }
-    }
-    gateway.connector.connect(operation, request).await
 }
 
 pub(super) async fn receive(
@@ -73,7 +67,7 @@ pub(super) async fn receive(
 ) -> Result<Reply, Failure> {
     let broken = |error: hyper::Error| match error.is_parse_too_large() {
         true => Failure::Limit { what: "the head of a reply", setting: "limits.headers" },
-        false => Failure::on_connection(&request.origin, &error),
+        false => net::Error::on_connection(&request.origin, &error).into(),
     };
     let response =
         within(request.options.first_byte_timeout, connection.sender.try_send_request(message))
@@ -86,7 +80,7 @@ pub(super) async fn receive(
                 error = connection.closed_by().await.unwrap_or(error);
             }
             return Err(match (unsent, broken(error)) {
-                (Some(_), Failure::Broken(cause)) => Failure::Unsent(cause),
+                (Some(_), Failure::Net(net::Error::Broken(cause))) => Failure::Unsent(cause),
                 (_, failure) => failure,
             });
         }

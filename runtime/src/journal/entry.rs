@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::key::Key;
-use crate::operation::{Fate, Ownership};
+use super::{Fate, Ownership};
 
 pub(super) type Entries = BTreeMap<String, Entry>;
 

@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
+use super::Ownership;
 use super::entry::{Entries, Entry, Made, Standing};
 use super::{Held, Journal, reconcile, seal};
-use crate::operation::Ownership;
 use crate::{Error, ErrorKind, text};
 
 /// An operation whose result state doesn't hold.

@@ -1,8 +1,8 @@
 //! What earlier runs mean for a write that is about to leave.
 
+use super::HttpReply;
 use super::Recording;
 use super::entry::{Entry, Record, Standing};
-use crate::gateway;
 
 pub(crate) struct Sending<'a> {
     /// A hash of its method, URL and body.
@@ -16,7 +16,7 @@ pub(crate) struct Sending<'a> {
 pub(crate) enum Precedent {
     None,
     /// The server has answered this very write.
-    Answered(gateway::Reply),
+    Answered(HttpReply),
     /// Sending it could make a duplicate. This is what to tell the user.
     Forbids(String),
 }
@@ -88,7 +88,7 @@ impl Recording {
         let earlier = unclaimed.values().find(|entry| {
             entry.standing == Standing::Unreadable
                 && entry.type_name == own.type_name
-                && entry.headline() == self.seal.run.sensitive().conceal(sending.summary)
+                && entry.headline() == self.seal.sensitive.conceal(sending.summary)
         })?;
         Some(format!(
             "an earlier create at this address made an object that can't be read, so no more are \

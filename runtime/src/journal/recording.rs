@@ -5,16 +5,20 @@ use std::time::SystemTime;
 
 use super::entry::{Entry, Made, Record, Reply, Snapshot, Standing, Write};
 use super::seal::Seal;
+use super::{Fate, HttpReply, Ownership};
 use super::{Journal, Open, Verdict};
+use crate::Error;
 use crate::catalog::{self, ResourceType};
 use crate::contract::Object;
+use crate::mask::Sensitive;
 use crate::observer::ObjectId;
-use crate::operation::{Fate, Operation, Ownership};
 use crate::sync::Mutex;
-use crate::{Error, gateway};
 
 /// What an operation means to do.
 pub(crate) struct Intent<'a> {
+    pub(crate) provider: &'a str,
+    /// Such as `creating restapi_object`.
+    pub(crate) label: String,
     pub(crate) type_name: &'a str,
     pub(crate) resource: &'a Arc<ResourceType>,
     /// For a create, its provider's configuration and its planned value.
@@ -62,8 +66,8 @@ impl Journal {
     /// Begins an operation's entry, or claims the one that an interrupted run left for it.
     pub(crate) async fn begin(
         &self,
-        operation: &Operation,
         intent: Intent<'_>,
+        sensitive: &Arc<Sensitive>,
     ) -> Result<(Recording, Earlier), Error> {
         let open = self.open().await?.clone();
         let fingerprints = Vec::from_iter(open.keys.iter().filter_map(|key| {
@@ -80,10 +84,9 @@ impl Journal {
                 .map(|entry| entry.id.clone());
             best.and_then(|id| unclaimed.remove(&id))
         };
-        let (run, key) =
-            (&operation.scope.run, claimed.as_ref().map_or(&open.keys[0], |it| &it.key));
-        let seal = Seal::new(key, intent.create.unwrap_or_default(), run);
-        let recipient = |key| Seal::new(key, intent.create?, run).recipient();
+        let key = claimed.as_ref().map_or(&open.keys[0], |it| &it.key);
+        let seal = Seal::new(key, intent.create.unwrap_or_default(), sensitive);
+        let recipient = |key| Seal::new(key, intent.create?, sensitive).recipient();
         let recipients = Vec::from_iter(open.keys.iter().map(recipient));
         let earlier = claimed
             .as_ref()
@@ -98,11 +101,9 @@ impl Journal {
             None => Progress::fresh(Entry {
                 id: String::new(),
                 at: String::new(),
-                provider: operation.scope.name.clone(),
+                provider: intent.provider.into(),
                 type_name: intent.type_name.into(),
-                operation: run
-                    .sensitive()
-                    .conceal(&run.hide_sensitive(&operation.label.to_string())),
+                operation: sensitive.conceal(&sensitive.hide(&intent.label)),
                 fingerprint: fingerprints.first().cloned(),
                 idempotency_key: String::new(),
                 writes: Vec::new(),
@@ -175,7 +176,7 @@ impl Recording {
     ) -> Result<usize, Error> {
         let mut progress = self.progress.lock();
         let digest = progress.entry.key.hash(&[digest]);
-        let summary = self.seal.run.sensitive().conceal(summary);
+        let summary = self.seal.sensitive.conceal(summary);
         let write = Write { digest, summary, repeatable, fate: Fate::InDoubt, reply: None };
         let append =
             |record| self.open.log.append(&record).map_err(|cause| self.journal.unusable(&cause));
@@ -192,7 +193,7 @@ impl Recording {
         self.open.log.sync().await.map_err(|cause| self.journal.unusable(&cause))
     }
 
-    pub(crate) fn answered(&self, place: usize, fate: Fate, reply: Option<&gateway::Reply>) {
+    pub(crate) fn answered(&self, place: usize, fate: Fate, reply: Option<&HttpReply>) {
         let is_create = self.progress.lock().entry.is_create();
         let reply = reply.filter(|_| is_create && fate == Fate::Accepted).and_then(Reply::of);
         let reply = reply.and_then(|reply| self.seal.reply(reply));
@@ -217,7 +218,7 @@ impl Recording {
         let Some(snapshot) = snapshot.and_then(|it| self.seal.snapshot(it)) else { return };
         let twins = self.in_baseline(id.as_ref());
         self.note_temporary(id.clone());
-        let shown = id.as_deref().map(|id| self.seal.run.storable_id(id));
+        let shown = id.as_deref().map(|id| self.seal.sensitive.storable_id(id));
         let key = self.progress.lock().entry.key.clone();
         let id_hash =
             id.filter(|id| Some(id) != shown.as_ref()).map(|id| key.hash(&[id.as_bytes()]));

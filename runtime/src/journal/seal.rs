@@ -3,6 +3,8 @@
 //! The key comes from the create's own configuration and plan, which are stored nowhere. Only a later
 //! run of the same create needs the entry's contents, and that run has both again.
 
+use std::sync::Arc;
+
 use aws_lc_rs::aead::{AES_256_GCM, Aad, NONCE_LEN, Nonce, RandomizedNonceKey};
 use aws_lc_rs::agreement::{PrivateKey, UnparsedPublicKey, X25519, agree};
 use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
@@ -13,21 +15,25 @@ use sha2::{Digest, Sha256};
 
 use super::entry::{Reply, Snapshot};
 use super::key::Key;
-use crate::Run;
+use crate::mask::Sensitive;
 
 pub(super) struct Seal {
     secret: [u8; 32],
-    pub(super) run: Run,
+    pub(super) sensitive: Arc<Sensitive>,
 }
 
 impl Seal {
-    pub(super) fn new(key: &Key, [config, planned]: [&[u8]; 2], run: &Run) -> Self {
+    pub(super) fn new(
+        key: &Key,
+        [config, planned]: [&[u8]; 2],
+        sensitive: &Arc<Sensitive>,
+    ) -> Self {
         // An entry's fingerprint is a hash of the same, and so must differ from this.
-        Self { secret: key.digest(&[b"seal", b"", config, planned]), run: run.clone() }
+        Self { secret: key.digest(&[b"seal", b"", config, planned]), sensitive: sensitive.clone() }
     }
 
     pub(super) fn reply(&self, reply: Reply) -> Option<Reply> {
-        if !self.run.sensitive().is_in_use() {
+        if !self.sensitive.is_in_use() {
             return Some(reply);
         }
         Some(Reply {
@@ -40,14 +46,14 @@ impl Seal {
 
     /// The attributes that stay readable are how an entry is matched with state.
     pub(super) fn snapshot(&self, snapshot: Snapshot) -> Option<Snapshot> {
-        if !self.run.sensitive().is_in_use() {
+        if !self.sensitive.is_in_use() {
             return Some(snapshot);
         }
         let mut attributes: Map<String, Value> = serde_json::from_str(&snapshot.state).ok()?;
         attributes.retain(|_, value| {
             let text = value.as_str().map_or_else(|| value.to_string(), Into::into);
             // A string may be a document of its own, in which a short value would not be found.
-            !text.contains(['{', '[']) && self.run.storable_id(&text) == text
+            !text.contains(['{', '[']) && self.sensitive.storable_id(&text) == text
         });
         let (sealed, state) =
             (Some(close(&self.secret, &snapshot)?), Value::Object(attributes).to_string());
@@ -70,7 +76,7 @@ impl Seal {
 
     /// A public key, so that `tfbox recover`, which has no plan, can seal the id that the user gives.
     pub(super) fn recipient(&self) -> Option<String> {
-        let own = self.private_key().filter(|_| self.run.sensitive().is_in_use())?;
+        let own = self.private_key().filter(|_| self.sensitive.is_in_use())?;
         Some(BASE64.encode(own.compute_public_key().ok()?))
     }
 

@@ -3,10 +3,11 @@
 use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
 use tfbox_value::{Type, json, msgpack};
 
+use super::HttpReply;
 use super::entry::{Reply, Snapshot};
 use crate::catalog::ResourceType;
 use crate::contract::Object;
-use crate::{gateway, mask};
+use crate::mask;
 
 /// A larger reply isn't kept, and a crash right after it leaves its write in doubt.
 const LARGEST_REPLY: usize = 16 << 20;
@@ -39,7 +40,7 @@ impl Snapshot {
 }
 
 impl Reply {
-    pub(super) fn of(reply: &gateway::Reply) -> Option<Self> {
+    pub(super) fn of(reply: &HttpReply) -> Option<Self> {
         let headers =
             reply.headers().iter().filter(|(name, _)| !mask::may_hold_secret(name.as_str()));
         let headers = headers
@@ -52,7 +53,7 @@ impl Reply {
         })
     }
 
-    pub(super) fn restore(&self) -> Option<gateway::Reply> {
+    pub(super) fn restore(&self) -> Option<HttpReply> {
         let head = http::Response::builder().status(self.status);
         let head = self.headers.iter().fold(head, |head, (name, value)| head.header(name, value));
         head.body(BASE64.decode(&self.body).ok()?.into()).ok()

@@ -78,7 +78,11 @@ impl Sensitive {
         self.storable_words.get_or_init(|| public.collect());
     }
 
-    pub(crate) fn conceals(&self) -> bool {
+    pub(crate) fn storable_id(&self, id: &str) -> String {
+        if self.conceals() { "***".into() } else { self.hide(id) }
+    }
+
+    fn conceals(&self) -> bool {
         self.storable_words.get().is_some()
     }
 

@@ -4,31 +4,13 @@
 //! certainly new. An accepted write is no proof: many APIs accept a create of a name that exists.
 //! Wherever this can't tell, it answers with less, which leaves the object to the journal.
 
-use serde::{Deserialize, Serialize};
+use crate::journal::Ownership;
 
 const MAX_EXCHANGES: usize = 64;
 const MAX_ID_WORDS: usize = 32;
 
 /// How much of a request or a reply is searched for the object's id.
 pub(crate) const MAX_TEXT: usize = 64 * 1024;
-
-/// Whose the object is that a create names, from the least certain to the most.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Ownership {
-    /// No accepted write was about it.
-    Unrelated,
-    /// A request that a rule calls a read may have made it, or only found it.
-    Disputed,
-    /// An accepted write was about it, and may have met an object that was there before.
-    #[default]
-    Unproven,
-    /// The reply was that for a new object, which some servers also give for one that they find.
-    Probable,
-    /// The same, in a request that a rule calls a read, and that the journal therefore can't replay.
-    ProbableByRule,
-    New,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {

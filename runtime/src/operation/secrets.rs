@@ -7,8 +7,8 @@ use tfbox_value::{Type, msgpack};
 
 use super::Operation;
 use crate::contract::Object;
-use crate::credentials::Placeholder;
 use crate::mask::Cover;
+use crate::placeholder::Placeholder;
 use crate::{Error, ErrorKind};
 
 impl Operation {

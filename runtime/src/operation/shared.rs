@@ -1,8 +1,5 @@
 use std::collections::HashMap;
-use std::sync::OnceLock;
 
-use crate::credentials::aws::BlockKeys;
-use crate::gateway::TokenUrls;
 use crate::sync::Mutex;
 
 const MOST_BYTES: usize = 4 << 20;
@@ -14,10 +11,6 @@ const ENTRY_OVERHEAD: usize = 64;
 #[derive(Default)]
 pub(crate) struct SharedStore {
     entries: Mutex<Entries>,
-    /// The host's alone: no guest can reach it.
-    pub(crate) block_keys: OnceLock<BlockKeys>,
-    /// Those that the `provider` block names.
-    pub(crate) token_urls: OnceLock<TokenUrls>,
 }
 
 #[derive(Default)]

@@ -2,10 +2,10 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::journal::{Fate, Ownership};
 use http::Method;
-use serde::{Deserialize, Serialize};
 
-use super::evidence::{Evidence, Ownership};
+use super::evidence::Evidence;
 use super::in_use::InUse;
 use super::last_reply::LastReply;
 use super::redirects::Redirects;
@@ -94,40 +94,6 @@ pub(crate) struct Write {
     /// Its place in the journal's entry.
     pub(crate) place: Option<usize>,
     pub(crate) fate: Fate,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Fate {
-    /// For its record to reach the disk.
-    Waiting,
-    OnTheWire,
-    /// The server carried it out, or undertook to.
-    Accepted,
-    /// It never left, or the server said that nothing happened.
-    Refused,
-    /// There was nothing there to change.
-    Missed,
-    /// The server pointed elsewhere: to the write's result, or to a login page.
-    Redirected,
-    /// It left, and no reply says what came of it.
-    InDoubt,
-}
-
-impl Fate {
-    pub(crate) fn is_doubtful(self) -> bool {
-        matches!(self, Self::OnTheWire | Self::Redirected | Self::InDoubt)
-    }
-
-    fn is_done(self) -> bool {
-        matches!(self, Self::Accepted | Self::Missed)
-    }
-
-    /// What to make of a write once a repeat of it has met `fate`: one that took effect stands for
-    /// both.
-    pub(crate) fn after_repeat(self, fate: Self) -> Self {
-        if self == Self::InDoubt && fate.is_done() { Self::Refused } else { self }
-    }
 }
 
 impl Trail {

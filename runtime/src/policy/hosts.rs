@@ -33,6 +33,12 @@ enum Names {
 }
 
 impl HostGrant {
+    /// Returns the `allow_hosts` line with one more entry.
+    pub(crate) fn line_with(grants: &[Self], entry: &str) -> String {
+        let granted: String = grants.iter().map(|grant| format!("{grant}, ")).collect();
+        format!("allow_hosts = [{granted}{entry}]")
+    }
+
     /// Whether it allows every request that `other` does.
     pub fn includes(&self, other: &Self) -> bool {
         let has_names = match (&self.names, &other.names) {

@@ -7,7 +7,8 @@ use std::time::Duration;
 use wasmtime::Result;
 use wasmtime_wasi_http::{RequestOptions, WasiBody, WasiHttpHooks};
 
-use super::instance::{Current, State};
+use super::Services;
+use super::instance::State;
 use crate::contract::Object;
 use crate::contract::bindings::tfbox::provider::host::{
     CreateError, EntryKind, Facility, Host, Level, Outlook,
@@ -16,6 +17,7 @@ use crate::contract::bindings::tfbox::provider::types;
 use crate::files::Access;
 use crate::gateway::{self, Budget};
 use crate::operation;
+use crate::operation::Current;
 use crate::policy::Origin;
 
 impl types::Host for State {}
@@ -90,7 +92,7 @@ impl Host for State {
         mode: u32,
     ) -> Result<Result<(), CreateError>> {
         let create = move |it: &Access| it.create_with_mode(&path, kind == EntryKind::Folder, mode);
-        Ok(Access(self.operation()).run(create).await.map_err(|error| match error.kind() {
+        Ok(self.file_access().run(create).await.map_err(|error| match error.kind() {
             ErrorKind::NotFound => CreateError::NoFolder,
             ErrorKind::PermissionDenied => CreateError::Denied,
             _ => CreateError::Other(error.to_string()),
@@ -99,6 +101,7 @@ impl Host for State {
 }
 
 pub(super) struct Outbound {
+    pub(super) services: Arc<Services>,
     pub(super) current: Arc<Current>,
     pub(super) budget: Arc<Budget>,
 }
@@ -113,10 +116,16 @@ impl WasiHttpHooks for Outbound {
         _: Pending<()>,
     ) -> Pending<(http::Response<WasiBody>, Pending<()>)> {
         let operation = self.current.lock().clone();
-        let budget = self.budget.clone();
+        let (services, budget) = (self.services.clone(), self.budget.clone());
         Box::new(async move {
-            let response =
-                gateway::send(&operation, &budget, request, options.unwrap_or_default()).await?;
+            let response = gateway::send(
+                &services.gateway,
+                &operation,
+                &budget,
+                request,
+                options.unwrap_or_default(),
+            )
+            .await?;
             Ok((response, Box::new(async { Ok(()) }) as Pending<()>))
         })
     }

@@ -7,7 +7,7 @@ use wasmtime::{Engine, Store, Trap, UpdateDeadline, WasmBacktrace};
 use wasmtime_wasi::{HostMonotonicClock, I32Exit, WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{FieldMapError, WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
-use super::Component;
+use super::Services;
 use super::component::{describe, wrong_contract};
 use super::host::Outbound;
 use super::limiter::{Exceeded, Limiter};
@@ -23,9 +23,6 @@ use crate::{Error, ErrorKind, files, text};
 
 /// Filling it can't be interrupted.
 const MOST_RANDOM_BYTES: u64 = 1 << 20;
-
-/// The operation that an instance is running, or ran last.
-pub(crate) type Current = Mutex<Arc<Operation>>;
 
 /// One running copy of a provider.
 pub(crate) struct Instance {
@@ -54,6 +51,7 @@ pub(super) fn linker(engine: &Engine) -> wasmtime::Result<Linker<State>> {
     files::wasi::link(&mut linker, |state: &mut State| files::wasi::View {
         handles: &mut state.handles,
         current: &state.outbound.current,
+        files: &state.outbound.services.files,
     })?;
     super::sockets::link(&mut linker)?;
     linker.allow_shadowing(false);
@@ -65,10 +63,11 @@ pub(super) fn linker(engine: &Engine) -> wasmtime::Result<Linker<State>> {
 impl Instance {
     /// Runs the component's start functions, as part of `operation`.
     pub(crate) async fn start(
-        component: &Component,
+        services: &Arc<Services>,
         operation: &Arc<Operation>,
     ) -> Result<Self, Error> {
-        let mut store = Store::new(component.linked.engine(), State::new(operation));
+        let component = &services.component;
+        let mut store = Store::new(component.linked.engine(), State::new(services, operation));
         store.limiter(|state| &mut state.limiter);
         store.set_hostcall_fuel(size(operation.scope.policy.limits.memory));
         store.epoch_deadline_callback(|store| {
@@ -102,6 +101,11 @@ impl Instance {
         let (provider, functions, ephemeral, moves, identities) =
             load().map_err(|cause| wrong_contract(&format!("{}.", describe(&cause))))?;
         Ok(Self { store, provider, functions, ephemeral, moves, identities, configured: false })
+    }
+
+    /// Moves an instance that has not been configured to a new configuration of its provider.
+    pub(crate) fn hand(&mut self, services: &Arc<Services>) {
+        self.store.data_mut().outbound.services = services.clone();
     }
 
     /// Makes one call as part of `operation`. After an error the instance must be dropped.
@@ -171,13 +175,12 @@ fn explain(cause: &wasmtime::Error, operation: &Operation) -> Error {
 }
 
 impl State {
-    fn new(operation: &Arc<Operation>) -> Self {
+    fn new(services: &Arc<Services>, operation: &Arc<Operation>) -> Self {
         let limits = &operation.scope.policy.limits;
         let current = Arc::new(Mutex::new(operation.clone()));
-        let of_block = operation.shared.block_keys.get().map(|keys| &keys.environment);
         let wasi = WasiCtx::builder()
-            .envs(of_block.unwrap_or(&operation.scope.environment))
-            .initial_cwd(operation.scope.files.root_module.to_string_lossy())
+            .envs(&services.environment)
+            .initial_cwd(services.files.root_module.to_string_lossy())
             .stdout(Output(current.clone()))
             .stderr(Output(current.clone()))
             .monotonic_clock(SharedClock)
@@ -190,8 +193,13 @@ impl State {
         http.set_field_size_limit(size(limits.headers));
         let mut handles = ResourceTable::new();
         handles.set_max_capacity(size(limits.handles.into()));
-        let outbound = Outbound { current, budget: Budget::new(limits) };
+        let outbound =
+            Outbound { services: services.clone(), current, budget: Budget::new(limits) };
         Self { wasi, http, handles, outbound, limiter: Limiter::new(limits) }
+    }
+
+    pub(super) fn file_access(&self) -> files::Access {
+        files::Access(self.operation(), self.outbound.services.files.clone())
     }
 
     pub(super) fn operation(&self) -> Arc<Operation> {

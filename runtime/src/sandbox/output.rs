@@ -5,7 +5,7 @@ use tokio::io::AsyncWrite;
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 
-use super::instance::Current;
+use crate::operation::Current;
 
 const MOST_PER_WRITE: usize = 64 * 1024;
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::apply::Change;
 use super::judge::Ending;
-use super::refusal;
+use super::pool::refusal;
 use crate::contract::{Diagnostic, EngineFeatures, Object, ReadRequest};
 use crate::journal::Verdict;
 use crate::operation::{Operation, Ownership, Trail, Verb};

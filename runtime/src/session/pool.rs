@@ -8,9 +8,9 @@ use tokio::task::JoinHandle;
 use super::idle::{Claim, Idle};
 use crate::audit::Event;
 use crate::contract::{ConfigureRequest, Diagnostic, Severity};
+use crate::operation::Scope;
 use crate::operation::{Deadline, Fate, Label, Operation, Running, SharedStore, Verb};
-use crate::provider::Scope;
-use crate::sandbox::{Component, Instance};
+use crate::sandbox::{Component, Instance, Services};
 
 use crate::{Error, ErrorKind};
 
@@ -18,6 +18,7 @@ use crate::{Error, ErrorKind};
 /// to a known operation, and killing one harms no other. It grows only while operations wait.
 pub(crate) struct Pool {
     pub(super) scope: Arc<Scope>,
+    pub(super) services: Arc<Services>,
     pub(super) shared: Arc<SharedStore>,
     pub(super) configuration: Option<Arc<ConfigureRequest>>,
     /// The first thing that the host refused an instance while it was being configured.
@@ -27,9 +28,14 @@ pub(crate) struct Pool {
 }
 
 impl Pool {
-    pub(crate) fn new(scope: &Arc<Scope>, configuration: Option<ConfigureRequest>) -> Arc<Self> {
+    pub(crate) fn new(
+        scope: &Arc<Scope>,
+        services: &Arc<Services>,
+        configuration: Option<ConfigureRequest>,
+    ) -> Arc<Self> {
         Arc::new(Self {
             scope: scope.clone(),
+            services: services.clone(),
             shared: Arc::default(),
             configuration: configuration.map(Arc::new),
             refusal: OnceLock::new(),
@@ -39,10 +45,17 @@ impl Pool {
     }
 
     /// A pool for a new configuration, which takes over the instances that have had none.
-    pub(super) fn succeeded_by(&self, configuration: Option<ConfigureRequest>) -> Arc<Self> {
-        let next = Self::new(&self.scope, configuration);
+    pub(super) fn succeeded_by(
+        &self,
+        services: &Arc<Services>,
+        configuration: Option<ConfigureRequest>,
+    ) -> Arc<Self> {
+        let next = Self::new(&self.scope, services, configuration);
         if self.configuration.is_none() {
-            std::iter::from_fn(|| self.idle.take()).for_each(|instance| next.idle.put(instance));
+            while let Some(mut instance) = self.idle.take() {
+                instance.hand(services);
+                next.idle.put(instance);
+            }
         }
         next
     }
@@ -109,9 +122,9 @@ impl Pool {
     ) -> Result<T, Error> {
         let work = {
             let (pool, operation) = (self.clone(), operation.clone());
-            async move { pool.scope.component.sliced(pool.on_an_instance(&operation, call)).await }
+            async move { pool.services.component.sliced(pool.on_an_instance(&operation, call)).await }
         };
-        let component = &self.scope.component;
+        let component = &self.services.component;
         let mut has_started = false;
         let result = operation
             .supervise(async {
@@ -142,11 +155,11 @@ impl Pool {
         let _place = self.places.acquire().await;
         let is_alone = self.places.available_permits() + 1 == most_instances(&self.scope);
         let patience = if is_alone { Duration::ZERO } else { self.scope.traits().start_time * 2 };
-        let claim = self.idle.claim(&self.scope.component, patience).await;
+        let claim = self.idle.claim(&self.services.component, patience).await;
         drop(waiting);
         let mut instance = match claim {
             Claim::Idle(instance) => *instance,
-            Claim::Start(_turn) => Instance::start(&self.scope.component, operation).await?,
+            Claim::Start(_turn) => Instance::start(&self.services, operation).await?,
         };
         if !instance.configured
             && self.configuration.is_some()

@@ -18,12 +18,25 @@ impl Change<'_> {
         };
         let config =
             self.pool.configuration.as_ref().map_or(&[][..], |configuration| &configuration.config);
-        let config = self.pool.shared.block_keys.get().map_or(config, |keys| &keys.configuration);
+        let config = self
+            .pool
+            .services
+            .gateway
+            .block_keys
+            .as_ref()
+            .map_or(config, |keys| &keys.configuration);
         let is_create = operation.label.verb == Verb::Create;
         let planned = is_create.then(|| without_timeouts(&request.planned.state));
         let create = planned.as_ref().map(|planned| [config, planned]);
-        let intent = Intent { type_name: &request.type_name, resource: self.resource, create };
-        let (recording, earlier) = operation.supervise(journal.begin(operation, intent)).await?;
+        let intent = Intent {
+            provider: &operation.scope.name,
+            label: operation.label.to_string(),
+            type_name: &request.type_name,
+            resource: self.resource,
+            create,
+        };
+        let sensitive = operation.scope.run.sensitive();
+        let (recording, earlier) = operation.supervise(journal.begin(intent, sensitive)).await?;
         let recording = operation.recording.get_or_init(|| recording);
 
         let lost = match &earlier {

@@ -1,43 +1,18 @@
-//! The `timeouts` block. The host adds one to every resource that lacks it, takes it out of values
-//! on their way to the provider, and puts it back on their way out.
+//! Takes the host's `timeouts` block out of values on their way to the provider, and puts it back on
+//! their way out.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde_json::value::RawValue;
-use tfbox_value::schema::{Attribute, Block, NestedBlock};
 use tfbox_value::{Type, json, msgpack};
 
+use crate::catalog::timeouts::{KEYS, NAME, block};
 use crate::catalog::{ResourceType, field};
 use crate::contract::{Diagnostic, PathStep, StoredState};
 use crate::operation::Verb;
 use crate::policy::parse_duration;
 use crate::{Error, ErrorKind};
-
-const NAME: &str = "timeouts";
-const KEYS: [&str; 4] = ["create", "read", "update", "delete"];
-
-/// Adds the block unless the name is taken, and says whether it did.
-pub(crate) fn add_block(resource: &mut Block) -> bool {
-    if resource.attributes.contains_key(NAME) || resource.block_types.contains_key(NAME) {
-        return false;
-    }
-    resource.block_types.insert(NAME.into(), block());
-    true
-}
-
-fn block() -> NestedBlock {
-    let mut nested = NestedBlock::default();
-    nested.block.description = "Deadlines that tfbox enforces.".into();
-    for key in KEYS {
-        let mut attribute = Attribute::default();
-        attribute.ty = Some(Type::String);
-        attribute.optional = true;
-        attribute.description = format!("How long a {key} may take, such as \"90s\" or \"1h30m\".");
-        nested.block.attributes.insert(key.into(), attribute);
-    }
-    nested
-}
 
 /// One value's `timeouts`, still encoded.
 #[derive(Clone, PartialEq)]

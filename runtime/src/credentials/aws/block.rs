@@ -1,6 +1,6 @@
 //! The keys in a `provider` block, which the host takes out before the guest sees it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use aws_credential_types::Credentials;
 use tfbox_value::{Type, Value, msgpack};
@@ -8,8 +8,8 @@ use tfbox_value::{Type, Value, msgpack};
 use super::keys::Keys;
 use super::{Profiles, SharedFiles, expanded};
 use crate::credentials::Keeper;
+use crate::operation::Scope;
 use crate::policy::credentials::Source;
-use crate::provider::Scope;
 use crate::{Error, ErrorKind};
 
 const STRINGS: [&str; 4] = ["access_key", "secret_key", "token", "profile"];
@@ -28,31 +28,33 @@ pub(crate) struct BlockKeys {
 /// An empty string or list counts as unset, as it does for the native provider.
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct Settings {
-    access_key: Option<String>,
-    secret_key: Option<String>,
-    token: Option<String>,
-    pub(super) profile: Option<String>,
-    credentials_files: Vec<PathBuf>,
-    config_files: Vec<PathBuf>,
+    pub(crate) access_key: Option<String>,
+    pub(crate) secret_key: Option<String>,
+    pub(crate) token: Option<String>,
+    pub(crate) profile: Option<String>,
+    pub(crate) credentials_files: Vec<PathBuf>,
+    pub(crate) config_files: Vec<PathBuf>,
     /// An attribute whose value comes only with the apply.
-    unknown: Option<String>,
+    pub(crate) unknown: Option<String>,
     /// The block is a backend's, so the engine runs any command that its files name.
-    is_backend: bool,
+    pub(crate) is_backend: bool,
 }
 
 /// Makes the attributes null in `config` if a credential asks for them, and hides the files that they
 /// name. Returns `None` if none was set.
 pub(crate) fn take_block_keys(
     scope: &Scope,
+    all: &[Keeper],
+    root_module: &Path,
     config: &mut Vec<u8>,
 ) -> Result<Option<BlockKeys>, Error> {
-    let keepers = scope.gateway.credentials.iter();
+    let keepers = all.iter();
     let keepers = Vec::from_iter(keepers.filter(|keeper| keeper.rule.reads_provider_block()));
     if keepers.is_empty() {
         return Ok(None);
     }
     let configuration = config.clone();
-    let settings = Settings::take(scope, config).map_err(|cause| {
+    let settings = Settings::take(root_module, config).map_err(|cause| {
         let summary = format!("The AWS keys in provider {}'s block can't be read", scope.name);
         Error::new(ErrorKind::Policy, summary, cause)
     })?;
@@ -78,23 +80,7 @@ impl BlockKeys {
 }
 
 impl Settings {
-    pub(crate) fn of(block: &crate::aws::Block) -> Self {
-        let crate::aws::Block { access_key, secret_key, token, profile, .. } = block.clone();
-        let credentials_files = block.credentials_files.clone();
-        let config_files = block.config_files.clone();
-        Self {
-            access_key,
-            secret_key,
-            token,
-            profile,
-            credentials_files,
-            config_files,
-            unknown: None,
-            is_backend: true,
-        }
-    }
-
-    fn take(scope: &Scope, config: &mut Vec<u8>) -> Result<Self, String> {
+    fn take(root_module: &Path, config: &mut Vec<u8>) -> Result<Self, String> {
         let mut settings = Self::default();
         let Some(mut fields) = msgpack::split_fields(config).map_err(|it| it.to_string())? else {
             return Ok(settings);
@@ -113,7 +99,7 @@ impl Settings {
             let paths = || {
                 let Value::List(items) = &value else { return Vec::new() };
                 let paths = items.iter().filter_map(text);
-                paths.map(|path| scope.files.root_module.join(expanded(&path))).collect()
+                paths.map(|path| root_module.join(expanded(&path))).collect()
             };
             match *name {
                 "access_key" => settings.access_key = text(&value),

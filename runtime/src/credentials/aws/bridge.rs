@@ -16,10 +16,12 @@ use http::{Method, header};
 use tokio::sync::{mpsc, oneshot};
 
 use super::{Runner, keys};
-use crate::gateway::{self, Reply};
 use crate::mask::{Secrets, may_hold_secret};
+use crate::members;
 use crate::policy::credentials::Source;
 use crate::text;
+
+type Reply = http::Response<Bytes>;
 
 #[derive(Clone, Debug)]
 pub(super) struct Bridge(mpsc::UnboundedSender<Job>);
@@ -132,7 +134,7 @@ async fn send(
     let mut sent = Secrets::default();
     let headers = request.headers().iter().filter(|(name, _)| may_hold_secret(name.as_str()));
     headers.for_each(|(_, value)| sent.add(value.to_str().unwrap_or_default()));
-    let fields = gateway::members_of(request.body()).into_iter().flatten();
+    let fields = members::of(request.body()).into_iter().flatten();
     fields.filter(|it| may_hold_secret(it.name())).for_each(|it| sent.add(&it.value));
 
     let host = request.uri().host().unwrap_or_default().to_owned();
@@ -142,8 +144,7 @@ async fn send(
     }
     // aws-config leaves out the status, and would quote a secret that the refusal has in it.
     let is_said = |name: &str| ["code", "error", "errordescription", "message"].contains(&name);
-    let said =
-        gateway::members_of(reply.body()).into_iter().flatten().filter(|it| is_said(it.name()));
+    let said = members::of(reply.body()).into_iter().flatten().filter(|it| is_said(it.name()));
     let said = String::from_iter(said.map(|it| format!(": {}", it.value)));
     Err(format!("{host} answered {}{}", reply.status(), text::line(&sent.hide_in(&said), 400)))
 }

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 
-use crate::gateway;
+use crate::credentials::Transport;
 use crate::operation::Operation;
 use crate::policy::credentials::Source;
 
@@ -24,7 +24,7 @@ pub trait Errands: Sync {
 #[derive(Clone, Copy)]
 pub(crate) enum Runner<'a> {
     /// They share its proxy, TLS settings, deadline, cancel and audit log.
-    Operation(&'a Operation),
+    Operation(&'a Operation, &'a dyn Transport),
     Program(&'a dyn Errands),
 }
 
@@ -35,15 +35,14 @@ impl Runner<'_> {
         nearby: bool,
     ) -> Result<http::Response<Bytes>, String> {
         match self {
-            Self::Operation(it) if nearby => gateway::send_nearby(it, request).await,
-            Self::Operation(it) => gateway::send_own(it, request).await,
+            Self::Operation(it, transport) => transport.send(it, request, nearby).await,
             Self::Program(it) => it.send(request, nearby).await,
         }
     }
 
     pub(super) async fn read(self, source: &Source) -> Result<String, String> {
         match (self, source) {
-            (Self::Operation(it), _) => source.read(it).await,
+            (Self::Operation(it, _), _) => source.read(it).await,
             (Self::Program(it), Source::Command(command)) => {
                 let output = it.run(command.shell_line.as_ref().unwrap_or(&command.program)).await;
                 output.map_err(|problem| format!("{source} {problem}"))

@@ -56,7 +56,12 @@ impl View<'_> {
         handle: &Handle,
         offset: Option<u64>,
     ) -> FsResult<Resource<DynOutputStream>> {
-        let writer = Writer { file: self.file(handle)?, offset, current: self.current.clone() };
+        let writer = Writer {
+            file: self.file(handle)?,
+            offset,
+            current: self.current.clone(),
+            files: self.files.clone(),
+        };
         Ok(self.handles.push(Box::new(writer) as DynOutputStream)?)
     }
 }

@@ -1,28 +1,26 @@
 //! Which of the policy's credentials may go where a request does.
 
 use crate::credentials::{self, Keeper, Signing};
-use crate::gateway::Request;
-use crate::operation::Operation;
+use crate::gateway::{Gateway, Request};
 use crate::policy::HostGrant;
 use crate::policy::credentials::{Aws, Kind};
 
 /// Notes what the policy's credentials say about where the request goes.
-pub(in crate::gateway) fn describe(operation: &Operation, request: &mut Request) {
-    let bound = bound(operation, request);
+pub(in crate::gateway) fn describe(gateway: &Gateway, request: &mut Request) {
+    let bound = bound(gateway, request);
     request.find_aws_service(aws_settings(&bound));
     request.credential_headers = bound
         .iter()
         .filter(|it| !matches!(it.rule.kind, Kind::Login { .. }))
         .map(|it| it.rule.header().clone())
         .collect();
-    let token_urls = [Some(&operation.scope.gateway.token_urls), operation.shared.token_urls.get()];
-    request.is_to_named_token_url = token_urls.iter().flatten().any(|urls| urls.has(request));
+    request.is_to_named_token_url = gateway.token_urls.iter().any(|urls| urls.has(request));
 }
 
 /// The credentials that may go with the request, in the policy's order.
-pub(super) fn bound<'a>(operation: &'a Operation, request: &Request) -> Vec<&'a Keeper> {
-    let of_block = |keeper| operation.shared.block_keys.get()?.in_place_of(keeper);
-    let keepers = operation.scope.gateway.credentials.iter().map(|it| of_block(it).unwrap_or(it));
+pub(super) fn bound<'a>(gateway: &'a Gateway, request: &Request) -> Vec<&'a Keeper> {
+    let of_block = |keeper| gateway.block_keys.as_ref()?.in_place_of(keeper);
+    let keepers = gateway.credentials.iter().map(|it| of_block(it).unwrap_or(it));
     keepers.filter(|keeper| request.is_within(&keeper.rule.hosts)).collect()
 }
 

@@ -8,11 +8,13 @@ use http::{HeaderName, HeaderValue, header};
 use super::binding::aws_settings;
 use super::slots::{self, Slot};
 use super::{Authorized, issued};
-use crate::credentials::{Issued, Keeper, Placeholder, Proof, Real, Signing};
+use crate::credentials::{Issued, Keeper, Proof, Real, Signing};
 use crate::gateway::family::Issue;
-use crate::gateway::{Failure, Request, members};
+use crate::gateway::{Failure, Request};
 use crate::mask::may_hold_secret;
+use crate::members;
 use crate::operation::Operation;
+use crate::placeholder::Placeholder;
 use crate::policy::credentials::Kind;
 
 /// How the names of a login's fields end, for its secret and for the name that goes with that.
@@ -22,12 +24,8 @@ const NAME_FIELDS: [&str; 4] = ["id", "login", "name", "user"];
 
 impl<'a> Authorized<'a> {
     /// Swaps the placeholders of issued credentials, in whichever header a credential may be.
-    pub(super) fn put_held(
-        &mut self,
-        operation: &Operation,
-        bound: &[&Keeper],
-    ) -> Result<(), Failure> {
-        let store = &operation.scope.gateway.held;
+    pub(super) fn put_held(&mut self, bound: &[&Keeper]) -> Result<(), Failure> {
+        let store = &self.gateway.held;
         let key_id = Signing::of(self.request.parts()).key_id.unwrap_or_default();
         for held in store.named_in(&key_id) {
             let aws = aws_settings(bound);
@@ -45,7 +43,7 @@ impl<'a> Authorized<'a> {
         for (_, value) in headers.iter_mut().filter(|(name, _)| may_have_one(name.as_str())) {
             let text = value.to_str().unwrap_or_default();
             let pair = slots::basic_pair(text).map(|(name, password)| format!("{name}:{password}"));
-            if let Some(swapped) = self.swap_held(operation, pair.as_deref().unwrap_or(text)) {
+            if let Some(swapped) = self.swap_held(pair.as_deref().unwrap_or(text)) {
                 *value = secret_value(if pair.is_some() { basic(&swapped) } else { swapped })?;
             }
         }
@@ -54,9 +52,9 @@ impl<'a> Authorized<'a> {
     }
 
     /// `None` if `text` has no placeholder of a token that may go where the request does.
-    fn swap_held(&mut self, operation: &Operation, text: &str) -> Option<String> {
+    fn swap_held(&mut self, text: &str) -> Option<String> {
         let mut swapped: Option<String> = None;
-        for held in operation.scope.gateway.held.named_in(text) {
+        for held in self.gateway.held.named_in(text) {
             if let Real::Token(token) = &held.real
                 && self.request.is_within(&held.hosts)
             {
@@ -71,7 +69,7 @@ impl<'a> Authorized<'a> {
     /// Any value that is no candidate's placeholder is the provider's own identity, and stays.
     pub(super) async fn fill_header(
         &mut self,
-        operation: &'a Operation,
+        operation: &Operation,
         original: &Request,
         name: &HeaderName,
         candidates: &[&'a Keeper],
@@ -116,7 +114,7 @@ impl<'a> Authorized<'a> {
 
     async fn fill(
         &mut self,
-        operation: &'a Operation,
+        operation: &Operation,
         keeper: &'a Keeper,
         slot: Slot,
     ) -> Result<(), Failure> {
@@ -157,7 +155,7 @@ impl<'a> Authorized<'a> {
     /// Only a login gets a secret in its body. Anywhere else a server would keep it as data.
     pub(super) async fn fill_login(
         &mut self,
-        operation: &'a Operation,
+        operation: &Operation,
         bound: &[&'a Keeper],
     ) -> Result<(), Failure> {
         let (is_login, is_ruled) = (self.request.is_login, self.request.is_ruled);
@@ -182,9 +180,7 @@ impl<'a> Authorized<'a> {
             let real = match (for_secret, for_name) {
                 (Some(keeper), _) => Some(self.take(operation, keeper).await?.secret.clone()),
                 (_, Some(keeper)) => Some(self.take(operation, keeper).await?.name.clone()),
-                _ if is_login && is_named(&SECRET_FIELDS) => {
-                    self.swap_held(operation, &member.value)
-                }
+                _ if is_login && is_named(&SECRET_FIELDS) => self.swap_held(&member.value),
                 _ => None,
             };
             changes.extend(real.map(|real| (member, real)));
@@ -198,13 +194,13 @@ impl<'a> Authorized<'a> {
 
     async fn take(
         &mut self,
-        operation: &'a Operation,
+        operation: &Operation,
         keeper: &'a Keeper,
     ) -> Result<Arc<Issued>, Failure> {
         if let Some((_, issued)) = self.named.iter().find(|(it, _)| std::ptr::eq(*it, keeper)) {
             return Ok(issued.clone());
         }
-        let issued = issued(operation, &self.request, keeper, None).await?;
+        let issued = issued(operation, &self.gateway.network, &self.request, keeper, None).await?;
         self.named.push((keeper, issued.clone()));
         Ok(issued)
     }

@@ -3,9 +3,10 @@
 use http::{HeaderName, StatusCode};
 
 use super::{Authorized, issued};
-use crate::credentials::{Issued, Placeholder, Proof};
+use crate::credentials::{Issued, Proof};
 use crate::gateway::{Reply, Request, content};
 use crate::operation::Operation;
+use crate::placeholder::Placeholder;
 
 /// How AWS says that keys have expired, with a 400 or a 403. The second is EC2's.
 const AWS_EXPIRED: [&str; 2] = ["ExpiredToken", "RequestExpired"];
@@ -38,7 +39,8 @@ impl Authorized<'_> {
     pub(in crate::gateway) async fn renew(&self, operation: &Operation, reply: &Reply) -> bool {
         let mut is_new = false;
         for (keeper, sent) in self.named.iter().filter(|(_, sent)| rejects(reply, sent)) {
-            match issued(operation, &self.request, keeper, Some(sent)).await {
+            match issued(operation, &self.gateway.network, &self.request, keeper, Some(sent)).await
+            {
                 Ok(renewed) => is_new |= !renewed.is_same_as(sent),
                 Err(failure) => drop(failure.report(operation)),
             }

@@ -8,7 +8,7 @@ use http::{Method, header};
 
 use super::{Effect, Family, is_version};
 use crate::gateway::Request;
-use crate::gateway::members::{self, Object};
+use crate::members::{self, Object};
 
 /// A larger or deeper document is not parsed, and so counts as a mutation.
 const MAX_DOCUMENT: usize = 1 << 20;

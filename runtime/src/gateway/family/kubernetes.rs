@@ -3,7 +3,8 @@
 use http::Method;
 
 use super::{Effect, Family, Issue, is_version};
-use crate::gateway::{Request, members};
+use crate::gateway::Request;
+use crate::members;
 
 /// `/api/v1` starts many other APIs' paths too, so there the resource must be one of these.
 const CLUSTER_RESOURCES: [&str; 3] = ["namespaces", "nodes", "persistentvolumes"];

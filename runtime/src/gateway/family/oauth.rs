@@ -5,7 +5,7 @@ use tfbox_value::Value;
 
 use super::{Effect, Family, Issue, is_version};
 use crate::gateway::Request;
-use crate::gateway::members;
+use crate::members;
 use crate::policy::Origin;
 
 const GRANTS: [&str; 4] = ["authorization_code", "client_credentials", "password", "refresh_token"];

@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::future::select_ok;
 use tokio::net::TcpStream;
 
-use super::{Failure, allow};
+use super::Error;
 use crate::policy::{HostGrant, Origin};
 
 /// How long one address has to itself before the next is tried beside it.
@@ -48,7 +48,7 @@ pub(super) async fn open<N: Network>(
     network: &N,
     origin: &Origin,
     grants: Option<&[HostGrant]>,
-) -> Result<N::Stream, Failure> {
+) -> Result<N::Stream, Error> {
     let addresses = match origin.address() {
         Some(address) => vec![SocketAddr::new(address, origin.port)],
         None => resolve(network, origin, grants).await?,
@@ -62,7 +62,7 @@ pub(super) async fn open<N: Network>(
         })
     });
     let connected = select_ok(tries).await.map(|(stream, _)| stream);
-    connected.map_err(|cause| Failure::Connect { peer: origin.to_string(), cause })
+    connected.map_err(|cause| Error::Connect { peer: origin.to_string(), cause })
 }
 
 /// Returns at least one address.
@@ -70,9 +70,9 @@ async fn resolve(
     network: &impl Network,
     origin: &Origin,
     grants: Option<&[HostGrant]>,
-) -> Result<Vec<SocketAddr>, Failure> {
+) -> Result<Vec<SocketAddr>, Error> {
     let name = origin.host.to_string();
-    let unresolved = |cause| Failure::Resolve { name: name.clone(), cause };
+    let unresolved = |cause| Error::Resolve { name: name.clone(), cause };
     let mut addresses = network.resolve(&name, origin.port).await.map_err(unresolved)?;
     let first = addresses.first().ok_or_else(|| unresolved(io::ErrorKind::NotFound.into()))?.ip();
     let Some(grants) = grants else { return Ok(addresses) };
@@ -85,7 +85,7 @@ async fn resolve(
         _ => ("private", format!("{{ host = \"{origin}\", private = true }}")),
     };
     let asked = format!("a request to {origin}, which resolves to the {kind} address {first}");
-    Err(Failure::Ungranted { asked, line: allow::line_with(grants, &entry) })
+    Err(Error::Ungranted { asked, line: HostGrant::line_with(grants, &entry) })
 }
 
 fn is_granted(address: IpAddr, origin: &Origin, grants: &[HostGrant]) -> bool {
@@ -165,7 +165,7 @@ mod tests {
         let origin = Origin::of(&url.parse().unwrap()).unwrap();
         match open(&Fixed(addresses), &origin, Some(&policy.allow_hosts)).await {
             Ok(address) => Ok(address.to_string()),
-            Err(Failure::Ungranted { line, .. }) => Err(line),
+            Err(Error::Ungranted { line, .. }) => Err(line),
             Err(other) => panic!("{other}"),
         }
     }

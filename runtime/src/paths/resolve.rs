@@ -9,7 +9,7 @@ const MOST_LINKS: usize = 40;
 
 /// Follows the links that `follows` picks. It gets a name's path, and what comes after that name.
 /// Nothing else on disk is looked at.
-pub(super) fn resolve(
+pub(crate) fn resolve(
     absolute: &Path,
     mut follows: impl FnMut(&Path, &Path) -> bool,
 ) -> io::Result<PathBuf> {
@@ -40,7 +40,7 @@ pub(super) fn resolve(
 }
 
 /// The path through each link on its way, and last through none.
-pub(super) fn spellings(absolute: &Path) -> Vec<PathBuf> {
+pub(crate) fn spellings(absolute: &Path) -> Vec<PathBuf> {
     let mut spellings = Vec::new();
     let real = resolve(absolute, |name, rest| {
         let is_link = name.is_symlink();
@@ -52,6 +52,6 @@ pub(super) fn spellings(absolute: &Path) -> Vec<PathBuf> {
     spellings
 }
 
-pub(super) fn real(absolute: &Path) -> PathBuf {
+pub(crate) fn real(absolute: &Path) -> PathBuf {
     resolve(absolute, |_, _| true).unwrap_or_else(|_| absolute.into())
 }

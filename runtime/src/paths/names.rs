@@ -18,21 +18,21 @@ const PLUGIN_FOLDER: &str = "terraform.d";
 
 /// A path in a form that is the same for all that some file system takes for one name. It only
 /// ever serves to refuse, so that on other file systems it errs on the safe side.
-pub(super) struct Folded(PathBuf);
+pub(crate) struct Folded(PathBuf);
 
 impl Folded {
-    pub(super) fn new(path: &Path) -> Self {
+    pub(crate) fn new(path: &Path) -> Self {
         let cased = path.to_string_lossy().to_lowercase().to_uppercase();
         let lower: String =
             cased.chars().filter(|&it| !is_ignored(it)).flat_map(char::to_lowercase).collect();
         Self(DecomposingNormalizerBorrowed::new_nfd().normalize(&lower).into_owned().into())
     }
 
-    pub(super) fn is_within(&self, other: &Self) -> bool {
+    pub(crate) fn is_within(&self, other: &Self) -> bool {
         self.0.starts_with(&other.0)
     }
 
-    pub(super) fn is_private(&self) -> bool {
+    pub(crate) fn is_private(&self) -> bool {
         self.names().any(|name| {
             PRIVATE.contains(&name)
                 || name.starts_with(".terraform")
@@ -42,7 +42,7 @@ impl Folded {
         })
     }
 
-    pub(super) fn is_configuration(&self) -> bool {
+    pub(crate) fn is_configuration(&self) -> bool {
         let name = self.names().next_back().unwrap_or_default();
         let (json, hcl) = (name.strip_suffix(".json"), name.strip_suffix(".hcl"));
         CONFIGURATION_ENDINGS.iter().any(|ending| json.unwrap_or(name).ends_with(ending))

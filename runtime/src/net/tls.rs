@@ -17,11 +17,11 @@ use rustls::{
 use tokio_rustls::TlsConnector;
 use tokio_util::io::InspectReader;
 
-use super::Failure;
+use super::Error;
 use super::connect::Stream;
 use crate::operation::Chain;
 use crate::policy::{Origin, Tls};
-use crate::{Error, ErrorKind, text};
+use crate::{ErrorKind, text};
 
 const NOT_TLS: &str = "the server doesn't speak TLS on that port. It may expect http://";
 const NO_VERSION: &str =
@@ -36,7 +36,7 @@ const ALERT_LENGTH: usize = 7;
 pub(super) struct Client(TlsConnector);
 
 impl Client {
-    pub(super) fn new(files: &Tls) -> Result<Self, Error> {
+    pub(super) fn new(files: &Tls) -> Result<Self, crate::Error> {
         let crypto = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
         let trusted =
             files.ca_file.as_deref().map(|path| certificates("ca_file", path)).transpose()?;
@@ -47,7 +47,7 @@ impl Client {
         };
         let builder = ClientConfig::builder_with_provider(crypto.clone())
             .with_safe_default_protocol_versions()
-            .map_err(|cause| Error::host("set up TLS", cause))?
+            .map_err(|cause| crate::Error::host("set up TLS", cause))?
             .dangerous()
             .with_custom_certificate_verifier(Arc::new(verifier));
         let mut config = match (&files.cert_file, &files.key_file) {
@@ -76,7 +76,7 @@ impl Client {
         &self,
         origin: &Origin,
         stream: Box<dyn Stream>,
-    ) -> Result<(Box<dyn Stream>, Chain), Failure> {
+    ) -> Result<(Box<dyn Stream>, Chain), Error> {
         if !origin.https {
             return Ok((stream, Chain::default()));
         }
@@ -86,27 +86,27 @@ impl Client {
                 .host
                 .to_string()
                 .try_into()
-                .map_err(|_| Failure::Invalid("its host is not valid"))?,
+                .map_err(|_| Error::Invalid("its host is not valid"))?,
         };
         let received = Arc::new(AtomicUsize::new(0));
         let counter = received.clone();
         let stream =
             InspectReader::new(stream, move |bytes| _ = counter.fetch_add(bytes.len(), Relaxed));
         let secured = self.0.connect(name, stream).await.map_err(|error| {
-            let refusal = |cause| Failure::Hello { peer: origin.to_string(), cause };
-            match Failure::on_connection(origin, &error) {
-                Failure::Tls {
+            let refusal = |cause| Error::Hello { peer: origin.to_string(), cause };
+            match Error::on_connection(origin, &error) {
+                Error::Tls {
                     cause: rustls::Error::InvalidMessage(InvalidMessage::InvalidContentType),
                     ..
                 } => refusal(NOT_TLS),
-                Failure::Tls {
+                Error::Tls {
                     cause:
                         rustls::Error::PeerIncompatible(_)
                         | rustls::Error::AlertReceived(AlertDescription::ProtocolVersion),
                     ..
                 } => refusal(NO_VERSION),
                 // Later in a handshake the first of these is about the client's certificate.
-                Failure::Tls {
+                Error::Tls {
                     cause:
                         rustls::Error::AlertReceived(
                             AlertDescription::HandshakeFailure
@@ -114,8 +114,8 @@ impl Client {
                         ),
                     ..
                 } if received.load(Relaxed) <= ALERT_LENGTH => refusal(NO_CIPHER),
-                Failure::Broken(cause) => {
-                    Failure::Broken(format!("the TLS handshake was cut off: {cause}"))
+                Error::Broken(cause) => {
+                    Error::Broken(format!("the TLS handshake was cut off: {cause}"))
                 }
                 other => other,
             }
@@ -144,11 +144,11 @@ pub(super) fn is_about_client_certificate(error: &rustls::Error) -> bool {
     )
 }
 
-fn read(key: &str, path: &Path) -> Result<String, Error> {
+fn read(key: &str, path: &Path) -> Result<String, crate::Error> {
     text::read(path).map_err(|cause| unusable(key, path, cause))
 }
 
-fn certificates(key: &str, path: &Path) -> Result<Vec<CertificateDer<'static>>, Error> {
+fn certificates(key: &str, path: &Path) -> Result<Vec<CertificateDer<'static>>, crate::Error> {
     let all =
         CertificateDer::pem_slice_iter(read(key, path)?.as_bytes()).collect::<Result<Vec<_>, _>>();
     match all.map_err(|cause| unusable(key, path, cause))? {
@@ -157,8 +157,8 @@ fn certificates(key: &str, path: &Path) -> Result<Vec<CertificateDer<'static>>, 
     }
 }
 
-fn unusable(key: &str, path: &Path, cause: impl Display) -> Error {
-    Error::new(
+fn unusable(key: &str, path: &Path, cause: impl Display) -> crate::Error {
+    crate::Error::new(
         ErrorKind::Policy,
         format!("tls.{key} can't be used"),
         format!("{}: {cause}", path.display()),

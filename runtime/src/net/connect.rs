@@ -15,9 +15,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::addresses::{self, System};
 use super::proxies::{Proxies, Proxy};
 use super::tls::Client;
-use super::{Failure, Request};
-use crate::Error;
-use crate::mask::Secrets;
+use super::{Destination, Error};
 use crate::operation::{Chain, Operation};
 use crate::policy::{Origin, Tls};
 
@@ -34,14 +32,14 @@ pub(super) struct Connector {
 }
 
 /// An open connection. Dropping it closes the socket, whatever is on its way.
-pub(super) struct Connection {
-    pub(super) sender: SendRequest<Full<Bytes>>,
-    pub(super) route: Route,
-    pub(super) chain: Chain,
+pub(crate) struct Connection {
+    pub(crate) sender: SendRequest<Full<Bytes>>,
+    pub(crate) route: Route,
+    pub(crate) chain: Chain,
     driver: AbortOnDropHandle<hyper::Result<()>>,
 }
 
-pub(super) enum Route {
+pub(crate) enum Route {
     /// To the origin, or through a tunnel to it.
     Direct,
     /// To a proxy that reads each request and passes it on.
@@ -51,55 +49,45 @@ pub(super) enum Route {
 impl Connection {
     /// Why it closed, if no request was there to be told. That is how a TLS 1.3 server's refusal of
     /// the client's certificate can come. It is of no further use after this.
-    pub(super) async fn closed_by(&mut self) -> Option<hyper::Error> {
+    pub(crate) async fn closed_by(&mut self) -> Option<hyper::Error> {
         const AT_ONCE: Duration = Duration::from_secs(1);
         tokio::time::timeout(AT_ONCE, &mut self.driver).await.ok()?.ok()?.err()
     }
 }
 
 impl Connector {
-    pub(super) fn new(tls: &Tls) -> Result<Self, Error> {
+    pub(super) fn new(tls: &Tls) -> Result<Self, crate::Error> {
         Ok(Self { tls: Client::new(tls)?, proxies: Proxies::from_environment() })
     }
 
-    fn proxy(&self, request: &Request) -> Result<Option<&Proxy>, Failure> {
-        let proxy = self.proxies.for_origin(&request.origin).filter(|_| !request.is_direct);
-        proxy.map(Result::as_ref).transpose().map_err(|problem| Failure::Proxy(problem.clone()))
-    }
-
-    /// The password of a proxy that could put it into the reply, as it can't inside TLS.
-    pub(super) fn proxy_secrets(&self, request: &Request) -> Option<&Secrets> {
-        let proxy = self.proxy(request).ok()??;
-        Some(&proxy.secrets).filter(|secrets| !request.origin.https && !secrets.is_empty())
+    pub(super) fn proxy(&self, to: Destination<'_>) -> Result<Option<&Proxy>, Error> {
+        let proxy = self.proxies.for_origin(to.origin).filter(|_| !to.skips_proxy);
+        proxy.map(Result::as_ref).transpose().map_err(|problem| Error::Proxy(problem.clone()))
     }
 
     pub(super) async fn connect(
         &self,
         operation: &Operation,
-        request: &Request,
-    ) -> Result<Connection, Failure> {
-        let origin = &request.origin;
-        let proxy = self.proxy(request)?;
+        to: Destination<'_>,
+    ) -> Result<Connection, Error> {
+        let origin = to.origin;
+        let proxy = self.proxy(to)?;
         let peer = match proxy {
             Some(proxy) => format!("{origin} through the proxy {proxy}"),
             None => format!("{origin} with no proxy"),
         };
         let _waiting = operation.wait_to_connect(&peer);
-        let patience =
-            request.options.connect_timeout.unwrap_or(LONGEST_CONNECT).min(LONGEST_CONNECT);
-        let failure =
-            match tokio::time::timeout(patience, self.open(operation, request, proxy)).await {
-                Ok(Ok(connection)) => return Ok(connection),
-                Ok(Err(failure)) => failure,
-                Err(_) => {
-                    Failure::Connect { peer: String::new(), cause: io::ErrorKind::TimedOut.into() }
-                }
-            };
+        let patience = to.timeout.unwrap_or(LONGEST_CONNECT).min(LONGEST_CONNECT);
+        let failure = match tokio::time::timeout(patience, self.open(operation, to, proxy)).await {
+            Ok(Ok(connection)) => return Ok(connection),
+            Ok(Err(failure)) => failure,
+            Err(_) => Error::Connect { peer: String::new(), cause: io::ErrorKind::TimedOut.into() },
+        };
         Err(match failure {
-            Failure::Connect { cause, .. } => Failure::Connect { peer, cause },
-            Failure::Broken(cause) => Failure::Connect { peer, cause: io::Error::other(cause) },
-            Failure::Resolve { name, cause } if proxy.is_none() => {
-                Failure::Resolve { name: format!("{name} with no proxy"), cause }
+            Error::Connect { cause, .. } => Error::Connect { peer, cause },
+            Error::Broken(cause) => Error::Connect { peer, cause: io::Error::other(cause) },
+            Error::Resolve { name, cause } if proxy.is_none() => {
+                Error::Resolve { name: format!("{name} with no proxy"), cause }
             }
             other => other,
         })
@@ -108,11 +96,11 @@ impl Connector {
     async fn open(
         &self,
         operation: &Operation,
-        request: &Request,
+        to: Destination<'_>,
         proxy: Option<&Proxy>,
-    ) -> Result<Connection, Failure> {
-        let (origin, policy) = (&request.origin, &operation.scope.policy);
-        let grants = (!request.is_hosts_own).then_some(&policy.allow_hosts[..]);
+    ) -> Result<Connection, Error> {
+        let (origin, policy) = (to.origin, &operation.scope.policy);
+        let grants = (!to.is_for_the_host).then_some(&policy.allow_hosts[..]);
         let (stream, route): (Box<dyn Stream>, _) = match proxy {
             None => (Box::new(addresses::open(&System, origin, grants).await?), Route::Direct),
             Some(proxy) => {
@@ -133,7 +121,7 @@ impl Connector {
             .max_buf_size(policy.limits.headers.clamp(8192, u32::MAX.into()) as usize)
             .handshake(TokioIo::new(stream))
             .await
-            .map_err(|error| Failure::on_connection(origin, &error))?;
+            .map_err(|error| Error::on_connection(origin, &error))?;
         let mut connection = Connection {
             sender,
             route,
@@ -141,7 +129,7 @@ impl Connector {
             driver: AbortOnDropHandle::new(tokio::spawn(driver)),
         };
         if let Err(error) = connection.sender.ready().await {
-            return Err(Failure::on_connection(
+            return Err(Error::on_connection(
                 origin,
                 &connection.closed_by().await.unwrap_or(error),
             ));
@@ -155,7 +143,7 @@ async fn socks(
     stream: Box<dyn Stream>,
     origin: &Origin,
     proxy: &Proxy,
-) -> Result<Box<dyn Stream>, Failure> {
+) -> Result<Box<dyn Stream>, Error> {
     let target = format!("{}:{}", origin.host, origin.port);
     let connected = match proxy.login.as_ref().filter(|(_, password)| !password.is_empty()) {
         Some((name, password)) => {
@@ -163,7 +151,7 @@ async fn socks(
         }
         None => Socks5Stream::connect_with_socket(stream, target).await,
     };
-    Ok(Box::new(connected.map_err(|cause| Failure::Broken(format!("the proxy refused: {cause}")))?))
+    Ok(Box::new(connected.map_err(|cause| Error::Broken(format!("the proxy refused: {cause}")))?))
 }
 
 /// Asks a proxy for a tunnel. The proxy resolves the name.
@@ -171,8 +159,8 @@ async fn tunnel(
     proxy: Box<dyn Stream>,
     origin: &Origin,
     authorization: Option<HeaderValue>,
-) -> Result<Box<dyn Stream>, Failure> {
-    let broken = |error: hyper::Error| Failure::on_connection(origin, &error);
+) -> Result<Box<dyn Stream>, Error> {
+    let broken = |error: hyper::Error| Error::on_connection(origin, &error);
     let (mut sender, driver) = http1::handshake(TokioIo::new(proxy)).await.map_err(broken)?;
     let _driver = AbortOnDropHandle::new(tokio::spawn(driver.with_upgrades()));
     let authority = format!("{}:{}", origin.host, origin.port);
@@ -182,10 +170,10 @@ async fn tunnel(
     }
     let request = request
         .body(Full::<Bytes>::default())
-        .map_err(|_| Failure::Invalid("its host is not valid"))?;
+        .map_err(|_| Error::Invalid("its host is not valid"))?;
     let response = sender.send_request(request).await.map_err(broken)?;
     if !response.status().is_success() {
-        return Err(Failure::Broken(format!("the proxy answered {}", response.status())));
+        return Err(Error::Broken(format!("the proxy answered {}", response.status())));
     }
     Ok(Box::new(TokioIo::new(hyper::upgrade::on(response).await.map_err(broken)?)))
 }

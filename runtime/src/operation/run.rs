@@ -8,12 +8,12 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+use super::cool_downs::CoolDowns;
+use super::{Operation, Verb};
 use crate::audit::AuditLog;
-use crate::files::HiddenFiles;
-use crate::gateway::CoolDowns;
 use crate::journal::Journal;
 use crate::mask::Sensitive;
-use crate::operation::{Operation, Verb};
+use crate::paths::HiddenFiles;
 use crate::sync::Mutex;
 
 /// One run of the engine, or of whatever drives the providers: the unit that is cancelled.
@@ -33,7 +33,7 @@ struct Inner {
     tally: Mutex<Tally>,
     cool_downs: CoolDowns,
     hidden_files: HiddenFiles,
-    sensitive: Sensitive,
+    sensitive: Arc<Sensitive>,
     journal: OnceLock<Journal>,
     audit_log: OnceLock<AuditLog>,
     request_watcher: OnceLock<Box<RequestWatcher>>,
@@ -120,7 +120,7 @@ impl Run {
 
     /// `id`, with `***` for what may not be stored.
     pub fn storable_id(&self, id: &str) -> String {
-        if self.0.sensitive.conceals() { "***".into() } else { self.hide_sensitive(id) }
+        self.0.sensitive.storable_id(id)
     }
 
     /// Keeps `value`, such as a `sensitive` variable's, out of all that the run prints or stores.
@@ -160,7 +160,7 @@ impl Run {
     /// Cancels creates and updates alone, now and for good, so that what was made can be deleted.
     pub fn cancel_building(&self) {
         self.cancel_for(Verb::Create).cancel();
-        self.0.live.borrow().values().for_each(|operation| operation.scope.component.end_slices());
+        self.0.live.borrow().values().for_each(|operation| (operation.scope.end_slices)());
     }
 
     /// Cancels at the engine's request, which shows that the engine has had an interrupt.
@@ -257,7 +257,7 @@ impl Run {
         &self.0.hidden_files
     }
 
-    pub(crate) fn sensitive(&self) -> &Sensitive {
+    pub(crate) fn sensitive(&self) -> &Arc<Sensitive> {
         &self.0.sensitive
     }
 

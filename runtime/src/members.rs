@@ -13,15 +13,15 @@ const MAX_TEXT: usize = 1 << 20;
 const MAX_DEPTH: usize = 8;
 
 /// Parsed, a text can take 30 times its size.
-pub(super) const MAX_OBJECTS_TEXT: usize = 2 << 20;
+pub(crate) const MAX_OBJECTS_TEXT: usize = 2 << 20;
 
 pub(crate) struct Member {
     /// The names that lead to it, joined by dots, in lower case and with only their letters and
     /// digits, such as `auth.clienttoken`.
-    pub(super) path: String,
+    pub(crate) path: String,
     pub(crate) value: String,
     /// Members of one object or element have the same.
-    pub(super) parent: usize,
+    pub(crate) parent: usize,
     place: Range<usize>,
     syntax: Syntax,
 }
@@ -34,7 +34,7 @@ enum Syntax {
 }
 
 /// A JSON object, with every copy of a name that it has twice.
-pub(super) struct Object<'a>(Vec<(String, &'a RawValue)>);
+pub(crate) struct Object<'a>(Vec<(String, &'a RawValue)>);
 
 /// `None` if the body is none of the three.
 pub(crate) fn of(body: &[u8]) -> Option<Vec<Member>> {
@@ -51,7 +51,7 @@ pub(crate) fn of(body: &[u8]) -> Option<Vec<Member>> {
     }
 }
 
-pub(super) fn of_form(text: &str) -> Vec<Member> {
+pub(crate) fn of_form(text: &str) -> Vec<Member> {
     let member = |field: &str| {
         let (name, value) = form_urlencoded::parse(field.as_bytes()).next()?;
         let place = place(text, field.split_once('=').map_or(&field[field.len()..], |it| it.1));
@@ -113,7 +113,7 @@ fn of_xml(text: &str, start: &str) -> Option<Vec<Member>> {
 }
 
 /// `body` with new values for some of its members.
-pub(super) fn replaced(body: &[u8], changes: &[(&Member, String)]) -> Vec<u8> {
+pub(crate) fn replaced(body: &[u8], changes: &[(&Member, String)]) -> Vec<u8> {
     let (mut new, mut done) = (Vec::new(), 0);
     let mut changes = Vec::from_iter(changes);
     changes.sort_by_key(|(member, _)| member.place.start);
@@ -131,7 +131,7 @@ pub(super) fn replaced(body: &[u8], changes: &[(&Member, String)]) -> Vec<u8> {
 }
 
 /// The object that `text` is, or those in the list that it is.
-pub(super) fn objects(text: &str) -> Option<Vec<Object<'_>>> {
+pub(crate) fn objects(text: &str) -> Option<Vec<Object<'_>>> {
     let text =
         Some(text.trim_start_matches('\u{feff}')).filter(|it| it.len() <= MAX_OBJECTS_TEXT)?;
     serde_json::from_str(text).map(|one| vec![one]).or_else(|_| serde_json::from_str(text)).ok()
@@ -145,17 +145,17 @@ impl Member {
 }
 
 impl<'a> Object<'a> {
-    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(|(name, _)| name.as_str())
     }
 
     /// In any case, since Go's servers match names so.
-    pub(super) fn values(&self, name: &str) -> impl Iterator<Item = &'a RawValue> {
+    pub(crate) fn values(&self, name: &str) -> impl Iterator<Item = &'a RawValue> {
         self.0.iter().filter(move |it| it.0.eq_ignore_ascii_case(name)).map(|it| it.1)
     }
 
     /// Those of the values that are strings.
-    pub(super) fn texts(&self, name: &str) -> impl Iterator<Item = String> {
+    pub(crate) fn texts(&self, name: &str) -> impl Iterator<Item = String> {
         self.values(name).filter_map(|value| serde_json::from_str(value.get()).ok())
     }
 }

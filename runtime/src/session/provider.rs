@@ -1,25 +1,25 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, LazyLock, OnceLock};
-use std::time::{Duration, Instant};
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
 use tfbox_value::manifest::Manifest;
 use tfbox_value::schema::ProviderSchema;
 
-use crate::audit::{self, Event, Usage};
+use super::Session;
+use super::pool::{Pool, refusal};
+use crate::audit::{Event, Usage};
 use crate::catalog::Catalog;
-use crate::credentials;
 use crate::files::Files;
 use crate::gateway::Gateway;
 use crate::locks::Locks;
 use crate::mask::GuestSecrets;
 use crate::observer::Observer;
-use crate::operation::Verb;
+use crate::operation::{Run, Scope, Traits, Verb};
 use crate::policy::{Policy, Rules};
-use crate::sandbox::Component;
-use crate::session::{Pool, refusal};
+use crate::sandbox::{Component, Runtime, Services};
 use crate::sync::Mutex;
-use crate::{Error, ErrorKind, Run, Runtime, Session};
+use crate::{Error, ErrorKind, credentials};
 
 /// A component, loaded under a policy for one run. Clones share it.
 #[derive(Clone)]
@@ -27,58 +27,13 @@ pub struct Provider(pub(crate) Arc<Loaded>, pub(crate) Option<Arc<dyn Observer>>
 
 pub(crate) struct Loaded {
     pub(crate) scope: Arc<Scope>,
+    /// Those of an instance that has no configuration.
+    pub(crate) services: Arc<Services>,
     pub(crate) catalog: Catalog,
     manifest: Manifest,
     /// Holds the instance that gave the schema, until a session takes it over.
     pub(crate) described_by: Arc<Pool>,
     is_used: AtomicBool,
-}
-
-/// What all of a provider's operations share.
-pub(crate) struct Scope {
-    pub(crate) name: String,
-    pub(crate) policy: Policy,
-    /// The variables that the guest sees, unless its `provider` block changes them.
-    pub(crate) environment: Vec<(String, String)>,
-    pub(crate) files: Files,
-    pub(crate) component: Arc<Component>,
-    pub(crate) gateway: Gateway,
-    pub(crate) locks: Locks,
-    pub(crate) run: Run,
-    /// Those in its configurations and its latest requests.
-    pub(crate) secrets: GuestSecrets,
-    pub(crate) usage: Mutex<Usage>,
-    /// Held by the one write that may run, for a provider with `serial_writes`.
-    pub(crate) write_turn: Arc<tokio::sync::Mutex<()>>,
-    traits: OnceLock<Traits>,
-}
-
-/// What is known of a provider once it has described itself.
-#[derive(Default)]
-pub(crate) struct Traits {
-    rules: Rules,
-    pub(crate) serial_writes: bool,
-    pub(crate) wind_down: bool,
-    /// It can tell that a delete was refused because the object is in use.
-    pub(crate) may_be_refused: bool,
-    /// How long an instance takes to be ready for its first call.
-    pub(crate) start_time: Duration,
-}
-
-impl Scope {
-    pub(crate) fn traits(&self) -> &Traits {
-        static NONE: LazyLock<Traits> = LazyLock::new(Traits::default);
-        self.traits.get().unwrap_or(&NONE)
-    }
-
-    /// Where the user changes its policy.
-    pub(crate) fn table(&self) -> String {
-        format!("[providers.{}] of tfbox.toml", self.name)
-    }
-
-    pub(crate) fn rules(&self) -> &Rules {
-        &self.traits().rules
-    }
 }
 
 impl Provider {
@@ -99,13 +54,16 @@ impl Provider {
             () = run.cancelled() => return Err(Error::cancelled(format_args!("compiling provider {name}"))),
         };
         run.keep_visible(&format!("[providers.{name}"));
-        let scope = Arc::new(Scope {
-            name: name.into(),
-            files: Files::new(&policy, run.hidden_files())?,
+        let services = Arc::new(Services {
+            files: Files::new(&policy, run.hidden_files())?.into(),
             environment: credentials::environment(&policy, None),
             gateway: Gateway::new(&policy)?,
+            component: component.clone(),
+        });
+        let scope = Arc::new(Scope {
+            name: name.into(),
             policy,
-            component,
+            end_slices: Box::new(move || component.end_slices()),
             locks: Locks::default(),
             run: run.clone(),
             secrets: GuestSecrets::default(),
@@ -114,7 +72,7 @@ impl Provider {
             traits: OnceLock::new(),
         });
 
-        let pool = Pool::new(&scope, None);
+        let pool = Pool::new(&scope, &services, None);
         let operation = pool.begin(Verb::Describe, format!("provider {name}"));
         let started = Instant::now();
         let (manifest, start_time, schema) = pool
@@ -137,13 +95,20 @@ impl Provider {
             Catalog::new(name, &schema).map_err(|problem| operation.bad_response(problem))?;
         let capabilities = &catalog.declared.capabilities;
         scope.traits.get_or_init(|| Traits {
-            may_be_refused: !rules.blocked.is_empty() || scope.component.calls("still-in-use"),
+            may_be_refused: !rules.blocked.is_empty() || services.component.calls("still-in-use"),
             rules,
             serial_writes: capabilities.serial_writes && !scope.policy.parallel_writes,
             wind_down: capabilities.wind_down,
             start_time,
         });
-        let loaded = Loaded { scope, catalog, manifest, described_by: pool, is_used: false.into() };
+        let loaded = Loaded {
+            scope,
+            services,
+            catalog,
+            manifest,
+            described_by: pool,
+            is_used: false.into(),
+        };
         Ok(Self(Arc::new(loaded), None))
     }
 
@@ -159,7 +124,7 @@ impl Provider {
 
     /// The SHA-256 of its component, in hex.
     pub fn digest(&self) -> &str {
-        &self.0.scope.component.digest
+        &self.0.services.component.digest
     }
 
     /// Whether a session has been started.
@@ -185,12 +150,12 @@ impl Provider {
 
     /// The interfaces that the component imports.
     pub fn imports(&self) -> Vec<String> {
-        self.0.scope.component.imports()
+        self.0.services.component.imports()
     }
 
     /// The interfaces that the component exports.
     pub fn exports(&self) -> Vec<String> {
-        self.0.scope.component.exports()
+        self.0.services.component.exports()
     }
 
     /// The run that it belongs to.
@@ -201,7 +166,7 @@ impl Provider {
     /// What it has done so far, which this also adds to the audit log.
     pub fn summarize(&self) -> Usage {
         let usage = self.0.scope.usage.lock().clone();
-        audit::write(&self.0.scope, None, Event::Summary(&usage));
+        self.0.scope.audit(None, Event::Summary(&usage));
         usage
     }
 

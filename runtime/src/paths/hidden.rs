@@ -22,7 +22,7 @@ impl HiddenFiles {
         }
     }
 
-    pub(super) fn any(&self, test: impl Fn(&(PathBuf, Folded)) -> bool) -> bool {
+    pub(crate) fn any(&self, test: impl Fn(&(PathBuf, Folded)) -> bool) -> bool {
         self.0.lock().iter().any(test)
     }
 }

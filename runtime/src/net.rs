@@ -1,0 +1,69 @@
+//! Connections, TLS, proxies and addresses. It knows nothing of what a request means.
+
+mod addresses;
+mod connect;
+mod error;
+mod pool;
+mod proxies;
+mod tls;
+
+use std::time::Duration;
+
+pub(crate) use connect::{Connection, Route};
+pub(crate) use error::Error;
+
+use crate::mask::Secrets;
+use crate::operation::Operation;
+use crate::policy::{Origin, Tls};
+use connect::Connector;
+use pool::Pool;
+
+/// One provider's connections, and what it takes to make them.
+pub(crate) struct Network {
+    connector: Connector,
+    pool: Pool,
+}
+
+/// Where a connection is to lead, and on what terms.
+#[derive(Clone, Copy)]
+pub(crate) struct Destination<'a> {
+    pub(crate) origin: &'a Origin,
+    /// The host's own requests may reach addresses that the policy does not grant.
+    pub(crate) is_for_the_host: bool,
+    pub(crate) skips_proxy: bool,
+    pub(crate) timeout: Option<Duration>,
+}
+
+impl Network {
+    pub(crate) fn new(tls: &Tls) -> Result<Self, crate::Error> {
+        Ok(Self { connector: Connector::new(tls)?, pool: Pool::default() })
+    }
+
+    pub(crate) async fn connect(
+        &self,
+        operation: &Operation,
+        to: Destination<'_>,
+    ) -> Result<Connection, Error> {
+        self.connector.connect(operation, to).await
+    }
+
+    /// Returns an idle connection that is still open. See [`Pool`] for `for_one_try`.
+    pub(crate) async fn reuse(&self, origin: &Origin, for_one_try: bool) -> Option<Connection> {
+        while let Some(mut idle) = self.pool.take(origin, for_one_try) {
+            if idle.sender.ready().await.is_ok() {
+                return Some(idle);
+            }
+        }
+        None
+    }
+
+    pub(crate) fn keep(&self, origin: &Origin, connection: Connection) {
+        self.pool.put(origin, connection);
+    }
+
+    /// Returns the password of a proxy that could put it into the reply, which it can't inside TLS.
+    pub(crate) fn proxy_secrets(&self, to: Destination<'_>) -> Option<&Secrets> {
+        let proxy = self.connector.proxy(to).ok()??;
+        Some(&proxy.secrets).filter(|secrets| !to.origin.https && !secrets.is_empty())
+    }
+}

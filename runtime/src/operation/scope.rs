@@ -1,0 +1,61 @@
+use std::sync::{Arc, LazyLock, OnceLock};
+use std::time::Duration;
+
+use super::{Operation, Run};
+use crate::audit::{Event, Usage};
+use crate::locks::Locks;
+use crate::mask::GuestSecrets;
+use crate::policy::{Policy, Rules};
+use crate::sync::Mutex;
+
+/// What all of a provider's operations share.
+pub(crate) struct Scope {
+    pub(crate) name: String,
+    pub(crate) policy: Policy,
+    /// Ends the time slice of each guest that computes, so that it notices a cancel.
+    pub(crate) end_slices: Box<dyn Fn() + Send + Sync>,
+    pub(crate) locks: Locks,
+    pub(crate) run: Run,
+    /// Those in its configurations and its latest requests.
+    pub(crate) secrets: GuestSecrets,
+    pub(crate) usage: Mutex<Usage>,
+    /// Held by the one write that may run, for a provider with `serial_writes`.
+    pub(crate) write_turn: Arc<tokio::sync::Mutex<()>>,
+    pub(crate) traits: OnceLock<Traits>,
+}
+
+/// What is known of a provider once it has described itself.
+#[derive(Default)]
+pub(crate) struct Traits {
+    pub(crate) rules: Rules,
+    pub(crate) serial_writes: bool,
+    pub(crate) wind_down: bool,
+    /// It can tell that a delete was refused because the object is in use.
+    pub(crate) may_be_refused: bool,
+    /// How long an instance takes to be ready for its first call.
+    pub(crate) start_time: Duration,
+}
+
+impl Scope {
+    pub(crate) fn traits(&self) -> &Traits {
+        static NONE: LazyLock<Traits> = LazyLock::new(Traits::default);
+        self.traits.get().unwrap_or(&NONE)
+    }
+
+    /// Where the user changes its policy.
+    pub(crate) fn table(&self) -> String {
+        format!("[providers.{}] of tfbox.toml", self.name)
+    }
+
+    /// Adds a line to the run's audit log, if it has one.
+    pub(crate) fn audit(&self, operation: Option<&Operation>, event: Event<'_>) {
+        if let Some(log) = self.run.audit_log() {
+            let operation = operation.map(|it| (it.id, it.label.to_string()));
+            log.write(&self.name, operation, event, self.run.sensitive());
+        }
+    }
+
+    pub(crate) fn rules(&self) -> &Rules {
+        &self.traits().rules
+    }
+}
