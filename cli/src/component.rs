@@ -14,11 +14,11 @@ use serde::Deserialize;
 use tfbox_runtime::policy::Policy;
 use tfbox_runtime::{Provider, Run, Runtime};
 
+pub use crate::oci::LARGEST_FILE;
 use crate::oci::Remote;
 use crate::progress::Progress;
 use crate::{folders, say};
 
-pub const LARGEST_FILE: u64 = 1 << 30;
 const SLOW_TO_COMPILE: usize = 4_000_000;
 
 /// A provider that the binary bundles.

@@ -15,13 +15,9 @@ use toml::de::{DeTable, DeValue, ValueDeserializer};
 
 use crate::address::Address;
 use crate::component::Component;
+pub use crate::folders::{FILE_NAME, TERRAGRUNT_CACHE};
 use crate::oci::lock;
 use crate::store::Location;
-
-pub const FILE_NAME: &str = "tfbox.toml";
-
-/// The folder that Terragrunt copies a module into.
-pub const TERRAGRUNT_CACHE: &str = ".terragrunt-cache";
 
 pub struct Config {
     pub path: PathBuf,

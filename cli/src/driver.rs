@@ -8,14 +8,13 @@ pub mod constraints;
 mod drop_in;
 mod engine;
 mod install;
-mod invocation;
 pub mod journals;
 mod memory_file;
+pub mod mirror;
 mod modules;
 pub mod natives;
 mod ordering;
 mod pins;
-pub mod plain;
 mod process;
 mod protected;
 mod recovery;
@@ -27,7 +26,6 @@ mod state;
 mod state_copy;
 mod status;
 mod summary;
-pub mod versions;
 pub mod watcher;
 mod whereabouts;
 
@@ -39,17 +37,17 @@ use futures_util::future::try_join_all;
 use tfbox_runtime::policy::parse_duration;
 use tfbox_runtime::{Provider, Run};
 
+pub use crate::invocation::Invocation;
 pub use backend::Backend;
 pub use engine::Engine;
-pub use invocation::Invocation;
 pub use modules::Requirements;
 
 use crate::config::{Config, FILE_NAME, Sandboxed};
 use crate::folders::variable;
+use crate::invocation::Kind;
 use crate::stop::{Stop, Work};
 use crate::{component, hint, say};
 use install::Install;
-use invocation::Kind;
 use journals::{Journals, Purpose};
 use ordering::Ordering;
 use pins::Pins;
@@ -183,7 +181,7 @@ async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
             Some(Install::before_engine(config, is_starter, invocation, &ready.engine).await?);
         return Ok(ready);
     }
-    plain::wait_for_earlier_runs().await?;
+    mirror::wait_for_earlier_runs().await?;
     let backend = Backend::of(invocation, &ready.engine)?;
     let journals = Journals::of(&backend, Some(config));
     if kind == Kind::StateEdit {

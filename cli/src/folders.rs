@@ -1,10 +1,15 @@
-//! Where tfbox keeps things, outside any project.
+//! Where tfbox keeps things, and the names by which it finds a project.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use etcetera::BaseStrategy;
+
+pub const FILE_NAME: &str = "tfbox.toml";
+
+/// The folder that Terragrunt copies a module into.
+pub const TERRAGRUNT_CACHE: &str = ".terragrunt-cache";
 
 /// An environment variable, unless it is empty.
 pub fn variable(name: &str) -> Option<OsString> {

@@ -3,9 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use crate::config::TERRAGRUNT_CACHE;
-use crate::driver::Invocation;
-use crate::folders::variable;
+use crate::folders::{TERRAGRUNT_CACHE, variable};
+use crate::invocation::Invocation;
 
 /// These belong to one project, and so are often set for one command only.
 const REPEATED_VARIABLES: [&str; 2] = ["TFBOX_CONFIG", "TF_DATA_DIR"];

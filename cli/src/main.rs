@@ -8,6 +8,7 @@ mod driver;
 mod folders;
 mod hidden;
 mod hint;
+mod invocation;
 mod logging;
 mod mirror;
 mod oci;
@@ -17,6 +18,7 @@ mod say;
 mod stop;
 mod store;
 mod terminal;
+mod versions;
 
 use std::ffi::OsString;
 

@@ -17,3 +17,5 @@ pub use digest::Digest;
 pub use reference::Reference;
 pub use registry::{Access, Registry};
 pub use remote::Remote;
+
+pub const LARGEST_FILE: u64 = 1 << 30;

@@ -15,10 +15,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use include_dir::{Dir, include_dir};
 
-use crate::driver::versions::Version;
 use crate::progress::Progress;
 use crate::say;
 use crate::stop::Stop;
+use crate::versions::Version;
 use go::Go;
 use overlay::Overlay;
 use packages::{Failure, Package, Packages};

@@ -1,15 +1,12 @@
 //! Long work: one line for a log, and a spinner with the time so far for a terminal.
 
 use std::fmt::Display;
-use std::sync::LazyLock;
 use std::time::Duration;
 
-use indicatif::{DecimalBytes, MultiProgress, ProgressBar, ProgressStyle};
+use indicatif::{DecimalBytes, ProgressBar, ProgressStyle};
 use tfbox_runtime::text;
 
-use crate::say;
-
-static SPINNERS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+use crate::say::{self, SPINNERS};
 
 /// Shows until it is dropped.
 pub struct Progress(ProgressBar);
@@ -49,11 +46,6 @@ impl Drop for Progress {
     fn drop(&mut self) {
         self.0.finish_and_clear();
     }
-}
-
-/// Writes to the terminal without tearing a spinner.
-pub fn above_spinners(write: impl FnOnce()) {
-    SPINNERS.suspend(write);
 }
 
 /// For work that was cancelled and can't be waited for.

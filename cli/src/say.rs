@@ -3,9 +3,13 @@
 
 use std::fmt::Display;
 use std::io::{IsTerminal, Write, stderr, stdout};
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
+use indicatif::MultiProgress;
 use tfbox_runtime::{Run, text};
+
+/// Lines are written above these, so that none is torn.
+pub static SPINNERS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
 static RUN: OnceLock<Run> = OnceLock::new();
 
@@ -69,5 +73,5 @@ fn write(colour: &str, message: &str) {
     } else {
         format!("{colour}tfbox: {message}\x1b[0m\n")
     };
-    crate::progress::above_spinners(|| drop(stderr().write_all(line.as_bytes())));
+    SPINNERS.suspend(|| drop(stderr().write_all(line.as_bytes())));
 }

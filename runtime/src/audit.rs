@@ -12,7 +12,7 @@ use serde::Serialize;
 use crate::mask::Sensitive;
 
 const VERSION: u32 = 1;
-const MOST_HOSTS: usize = 100;
+const MAX_HOSTS: usize = 100;
 
 /// What one provider has done in a run.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -120,7 +120,7 @@ impl Usage {
             Event::Request { host, write, .. } => {
                 self.requests += 1;
                 self.writes += u64::from(*write);
-                if self.hosts.len() < MOST_HOSTS && !self.hosts.contains(host) {
+                if self.hosts.len() < MAX_HOSTS && !self.hosts.contains(host) {
                     self.hosts.insert(host.clone());
                 }
             }

@@ -29,10 +29,10 @@ use crate::sync::Mutex;
 const MARGIN: Duration = Duration::from_secs(60);
 
 /// A replaced credential may still be good, so this many stay masked.
-const MOST_REMEMBERED: usize = 8;
+const MAX_REMEMBERED: usize = 8;
 
 /// Holds one credential for all of a provider's operations.
-pub(crate) struct Keeper {
+pub(crate) struct CredentialCache {
     pub(crate) rule: Credential,
     /// Where a credential that is issued in exchange for it may go.
     pub(crate) reach: Vec<HostGrant>,
@@ -72,7 +72,7 @@ pub(crate) enum Proof {
     Aws(aws_credential_types::Credentials),
 }
 
-impl Keeper {
+impl CredentialCache {
     /// One for the credential, and for an OAuth client a second for the provider's own login.
     pub(crate) fn all_for(rule: &Credential) -> impl Iterator<Item = Self> {
         let for_login =
@@ -138,7 +138,7 @@ impl Keeper {
         let (issued, mut recent) = (Arc::new(issued), self.recent.lock());
         recent.retain(|earlier| !earlier.is_same_as(&issued));
         recent.push_front(issued.clone());
-        recent.truncate(MOST_REMEMBERED);
+        recent.truncate(MAX_REMEMBERED);
         issued
     }
 

@@ -7,12 +7,12 @@ mod authorize;
 mod budget;
 mod classify;
 mod content;
-mod departure;
 mod failure;
 mod family;
+mod host_request;
+mod idempotency;
+mod in_flight;
 mod issued;
-mod once;
-mod own;
 mod request;
 mod retry;
 mod screen;
@@ -31,7 +31,7 @@ pub(crate) use family::TokenUrls;
 
 use crate::contract::bindings::tfbox::provider::host::Outlook;
 use crate::credentials::aws::BlockKeys;
-use crate::credentials::{self, HeldCredentials, Keeper};
+use crate::credentials::{self, CredentialCache, HeldCredentials};
 use crate::net::Network;
 use crate::operation::Operation;
 use crate::policy::credentials::Kind;
@@ -47,7 +47,7 @@ pub(crate) type Reply = http::Response<bytes::Bytes>;
 /// The connections and credentials of one configuration of a provider.
 pub(crate) struct Gateway {
     network: Arc<Network>,
-    pub(crate) credentials: Arc<[Keeper]>,
+    pub(crate) credentials: Arc<[CredentialCache]>,
     held: Arc<HeldCredentials>,
     /// Those that the policy and the provider's variables name, and then its `provider` block.
     token_urls: Vec<Arc<TokenUrls>>,
@@ -66,7 +66,7 @@ impl Gateway {
         let ca_file = policy.tls.ca_file.clone().or_else(|| credentials::aws::ca_bundle(policy));
         Ok(Self {
             network: Network::new(&Tls { ca_file, ..policy.tls.clone() })?.into(),
-            credentials: policy.credentials.iter().flat_map(Keeper::all_for).collect(),
+            credentials: policy.credentials.iter().flat_map(CredentialCache::all_for).collect(),
             held: Arc::default(),
             token_urls: vec![token_urls.into()],
             block_keys: None,
@@ -122,22 +122,22 @@ async fn pass(
     let (head, body) = request.into_parts();
     let mut request = Request::new(head, options)?;
     request.hide_secrets(operation);
-    operation.trail.lock().requested(&request.summary);
+    operation.ledger.lock().requested(&request.summary);
     request.body = budget
         .collect(body, None, |_| Failure::Invalid("its body was not finished"))
         .await
         .map_err(Failure::before_sending)?;
     authorize::describe(gateway, &mut request);
-    request.classify(&operation.scope.policy);
+    request.classify(&operation.context.policy);
     allow::check(operation, &request)
         .and_then(|()| classify::check_read_only(operation, &request))
-        .inspect_err(|_| operation.trail.lock().denied(&request.method, request.is_write()))?;
+        .inspect_err(|_| operation.ledger.lock().denied(&request.method, request.is_write()))?;
     screen::check_no_stars(operation, &request)?;
     issued::set_apart(operation, &mut request);
     if request.is_write() {
         unless_stopping(operation, take_locks(operation, &request)).await??;
-        once::prepare(operation, &mut request);
-        if let Some(reply) = once::earlier_reply(operation, &request)? {
+        idempotency::prepare(operation, &mut request);
+        if let Some(reply) = idempotency::earlier_reply(operation, &request)? {
             return Ok(reply);
         }
     }
@@ -171,20 +171,20 @@ async fn pass(
             let words = text::flowed(&content::text(reply), 4000);
             let reason = format!("{} answered {} {words}", request.summary, reply.status());
             unless_stopping(operation, operation.still_in_use(&reason, Outlook::Unknown)).await?;
-            operation.trail.lock().requested(&request.summary);
+            operation.ledger.lock().requested(&request.summary);
             continue;
         }
         let Some(next) = tries.pause_after(&outcome, operation, &request) else { return outcome };
         check_latch(operation)?;
         outcome.err().iter().for_each(|failure| failure.record(operation));
-        operation.trail.lock().requested(&request.summary);
+        operation.ledger.lock().requested(&request.summary);
         pause = next;
     }
 }
 
 async fn take_locks(operation: &Operation, request: &Request) -> Result<(), Failure> {
     for RequestRule(rule) in
-        operation.scope.rules().locks.iter().filter(|rule| request.matches(&rule.0))
+        operation.context.rules().locks.iter().filter(|rule| request.matches(&rule.0))
     {
         // Some APIs ignore case in paths, and a lock that is too wide is only slower.
         let matched = rule.path.matched(request.target.path()).unwrap_or_default().to_lowercase();

@@ -12,10 +12,10 @@ mod listing;
 mod log;
 mod log_file;
 mod outcome;
-mod precedent;
 mod reconcile;
 mod recording;
 mod remote;
+mod replay;
 mod seal;
 mod snapshot;
 mod stored;
@@ -31,10 +31,10 @@ use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
 
 pub use listing::{Pending, Verdict};
-pub(crate) use outcome::{Fate, Ownership};
-pub(crate) use precedent::{Precedent, Sending};
+pub(crate) use outcome::{Ownership, WriteOutcome};
 pub(crate) use recording::{Earlier, Intent, Recording};
 pub use remote::{Remote, Store};
+pub(crate) use replay::{ReplayDecision, Sending};
 
 use crate::observer::ObjectId;
 use crate::sync::Mutex;

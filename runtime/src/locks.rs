@@ -3,7 +3,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use tokio::sync::watch;
 
 /// The most locks that one operation holds or waits for.
-const MOST_PER_OPERATION: usize = 256;
+const MAX_PER_OPERATION: usize = 256;
 
 /// One provider's named locks. Each is a queue of operations whose first one holds it.
 #[derive(Default)]
@@ -19,7 +19,7 @@ struct Queues {
 pub(crate) enum Refusal {
     #[error("that would deadlock, since its holder waits for a lock that this operation holds")]
     Deadlock,
-    #[error("an operation may hold at most {MOST_PER_OPERATION} locks")]
+    #[error("an operation may hold at most {MAX_PER_OPERATION} locks")]
     TooMany,
 }
 
@@ -59,7 +59,7 @@ impl Queues {
         if joined.iter().any(|joined| joined == name) {
             return Ok(());
         }
-        if joined.len() == MOST_PER_OPERATION {
+        if joined.len() == MAX_PER_OPERATION {
             return Err(Refusal::TooMany);
         }
         // Nobody can be waiting for an operation that is in no queue.

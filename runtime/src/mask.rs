@@ -22,7 +22,7 @@ pub(crate) const MASK: &str = "***";
 const SHORTEST: usize = 6;
 
 /// A guest chooses both its secrets and its texts. One that takes more than this is hidden whole.
-const MOST_WORK: usize = 1 << 20;
+const MAX_WORK: usize = 1 << 20;
 
 /// What base64 makes of `secret` at each place in a longer text.
 pub(crate) fn base64_forms(secret: &str) -> Vec<String> {
@@ -117,13 +117,13 @@ impl<'a> Cover<'a> {
                 self.is_hidden[place.start..place.end.min(self.limit)].fill(true);
             }
         };
-        let is_worth_trying = self.work <= MOST_WORK;
+        let is_worth_trying = self.work <= MAX_WORK;
         match is_worth_trying
             .then(|| spelling::find(secret, self.text.as_bytes(), self.limit, &mut mark))
             .flatten()
         {
             Some(work) => self.work += work,
-            None => (self.is_hidden, self.work) = (vec![true; self.limit], MOST_WORK + 1),
+            None => (self.is_hidden, self.work) = (vec![true; self.limit], MAX_WORK + 1),
         }
     }
 
@@ -194,7 +194,7 @@ mod tests {
         let text = "a".repeat(60_000);
         let mut cover = Cover::new(&text, text.len());
         (0..300).for_each(|number| cover.hide(&format!("aa{number:04}")));
-        assert!(cover.work < 2 * MOST_WORK);
+        assert!(cover.work < 2 * MAX_WORK);
         assert_eq!(cover.shown(), MASK);
     }
 

@@ -1,20 +1,20 @@
 //! One call into a provider, which owns its deadline, its locks and the record of what it did.
 
+mod context;
 mod cool_downs;
 mod denial;
 mod evidence;
 mod in_use;
 mod label;
 mod last_reply;
+mod ledger;
 mod log;
 mod redirects;
 mod report;
 mod run;
-mod scope;
 mod secrets;
 mod shared;
 mod supervision;
-mod trail;
 
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
@@ -23,36 +23,36 @@ use std::time::{Duration, Instant};
 use tokio::sync::{Notify, OwnedMutexGuard, SetOnce};
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use context::{Capabilities, ProviderContext};
 pub(crate) use cool_downs::LONGEST_COOL_DOWN;
 pub(crate) use evidence::{Exchange, MAX_TEXT, Role};
 pub(crate) use in_use::Deleting;
 pub(crate) use label::{Deadline, Label, Verb};
 pub(crate) use last_reply::LastReply;
+pub(crate) use ledger::{Chain, Ledger, Write};
 pub(crate) use log::log_level;
 pub(crate) use redirects::Redirect;
 pub use run::{Run, Status, Tally};
-pub(crate) use scope::{Scope, Traits};
 pub(crate) use shared::SharedStore;
-pub(crate) use trail::{Chain, Trail, Write};
 
 use crate::audit::Event;
 use crate::catalog::ResourceType;
 use crate::contract::Object;
 use crate::journal::Recording;
-pub(crate) use crate::journal::{Fate, Ownership};
+pub(crate) use crate::journal::{Ownership, WriteOutcome};
 use crate::mask::GuestSecrets;
 use crate::sync::Mutex;
 use crate::{Error, text};
 
 /// Denials cost a guest nothing, so past this many they are only counted.
-const MOST_AUDITED_DENIALS: u32 = 100;
+const MAX_AUDITED_DENIALS: u32 = 100;
 
 pub(crate) struct Operation {
     pub(crate) id: u64,
     pub(crate) label: Label,
-    pub(crate) scope: Arc<Scope>,
+    pub(crate) context: Arc<ProviderContext>,
     pub(crate) shared: Arc<SharedStore>,
-    pub(crate) trail: Mutex<Trail>,
+    pub(crate) ledger: Mutex<Ledger>,
     /// Set when the guest has returned or been killed. Nothing that it started goes on.
     pub(crate) ended: CancellationToken,
     /// Set when a cancel or the deadline has come. Only a write on the wire goes on.
@@ -85,21 +85,21 @@ pub(crate) struct Running(Arc<Operation>);
 
 impl Operation {
     pub(crate) fn begin(
-        scope: &Arc<Scope>,
+        context: &Arc<ProviderContext>,
         shared: &Arc<SharedStore>,
         label: Label,
         deadline: Deadline,
         resource: Option<Arc<ResourceType>>,
     ) -> Running {
-        if let Some(name) = label.type_name().filter(|_| scope.run.sensitive().is_in_use()) {
-            scope.run.keep_visible(name);
+        if let Some(name) = label.type_name().filter(|_| context.run.sensitive().is_in_use()) {
+            context.run.keep_visible(name);
         }
         let operation = Arc::new(Self {
-            id: scope.run.next_operation_id(),
+            id: context.run.next_operation_id(),
             label,
-            scope: scope.clone(),
+            context: context.clone(),
             shared: shared.clone(),
-            trail: Mutex::default(),
+            ledger: Mutex::default(),
             ended: CancellationToken::new(),
             stopping: CancellationToken::new(),
             write_settled: Notify::new(),
@@ -114,7 +114,7 @@ impl Operation {
             deadline,
             idempotency_key: OnceLock::new(),
         });
-        scope.run.enter(&operation);
+        context.run.enter(&operation);
         Running(operation)
     }
 
@@ -123,52 +123,52 @@ impl Operation {
     }
 
     pub(crate) fn audit(&self, event: Event<'_>) {
-        self.scope.usage.lock().count(&event);
+        self.context.usage.lock().count(&event);
         if matches!(event, Event::Denial { .. }) {
-            let mut trail = self.trail.lock();
-            trail.denials = trail.denials.saturating_add(1);
-            if trail.denials > MOST_AUDITED_DENIALS {
+            let mut ledger = self.ledger.lock();
+            ledger.denials = ledger.denials.saturating_add(1);
+            if ledger.denials > MAX_AUDITED_DENIALS {
                 return;
             }
         }
-        self.scope.audit(Some(self), event);
+        self.context.audit(Some(self), event);
     }
 
     /// Whether the guest is changing a resource, as opposed to reading or being readied.
     pub(crate) fn is_applying(&self) -> bool {
-        self.trail.lock().applying
+        self.ledger.lock().applying
     }
 
     pub(crate) fn progress(&self, message: &str) {
-        self.trail.lock().progress = Some(text::line(&self.masked(message, 800), 200));
+        self.ledger.lock().progress = Some(text::line(&self.masked(message, 800), 200));
     }
 
     pub(crate) fn checkpoint(&self, mut so_far: Object) -> Result<(), String> {
         let resource = self.resource.as_ref().filter(|_| self.is_applying());
         let resource = resource.ok_or("only a create or an update can make a checkpoint")?;
         resource
-            .make_storable(&mut so_far, &self.scope.policy.limits)
+            .make_storable(&mut so_far, &self.context.policy.limits)
             .map_err(|fault| fault.to_string())?;
         self.clear_placeholders(&mut so_far);
         if !so_far.exists() {
             return Err("a checkpoint can't be null".into());
         }
-        let mut trail = self.trail.lock();
+        let mut ledger = self.ledger.lock();
         // While a create is replayed, its object is not yet known to be free for the taking.
-        let ownership = trail.ownership(&so_far);
+        let ownership = ledger.ownership(&so_far);
         let is_worth_recording = self.label.verb == Verb::Create
             && ownership >= Ownership::Unproven
-            && !trail.was_replayed;
+            && !ledger.was_replayed;
         if let Some(recording) =
             self.recording.get().filter(|_| is_worth_recording && !self.ended.is_cancelled())
         {
-            trail.checkpoint_bytes += (so_far.state.len() + so_far.private.len()) as u64 + 256;
-            if trail.checkpoint_bytes > self.scope.policy.limits.value {
+            ledger.checkpoint_bytes += (so_far.state.len() + so_far.private.len()) as u64 + 256;
+            if ledger.checkpoint_bytes > self.context.policy.limits.value {
                 return Err("this operation's checkpoints together are over limits.value".into());
             }
             recording.made(&so_far, false, ownership);
         }
-        trail.checkpoint = Some(so_far);
+        ledger.checkpoint = Some(so_far);
         Ok(())
     }
 
@@ -182,25 +182,25 @@ impl Operation {
     pub(crate) async fn take_turn_to_write(&self) {
         let _waiting = self.wait("waiting for its turn to write (parallel_writes)".into());
         let asked = Instant::now();
-        let turn = self.scope.write_turn.clone().lock_owned().await;
-        // Under the trail's lock, so that an operation that has ended keeps no turn.
-        let mut trail = self.trail.lock();
-        trail.queued += asked.elapsed();
+        let turn = self.context.write_turn.clone().lock_owned().await;
+        // Under the ledger's lock, so that an operation that has ended keeps no turn.
+        let mut ledger = self.ledger.lock();
+        ledger.queued += asked.elapsed();
         *self.turn.lock() = Some(turn).filter(|_| !self.ended.is_cancelled());
     }
 
     pub(crate) async fn lock(&self, name: &str) -> Result<(), String> {
         let shown = || text::line(&self.masked(name, 1000), 1000);
         let name = text::line(name, 1000);
-        let locks = &self.scope.locks;
+        let locks = &self.context.locks;
         let refused = |refusal| {
             let note = format!("the lock {} was refused: {refusal}.", shown());
-            self.trail.lock().note(note.clone());
+            self.ledger.lock().note(note.clone());
             note
         };
         let held = {
-            // Under the trail's lock, so that an operation that has ended joins no queue.
-            let _trail = self.trail.lock();
+            // Under the ledger's lock, so that an operation that has ended joins no queue.
+            let _trail = self.ledger.lock();
             if self.ended.is_cancelled() {
                 return Err("the operation has ended".into());
             }
@@ -215,21 +215,21 @@ impl Operation {
 
     /// Shows `activity` in the operation's status until the result is dropped.
     pub(crate) fn wait(&self, activity: String) -> Waiting<'_> {
-        self.trail.lock().activity = Some(activity);
+        self.ledger.lock().activity = Some(activity);
         Waiting(self)
     }
 
     pub(crate) fn wait_to_connect(&self, peer: &str) -> Waiting<'_> {
-        self.trail.lock().is_connecting = true;
+        self.ledger.lock().is_connecting = true;
         self.wait(format!("connecting to {peer}"))
     }
 
     /// Stops what the guest started, and frees its locks.
     pub(crate) fn end(&self) {
-        let trail = self.trail.lock();
+        let ledger = self.ledger.lock();
         self.ended.cancel();
-        drop(trail);
-        self.scope.locks.leave_all(self.id);
+        drop(ledger);
+        self.context.locks.leave_all(self.id);
         self.turn.lock().take();
     }
 }
@@ -238,8 +238,8 @@ pub(crate) struct Waiting<'a>(&'a Operation);
 
 impl Drop for Waiting<'_> {
     fn drop(&mut self) {
-        let mut trail = self.0.trail.lock();
-        (trail.activity, trail.is_connecting) = (None, false);
+        let mut ledger = self.0.ledger.lock();
+        (ledger.activity, ledger.is_connecting) = (None, false);
     }
 }
 
@@ -254,6 +254,6 @@ impl Deref for Running {
 impl Drop for Running {
     fn drop(&mut self) {
         self.end();
-        self.scope.run.leave(self);
+        self.context.run.leave(self);
     }
 }

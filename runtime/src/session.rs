@@ -89,9 +89,9 @@ impl Session {
     /// Sets the configuration that later operations run under.
     pub async fn configure(&self, mut request: ConfigureRequest) -> Result<Vec<Diagnostic>, Error> {
         let block = &self.catalog().declared.provider.block;
-        self.provider.0.scope.secrets.learn(block, &request.config);
-        let scope = &self.provider.0.scope;
-        scope.run.sensitive().learn(block, &request.config, true);
+        self.provider.0.context.secrets.learn(block, &request.config);
+        let context = &self.provider.0.context;
+        context.run.sensitive().learn(block, &request.config, true);
         let mut token_urls = TokenUrls::default();
         let settings = msgpack::decode(&request.config, &block.implied_type());
         token_urls.add_from("", &settings.unwrap_or_default());
@@ -105,7 +105,7 @@ impl Session {
         // An instance that has started keeps its variables.
         let pool = match services.environment == usual.environment {
             true => self.pool().succeeded_by(&services, Some(request)),
-            false => Pool::new(scope, &services, Some(request)),
+            false => Pool::new(context, &services, Some(request)),
         };
         *self.pool.lock() = pool.clone();
         let operation = pool.begin(Verb::Configure, self.subject());
@@ -140,9 +140,9 @@ impl Session {
     }
 
     fn take_block_keys(&self, config: &mut Vec<u8>) -> Result<Option<BlockKeys>, Error> {
-        let (scope, Services { gateway, files, .. }) =
-            (&self.provider.0.scope, &*self.provider.0.services);
-        aws::take_block_keys(scope, &gateway.credentials, &files.root_module, config)
+        let (context, Services { gateway, files, .. }) =
+            (&self.provider.0.context, &*self.provider.0.services);
+        aws::take_block_keys(context, &gateway.credentials, &files.root_module, config)
     }
 
     fn catalog(&self) -> &Catalog {
@@ -163,7 +163,7 @@ fn admit<'a>(
     operation: &Operation,
     values: impl IntoIterator<Item = &'a Vec<u8>>,
 ) -> Result<(), Error> {
-    let limits = &operation.scope.policy.limits;
+    let limits = &operation.context.policy.limits;
     let verdict = values.into_iter().try_for_each(|value| catalog::check_size(value, limits));
     verdict.map_err(|fault| blame(operation, fault))
 }
@@ -177,7 +177,7 @@ fn accept(
     check: impl FnOnce(&Limits) -> Result<(), Fault>,
 ) -> Result<(), Error> {
     if !Diagnostic::any_error(diagnostics) {
-        check(&operation.scope.policy.limits)
+        check(&operation.context.policy.limits)
             .map_err(|fault| blame(operation, fault))
             .and_then(|()| operation.check_placeholders(value))
             .map_err(|error| operation.annotate_error(error))?;

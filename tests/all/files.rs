@@ -2,8 +2,8 @@
 
 mod confinement;
 mod driver;
+mod file_probe;
 mod hidden;
 mod limits;
 mod phases;
-mod prier;
 mod writing;

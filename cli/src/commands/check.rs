@@ -2,11 +2,11 @@ mod cancel;
 mod declared;
 mod example;
 mod exercise;
+mod harness;
 mod instance;
 mod lifecycle;
 mod plans;
 mod report;
-mod rig;
 mod schema;
 
 use std::path::{Path, PathBuf};
@@ -23,8 +23,8 @@ use crate::hidden::protect_own_files;
 use crate::say;
 use crate::stop::Stop;
 use example::{Example, Setting};
+use harness::Harness;
 use report::{Report, Verdict};
-use rig::Rig;
 
 /// Check a provider's imports, manifest, schema and validation, and with --example, how it behaves.
 ///
@@ -96,12 +96,12 @@ impl Check {
         self.grants.add_to(&mut policy, &std::path::absolute(folder.join("."))?)?;
         protect_own_files(&mut policy);
         let config = example.provider(provider.schema()).context("--example")?;
-        let rig = Rig::new(self.component, runtime, name, policy, config, stop)?;
+        let harness = Harness::new(self.component, runtime, name, policy, config, stop)?;
         say::warning(
             "this sends real writes: it makes and deletes the example's objects several times",
         );
         let options = exercise::Options { import_id: self.import_id, cancels: self.cancels };
-        exercise::run(&rig, provider.schema(), example, &options, &mut report).await;
+        exercise::run(&harness, provider.schema(), example, &options, &mut report).await;
         report.finish()
     }
 }

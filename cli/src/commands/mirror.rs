@@ -5,10 +5,10 @@ use tfbox_runtime::{Provider, Run};
 
 use crate::address::Address;
 use crate::config::{Config, FILE_NAME, Sandboxed};
-use crate::driver::versions::Version;
-use crate::driver::{self, Engine, Invocation, Requirements, constraints, natives, plain};
+use crate::driver::{self, Engine, Invocation, Requirements, constraints, mirror, natives};
 use crate::mirror::Package;
 use crate::say;
+use crate::versions::Version;
 
 const LOCK_FILE: &str = ".terraform.lock.hcl";
 
@@ -34,8 +34,8 @@ pub enum Process {
 impl Process {
     pub async fn run(self) -> Result<i32> {
         match self {
-            Self::MirrorPlugin { source } => plain::relay::run(source).await,
-            Self::MirrorHost { engine } => plain::host::run(&engine).await,
+            Self::MirrorPlugin { source } => mirror::relay::run(source).await,
+            Self::MirrorHost { engine } => mirror::host::run(&engine).await,
         }
     }
 }

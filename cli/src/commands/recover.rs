@@ -51,7 +51,7 @@ impl Recover {
     pub async fn run(self, invocation: &Invocation) -> Result<i32> {
         let config = Config::find(invocation.folder())?;
         let backend = Backend::of(invocation, &Engine::find(config.as_ref())?)?;
-        crate::driver::plain::wait_for_earlier_runs().await?;
+        crate::driver::mirror::wait_for_earlier_runs().await?;
         let journals = Journals::of(&backend, config.as_ref())?.or_last_used();
         let journals =
             [journals.open(Purpose::Tidying).await?, journals.of_tests(Purpose::Tidying).await?];

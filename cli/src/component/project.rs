@@ -4,8 +4,8 @@ use std::ffi::{CStr, OsStr};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use crate::config::FILE_NAME;
-use crate::driver::Invocation;
+use crate::folders::FILE_NAME;
+use crate::invocation::Invocation;
 
 /// Whether `path` is in the repository that tfbox runs in, or under its `tfbox.toml`. A home folder
 /// is the user's own, even if it is kept in git.

@@ -7,7 +7,7 @@ use tfbox_runtime::value::manifest::Manifest;
 use crate::{hint, say};
 
 /// A manifest is the provider's text, so it could fill a terminal and push out what matters.
-const MOST_SHOWN: usize = 40;
+const MAX_SHOWN: usize = 40;
 
 pub struct Ask {
     /// The key of `tfbox.toml` that would grant it, and the entry.
@@ -65,11 +65,11 @@ pub fn show(name: &str, component: &str, asks: &[Ask], earlier: Option<&[String]
 
 fn table(asks: &[&Ask], component: &str) -> String {
     let mut table = String::new();
-    for Ask { what, answer } in asks.iter().take(MOST_SHOWN) {
+    for Ask { what, answer } in asks.iter().take(MAX_SHOWN) {
         table += &format!("\n{answer:<14}  {what}");
     }
-    if asks.len() > MOST_SHOWN {
-        let (more, component) = (asks.len() - MOST_SHOWN, hint::word(component));
+    if asks.len() > MAX_SHOWN {
+        let (more, component) = (asks.len() - MAX_SHOWN, hint::word(component));
         table += &format!("\nand {more} more, which `tfbox inspect {component}` lists");
     }
     table

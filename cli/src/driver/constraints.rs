@@ -4,11 +4,11 @@
 use anyhow::{Result, bail};
 use tfbox_runtime::{Provider, text};
 
-use super::versions::Version;
 use super::{Backend, Loaded, Requirements};
 use crate::component::Component;
 use crate::config::{FILE_NAME, Sandboxed};
 use crate::say;
+use crate::versions::Version;
 
 pub fn check(providers: &[Loaded], requirements: &Requirements) -> Result<()> {
     providers.iter().try_for_each(|(entry, provider)| check_one(entry, provider, requirements))

@@ -18,7 +18,7 @@ const SLOW: Duration = Duration::from_millis(900);
 /// The least time between two reports, and between two that have no new trouble to tell of.
 const PAUSE: Duration = Duration::from_secs(1);
 const REMINDER: Duration = Duration::from_secs(10);
-const MOST_LINES: usize = 3;
+const MAX_LINES: usize = 3;
 
 pub async fn show(run: &Run) -> Infallible {
     let mut reporter = Reporter::default();
@@ -57,15 +57,15 @@ impl Reporter {
             let is_alike = |other: &Status| {
                 (&other.activity, &other.last_error) == (&status.activity, &status.last_error)
             };
-            match groups.iter_mut().take(MOST_LINES).find(|(first, _)| is_alike(first)) {
+            match groups.iter_mut().take(MAX_LINES).find(|(first, _)| is_alike(first)) {
                 Some((_, others)) => *others += 1,
                 None => groups.push((status, 0)),
             }
         }
         let mut lines: Vec<_> =
-            groups.iter().take(MOST_LINES).map(|(status, others)| line(status, *others)).collect();
-        if groups.len() > MOST_LINES {
-            lines.push(format!("and {} more waiting", groups.len() - MOST_LINES));
+            groups.iter().take(MAX_LINES).map(|(status, others)| line(status, *others)).collect();
+        if groups.len() > MAX_LINES {
+            lines.push(format!("and {} more waiting", groups.len() - MAX_LINES));
         }
         lines
     }

@@ -7,7 +7,7 @@ use super::{Engine, Loaded};
 use crate::say;
 use crate::stop::Stop;
 
-const MOST_LISTED: usize = 10;
+const MAX_LISTED: usize = 10;
 
 /// One line for each provider.
 pub fn of_usage(providers: &[Loaded], run: &Run) {
@@ -127,9 +127,9 @@ fn with_counts(mut lines: Vec<String>) -> Vec<String> {
 
 fn list(items: &[String]) -> String {
     let mut list: String =
-        items.iter().take(MOST_LISTED).map(|item| format!("\n  {item}")).collect();
-    if items.len() > MOST_LISTED {
-        list += &format!("\n  and {} more", items.len() - MOST_LISTED);
+        items.iter().take(MAX_LISTED).map(|item| format!("\n  {item}")).collect();
+    if items.len() > MAX_LISTED {
+        list += &format!("\n  and {} more", items.len() - MAX_LISTED);
     }
     list
 }

@@ -9,7 +9,7 @@ use tfbox_runtime::{Provider, text};
 use wit_parser::decoding::{DecodedWasm, decode};
 
 use super::Digest;
-use crate::component::LARGEST_FILE;
+use super::LARGEST_FILE;
 
 pub const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
 const CONFIG: &str = "application/vnd.wasm.config.v0+json";

@@ -17,7 +17,7 @@ const IN_TOTO: &str = "application/vnd.in-toto+json";
 const SIGNED: &str = "https://sigstore.dev/cosign/sign/v1";
 
 /// The caps on the attachments, the layers of one, and the signatures in one layer; and on a layer.
-const MOST_ENTRIES: usize = 64;
+const MAX_ENTRIES: usize = 64;
 const LARGEST_LAYER: u64 = 1 << 20;
 
 /// All that is needed to verify it again offline. The texts are in base64.
@@ -126,7 +126,7 @@ fn json(bytes: &[u8]) -> Value {
 
 /// The last of a list, since new signatures are appended.
 fn entries(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten().rev().take(MOST_ENTRIES)
+    list.as_array().into_iter().flatten().rev().take(MAX_ENTRIES)
 }
 
 fn digest(descriptor: &Value) -> Option<Digest> {

@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::Digest;
+use super::LARGEST_FILE;
 use super::cosign::Signature;
 use super::key::Key;
-use crate::component::LARGEST_FILE;
 use crate::folders;
 
 pub struct Store(PathBuf);

@@ -11,8 +11,8 @@ use super::go::Go;
 use super::overlay::Overlay;
 use crate::progress::Progress;
 
-const MOST_FAILURES_SHOWN: usize = 10;
-const MOST_LINES_SHOWN: usize = 6;
+const MAX_FAILURES_SHOWN: usize = 10;
+const MAX_LINES_SHOWN: usize = 6;
 
 /// In the order of `go list -deps`, so the main package is last.
 pub struct Packages(Vec<Package>);
@@ -133,14 +133,14 @@ impl Packages {
             self.get(&failure.package).is_none_or(|found| !found.dir.as_os_str().is_empty())
         };
         let mut text = String::from("the provider can't be built for WebAssembly\n");
-        for failure in failures.iter().take(MOST_FAILURES_SHOWN) {
+        for failure in failures.iter().take(MAX_FAILURES_SHOWN) {
             let verb = if is_found(failure) { "fails" } else { "can't be found" };
             text += &format!("{}\n", self.chain_to(&failure.package).join("\n  imports "));
             text += &format!("  which {verb}:\n");
             let lines = failure.reason.lines().filter(|line| !line.starts_with("# "));
-            text.extend(lines.take(MOST_LINES_SHOWN).map(|line| format!("    {}\n", line.trim())));
+            text.extend(lines.take(MAX_LINES_SHOWN).map(|line| format!("    {}\n", line.trim())));
         }
-        if let Some(more) = failures.len().checked_sub(MOST_FAILURES_SHOWN).filter(|&n| n > 0) {
+        if let Some(more) = failures.len().checked_sub(MAX_FAILURES_SHOWN).filter(|&n| n > 0) {
             text += &format!("and {more} more packages fail.\n");
         }
         if let Some(failure) = failures.iter().find(|failure| is_found(failure)) {

@@ -19,7 +19,7 @@ use super::rules::Need;
 const PERMISSION_BITS: u32 = 0o777;
 
 /// Each is judged before its folder moves.
-const MOST_MOVED_ENTRIES: usize = 10_000;
+const MAX_MOVED_ENTRIES: usize = 10_000;
 
 impl Access {
     /// The contract's `create-with-mode`.
@@ -124,7 +124,7 @@ impl Access {
             let Entry { folder, name, .. } = Entry::reach(&from.join(&inner))?;
             for child in folder.open_dir_nofollow(name)?.entries()? {
                 seen += 1;
-                if seen > MOST_MOVED_ENTRIES {
+                if seen > MAX_MOVED_ENTRIES {
                     return forbid("A folder with over 10,000 entries can't be moved");
                 }
                 let child = inner.join(child?.file_name());

@@ -51,13 +51,13 @@ impl Access {
         if let Some(advice) = self.advice(need, path, denial) {
             self.0.deny_with(&asked, &advice);
         } else {
-            self.0.trail.lock().cut_short |= self.0.is_cancelled();
+            self.0.ledger.lock().cut_short |= self.0.is_cancelled();
         }
         Errno::ACCESS.into()
     }
 
     fn advice(&self, need: Need, path: &Path, denial: Denial) -> Option<String> {
-        let table = self.0.scope.table();
+        let table = self.0.context.table();
         let remedy = || format!("To allow it, write in {table}:\n  {}", self.line_with(need, path));
         Some(match denial {
             Denial::Ungranted => remedy(),
@@ -82,7 +82,7 @@ impl Access {
             _ => path,
         };
         let entry = DirGrant { path: written.into(), write: need.changes() };
-        let granted = self.0.scope.policy.allow_dirs.iter();
+        let granted = self.0.context.policy.allow_dirs.iter();
         let kept = granted.filter(|grant| real(&folder.join(&grant.path)) != path);
         let entries: Vec<_> = kept.chain([&entry]).map(DirGrant::to_string).collect();
         text::line(&format!("allow_dirs = [{}]", entries.join(", ")), LONGEST_LINE)

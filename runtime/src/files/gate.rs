@@ -6,7 +6,7 @@ use std::path::Path;
 use super::Access;
 use super::denial::Denial;
 use super::rules::Need;
-use crate::operation::Fate;
+use crate::operation::WriteOutcome;
 use crate::text;
 
 /// What making a file or folder counts against `limits.written`, so that empty ones aren't free.
@@ -32,23 +32,26 @@ impl Access {
     ) -> io::Result<T> {
         self.check_phase(Need::Write, path)?;
         let summary = format!("write {}", text::line(&path.to_string_lossy(), 400));
-        let mut trail = self.0.trail.lock();
-        let written = trail.written.saturating_add(bytes);
-        if written > self.0.scope.policy.limits.written {
-            drop(trail);
+        let mut ledger = self.0.ledger.lock();
+        let written = ledger.written.saturating_add(bytes);
+        if written > self.0.context.policy.limits.written {
+            drop(ledger);
             return Err(self.deny(Need::Write, path, Denial::Limit("limits.written")));
         }
-        trail.written = written;
-        let place = trail.write_leaves(&summary);
-        drop(trail);
+        ledger.written = written;
+        let place = ledger.write_leaves(&summary);
+        drop(ledger);
 
         let result = change();
-        let mut trail = self.0.trail.lock();
-        trail.settle(place, if result.is_ok() { Fate::Accepted } else { Fate::Refused });
+        let mut ledger = self.0.ledger.lock();
+        ledger.settle(
+            place,
+            if result.is_ok() { WriteOutcome::Accepted } else { WriteOutcome::Refused },
+        );
         // A file takes many calls. Only one that adds something to the record stays in it.
-        let repeats = matches!(&trail.writes[..], [.., before, _] if before.fate == Fate::Accepted);
-        if trail.writes.len() == place + 1 && (result.is_err() || repeats) {
-            trail.writes.pop();
+        let repeats = matches!(&ledger.writes[..], [.., before, _] if before.outcome == WriteOutcome::Accepted);
+        if ledger.writes.len() == place + 1 && (result.is_err() || repeats) {
+            ledger.writes.pop();
         }
         result
     }

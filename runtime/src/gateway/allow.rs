@@ -3,7 +3,7 @@ use crate::operation::Operation;
 use crate::policy::HostGrant;
 
 pub(super) fn check(operation: &Operation, request: &Request) -> Result<(), Failure> {
-    let grants = &operation.scope.policy.allow_hosts;
+    let grants = &operation.context.policy.allow_hosts;
     let Request { origin, target, .. } = request;
     let is_granted =
         |method: &_| grants.iter().any(|grant| grant.covers(origin, method, target.path()));

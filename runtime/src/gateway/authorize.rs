@@ -17,7 +17,7 @@ use http_body_util::Full;
 
 use super::family::Issue;
 use super::{Failure, Gateway, Request, wire};
-use crate::credentials::{Held, Issued, Keeper, Signing};
+use crate::credentials::{CredentialCache, Held, Issued, Signing};
 use crate::mask::Secrets;
 use crate::net::{Network, Route};
 use crate::operation::Operation;
@@ -30,7 +30,7 @@ pub(super) struct Authorized<'a> {
     pub(super) gateway: &'a Gateway,
     request: Request,
     /// Those of the policy's credentials that it has.
-    pub(super) named: Vec<(&'a Keeper, Arc<Issued>)>,
+    pub(super) named: Vec<(&'a CredentialCache, Arc<Issued>)>,
     /// Those that were issued in exchange for one.
     pub(super) held: Vec<Arc<Held>>,
     pub(super) as_sent: Secrets,
@@ -60,7 +60,7 @@ impl<'a> Authorized<'a> {
             signer: None,
         };
         this.put_held(&bound)?;
-        let mut names = Vec::from_iter(bound.iter().map(|keeper| keeper.rule.header()));
+        let mut names = Vec::from_iter(bound.iter().map(|cache| cache.rule.header()));
         names.sort_by_key(|name| name.as_str());
         names.dedup();
         for name in names {
@@ -112,13 +112,13 @@ async fn issued(
     operation: &Operation,
     network: &Network,
     request: &Request,
-    keeper: &Keeper,
+    cache: &CredentialCache,
     rejected: Option<&Arc<Issued>>,
 ) -> Result<Arc<Issued>, Failure> {
     tokio::select! {
         biased;
         () = operation.cancel().cancelled() => Err(Failure::Cancelled),
-        issued = keeper.get(operation, network, rejected) => {
+        issued = cache.get(operation, network, rejected) => {
             issued.map_err(|problem| unavailable(request, &problem))
         }
     }

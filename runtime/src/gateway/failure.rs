@@ -75,7 +75,7 @@ impl Failure {
             Self::Unsafe(None) => Some(operation.repeat_refused()),
             Self::Unsafe(Some(_)) => Some(operation.held_back()),
             Self::Denied { .. } | Self::Ungranted { .. } => {
-                let denials = operation.trail.lock().denials_of_write;
+                let denials = operation.ledger.lock().denials_of_write;
                 (denials >= MAX_DENIALS_OF_A_WRITE).then(|| operation.denied_again_and_again())
             }
             _ => None,
@@ -107,24 +107,24 @@ impl Failure {
         } else if let Self::Denied { asked, advice } = &self {
             operation.deny_with(asked, advice);
         } else if let Some(note) = self.note(&text::line(&self.to_string(), 400), operation) {
-            let mut trail = operation.trail.lock();
-            if self.is_the_hosts_doing() { trail.refuse(note) } else { trail.note(note) }
+            let mut ledger = operation.ledger.lock();
+            if self.is_the_hosts_doing() { ledger.refuse(note) } else { ledger.note(note) }
         }
         self.into_code()
     }
 
     pub(super) fn record(&self, operation: &Operation) {
-        let mut trail = operation.trail.lock();
+        let mut ledger = operation.ledger.lock();
         match self {
             // After the operation's end this is only a request that the guest had abandoned.
-            Self::Cancelled => trail.cut_short |= !operation.ended.is_cancelled(),
-            _ => trail.answered(text::line(&self.to_string(), 400), true),
+            Self::Cancelled => ledger.cut_short |= !operation.ended.is_cancelled(),
+            _ => ledger.answered(text::line(&self.to_string(), 400), true),
         }
     }
 
     /// What the user needs to know that WASI's error codes can't carry.
     fn note(&self, result: &str, operation: &Operation) -> Option<String> {
-        let (name, table) = (&operation.scope.name, operation.scope.table());
+        let (name, table) = (&operation.context.name, operation.context.table());
         Some(match self {
             Self::Unsafe(why) => why.clone()?,
             Self::Host(error) => format!("a request was not sent. {error}"),

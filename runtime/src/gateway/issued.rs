@@ -75,7 +75,7 @@ pub(super) fn withhold(
         return Ok(None);
     };
     // It may go wherever the credentials that it was got with may, and back to its issuer.
-    let of_named = sent.named.iter().flat_map(|(keeper, _)| &keeper.reach);
+    let of_named = sent.named.iter().flat_map(|(cache, _)| &cache.reach);
     let mut hosts: Vec<HostGrant> = request.origin.to_string().parse().into_iter().collect();
     for host in of_named.chain(sent.held.iter().flat_map(|held| &held.hosts)) {
         if !hosts.contains(host) {

@@ -36,7 +36,7 @@ pub(super) struct Request {
     /// The method and URL, fit to print and to store.
     pub(super) summary: String,
     /// The host makes it for itself, to a URL that the policy names.
-    pub(super) is_hosts_own: bool,
+    pub(super) is_host_request: bool,
     /// It goes through no proxy.
     pub(super) is_direct: bool,
     /// The signing name of its service, which may be empty, if it goes to AWS or to what the policy
@@ -70,7 +70,7 @@ impl Request {
     pub(super) fn destination(&self) -> Destination<'_> {
         Destination {
             origin: &self.origin,
-            is_for_the_host: self.is_hosts_own,
+            is_for_the_host: self.is_host_request,
             skips_proxy: self.is_direct,
             timeout: self.options.connect_timeout,
         }
@@ -106,7 +106,7 @@ impl Request {
             body: Bytes::new(),
             options,
             summary,
-            is_hosts_own: false,
+            is_host_request: false,
             is_direct: false,
             aws_service: None,
             is_to_named_token_url: false,
@@ -126,10 +126,10 @@ impl Request {
 
     /// Takes the guest's own secrets out of the summary. The method and the host always stay.
     pub(super) fn hide_secrets(&mut self, operation: &Operation) {
-        operation.scope.secrets.learn_headers(&self.headers);
+        operation.context.secrets.learn_headers(&self.headers);
         let target = format!("{}{}", self.target.path(), masked(self.target.query()));
         let target = operation.shown(&target, LONGEST_SUMMARY);
-        let origin = operation.scope.run.hide_sensitive(&self.origin.to_string());
+        let origin = operation.context.run.hide_sensitive(&self.origin.to_string());
         self.summary = text::line(&format!("{} {origin}{target}", self.method), LONGEST_SUMMARY);
     }
 

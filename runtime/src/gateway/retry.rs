@@ -39,7 +39,7 @@ impl Tries {
         let goes_again = match outcome {
             Ok(reply) => {
                 let asked = retry_after(reply);
-                let cool_downs = operation.scope.run.cool_downs();
+                let cool_downs = operation.context.run.cool_downs();
                 match reply.status() {
                     _ if is_throttled(request, reply) => {
                         cool_downs.extend(&request.origin, asked.unwrap_or(FIRST_PAUSE))
@@ -82,7 +82,7 @@ impl Tries {
 /// Whether the reply means "nothing happened, send it again", by itself or by a rule.
 pub(super) fn asks_again(operation: &Operation, request: &Request, reply: &Reply) -> bool {
     is_throttled(request, reply)
-        || operation.scope.rules().retry.iter().any(|rule| matches(rule, request, reply))
+        || operation.context.rules().retry.iter().any(|rule| matches(rule, request, reply))
 }
 
 /// A rule with no status matches only failures: a success may well quote its words.
@@ -94,7 +94,7 @@ pub(super) fn matches(rule: &ReplyRule, request: &Request, reply: &Reply) -> boo
 
 /// Waits out `pause` and the host's cool-down, which others may lengthen meanwhile.
 pub(super) async fn wait_turn(operation: &Operation, request: &Request, pause: Duration) {
-    let cool_downs = operation.scope.run.cool_downs();
+    let cool_downs = operation.context.run.cool_downs();
     let mut pause = pause;
     loop {
         let cool_down = cool_downs.left(&request.origin);

@@ -7,7 +7,7 @@ use http::{HeaderValue, header};
 
 use super::authorize::Authorized;
 use super::{Budget, Failure, Reply, Request, family, issued};
-use crate::credentials::Keeper;
+use crate::credentials::CredentialCache;
 use crate::mask::{Screened, Secrets, Setting};
 use crate::operation::Operation;
 
@@ -20,7 +20,7 @@ pub(super) fn screen(
 ) -> Result<Reply, Failure> {
     let gateway = sent.gateway;
     // A slow reply may come after many renewals.
-    let recent = gateway.credentials.iter().flat_map(Keeper::recent);
+    let recent = gateway.credentials.iter().flat_map(CredentialCache::recent);
     let named = distinct(recent.chain(sent.named.iter().map(|(_, issued)| issued.clone())));
     let of_proxy = gateway.network.proxy_secrets(request.destination());
     let has_nothing_to_find =
@@ -30,7 +30,7 @@ pub(super) fn screen(
     }
 
     let (mut head, packed) = reply.into_parts();
-    let body = match decompressed(&head.headers, &packed, operation.scope.policy.limits.body) {
+    let body = match decompressed(&head.headers, &packed, operation.context.policy.limits.body) {
         None if sent.is_the_hosts() || of_proxy.is_some() => {
             return Err(Failure::Withheld(
                 "it is compressed in a way that could hide a credential",
@@ -86,7 +86,7 @@ pub(super) fn screen(
         }
         let text = new_body.as_deref().unwrap_or(&body);
         if let Some(new) = starred(secrets, text, "")? {
-            operation.trail.lock().note_stars(text, &new);
+            operation.ledger.lock().note_stars(text, &new);
             new_body = Some(new);
         }
     }
@@ -107,7 +107,7 @@ pub(super) fn screen(
 
 /// Refuses a write that would store the stars which the guest read in a credential's place.
 pub(super) fn check_no_stars(operation: &Operation, request: &Request) -> Result<(), Failure> {
-    let lengths = operation.trail.lock().starred_lengths.clone();
+    let lengths = operation.ledger.lock().starred_lengths.clone();
     let mut runs = request.body.split(|byte| *byte != b'*');
     if request.is_write() && !lengths.is_empty() && runs.any(|run| lengths.contains(&run.len())) {
         return Err(Failure::Invalid(

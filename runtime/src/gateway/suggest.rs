@@ -34,14 +34,14 @@ pub(super) fn for_a_plan(operation: &Operation, request: &Request) -> String {
         false => ("plan_writes", "only if a plan may make this change"),
     };
     let mut lines = vec![
-        format!("[[providers.{}.{key}]]   # {caution}", operation.scope.name),
+        format!("[[providers.{}.{key}]]   # {caution}", operation.context.name),
         format!("method = {}", quoted(request.method.as_str())),
         format!("path = {}", quoted(&request.path_pattern(operation))),
         "exact = true".into(),
     ];
     let host = request.origin.to_string();
     lines.extend(
-        (operation.scope.run.hide_sensitive(&host) == host)
+        (operation.context.run.hide_sensitive(&host) == host)
             .then(|| format!("host = {}", quoted(&host))),
     );
     let is_graphql = family::is_graphql_query(request);

@@ -1,4 +1,4 @@
-//! One try of one request, and what the host then knows of its fate.
+//! One try of one request, and what the host then knows of its outcome.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,12 +7,12 @@ use http::{Method, StatusCode, header};
 use http_body_util::Full;
 
 use super::authorize::Authorized;
-use super::departure::Departure;
+use super::in_flight::InFlightWrite;
 use super::screen::screen;
 use super::{Budget, Failure, Reply, Request, retry, witness};
 use crate::audit::Event;
 use crate::net::{self, Connection, Network, Route};
-use crate::operation::{Fate, Operation, Verb};
+use crate::operation::{Operation, Verb, WriteOutcome};
 use crate::text;
 
 pub(super) async fn exchange(
@@ -26,13 +26,13 @@ pub(super) async fn exchange(
         Some(idle) => idle,
         None => network.connect(operation, request.destination()).await?,
     };
-    if operation.scope.run.cool_downs().left(&request.origin).is_some() {
+    if operation.context.run.cool_downs().left(&request.origin).is_some() {
         // Another operation was throttled while this one connected.
         network.keep(&request.origin, connection);
         return Err(Failure::Postponed);
     }
     let message = authorized.message(&connection.route)?;
-    let mut departure = Departure::new(operation, request).await?;
+    let mut in_flight = InFlightWrite::new(operation, request).await?;
     let _waiting = operation.wait(format!("waiting for {}", request.summary));
     let reply = receive(&mut connection, message, budget, request);
     let reply = in_time(operation, reply).await;
@@ -45,15 +45,15 @@ pub(super) async fn exchange(
     operation.audit(Event::Result { request: &request.summary, result: &result });
     match &reply {
         Ok(reply) => {
-            let fate = fate(operation, request, reply);
+            let outcome = outcome(operation, request, reply);
             authorized.explain(operation, reply);
-            witness::note(operation, request, reply, fate);
-            departure.settle(fate, Some(reply));
-            operation.trail.lock().answered(result, reply.status().as_u16() >= 400);
-            operation.trail.lock().met(&request.origin, &connection.chain);
+            witness::note(operation, request, reply, outcome);
+            in_flight.settle(outcome, Some(reply));
+            operation.ledger.lock().answered(result, reply.status().as_u16() >= 400);
+            operation.ledger.lock().met(&request.origin, &connection.chain);
             network.keep(&request.origin, connection);
         }
-        Err(failure) if failure.never_left() => departure.settle(Fate::Refused, None),
+        Err(failure) if failure.never_left() => in_flight.settle(WriteOutcome::Refused, None),
         Err(_) => {}
     }
     reply
@@ -123,25 +123,25 @@ pub(super) fn message(
 pub(super) fn is_blocked(operation: &Operation, request: &Request, reply: &Reply) -> bool {
     operation.label.verb == Verb::Delete
         && request.is_write()
-        && operation.scope.rules().blocked.iter().any(|rule| retry::matches(rule, request, reply))
+        && operation.context.rules().blocked.iter().any(|rule| retry::matches(rule, request, reply))
 }
 
 /// What a reply says of a write.
-fn fate(operation: &Operation, request: &Request, reply: &Reply) -> Fate {
+fn outcome(operation: &Operation, request: &Request, reply: &Reply) -> WriteOutcome {
     if !request.is_write() || retry::asks_again(operation, request, reply) {
-        return Fate::Refused;
+        return WriteOutcome::Refused;
     }
     if is_blocked(operation, request, reply) {
-        return Fate::Refused;
+        return WriteOutcome::Refused;
     }
     match reply.status() {
-        StatusCode::NOT_FOUND | StatusCode::GONE => Fate::Missed,
+        StatusCode::NOT_FOUND | StatusCode::GONE => WriteOutcome::Missed,
         // The other redirects ask for the write to be sent elsewhere.
-        StatusCode::FOUND | StatusCode::SEE_OTHER => Fate::Redirected,
-        status if status.is_success() => Fate::Accepted,
-        status if matches!(status.as_u16(), 300..=499 | 501 | 505 | 511) => Fate::Refused,
+        StatusCode::FOUND | StatusCode::SEE_OTHER => WriteOutcome::Redirected,
+        status if status.is_success() => WriteOutcome::Accepted,
+        status if matches!(status.as_u16(), 300..=499 | 501 | 505 | 511) => WriteOutcome::Refused,
         // The server failed part of the way, or a proxy passed the write on and then lost it.
-        _ => Fate::InDoubt,
+        _ => WriteOutcome::InDoubt,
     }
 }
 
@@ -150,7 +150,7 @@ pub(super) async fn in_time(
     operation: &Operation,
     reply: impl Future<Output = Result<Reply, Failure>>,
 ) -> Result<Reply, Failure> {
-    let Some(limit) = operation.scope.policy.timeouts.request else { return reply.await };
+    let Some(limit) = operation.context.policy.timeouts.request else { return reply.await };
     tokio::time::timeout(limit, reply).await.unwrap_or(Err(Failure::Slow(limit)))
 }
 

@@ -1,34 +1,36 @@
-//! Adds what a reply shows to the operation's trail.
+//! Adds what a reply shows to the operation's ledger.
 
 use http::{Method, StatusCode, header};
 use percent_encoding::percent_decode;
 
 use super::classify::Class;
 use super::{Reply, Request, content, family};
-use crate::operation::{Exchange, Fate, LastReply, MAX_TEXT, Operation, Redirect, Role, Verb};
+use crate::operation::{
+    Exchange, LastReply, MAX_TEXT, Operation, Redirect, Role, Verb, WriteOutcome,
+};
 use crate::policy::Origin;
 use crate::text;
 
-/// `fate` counts only for a write.
-pub(super) fn note(operation: &Operation, request: &Request, reply: &Reply, fate: Fate) {
+/// `outcome` counts only for a write.
+pub(super) fn note(operation: &Operation, request: &Request, reply: &Reply, outcome: WriteOutcome) {
     let is_create = operation.label.verb == Verb::Create && operation.is_applying();
-    let exchange = is_create.then(|| exchange(request, reply, fate));
+    let exchange = is_create.then(|| exchange(request, reply, outcome));
     let redirect = request.is_write().then(|| redirect(operation, request, reply)).flatten();
-    let mut trail = operation.trail.lock();
-    trail.last_reply = Some(LastReply::of(reply));
-    exchange.into_iter().for_each(|exchange| trail.evidence.add(exchange));
+    let mut ledger = operation.ledger.lock();
+    ledger.last_reply = Some(LastReply::of(reply));
+    exchange.into_iter().for_each(|exchange| ledger.evidence.add(exchange));
     if request.is_write() {
-        trail.redirects.arrived(&request.method, request.target.path());
-        redirect.into_iter().for_each(|redirect| trail.redirects.add(redirect));
+        ledger.redirects.arrived(&request.method, request.target.path());
+        redirect.into_iter().for_each(|redirect| ledger.redirects.add(redirect));
     }
 }
 
-fn exchange(request: &Request, reply: &Reply, fate: Fate) -> Exchange {
+fn exchange(request: &Request, reply: &Reply, outcome: WriteOutcome) -> Exchange {
     let status = reply.status();
     let role = match status {
         _ if matches!(request.class, Class::ReadByRule | Class::TokenWrite) => Role::ReadByRule,
         _ if !request.is_write() => Role::Read,
-        _ if fate == Fate::Accepted => Role::Write,
+        _ if outcome == WriteOutcome::Accepted => Role::Write,
         StatusCode::CONFLICT | StatusCode::PRECONDITION_FAILED => Role::Conflict,
         _ => Role::Failed,
     };

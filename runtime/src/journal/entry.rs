@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::key::Key;
-use super::{Fate, Ownership};
+use super::{Ownership, WriteOutcome};
 
 pub(super) type Entries = BTreeMap<String, Entry>;
 
@@ -40,7 +40,8 @@ pub(super) struct Write {
     /// The method and URL, masked.
     pub(super) summary: String,
     pub(super) repeatable: bool,
-    pub(super) fate: Fate,
+    #[serde(rename = "fate")]
+    pub(super) outcome: WriteOutcome,
     /// Kept for a create's accepted writes.
     pub(super) reply: Option<Reply>,
 }
@@ -107,11 +108,28 @@ pub(super) enum Standing {
 #[serde(rename_all = "snake_case")]
 pub(super) enum Record {
     Entry(Entry),
-    Leaves { entry: String, write: Write },
-    Answered { entry: String, place: usize, fate: Fate, reply: Option<Reply> },
-    Made { entry: String, made: Option<Made> },
-    Stands { entry: String, standing: Standing },
-    Dropped { entry: String },
+    Leaves {
+        entry: String,
+        write: Write,
+    },
+    Answered {
+        entry: String,
+        place: usize,
+        #[serde(rename = "fate")]
+        outcome: WriteOutcome,
+        reply: Option<Reply>,
+    },
+    Made {
+        entry: String,
+        made: Option<Made>,
+    },
+    Stands {
+        entry: String,
+        standing: Standing,
+    },
+    Dropped {
+        entry: String,
+    },
 }
 
 impl Record {
@@ -120,12 +138,13 @@ impl Record {
         match self {
             Self::Entry(entry) => drop(entries.insert(entry.id.clone(), entry)),
             Self::Leaves { entry, write } => entries.get_mut(&entry)?.writes.push(write),
-            Self::Answered { entry, place, fate, reply } => {
+            Self::Answered { entry, place, outcome, reply } => {
                 let (before, from) = entries.get_mut(&entry)?.writes.split_at_mut_checked(place)?;
                 let write = from.first_mut()?;
-                (write.fate, write.reply) = (fate, reply);
+                (write.outcome, write.reply) = (outcome, reply);
                 let repeated = before.iter_mut().filter(|earlier| earlier.digest == write.digest);
-                repeated.for_each(|earlier| earlier.fate = earlier.fate.after_repeat(fate));
+                repeated
+                    .for_each(|earlier| earlier.outcome = earlier.outcome.after_repeat(outcome));
             }
             Self::Made { entry, made } => entries.get_mut(&entry)?.made = made,
             Self::Stands { entry, standing } => entries.get_mut(&entry)?.standing = standing,
@@ -164,14 +183,16 @@ impl Entry {
 
     /// The writes that changed something, or may have.
     pub(super) fn effects(&self) -> impl Iterator<Item = &Write> {
-        self.writes.iter().filter(|write| write.fate == Fate::Accepted || write.fate.is_doubtful())
+        self.writes
+            .iter()
+            .filter(|write| write.outcome == WriteOutcome::Accepted || write.outcome.is_doubtful())
     }
 
     /// Whether anything is left to recover or to tell of.
     pub(super) fn matters(&self) -> bool {
         match self.is_create() {
             true => self.made.is_some() || self.effects().next().is_some(),
-            false => self.writes.iter().any(|write| write.fate.is_doubtful()),
+            false => self.writes.iter().any(|write| write.outcome.is_doubtful()),
         }
     }
 
@@ -184,14 +205,16 @@ impl Entry {
     }
 
     pub(super) fn is_in_doubt(&self) -> bool {
-        let is_unanswered = self.effects().any(|write| write.fate.is_doubtful());
+        let is_unanswered = self.effects().any(|write| write.outcome.is_doubtful());
         self.blocks() || self.standing == Standing::Failed || (self.made.is_none() && is_unanswered)
     }
 
     /// The write to name it by: the first in doubt, or else the first that did something.
     pub(super) fn headline(&self) -> &str {
-        let write =
-            self.effects().find(|write| write.fate.is_doubtful()).or_else(|| self.effects().next());
+        let write = self
+            .effects()
+            .find(|write| write.outcome.is_doubtful())
+            .or_else(|| self.effects().next());
         write.map_or("", |write| &write.summary)
     }
 }

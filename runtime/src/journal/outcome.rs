@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Fate {
+pub(crate) enum WriteOutcome {
     /// For its record to reach the disk.
     Waiting,
     OnTheWire,
@@ -20,7 +20,7 @@ pub(crate) enum Fate {
     InDoubt,
 }
 
-impl Fate {
+impl WriteOutcome {
     pub(crate) fn is_doubtful(self) -> bool {
         matches!(self, Self::OnTheWire | Self::Redirected | Self::InDoubt)
     }
@@ -29,10 +29,10 @@ impl Fate {
         matches!(self, Self::Accepted | Self::Missed)
     }
 
-    /// What to make of a write once a repeat of it has met `fate`: one that took effect stands for
+    /// What to make of a write once a repeat of it has met `outcome`: one that took effect stands for
     /// both.
-    pub(crate) fn after_repeat(self, fate: Self) -> Self {
-        if self == Self::InDoubt && fate.is_done() { Self::Refused } else { self }
+    pub(crate) fn after_repeat(self, outcome: Self) -> Self {
+        if self == Self::InDoubt && outcome.is_done() { Self::Refused } else { self }
     }
 }
 

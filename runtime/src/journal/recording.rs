@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use super::entry::{Entry, Made, Record, Reply, Snapshot, Standing, Write};
 use super::seal::Seal;
-use super::{Fate, HttpReply, Ownership};
+use super::{HttpReply, Ownership, WriteOutcome};
 use super::{Journal, Open, Verdict};
 use crate::Error;
 use crate::catalog::{self, ResourceType};
@@ -177,7 +177,8 @@ impl Recording {
         let mut progress = self.progress.lock();
         let digest = progress.entry.key.hash(&[digest]);
         let summary = self.seal.sensitive.conceal(summary);
-        let write = Write { digest, summary, repeatable, fate: Fate::InDoubt, reply: None };
+        let write =
+            Write { digest, summary, repeatable, outcome: WriteOutcome::InDoubt, reply: None };
         let append =
             |record| self.open.log.append(&record).map_err(|cause| self.journal.unusable(&cause));
         if !progress.is_on_record {
@@ -193,11 +194,12 @@ impl Recording {
         self.open.log.sync().await.map_err(|cause| self.journal.unusable(&cause))
     }
 
-    pub(crate) fn answered(&self, place: usize, fate: Fate, reply: Option<&HttpReply>) {
+    pub(crate) fn answered(&self, place: usize, outcome: WriteOutcome, reply: Option<&HttpReply>) {
         let is_create = self.progress.lock().entry.is_create();
-        let reply = reply.filter(|_| is_create && fate == Fate::Accepted).and_then(Reply::of);
+        let reply =
+            reply.filter(|_| is_create && outcome == WriteOutcome::Accepted).and_then(Reply::of);
         let reply = reply.and_then(|reply| self.seal.reply(reply));
-        self.record(|entry| Record::Answered { entry, place, fate, reply });
+        self.record(|entry| Record::Answered { entry, place, outcome, reply });
     }
 
     /// Puts a request on record after the event, unless a write has begun the entry. A rule called it
@@ -205,7 +207,7 @@ impl Recording {
     pub(crate) fn took_effect(&self, summary: &str) {
         if !self.progress.lock().is_on_record {
             match self.leaves(&[], summary, false) {
-                Ok(place) => self.answered(place, Fate::Accepted, None),
+                Ok(place) => self.answered(place, WriteOutcome::Accepted, None),
                 Err(error) => tracing::warn!("{error}"),
             }
         }

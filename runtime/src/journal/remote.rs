@@ -19,7 +19,7 @@ use crate::sync::Mutex;
 /// A run whose lease is older than this has ended.
 pub(super) const LEASE: Duration = Duration::from_secs(8);
 const LEASE_POLL: Duration = Duration::from_millis(250);
-const MOST_DOWNLOADS: usize = 16;
+const MAX_DOWNLOADS: usize = 16;
 
 /// A place of one journal's own in an object store. An error of the kind `PermissionDenied` says
 /// that trying again won't help.
@@ -170,7 +170,7 @@ impl Remote {
             self.known.lock().insert(name, contents);
             Ok(())
         };
-        stream::iter(names).map(download).buffer_unordered(MOST_DOWNLOADS).try_collect().await
+        stream::iter(names).map(download).buffer_unordered(MAX_DOWNLOADS).try_collect().await
     }
 
     /// The first `count` segments of a log, which must be known.

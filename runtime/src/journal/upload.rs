@@ -17,7 +17,7 @@ use crate::sync::Mutex;
 const RENEWAL: Duration = Duration::from_secs(2);
 
 /// With one, a write would often wait for two uploads in a row. With many, none would share one.
-const MOST_UPLOADS: usize = 3;
+const MAX_UPLOADS: usize = 3;
 
 pub(super) struct Upload {
     remote: Arc<Remote>,
@@ -60,7 +60,7 @@ impl Upload {
             remote: remote.clone(),
             run,
             queue: Mutex::new(Queue { waiting: format::header(), ..Queue::default() }),
-            slots: Arc::new(Semaphore::new(MOST_UPLOADS)),
+            slots: Arc::new(Semaphore::new(MAX_UPLOADS)),
             renewed: Mutex::new(SystemTime::now()),
             is_leased: for_a_run.into(),
         });

@@ -13,9 +13,9 @@ use crate::sync::Mutex;
 /// A header whose name has one of these may hold a credential.
 const SECRET_WORDS: [&str; 7] = ["auth", "cookie", "key", "password", "secret", "session", "token"];
 
-const MOST_VALUES: usize = 256;
-const MOST_MEMBERS: usize = 2048;
-const MOST_FROM_HEADERS: usize = 32;
+const MAX_VALUES: usize = 256;
+const MAX_MEMBERS: usize = 2048;
+const MAX_FROM_HEADERS: usize = 32;
 
 /// Of a longer secret, only this much is remembered.
 const LONGEST: usize = 16 * 1024;
@@ -51,7 +51,7 @@ impl GuestSecrets {
 
     /// Remembers what a request's credential-like headers hold.
     pub(crate) fn learn_headers(&self, headers: &HeaderMap) {
-        let remember = |secret: &str| remember(&self.from_headers, MOST_FROM_HEADERS, secret);
+        let remember = |secret: &str| remember(&self.from_headers, MAX_FROM_HEADERS, secret);
         for (name, value) in headers {
             if !may_hold_secret(name.as_str()) || name.as_str().contains("idempotency") {
                 continue;
@@ -86,7 +86,7 @@ impl GuestSecrets {
         let members = Self::default();
         for secret in self.values.lock().iter() {
             let document = serde_json::from_str(secret).unwrap_or_default();
-            json_strings(&document, &mut |text| remember(&members.values, MOST_MEMBERS, text));
+            json_strings(&document, &mut |text| remember(&members.values, MAX_MEMBERS, text));
         }
         members
     }
@@ -114,8 +114,8 @@ impl GuestSecrets {
 
     fn all_of(&self, value: &Value) {
         match value {
-            Value::String(text) => remember(&self.values, MOST_VALUES, text),
-            Value::Number(number) => remember(&self.values, MOST_VALUES, &number.to_string()),
+            Value::String(text) => remember(&self.values, MAX_VALUES, text),
+            Value::Number(number) => remember(&self.values, MAX_VALUES, &number.to_string()),
             _ => parts(value).into_iter().for_each(|part| self.all_of(part)),
         }
     }

@@ -12,7 +12,7 @@ use crate::policy::{HostGrant, Origin};
 
 /// How long one address has to itself before the next is tried beside it.
 const HEAD_START: Duration = Duration::from_millis(250);
-const MOST_ADDRESSES: usize = 8;
+const MAX_ADDRESSES: usize = 8;
 
 /// The machine's resolver and sockets, or a test's.
 pub(super) trait Network: Sync {
@@ -53,7 +53,7 @@ pub(super) async fn open<N: Network>(
         Some(address) => vec![SocketAddr::new(address, origin.port)],
         None => resolve(network, origin, grants).await?,
     };
-    let tries = addresses.into_iter().take(MOST_ADDRESSES).zip(0..).map(|(address, turn)| {
+    let tries = addresses.into_iter().take(MAX_ADDRESSES).zip(0..).map(|(address, turn)| {
         Box::pin(async move {
             if turn > 0 {
                 tokio::time::sleep(HEAD_START * turn).await;

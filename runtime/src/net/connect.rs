@@ -99,7 +99,7 @@ impl Connector {
         to: Destination<'_>,
         proxy: Option<&Proxy>,
     ) -> Result<Connection, Error> {
-        let (origin, policy) = (to.origin, &operation.scope.policy);
+        let (origin, policy) = (to.origin, &operation.context.policy);
         let grants = (!to.is_for_the_host).then_some(&policy.allow_hosts[..]);
         let (stream, route): (Box<dyn Stream>, _) = match proxy {
             None => (Box::new(addresses::open(&System, origin, grants).await?), Route::Direct),

@@ -5,7 +5,7 @@ use super::connect::Connection;
 use crate::policy::Origin;
 use crate::sync::Mutex;
 
-const MOST_IDLE: usize = 64;
+const MAX_IDLE: usize = 64;
 const LONGEST_IDLE: Duration = Duration::from_secs(60);
 
 /// A request that crosses the server's closing of an idle connection gets no reply. One that can't
@@ -30,7 +30,7 @@ impl Pool {
 
     pub(super) fn put(&self, origin: &Origin, connection: Connection) {
         let mut idle = self.0.lock();
-        if idle.len() == MOST_IDLE {
+        if idle.len() == MAX_IDLE {
             idle.pop_front();
         }
         idle.push_back((origin.clone(), Instant::now(), connection));

@@ -10,11 +10,11 @@ impl Operation {
     /// the policy has the setting instead.
     pub(crate) fn do_without(&self, what: Facility, subject: &str) -> bool {
         let subject = text::line(&self.masked(subject, 800), 200);
-        let tls = &self.scope.policy.tls;
-        let table = self.scope.table();
+        let tls = &self.context.policy.tls;
+        let table = self.context.table();
         let ca_file = "tls.ca_file = \"ca.pem\"";
         let warn = |note| {
-            self.trail.lock().note(note);
+            self.ledger.lock().note(note);
             true
         };
         let refuse = |asked: String, advice: &str| {
@@ -77,11 +77,11 @@ impl Operation {
     }
 
     pub(crate) fn advice_to_write(&self, lines: &str) -> String {
-        format!("To allow it, write in {}:\n  {lines}", self.scope.table())
+        format!("To allow it, write in {}:\n  {lines}", self.context.table())
     }
 
     pub(crate) fn deny_with(&self, asked: &str, advice: &str) {
         self.audit(Event::Denial { asked });
-        self.trail.lock().refuse(format!("the policy denied this:\n  {asked}\n{advice}"));
+        self.ledger.lock().refuse(format!("the policy denied this:\n  {asked}\n{advice}"));
     }
 }

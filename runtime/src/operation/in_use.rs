@@ -35,11 +35,11 @@ impl Operation {
     /// Returns when it is worth trying again, and ends the operation if it never will be.
     pub(crate) async fn still_in_use(&self, by: &str, outlook: Outlook) {
         let by = text::line(&self.masked(by, 2000), 500);
-        let has_hope = outlook != Outlook::Staying || self.scope.run.has_a_change_under_way(self);
+        let has_hope = outlook != Outlook::Staying || self.context.run.has_a_change_under_way(self);
         let (refusals, idle) = {
-            let mut trail = self.trail.lock();
-            trail.answered(format!("still in use: {by}"), true);
-            let it = trail.in_use.get_or_insert_default();
+            let mut ledger = self.ledger.lock();
+            ledger.answered(format!("still in use: {by}"), true);
+            let it = ledger.in_use.get_or_insert_default();
             it.by.clone_from(&by);
             it.refusals = it.refusals.saturating_add(1);
             it.is_stalled = outlook != Outlook::Leaving;
@@ -51,7 +51,7 @@ impl Operation {
             && outlook != Outlook::Leaving
             && let Some(advice) = observer.refused(object).await
         {
-            self.trail.lock().in_use.iter_mut().for_each(|it| it.is_out_of_order = true);
+            self.ledger.lock().in_use.iter_mut().for_each(|it| it.is_out_of_order = true);
             return self.stay_in_use(&by, &advice).await;
         }
         if idle >= SETTLING {
@@ -66,7 +66,7 @@ impl Operation {
     /// Whether it may yet free some object.
     pub(crate) fn is_changing_things(&self) -> bool {
         let is_waiting_for_others =
-            self.trail.lock().in_use.as_ref().is_some_and(|it| it.is_stalled);
+            self.ledger.lock().in_use.as_ref().is_some_and(|it| it.is_stalled);
         matches!(self.label.verb, Verb::Create | Verb::Update | Verb::Delete)
             && !is_waiting_for_others
     }
@@ -80,8 +80,8 @@ impl Operation {
 
     /// Waits without its locks or its turn, which the change that frees the object may need.
     async fn stand_aside(&self, pause: Duration) {
-        let locks = self.scope.locks.held_by(self.id);
-        self.scope.locks.leave_all(self.id);
+        let locks = self.context.locks.held_by(self.id);
+        self.context.locks.leave_all(self.id);
         let had_turn = self.turn.lock().take().is_some();
         {
             let _waiting = self.wait("waiting until nothing uses it".into());

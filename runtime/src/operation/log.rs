@@ -25,7 +25,7 @@ pub(crate) fn log_level() -> Option<Level> {
 impl Operation {
     pub(crate) fn log(&self, level: Level, message: &str) {
         if level == Level::Error {
-            self.trail.lock().last_words = self.masked(message, LAST_WORDS);
+            self.ledger.lock().last_words = self.masked(message, LAST_WORDS);
         }
         self.emit(level, message);
     }
@@ -33,7 +33,7 @@ impl Operation {
     pub(crate) fn print(&self, output: &str) {
         {
             let output = self.masked(output, output.len());
-            let last_words = &mut self.trail.lock().last_words;
+            let last_words = &mut self.ledger.lock().last_words;
             last_words.push_str(&output);
             last_words.drain(
                 ..last_words.ceil_char_boundary(last_words.len().saturating_sub(LAST_WORDS)),
@@ -44,7 +44,7 @@ impl Operation {
 
     pub(crate) fn last_words(&self) -> Option<String> {
         // Again, for a secret that was printed in parts.
-        let last_words = self.masked(self.trail.lock().last_words.trim(), LAST_WORDS);
+        let last_words = self.masked(self.ledger.lock().last_words.trim(), LAST_WORDS);
         let last_words = text::paragraphs(&last_words, LAST_WORDS);
         (!last_words.is_empty()).then_some(last_words)
     }
@@ -52,19 +52,19 @@ impl Operation {
     fn emit(&self, level: Level, message: &str) {
         /// What the log adds to each line.
         const PREFIX: u64 = 64;
-        let limit = self.scope.policy.limits.log;
-        let provider = &self.scope.name;
-        let mut trail = self.trail.lock();
-        if trail.logged > limit {
+        let limit = self.context.policy.limits.log;
+        let provider = &self.context.name;
+        let mut ledger = self.ledger.lock();
+        if ledger.logged > limit {
             return;
         }
-        trail.logged += PREFIX + message.len().min(LONGEST_LINE) as u64;
-        let is_over = trail.logged > limit;
-        drop(trail);
+        ledger.logged += PREFIX + message.len().min(LONGEST_LINE) as u64;
+        let is_over = ledger.logged > limit;
+        drop(ledger);
         if is_over {
             return tracing::warn!(
                 "{provider}: {} passed limits.log: the rest of its log is dropped",
-                self.scope.run.hide_sensitive(&self.label.to_string())
+                self.context.run.hide_sensitive(&self.label.to_string())
             );
         }
         let line = || text::line(&self.masked(message, LONGEST_LINE), LONGEST_LINE);

@@ -5,30 +5,30 @@
 
 use super::label::Source;
 use super::last_reply::MAX_QUOTE;
-use super::{Operation, Trail};
+use super::{Ledger, Operation};
 use crate::contract::{Diagnostic, Severity};
 use crate::mask::Cover;
 use crate::{Error, ErrorKind, Status, text};
 
-const MOST_DIAGNOSTICS: usize = 100;
+const MAX_DIAGNOSTICS: usize = 100;
 const LONGEST_DETAIL: usize = 64 * 1024;
 
 impl Operation {
     pub(crate) fn status(&self) -> Status {
-        let trail = self.trail.lock();
-        let last_error = trail.last_result.clone().filter(|_| trail.last_failed);
-        let activity = trail.activity.clone().or_else(|| trail.progress.clone());
-        let activity = activity.unwrap_or_else(|| match &trail.last_request {
+        let ledger = self.ledger.lock();
+        let last_error = ledger.last_result.clone().filter(|_| ledger.last_failed);
+        let activity = ledger.activity.clone().or_else(|| ledger.progress.clone());
+        let activity = activity.unwrap_or_else(|| match &ledger.last_request {
             Some(request) => format!("busy after {request}"),
             None => "busy, with no request made".into(),
         });
-        let hide = |text: String| self.scope.run.hide_sensitive(&text);
+        let hide = |text: String| self.context.run.hide_sensitive(&text);
         Status {
             operation: hide(self.label.to_string()),
             activity: hide(activity),
-            is_connecting: trail.is_connecting,
+            is_connecting: ledger.is_connecting,
             last_error: last_error.map(hide),
-            attempt: trail.attempt,
+            attempt: ledger.attempt,
             elapsed: self.started.elapsed(),
             left: self.time_left(),
         }
@@ -40,34 +40,34 @@ impl Operation {
     }
 
     pub(crate) fn cancelled(&self) -> Error {
-        Error::cancelled(self.scope.run.hide_sensitive(&self.label.to_string()))
+        Error::cancelled(self.context.run.hide_sensitive(&self.label.to_string()))
     }
 
     pub(super) fn timed_out(&self, early_since: Option<&String>) -> Error {
         let key = self.label.verb.timeout_key();
-        let table = self.scope.table();
+        let table = self.context.table();
         let remedy = match self.deadline.source {
             Source::Block => format!("raise timeouts.{key} in the resource's own block"),
             Source::Key => format!("raise timeouts.{key} in {table}"),
             Source::Default => format!("set timeouts.{key}, or raise timeouts.default, in {table}"),
         };
-        let trail = self.trail.lock();
+        let ledger = self.ledger.lock();
         let mut detail = format!(
             "It was stopped after {}, {}.{}",
             text::duration(self.started.elapsed()),
             early_since.map_or("at its deadline".into(), |reason| format!(
                 "since {reason}, past its deadline"
             )),
-            self.last_exchange(&trail),
+            self.last_exchange(&ledger),
         );
-        for status in [&trail.activity, &trail.progress].into_iter().flatten() {
+        for status in [&ledger.activity, &ledger.progress].into_iter().flatten() {
             detail += &format!("\n  last status: {status}");
         }
-        if let Some(in_use) = &trail.in_use {
+        if let Some(in_use) = &ledger.in_use {
             detail += &format!("\n  last refused as still in use: {}", in_use.by);
         }
-        if trail.queued > self.deadline.limit / 10 {
-            let queued = text::duration(trail.queued);
+        if ledger.queued > self.deadline.limit / 10 {
+            let queued = text::duration(ledger.queued);
             detail += &format!("\n  waited for its turn to write (parallel_writes): {queued}");
         }
         detail +=
@@ -76,23 +76,23 @@ impl Operation {
     }
 
     /// Indented lines with the last request, its result, and what the server last said.
-    fn last_exchange(&self, trail: &Trail) -> String {
-        let Some(request) = &trail.last_request else { return "\n  last request: none".into() };
+    fn last_exchange(&self, ledger: &Ledger) -> String {
+        let Some(request) = &ledger.last_request else { return "\n  last request: none".into() };
         let mut lines = format!("\n  last request: {request}");
-        if trail.attempt > 1 {
-            lines += &format!(" (attempt {})", trail.attempt);
+        if ledger.attempt > 1 {
+            lines += &format!(" (attempt {})", ledger.attempt);
         }
         lines +=
-            &format!("\n  last result: {}", trail.last_result.as_deref().unwrap_or("no reply"));
-        let Some(reply) = &trail.last_reply else { return lines };
+            &format!("\n  last result: {}", ledger.last_result.as_deref().unwrap_or("no reply"));
+        let Some(reply) = &ledger.last_reply else { return lines };
         let (message, secrets) =
-            (reply.message(), [&self.secrets, &self.secrets.members(), &self.scope.secrets]);
+            (reply.message(), [&self.secrets, &self.secrets.members(), &self.context.secrets]);
         let message = Cover::new(&message, 8 * MAX_QUOTE)
-            .hide_all(&secrets, self.scope.run.sensitive(), true)
+            .hide_all(&secrets, self.context.run.sensitive(), true)
             .shown();
         let message = text::flowed(&message, usize::MAX);
         let message = text::paragraphs(&text::line(&message, MAX_QUOTE), LONGEST_DETAIL);
-        match trail.last_status() {
+        match ledger.last_status() {
             _ if message.is_empty() => lines,
             Some(_) => format!("{lines}\n  the server said: {message}"),
             None => format!("{lines}\n  before that, the server said: {}: {message}", reply.status),
@@ -103,7 +103,7 @@ impl Operation {
         let detail = format!(
             "A write was not sent again, since it may have happened already. A second one could \
              make a duplicate.{}",
-            self.last_exchange(&self.trail.lock())
+            self.last_exchange(&self.ledger.lock())
         );
         Error::new(ErrorKind::InDoubt, format!("Stopped {}", self.label), detail)
     }
@@ -127,7 +127,7 @@ impl Operation {
     }
 
     pub(crate) fn over_limit(&self, setting: &str, what: &str) -> Error {
-        let (name, table) = (&self.scope.name, self.scope.table());
+        let (name, table) = (&self.context.name, self.context.table());
         let detail = format!(
             "It was stopped while {}. {what}\n\nIf the work is really that large, raise {setting} in \
              {table}.",
@@ -140,7 +140,7 @@ impl Operation {
         let detail = format!("While {}:\n  {}", self.label, text::line(&problem.to_string(), 600));
         Error::new(
             ErrorKind::BadResponse,
-            format!("Provider {} gave an invalid answer", self.scope.name),
+            format!("Provider {} gave an invalid answer", self.context.name),
             detail,
         )
     }
@@ -148,14 +148,14 @@ impl Operation {
     /// Adds what the host knows to an error of its own.
     pub(crate) fn annotate_error(&self, mut error: Error) -> Error {
         error.add(&self.notes());
-        error.map_text(|text| self.scope.run.hide_sensitive(text))
+        error.map_text(|text| self.context.run.hide_sensitive(text))
     }
 
     /// Makes a guest's diagnostics safe to show.
     pub(crate) fn sanitize(&self, diagnostics: &mut Vec<Diagnostic>) {
-        if diagnostics.len() > MOST_DIAGNOSTICS {
+        if diagnostics.len() > MAX_DIAGNOSTICS {
             diagnostics.sort_by_key(|diagnostic| diagnostic.severity != Severity::Error);
-            diagnostics.truncate(MOST_DIAGNOSTICS);
+            diagnostics.truncate(MAX_DIAGNOSTICS);
         }
         for diagnostic in diagnostics.iter_mut() {
             let summary = text::line(&self.masked(&diagnostic.summary, 4000), 1000);
@@ -179,7 +179,7 @@ impl Operation {
             None => diagnostics.push(Diagnostic {
                 severity: Severity::Warning,
                 ..Diagnostic::error(
-                    format!("Provider {} went on after a problem", self.scope.name),
+                    format!("Provider {} went on after a problem", self.context.name),
                     notes,
                 )
             }),
@@ -187,22 +187,24 @@ impl Operation {
     }
 
     fn notes(&self) -> String {
-        let trail = self.trail.lock();
-        let doubtful =
-            trail.writes.iter().filter(|write| write.fate.is_doubtful() && trail.doubt.is_none());
+        let ledger = self.ledger.lock();
+        let doubtful = ledger
+            .writes
+            .iter()
+            .filter(|write| write.outcome.is_doubtful() && ledger.doubt.is_none());
         let doubts = doubtful.map(|write| {
             format!(
                 "a write left and no reply says what came of it:\n  in doubt: {}",
                 write.summary
             )
         });
-        let mut notes = trail.notes.clone();
-        for doubt in trail.doubt.iter().cloned().chain(doubts.take(8)) {
+        let mut notes = ledger.notes.clone();
+        for doubt in ledger.doubt.iter().cloned().chain(doubts.take(8)) {
             if !notes.contains(&doubt) {
                 notes.push(doubt);
             }
         }
-        let shown = |note: &String| format!("tfbox: {}", self.scope.run.hide_sensitive(note));
+        let shown = |note: &String| format!("tfbox: {}", self.context.run.hide_sensitive(note));
         notes.iter().map(shown).collect::<Vec<_>>().join("\n\n")
     }
 }

@@ -160,7 +160,7 @@ impl Run {
     /// Cancels creates and updates alone, now and for good, so that what was made can be deleted.
     pub fn cancel_building(&self) {
         self.cancel_for(Verb::Create).cancel();
-        self.0.live.borrow().values().for_each(|operation| (operation.scope.end_slices)());
+        self.0.live.borrow().values().for_each(|operation| (operation.context.end_slices)());
     }
 
     /// Cancels at the engine's request, which shows that the engine has had an interrupt.

@@ -20,8 +20,8 @@ impl Operation {
     ) {
         for value in values {
             self.secrets.learn(block, value);
-            self.scope.run.sensitive().learn(block, value, false);
-            if !self.scope.policy.credentials.is_empty() {
+            self.context.run.sensitive().learn(block, value, false);
+            if !self.context.policy.credentials.is_empty() {
                 self.given.lock().push(value.as_slice().into());
             }
         }
@@ -49,15 +49,15 @@ impl Operation {
 
     fn cover<'a>(&self, text: &'a str, limit: usize, own: bool) -> Cover<'a> {
         Cover::new(text, limit).hide_all(
-            &[&self.secrets, &self.scope.secrets],
-            self.scope.run.sensitive(),
+            &[&self.secrets, &self.context.secrets],
+            self.context.run.sensitive(),
             own,
         )
     }
 
     /// Whether the policy lets the type in hand have the secrets that servers issue.
     pub(crate) fn reveals_secrets(&self) -> bool {
-        let revealing = &self.scope.policy.reveal_secrets;
+        let revealing = &self.context.policy.reveal_secrets;
         self.label.type_name().is_some_and(|name| revealing.iter().any(|it| it == name))
     }
 
@@ -66,11 +66,11 @@ impl Operation {
             return "To let the provider have the credential, use allow_env in its place.".into();
         };
         let all = Vec::from_iter(
-            self.scope.policy.reveal_secrets.iter().map(String::as_str).chain([name]),
+            self.context.policy.reveal_secrets.iter().map(String::as_str).chain([name]),
         );
         format!(
             "To let the provider and state have it, write in {}:\n  reveal_secrets = {all:?}",
-            self.scope.table()
+            self.context.table()
         )
     }
 
@@ -100,7 +100,7 @@ impl Operation {
                 "The provider has only a placeholder for a credential in [[providers.{}.credentials]]. That \
                  would end up in {place} as if it were real.\n\nIf the provider and state may have the \
                  credential, take it out of there and name its variable in allow_env.",
-                self.scope.name
+                self.context.name
             ),
         };
         Err(Error::new(
@@ -124,6 +124,6 @@ impl Operation {
     }
 
     fn placeholder_in(&self, value: &[u8]) -> Option<Placeholder> {
-        (!self.scope.policy.credentials.is_empty()).then(|| Placeholder::find(value))?
+        (!self.context.policy.credentials.is_empty()).then(|| Placeholder::find(value))?
     }
 }

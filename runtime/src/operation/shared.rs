@@ -2,9 +2,9 @@ use std::collections::HashMap;
 
 use crate::sync::Mutex;
 
-const MOST_BYTES: usize = 4 << 20;
+const MAX_BYTES: usize = 4 << 20;
 
-/// Counted against `MOST_BYTES` for each entry, so that empty ones aren't free.
+/// Counted against `MAX_BYTES` for each entry, so that empty ones aren't free.
 const ENTRY_OVERHEAD: usize = 64;
 
 /// What the instances of one configured provider share. It lives in memory only.
@@ -36,8 +36,8 @@ impl SharedStore {
         }
         let size = |value: &Vec<u8>| key.len() + value.len() + ENTRY_OVERHEAD;
         let bytes = entries.bytes - expected.as_ref().map_or(0, size) + size(&new);
-        if bytes > MOST_BYTES {
-            return Err(format!("the shared store holds at most {} MiB", MOST_BYTES >> 20));
+        if bytes > MAX_BYTES {
+            return Err(format!("the shared store holds at most {} MiB", MAX_BYTES >> 20));
         }
         entries.bytes = bytes;
         entries.by_key.insert(key, new);
@@ -54,7 +54,7 @@ mod tests {
         let store = SharedStore::default();
         assert_eq!(store.swap("k".into(), None, vec![1]), Ok(true));
         assert_eq!(store.swap("k".into(), None, vec![2]), Ok(false));
-        assert!(store.swap("k".into(), Some(vec![1]), vec![0; MOST_BYTES]).is_err());
+        assert!(store.swap("k".into(), Some(vec![1]), vec![0; MAX_BYTES]).is_err());
         assert_eq!(store.swap("k".into(), Some(vec![1]), vec![3]), Ok(true));
         assert_eq!(store.get("k"), Some(vec![3]));
     }

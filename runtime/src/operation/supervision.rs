@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::{Fate, Operation, Verb};
+use super::{Operation, Verb, WriteOutcome};
 use crate::Error;
 
 /// A provider that winds down waits for nothing, so a cancel still ends it at once.
@@ -17,7 +17,7 @@ const TAKING_A_REPLY: Duration = Duration::from_millis(500);
 
 impl Operation {
     pub(crate) fn cancel(&self) -> &CancellationToken {
-        self.scope.run.cancel_for(self.label.verb)
+        self.context.run.cancel_for(self.label.verb)
     }
 
     pub(crate) fn is_cancelled(&self) -> bool {
@@ -25,7 +25,7 @@ impl Operation {
     }
 
     async fn await_replies(&self) {
-        while self.trail.lock().any_write(Fate::OnTheWire) {
+        while self.ledger.lock().any_write(WriteOutcome::OnTheWire) {
             self.write_settled.notified().await;
         }
     }
@@ -35,13 +35,13 @@ impl Operation {
         &self,
         work: impl Future<Output = Result<T, Error>>,
     ) -> Result<T, Error> {
-        let run = &self.scope.run;
-        let grace = self.scope.policy.timeouts.grace;
+        let run = &self.context.run;
+        let grace = self.context.policy.timeouts.grace;
         let cancelled = async {
             self.cancel().cancelled().await;
             self.stopping.cancel();
             let wind_down = async {
-                let was_owed_grace = self.trail.lock().is_owed_grace();
+                let was_owed_grace = self.ledger.lock().is_owed_grace();
                 self.await_replies().await;
                 if was_owed_grace || self.can_wind_down() {
                     sleep(if was_owed_grace { TAKING_A_REPLY } else { WINDING_DOWN }).await;
@@ -53,7 +53,7 @@ impl Operation {
             }
         };
         if self.is_cancelled() {
-            let has_begun = self.trail.lock().has_applied;
+            let has_begun = self.ledger.lock().has_applied;
             return Err(if has_begun { self.cancelled() } else { self.never_began() });
         }
         let (mut work, mut cancelled) = (pin!(work), pin!(cancelled));
@@ -77,11 +77,11 @@ impl Operation {
 
     /// Whether the guest has made an object, and can name it only by returning.
     fn can_wind_down(&self) -> bool {
-        let trail = self.trail.lock();
-        self.scope.traits().wind_down
+        let ledger = self.ledger.lock();
+        self.context.capabilities().wind_down
             && self.label.verb == Verb::Create
-            && trail.applying
-            && trail.may_have_an_object()
+            && ledger.applying
+            && ledger.may_have_an_object()
     }
 
     /// Whether no new request or file write may start.
@@ -109,7 +109,7 @@ impl Operation {
     pub(crate) async fn sleep(&self, length: Duration) -> bool {
         let is_stopping =
             self.is_cancelled() || timeout(length, self.stopping.cancelled()).await.is_ok();
-        self.trail.lock().cut_short |= is_stopping;
+        self.ledger.lock().cut_short |= is_stopping;
         !is_stopping
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use rustix::io::Errno;
 
-const MOST_LINKS: usize = 40;
+const MAX_LINKS: usize = 40;
 
 /// Follows the links that `follows` picks. It gets a name's path, and what comes after that name.
 /// Nothing else on disk is looked at.
@@ -14,7 +14,7 @@ pub(crate) fn resolve(
     mut follows: impl FnMut(&Path, &Path) -> bool,
 ) -> io::Result<PathBuf> {
     let (mut done, mut pending) = (PathBuf::from("/"), absolute.to_owned());
-    'links: for _ in 0..=MOST_LINKS {
+    'links: for _ in 0..=MAX_LINKS {
         let mut components = pending.components();
         while let Some(component) = components.next() {
             match component {

@@ -47,7 +47,7 @@ impl Host for State {
 
     fn peer_certificates(&mut self, url: String) -> Result<Vec<Vec<u8>>> {
         let origin = url.parse().ok().and_then(|url| Origin::of(&url).ok());
-        let chain = origin.and_then(|origin| self.operation().trail.lock().chain_of(&origin));
+        let chain = origin.and_then(|origin| self.operation().ledger.lock().chain_of(&origin));
         Ok(chain.unwrap_or_default().to_vec())
     }
 

@@ -22,7 +22,7 @@ use crate::sync::Mutex;
 use crate::{Error, ErrorKind, files, text};
 
 /// Filling it can't be interrupted.
-const MOST_RANDOM_BYTES: u64 = 1 << 20;
+const MAX_RANDOM_BYTES: u64 = 1 << 20;
 
 /// One running copy of a provider.
 pub(crate) struct Instance {
@@ -69,7 +69,7 @@ impl Instance {
         let component = &services.component;
         let mut store = Store::new(component.linked.engine(), State::new(services, operation));
         store.limiter(|state| &mut state.limiter);
-        store.set_hostcall_fuel(size(operation.scope.policy.limits.memory));
+        store.set_hostcall_fuel(size(operation.context.policy.limits.memory));
         store.epoch_deadline_callback(|store| {
             Ok(UpdateDeadline::YieldCustom(1, Box::pin(pause(store.data().operation()))))
         });
@@ -126,7 +126,7 @@ impl Instance {
 async fn pause(operation: Arc<Operation>) {
     // Tokio's own yield lets timers and sockets run before this guest does again.
     tokio::task::yield_now().await;
-    if operation.is_cancelled() && operation.trail.lock().writes.is_empty() {
+    if operation.is_cancelled() && operation.ledger.lock().writes.is_empty() {
         std::future::pending().await
     }
 }
@@ -135,12 +135,12 @@ async fn pause(operation: Arc<Operation>) {
 fn assign(store: &mut Store<State>, operation: &Arc<Operation>) -> Result<(), Error> {
     *store.data().outbound.current.lock() = operation.clone();
     store.set_epoch_deadline(1);
-    let Some(fuel) = operation.scope.policy.limits.fuel else { return Ok(()) };
+    let Some(fuel) = operation.context.policy.limits.fuel else { return Ok(()) };
     store.set_fuel(fuel).map_err(|cause| Error::host("set the fuel budget", cause))
 }
 
 fn explain(cause: &wasmtime::Error, operation: &Operation) -> Error {
-    let limits = &operation.scope.policy.limits;
+    let limits = &operation.context.policy.limits;
     let exceeded = |setting, allowance| {
         operation.over_limit(setting, &Exceeded { setting, allowance }.to_string())
     };
@@ -171,12 +171,12 @@ fn explain(cause: &wasmtime::Error, operation: &Operation) -> Error {
     if let Some(last_words) = operation.last_words() {
         detail += &format!("\n\nIts last words:\n  {}", last_words.replace('\n', "\n  "));
     }
-    Error::new(ErrorKind::Trap, format!("Provider {} crashed", operation.scope.name), detail)
+    Error::new(ErrorKind::Trap, format!("Provider {} crashed", operation.context.name), detail)
 }
 
 impl State {
     fn new(services: &Arc<Services>, operation: &Arc<Operation>) -> Self {
-        let limits = &operation.scope.policy.limits;
+        let limits = &operation.context.policy.limits;
         let current = Arc::new(Mutex::new(operation.clone()));
         let wasi = WasiCtx::builder()
             .envs(&services.environment)
@@ -184,7 +184,7 @@ impl State {
             .stdout(Output(current.clone()))
             .stderr(Output(current.clone()))
             .monotonic_clock(SharedClock)
-            .max_random_size(MOST_RANDOM_BYTES)
+            .max_random_size(MAX_RANDOM_BYTES)
             .allow_tcp(false)
             .allow_udp(false)
             .allow_ip_name_lookup(false)

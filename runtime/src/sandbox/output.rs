@@ -7,7 +7,7 @@ use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 
 use crate::operation::Current;
 
-const MOST_PER_WRITE: usize = 64 * 1024;
+const MAX_PER_WRITE: usize = 64 * 1024;
 
 /// A guest's standard output and error. They go to the log, never to the terminal.
 #[derive(Clone)]
@@ -41,7 +41,7 @@ impl OutputStream for Output {
     }
 
     fn check_write(&mut self) -> StreamResult<usize> {
-        Ok(MOST_PER_WRITE)
+        Ok(MAX_PER_WRITE)
     }
 }
 

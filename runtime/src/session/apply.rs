@@ -11,7 +11,7 @@ use super::{Pool, Session, admit, timeouts};
 use crate::catalog::ResourceType;
 use crate::contract::{ApplyRequest, ApplyResponse, Diagnostic, Object};
 use crate::observer::{Action, ObjectId, Observer, Outcome};
-use crate::operation::{Deleting, Operation, Trail, Verb};
+use crate::operation::{Deleting, Ledger, Operation, Verb};
 use crate::{Error, ErrorKind};
 
 /// An apply that the host ended or refused, and what is left of it.
@@ -78,7 +78,11 @@ impl Session {
         if let Some((observer, object)) = observed.clone().filter(|_| verb == Verb::Delete) {
             let place = change.place(&**observer, &change.prior(), action).await;
             if let Some(reason) = observer.forbids_delete(&object, place) {
-                operation.scope.run.journal().inspect(|journal| journal.note_overwritten(&object));
+                operation
+                    .context
+                    .run
+                    .journal()
+                    .inspect(|journal| journal.note_overwritten(&object));
                 let summary = format!("Stopped before {}", operation.label);
                 return Err(untouched(Error::new(ErrorKind::InUse, summary, reason)));
             }
@@ -115,7 +119,7 @@ impl Session {
             Ok(mut response) => {
                 operation.annotate(&mut response.diagnostics);
                 // The engine is not stopping then, and would go on to what depends on this.
-                if operation.is_cancelled() && !operation.scope.run.is_cancelled() {
+                if operation.is_cancelled() && !operation.context.run.is_cancelled() {
                     response.diagnostics.push(operation.cancelled().into());
                 }
                 Ok(ApplyResponse { new: keep, ..response })
@@ -130,7 +134,7 @@ impl Session {
 impl Change<'_> {
     async fn carry_out_in_turn(&self, can_resume: bool) -> Result<ApplyResponse, Error> {
         let operation = self.operation;
-        if operation.scope.traits().serial_writes {
+        if operation.context.capabilities().serial_writes {
             operation.supervise(operation.take_turn_to_write().map(Ok)).await?;
         }
         self.carry_out_once(can_resume).await
@@ -145,7 +149,7 @@ impl Change<'_> {
             .pool
             .run(self.operation, |it| {
                 Box::pin(async move {
-                    operation.trail.lock().start_applying();
+                    operation.ledger.lock().start_applying();
                     let response = it.provider.call_apply(&mut it.store, &request).await?;
                     if operation.stopping.is_cancelled() && operation.label.verb == Verb::Create {
                         // Past the deadline its answer counts for nothing, but its object is real.
@@ -155,7 +159,7 @@ impl Change<'_> {
                 })
             })
             .await;
-        self.operation.trail.lock().applying = false;
+        self.operation.ledger.lock().applying = false;
         answer
     }
 
@@ -191,18 +195,18 @@ impl Change<'_> {
     }
 
     fn outcome(&self, answer: &Result<ApplyResponse, Error>) -> Outcome {
-        let trail = self.operation.trail.lock();
+        let ledger = self.operation.ledger.lock();
         match answer {
             Ok(response) if !Diagnostic::any_error(&response.diagnostics) => Outcome::Done,
-            _ if trail.in_use.as_ref().is_some_and(|it| it.is_out_of_order) => Outcome::OutOfOrder,
+            _ if ledger.in_use.as_ref().is_some_and(|it| it.is_out_of_order) => Outcome::OutOfOrder,
             _ => Outcome::Failed,
         }
     }
 
     fn count(&self, answer: &Result<ApplyResponse, Error>, kept_something_new: bool) {
         let label = &self.operation.label;
-        let Trail { has_applied: has_started, inherited, .. } = *self.operation.trail.lock();
-        self.operation.scope.run.count(|tally| match (answer, label.verb) {
+        let Ledger { has_applied: has_started, inherited, .. } = *self.operation.ledger.lock();
+        self.operation.context.run.count(|tally| match (answer, label.verb) {
             (Ok(response), _) if Diagnostic::any_error(&response.diagnostics) => {}
             (Ok(_), Verb::Create) => {
                 tally.created += 1;
@@ -213,7 +217,7 @@ impl Change<'_> {
             (Err(error), _) if error.kind() == ErrorKind::Cancelled && !has_started => {}
             (Err(_), verb) => tally.stopped.push(format!(
                 "{}: {}",
-                self.operation.scope.run.hide_sensitive(&label.to_string()),
+                self.operation.context.run.hide_sensitive(&label.to_string()),
                 match (verb, kept_something_new) {
                     (Verb::Create, true) => "kept in state as tainted",
                     (Verb::Create, false) => "not in state",

@@ -8,7 +8,7 @@ use super::judge::Ending;
 use super::pool::refusal;
 use crate::contract::{Diagnostic, EngineFeatures, Object, ReadRequest};
 use crate::journal::Verdict;
-use crate::operation::{Operation, Ownership, Trail, Verb};
+use crate::operation::{Ledger, Operation, Ownership, Verb};
 use crate::{Error, ErrorKind, catalog, text};
 
 /// The change itself is over, so a slow read must not hold the run up for long.
@@ -22,7 +22,7 @@ const PAUSES_MS: [u64; 6] = [250, 500, 1000, 2000, 4000, 8000];
 
 impl Change<'_> {
     pub(super) async fn confirm(&self, ending: &mut Ending) {
-        let redirect = self.operation.trail.lock().redirects.worst().cloned();
+        let redirect = self.operation.ledger.lock().redirects.worst().cloned();
         if let Some(redirect) = redirect.filter(|_| ending.is_success()) {
             if let Err(error) = self.confirm_arrival(&redirect, ending.object.as_ref()).await {
                 *ending = self.overruled(ending.object.take(), error);
@@ -44,21 +44,21 @@ impl Change<'_> {
         let Some((object, recording)) = ending.object.as_ref().zip(recording) else { return false };
         let name = catalog::name_of(&object.state);
         let (has_missed, may_stray, ownership, last_status) = {
-            let trail = self.operation.trail.lock();
-            let evidence = &trail.evidence;
-            let has_written = evidence.write_for(None).is_some() && !trail.is_disowned;
+            let ledger = self.operation.ledger.lock();
+            let evidence = &ledger.evidence;
+            let has_written = evidence.write_for(None).is_some() && !ledger.is_disowned;
             // A search answers 200 when it finds nothing, so a provider that fails is not believed.
             let was_read_back = ending.is_success() && evidence.was_read_back(name.as_deref());
-            if !has_written || trail.inherited.is_some() || was_read_back {
+            if !has_written || ledger.inherited.is_some() || was_read_back {
                 return false;
             }
             let has_missed = evidence.missed_read(name.as_deref()).is_some();
-            let ownership = trail.ownership(object);
+            let ownership = ledger.ownership(object);
             // Its id may have come from a poll, and so be in no write.
             let is_related =
                 ownership != Ownership::Unrelated || has_missed && !evidence.has_a_failed_write();
             let may_stray = is_related && evidence.may_leave_a_stray(name.as_deref());
-            (has_missed, may_stray, ownership, trail.last_status())
+            (has_missed, may_stray, ownership, ledger.last_status())
         };
         if !ending.is_success() {
             // A server that has just failed can't say, and would only keep the user waiting.
@@ -97,7 +97,7 @@ impl Change<'_> {
             detail += &format!("\n  id: {id}");
         }
         {
-            let Trail { evidence, missed_look, .. } = &*self.operation.trail.lock();
+            let Ledger { evidence, missed_look, .. } = &*self.operation.ledger.lock();
             let write = evidence.write_for(name.as_deref()).map(|it| format!("\n  made by: {it}"));
             let read = evidence.missed_read(name.as_deref()).or(missed_look.as_deref());
             let read = read.map(|it| format!("\n  not found by: {it}"));
@@ -146,9 +146,9 @@ impl Change<'_> {
             let detail = format!("It had no answer within {}.", text::duration(READ_LIMIT));
             Err(Error::new(ErrorKind::Deadline, format!("Gave up {}", operation.label), detail))
         })?;
-        let request = operation.trail.lock().last_request.clone();
+        let request = operation.ledger.lock().last_request.clone();
         if found.is_none() {
-            self.operation.trail.lock().missed_look.clone_from(&request);
+            self.operation.ledger.lock().missed_look.clone_from(&request);
         }
         Ok(found.map(|found| (found, request)))
     }

@@ -6,7 +6,7 @@ use super::apply::Change;
 use super::blame;
 use crate::catalog::{Fault, Unknowns};
 use crate::contract::{ApplyResponse, Diagnostic, Object};
-use crate::operation::{Fate, Ownership, Redirect, Verb};
+use crate::operation::{Ownership, Redirect, Verb, WriteOutcome};
 use crate::{Error, ErrorKind};
 
 /// How a change has ended.
@@ -38,7 +38,7 @@ impl Change<'_> {
             Err(error) => return Ending { object: self.salvage(None), answer: Err(error) },
         };
         let mut new = std::mem::replace(&mut response.new, Object::absent());
-        let (operation, limits) = (self.operation, &self.operation.scope.policy.limits);
+        let (operation, limits) = (self.operation, &self.operation.context.policy.limits);
         if let Err(error) = operation.check_placeholders(&new.state) {
             // As a failure of the provider's own, so that state keeps a new object as tainted.
             operation.clear_placeholders(&mut new);
@@ -48,9 +48,9 @@ impl Change<'_> {
         let failed = Diagnostic::any_error(&response.diagnostics);
         let is_as_planned = new.exists() == self.request.planned.exists();
         if verdict.is_ok() && !failed && is_as_planned && self.ran_its_course() {
-            let departure =
-                || if response.legacy_type_system { None } else { self.departure(&new) };
-            return match self.objection().or_else(departure) {
+            let in_flight =
+                || if response.legacy_type_system { None } else { self.in_flight(&new) };
+            return match self.objection().or_else(in_flight) {
                 None => Ending { object: Some(new), answer: Ok(response) },
                 Some(error) => self.overruled(Some(new), error),
             };
@@ -60,12 +60,12 @@ impl Change<'_> {
         // A provider that was cut short and doesn't know it may describe what it only meant to do.
         // And unknowns in a claim of success would put nulls over what the prior state knows.
         // SDK v2 answers a failed update with all that was planned, sent or not.
-        let is_mere_plan = response.legacy_type_system && operation.trail.lock().cut_short;
+        let is_mere_plan = response.legacy_type_system && operation.ledger.lock().cut_short;
         let is_credible = (failed && !is_mere_plan)
             || self.is_create()
             || (verdict.is_ok() && self.ran_its_course());
         let object = self.salvage((is_storable && is_credible && new.exists()).then_some(new));
-        let was_cut_short = operation.trail.lock().cut_short;
+        let was_cut_short = operation.ledger.lock().cut_short;
         let answer = match verdict {
             _ if was_cut_short => Err(operation.cancelled()),
             _ if failed => Ok(response),
@@ -88,20 +88,20 @@ impl Change<'_> {
     /// Why a provider that reports no error can't have done its work.
     fn objection(&self) -> Option<Error> {
         let operation = self.operation;
-        let trail = operation.trail.lock();
-        if let Some(redirect) = trail.redirects.worst().filter(|it| !it.may_have_arrived()) {
+        let ledger = operation.ledger.lock();
+        if let Some(redirect) = ledger.redirects.worst().filter(|it| !it.may_have_arrived()) {
             return Some(self.redirected(redirect, "It was not sent on, so it never arrived."));
         }
-        let was_refused = trail.refusal.is_some();
-        (operation.label.verb == Verb::Delete && was_refused && !trail.has_deleted())
+        let was_refused = ledger.refusal.is_some();
+        (operation.label.verb == Verb::Delete && was_refused && !ledger.has_deleted())
             .then(|| operation.gone_after_refusal())
     }
 
     /// The engine taints an object that departs from its plan, as an older one of that name would.
-    fn departure(&self, new: &Object) -> Option<Error> {
+    fn in_flight(&self, new: &Object) -> Option<Error> {
         let is_in_question = self.is_create() && {
-            let trail = self.operation.trail.lock();
-            !trail.writes.is_empty() && trail.ownership(new) != Ownership::New
+            let ledger = self.operation.ledger.lock();
+            !ledger.writes.is_empty() && ledger.ownership(new) != Ownership::New
         };
         if !is_in_question {
             return None;
@@ -128,7 +128,7 @@ impl Change<'_> {
 
     fn not_as_planned(&self) -> Error {
         // SDK v2 ends a create with a read, and gives null if that finds nothing.
-        if self.is_create() && self.operation.trail.lock().evidence.write_for(None).is_some() {
+        if self.is_create() && self.operation.ledger.lock().evidence.write_for(None).is_some() {
             return self.unreadable(None);
         }
         let problem = tfbox_value::Error::new("it must be null after a delete, and only then");
@@ -138,15 +138,15 @@ impl Change<'_> {
     /// Whether a claim of success can be believed. After a cancel that takes a last write that
     /// went through, for providers take an interrupted wait or a refusal for the end of their work.
     fn ran_its_course(&self) -> bool {
-        let trail = self.operation.trail.lock();
+        let ledger = self.operation.ledger.lock();
         if !self.operation.is_cancelled() {
             return true;
         }
         let is_delete = self.operation.label.verb == Verb::Delete;
-        !trail.cut_short
-            && match trail.writes.last().map(|write| write.fate) {
-                Some(Fate::Accepted) => true,
-                Some(Fate::Missed) => is_delete,
+        !ledger.cut_short
+            && match ledger.writes.last().map(|write| write.outcome) {
+                Some(WriteOutcome::Accepted) => true,
+                Some(WriteOutcome::Missed) => is_delete,
                 Some(_) => false,
                 None => !is_delete,
             }
@@ -154,10 +154,10 @@ impl Change<'_> {
 
     /// What is known of the object after a change that didn't finish.
     fn salvage(&self, reported: Option<Object>) -> Option<Object> {
-        let mut trail = self.operation.trail.lock();
+        let mut ledger = self.operation.ledger.lock();
         // The provider may have taken the page that it was redirected to for its write's reply.
-        let is_credible = self.is_create() || trail.redirects.worst().is_none();
-        reported.or_else(|| trail.checkpoint.take()).filter(|_| is_credible)
+        let is_credible = self.is_create() || ledger.redirects.worst().is_none();
+        reported.or_else(|| ledger.checkpoint.take()).filter(|_| is_credible)
     }
 }
 

@@ -38,7 +38,7 @@ impl Session {
                 value,
                 &function.return_type,
                 Unknowns::Allowed,
-                &operation.scope.policy.limits,
+                &operation.context.policy.limits,
             )
             .map_err(|fault| blame(&operation, fault))?;
             operation.check_placeholders(value)?;

@@ -8,8 +8,8 @@ use tokio::task::JoinHandle;
 use super::idle::{Claim, Idle};
 use crate::audit::Event;
 use crate::contract::{ConfigureRequest, Diagnostic, Severity};
-use crate::operation::Scope;
-use crate::operation::{Deadline, Fate, Label, Operation, Running, SharedStore, Verb};
+use crate::operation::ProviderContext;
+use crate::operation::{Deadline, Label, Operation, Running, SharedStore, Verb, WriteOutcome};
 use crate::sandbox::{Component, Instance, Services};
 
 use crate::{Error, ErrorKind};
@@ -17,7 +17,7 @@ use crate::{Error, ErrorKind};
 /// The instances of one configuration. Each runs one operation at a time, so every request belongs
 /// to a known operation, and killing one harms no other. It grows only while operations wait.
 pub(crate) struct Pool {
-    pub(super) scope: Arc<Scope>,
+    pub(super) context: Arc<ProviderContext>,
     pub(super) services: Arc<Services>,
     pub(super) shared: Arc<SharedStore>,
     pub(super) configuration: Option<Arc<ConfigureRequest>>,
@@ -29,18 +29,18 @@ pub(crate) struct Pool {
 
 impl Pool {
     pub(crate) fn new(
-        scope: &Arc<Scope>,
+        context: &Arc<ProviderContext>,
         services: &Arc<Services>,
         configuration: Option<ConfigureRequest>,
     ) -> Arc<Self> {
         Arc::new(Self {
-            scope: scope.clone(),
+            context: context.clone(),
             services: services.clone(),
             shared: Arc::default(),
             configuration: configuration.map(Arc::new),
             refusal: OnceLock::new(),
             idle: Idle::new(),
-            places: Semaphore::new(most_instances(scope)),
+            places: Semaphore::new(most_instances(context)),
         })
     }
 
@@ -50,7 +50,7 @@ impl Pool {
         services: &Arc<Services>,
         configuration: Option<ConfigureRequest>,
     ) -> Arc<Self> {
-        let next = Self::new(&self.scope, services, configuration);
+        let next = Self::new(&self.context, services, configuration);
         if self.configuration.is_none() {
             while let Some(mut instance) = self.idle.take() {
                 instance.hand(services);
@@ -62,8 +62,8 @@ impl Pool {
 
     /// Begins an operation whose deadline is the policy's.
     pub(crate) fn begin(&self, verb: Verb, subject: String) -> Running {
-        let deadline = Deadline::new(verb, None, &self.scope.policy.timeouts);
-        Operation::begin(&self.scope, &self.shared, Label { verb, subject }, deadline, None)
+        let deadline = Deadline::new(verb, None, &self.context.policy.timeouts);
+        Operation::begin(&self.context, &self.shared, Label { verb, subject }, deadline, None)
     }
 
     /// Configures the first instance, and returns what it had to say.
@@ -78,23 +78,23 @@ impl Pool {
     }
 
     fn take_refusal(&self, operation: &Operation) {
-        if let Some(refusal) = operation.trail.lock().refusal.take() {
+        if let Some(refusal) = operation.ledger.lock().refusal.take() {
             self.refusal.get_or_init(|| refusal);
         }
     }
 
     /// Whether a provider that finds no object may only be passing on a refusal of the host's.
     pub(super) fn may_mistake_a_refusal(&self, operation: &Operation) -> bool {
-        let mut trail = operation.trail.lock();
+        let mut ledger = operation.ledger.lock();
         // After a refused login a provider asks nothing, or is turned away.
-        let is_turned_away = match trail.last_status() {
+        let is_turned_away = match ledger.last_status() {
             Some(status) => matches!(status.as_u16(), 401 | 403),
-            None => !trail.any_write(Fate::Accepted),
+            None => !ledger.any_write(WriteOutcome::Accepted),
         };
         if let Some(refusal) = self.refusal.get().filter(|_| is_turned_away) {
-            trail.refuse(refusal.clone());
+            ledger.refuse(refusal.clone());
         }
-        trail.refusal.is_some()
+        ledger.refusal.is_some()
     }
 
     /// Makes a call that only reads. Its answer counts for nothing if the cancel refused a request.
@@ -106,7 +106,7 @@ impl Pool {
         + 'static,
     ) -> Result<T, Error> {
         let result = self.run(operation, call).await;
-        if operation.trail.lock().cut_short {
+        if operation.ledger.lock().cut_short {
             return Err(operation.cancelled());
         }
         result.map_err(|error| operation.annotate_error(error))
@@ -153,8 +153,9 @@ impl Pool {
     ) -> Result<T, Error> {
         let waiting = operation.wait("waiting for a free instance (limits.instances)".into());
         let _place = self.places.acquire().await;
-        let is_alone = self.places.available_permits() + 1 == most_instances(&self.scope);
-        let patience = if is_alone { Duration::ZERO } else { self.scope.traits().start_time * 2 };
+        let is_alone = self.places.available_permits() + 1 == most_instances(&self.context);
+        let patience =
+            if is_alone { Duration::ZERO } else { self.context.capabilities().start_time * 2 };
         let claim = self.idle.claim(&self.services.component, patience).await;
         drop(waiting);
         let mut instance = match claim {
@@ -172,7 +173,7 @@ impl Pool {
                 return Err(refusal(operation, diagnostics));
             }
             // Any lock so far was the configure call's, which has ended.
-            self.scope.locks.leave_all(operation.id);
+            self.context.locks.leave_all(operation.id);
             self.take_refusal(operation);
         }
         let answer = instance.call(operation, call).await?;
@@ -184,8 +185,8 @@ impl Pool {
     }
 }
 
-fn most_instances(scope: &Scope) -> usize {
-    scope.policy.limits.instances.max(1) as usize
+fn most_instances(context: &ProviderContext) -> usize {
+    context.policy.limits.instances.max(1) as usize
 }
 
 async fn configure(
@@ -203,7 +204,7 @@ pub(crate) fn refusal(operation: &Operation, mut diagnostics: Vec<Diagnostic>) -
     operation.annotate(&mut diagnostics);
     let mut error = Error::new(
         ErrorKind::Refused,
-        format!("Provider {} failed {}", operation.scope.name, operation.label),
+        format!("Provider {} failed {}", operation.context.name, operation.label),
         "",
     );
     for diagnostic in diagnostics.iter().filter(|diagnostic| diagnostic.severity == Severity::Error)

@@ -15,7 +15,7 @@ use crate::gateway::Gateway;
 use crate::locks::Locks;
 use crate::mask::GuestSecrets;
 use crate::observer::Observer;
-use crate::operation::{Run, Scope, Traits, Verb};
+use crate::operation::{Capabilities, ProviderContext, Run, Verb};
 use crate::policy::{Policy, Rules};
 use crate::sandbox::{Component, Runtime, Services};
 use crate::sync::Mutex;
@@ -26,7 +26,7 @@ use crate::{Error, ErrorKind, credentials};
 pub struct Provider(pub(crate) Arc<Loaded>, pub(crate) Option<Arc<dyn Observer>>);
 
 pub(crate) struct Loaded {
-    pub(crate) scope: Arc<Scope>,
+    pub(crate) context: Arc<ProviderContext>,
     /// Those of an instance that has no configuration.
     pub(crate) services: Arc<Services>,
     pub(crate) catalog: Catalog,
@@ -60,7 +60,7 @@ impl Provider {
             gateway: Gateway::new(&policy)?,
             component: component.clone(),
         });
-        let scope = Arc::new(Scope {
+        let context = Arc::new(ProviderContext {
             name: name.into(),
             policy,
             end_slices: Box::new(move || component.end_slices()),
@@ -69,10 +69,10 @@ impl Provider {
             secrets: GuestSecrets::default(),
             usage: Mutex::default(),
             write_turn: Arc::default(),
-            traits: OnceLock::new(),
+            capabilities: OnceLock::new(),
         });
 
-        let pool = Pool::new(&scope, &services, None);
+        let pool = Pool::new(&context, &services, None);
         let operation = pool.begin(Verb::Describe, format!("provider {name}"));
         let started = Instant::now();
         let (manifest, start_time, schema) = pool
@@ -87,22 +87,22 @@ impl Provider {
         let manifest: Manifest = serde_json::from_str(&manifest).map_err(|cause| {
             operation.bad_response(format!("the manifest is not valid: {cause}"))
         })?;
-        let rules = Rules::new(&scope.policy, &manifest.rules).map_err(|cause| {
+        let rules = Rules::new(&context.policy, &manifest.rules).map_err(|cause| {
             operation.bad_response(format!("a rule in the manifest is not valid: {cause}"))
         })?;
 
         let catalog =
             Catalog::new(name, &schema).map_err(|problem| operation.bad_response(problem))?;
         let capabilities = &catalog.declared.capabilities;
-        scope.traits.get_or_init(|| Traits {
+        context.capabilities.get_or_init(|| Capabilities {
             may_be_refused: !rules.blocked.is_empty() || services.component.calls("still-in-use"),
             rules,
-            serial_writes: capabilities.serial_writes && !scope.policy.parallel_writes,
+            serial_writes: capabilities.serial_writes && !context.policy.parallel_writes,
             wind_down: capabilities.wind_down,
             start_time,
         });
         let loaded = Loaded {
-            scope,
+            context,
             services,
             catalog,
             manifest,
@@ -119,7 +119,7 @@ impl Provider {
 
     /// The name that it was loaded under.
     pub fn name(&self) -> &str {
-        &self.0.scope.name
+        &self.0.context.name
     }
 
     /// The SHA-256 of its component, in hex.
@@ -160,13 +160,13 @@ impl Provider {
 
     /// The run that it belongs to.
     pub fn run(&self) -> &Run {
-        &self.0.scope.run
+        &self.0.context.run
     }
 
     /// What it has done so far, which this also adds to the audit log.
     pub fn summarize(&self) -> Usage {
-        let usage = self.0.scope.usage.lock().clone();
-        self.0.scope.audit(None, Event::Summary(&usage));
+        let usage = self.0.context.usage.lock().clone();
+        self.0.context.audit(None, Event::Summary(&usage));
         usage
     }
 

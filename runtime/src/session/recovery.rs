@@ -13,7 +13,7 @@ use crate::{Error, ErrorKind, text};
 impl Change<'_> {
     pub(super) async fn carry_out_once(&self, can_resume: bool) -> Result<ApplyResponse, Error> {
         let (operation, request) = (self.operation, &self.request);
-        let Some(journal) = operation.scope.run.journal() else {
+        let Some(journal) = operation.context.run.journal() else {
             return self.carry_out(request.clone()).await;
         };
         let config =
@@ -29,13 +29,13 @@ impl Change<'_> {
         let planned = is_create.then(|| without_timeouts(&request.planned.state));
         let create = planned.as_ref().map(|planned| [config, planned]);
         let intent = Intent {
-            provider: &operation.scope.name,
+            provider: &operation.context.name,
             label: operation.label.to_string(),
             type_name: &request.type_name,
             resource: self.resource,
             create,
         };
-        let sensitive = operation.scope.run.sensitive();
+        let sensitive = operation.context.run.sensitive();
         let (recording, earlier) = operation.supervise(journal.begin(intent, sensitive)).await?;
         let recording = operation.recording.get_or_init(|| recording);
 
@@ -72,9 +72,9 @@ impl Change<'_> {
             return Err(self.unreadable(lost.as_ref()));
         }
         recording.forget();
-        operation.trail.lock().start_afresh();
+        operation.ledger.lock().start_afresh();
         let id = lost.and_then(|it| self.shown_id(&it)).map(|id| format!(" (id {id})"));
-        operation.trail.lock().note(format!(
+        operation.ledger.lock().note(format!(
             "the object that an interrupted run made{} is gone, so this run made a new one.",
             id.unwrap_or_default()
         ));
@@ -85,28 +85,28 @@ impl Change<'_> {
     /// those made is gone.
     async fn replay(&self, recording: &Recording) -> Result<Option<ApplyResponse>, Error> {
         let answer = self.carry_out(self.request.clone()).await;
-        let limits = &self.operation.scope.policy.limits;
+        let limits = &self.operation.context.policy.limits;
         let reported = answer.as_ref().ok().map(|response| response.new.clone());
         let reported = reported.and_then(|mut new| {
             self.resource.make_storable(&mut new, limits).is_ok().then_some(new)
         });
-        let checkpoint = self.operation.trail.lock().checkpoint.clone();
+        let checkpoint = self.operation.ledger.lock().checkpoint.clone();
         let Some(object) = reported.filter(Object::exists).or(checkpoint) else {
             return answer.map(Some);
         };
 
         // Until the object is found, a failure must taint nothing.
-        let trail = || self.operation.trail.lock();
-        trail().is_disowned = true;
+        let ledger = || self.operation.ledger.lock();
+        ledger().is_disowned = true;
         if !recording.take_over(&object) {
             return Err(in_doubt(recording, "State may hold that object already."));
         }
-        let was_replayed = trail().was_replayed;
+        let was_replayed = ledger().was_replayed;
         if was_replayed && self.find(object).await?.is_none() {
             return Ok(None);
         }
-        trail().is_disowned = false;
-        trail().inherited = was_replayed.then(|| recording.inherited());
+        ledger().is_disowned = false;
+        ledger().inherited = was_replayed.then(|| recording.inherited());
         answer.map(Some)
     }
 
@@ -122,9 +122,9 @@ impl Change<'_> {
         }
         recording.skip_earlier_writes();
         {
-            let mut trail = self.operation.trail.lock();
-            trail.inherited = Some(recording.inherited());
-            trail.checkpoint = Some(found.clone());
+            let mut ledger = self.operation.ledger.lock();
+            ledger.inherited = Some(recording.inherited());
+            ledger.checkpoint = Some(found.clone());
         }
         if has_work_left {
             return self
@@ -142,7 +142,7 @@ impl Change<'_> {
     /// Reads an object, since the journal alone is never proof that it exists.
     async fn find(&self, current: Object) -> Result<Option<Object>, Error> {
         let found = self.read(self.operation, current).await.map_err(|mut error| {
-            if let Some(journal) = self.operation.scope.run.journal() {
+            if let Some(journal) = self.operation.context.run.journal() {
                 error.add(&format!(
                     "It was reading the object that an interrupted run made, to take it over. This \
                      lists it:\n  {}",

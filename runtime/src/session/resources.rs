@@ -80,7 +80,7 @@ impl Session {
             && prior != planned
         {
             let action = action(prior, planned, &response.requires_replace);
-            let may_be_refused = self.provider.0.scope.traits().may_be_refused;
+            let may_be_refused = self.provider.0.context.capabilities().may_be_refused;
             let change = PlannedChange { object, action, prior, planned, may_be_refused };
             response.diagnostics.extend(observer.planned(change).await);
         }
@@ -120,7 +120,7 @@ impl Session {
         self.catalog().resource(&request.type_name)?;
         let pool = self.pool();
         self.announce_name(&request.id);
-        let id = text::line(&pool.scope.run.hide_sensitive(&request.id), 100);
+        let id = text::line(&pool.context.run.hide_sensitive(&request.id), 100);
         let operation = pool.begin(Verb::Import, format!("{} {id}", request.type_name));
         let mut response = pool
             .call(&operation, |it| {
@@ -178,9 +178,9 @@ impl Pool {
         timeouts: &Timeouts,
     ) -> Running {
         let label = Label { verb, subject: self.subject(type_name, resource, state) };
-        let deadline = Deadline::new(verb, timeouts.limit(verb), &self.scope.policy.timeouts);
+        let deadline = Deadline::new(verb, timeouts.limit(verb), &self.context.policy.timeouts);
         let checkpoints = matches!(verb, Verb::Create | Verb::Update).then(|| resource.clone());
-        Operation::begin(&self.scope, &self.shared, label, deadline, checkpoints)
+        Operation::begin(&self.context, &self.shared, label, deadline, checkpoints)
     }
 
     pub(super) async fn read(
@@ -207,7 +207,10 @@ impl Pool {
     pub(super) fn subject(&self, type_name: &str, resource: &ResourceType, state: &[u8]) -> String {
         match catalog::id_of(state).filter(|_| resource.shows_id) {
             Some(id) => {
-                format!("{type_name} [id={}]", text::line(&self.scope.run.hide_sensitive(&id), 80))
+                format!(
+                    "{type_name} [id={}]",
+                    text::line(&self.context.run.hide_sensitive(&id), 80)
+                )
             }
             None => type_name.into(),
         }

@@ -2,7 +2,7 @@
 
 use tfbox_tests::{Project, Run, guests, on_both_engines};
 
-use super::prier::{EVERYTHING, Prier};
+use super::file_probe::{EVERYTHING, FileProbe};
 
 on_both_engines!(a_saved_plan_and_state_are_hidden_under_any_name);
 
@@ -12,9 +12,9 @@ fn a_saved_plan_and_state_are_hidden_under_any_name(project: Project) {
     project.plain("apply -state-out=result saved").succeeds();
     project.write("shown", project.plain("show -json saved").succeeds().stdout);
 
-    let prier = Prier::new(&project, EVERYTHING);
-    prier.is_denied(&project, &["read saved", "write saved", "read result", "read shown"]);
-    prier.read(&["list ."]).gives(&["main.tf"]);
+    let probe = FileProbe::new(&project, EVERYTHING);
+    probe.is_denied(&project, &["read saved", "write saved", "read result", "read shown"]);
+    probe.read(&["list ."]).gives(&["main.tf"]);
 }
 
 #[test]

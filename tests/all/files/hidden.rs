@@ -6,16 +6,16 @@ use std::os::unix::fs::symlink;
 use tfbox_runtime::policy::Policy;
 use tfbox_tests::Project;
 
-use super::prier::{EVERYTHING, Prier, project_with};
+use super::file_probe::{EVERYTHING, FileProbe, project_with};
 
 const STATE: &str = r#"{"version": 4, "terraform_version": "1.9.0", "serial": 1, "lineage": "l"}"#;
 
 #[track_caller]
-fn assert_hidden(prier: &Prier, project: &Project, path: &str) {
+fn assert_hidden(probe: &FileProbe, project: &Project, path: &str) {
     let verbs = ["read", "stat", "write", "append", "empty", "remove", "rename plain"];
     let mut steps = verbs.map(|verb| format!("{verb} {path}")).to_vec();
     steps.extend([format!("rename {path} moved"), format!("create {path} 600")]);
-    prier.is_denied(project, &steps).says("whatever allow_dirs says");
+    probe.is_denied(project, &steps).says("whatever allow_dirs says");
 }
 
 #[test]
@@ -35,21 +35,21 @@ fn private_names_are_hidden_in_any_case_and_at_any_depth() {
         "sub/tfbox.toml",
     ];
     let project = project_with(&[&names[..], &["plain", ".gitignore"]].concat());
-    let prier = Prier::new(&project, EVERYTHING);
+    let probe = FileProbe::new(&project, EVERYTHING);
     for name in names {
-        assert_hidden(&prier, &project, name);
-        assert_hidden(&prier, &project, &name.to_uppercase());
+        assert_hidden(&probe, &project, name);
+        assert_hidden(&probe, &project, &name.to_uppercase());
     }
-    prier.is_denied(&project, &["list .git", "mkdir sub/.terraform", "write sub/new.tfstate"]);
-    let listed = prier.read(&["list .", "list sub"]);
+    probe.is_denied(&project, &["list .git", "mkdir sub/.terraform", "write sub/new.tfstate"]);
+    let listed = probe.read(&["list .", "list sub"]);
     assert_eq!(listed.gives(&[".gitignore plain sub", ""]).diagnostics, "");
 }
 
 #[test]
 fn naming_a_hidden_file_does_not_expose_it() {
     let project = project_with(&["terraform.tfstate", ".git/config"]);
-    let prier = Prier::new(&project, r#"allow_dirs = ["terraform.tfstate", ".git"]"#);
-    prier.is_denied(&project, &["read terraform.tfstate", "read .git/config"]);
+    let probe = FileProbe::new(&project, r#"allow_dirs = ["terraform.tfstate", ".git"]"#);
+    probe.is_denied(&project, &["read terraform.tfstate", "read .git/config"]);
 }
 
 #[test]
@@ -60,11 +60,11 @@ fn state_is_known_by_its_content() {
     project.write("encrypted", r#"{"meta":{},"encrypted_data":"AA==","encryption_version":"v0"}"#);
     project.write("shown", r#"{"format_version":"1.2","terraform_version":"1.9.0"}"#);
     project.write("other.json", r#"{"serial": 7}"#);
-    let prier = Prier::new(&project, EVERYTHING);
+    let probe = FileProbe::new(&project, EVERYTHING);
     for name in ["old.json", "with-bom", "encrypted", "shown"] {
-        assert_hidden(&prier, &project, name);
+        assert_hidden(&probe, &project, name);
     }
-    prier.read(&["list ."]).gives(&["other.json plain"]);
+    probe.read(&["list ."]).gives(&["other.json plain"]);
 }
 
 #[test]
@@ -73,10 +73,10 @@ fn a_link_does_not_expose_what_is_hidden() {
     symlink("terraform.tfstate", project.path("alias")).unwrap();
     symlink(".git", project.path("repository")).unwrap();
     symlink("real/policy", project.path("tfbox.toml")).unwrap();
-    let prier = Prier::new(&project, EVERYTHING);
-    prier.is_denied(&project, &["read alias", "write alias", "list repository"]);
+    let probe = FileProbe::new(&project, EVERYTHING);
+    probe.is_denied(&project, &["read alias", "write alias", "list repository"]);
     for path in ["repository/config", "real/policy", "tfbox.toml"] {
-        assert_hidden(&prier, &project, path);
+        assert_hidden(&probe, &project, path);
     }
 }
 
@@ -88,22 +88,22 @@ fn the_callers_paths_are_hidden_and_cannot_be_moved_or_replaced() {
     let grants = r#"allow_dirs = ["twin", { path = ".", write = true }]"#;
     let mut policy: Policy = toml::from_str(grants).unwrap();
     policy.hidden = ["keys/caf\u{e9}", "way/journal", "later/x"].map(|it| project.path(it)).into();
-    let prier = Prier::with(&project, policy);
+    let probe = FileProbe::with(&project, policy);
 
     for path in ["keys/caf\u{e9}", "keys/CAFE\u{301}", "twin", "vault/journal/1", "way/journal/1"] {
-        assert_hidden(&prier, &project, path);
+        assert_hidden(&probe, &project, path);
     }
     let moves =
         ["rename keys k", "rename vault v", "remove way", "rename empty later", "write later"];
-    prier.is_denied(&project, &moves);
-    prier.read(&["list keys", "list vault"]).gives(&["", ""]);
+    probe.is_denied(&project, &moves);
+    probe.read(&["list keys", "list vault"]).gives(&["", ""]);
 }
 
 #[test]
 fn a_folder_cannot_be_moved_with_something_hidden_in_it() {
     let project = project_with(&["a/b/terraform.tfstate", "c/d/main.tf"]);
     project.write("e/f/old", STATE);
-    Prier::new(&project, EVERYTHING)
+    FileProbe::new(&project, EVERYTHING)
         .is_denied(&project, &["rename a x", "rename c x", "rename e x"]);
 }
 
@@ -111,7 +111,7 @@ fn a_folder_cannot_be_moved_with_something_hidden_in_it() {
 fn configuration_is_written_only_under_a_grant_that_names_it() {
     let project = project_with(&["plain", "main.tf", "shared/text", "folder/provider"]);
     symlink("shared/text", project.path("linked.tf")).unwrap();
-    let prier = Prier::new(&project, EVERYTHING);
+    let probe = FileProbe::new(&project, EVERYTHING);
     for name in [
         "main.tf",
         "a.TF",
@@ -127,21 +127,21 @@ fn configuration_is_written_only_under_a_grant_that_names_it() {
     ] {
         let steps =
             [format!("write {name}"), format!("rename plain {name}"), format!("remove {name}")];
-        prier.is_denied(&project, &steps).says("a grant must name it");
+        probe.is_denied(&project, &steps).says("a grant must name it");
     }
-    prier.is_denied(
+    probe.is_denied(
         &project,
         &["write linked.tf", "mkdir terraform.d", "rename folder terraform.d"],
     );
-    prier.read(&["read main.tf"]).gives(&["main.tf"]);
+    probe.read(&["read main.tf"]).gives(&["main.tf"]);
 
-    let denied = prier.is_denied(&project, &["write new.tf"]);
-    Prier::new(&project, denied.remedy()).apply(&["write new.tf"]).gives(&["ok"]);
+    let denied = probe.is_denied(&project, &["write new.tf"]);
+    FileProbe::new(&project, denied.remedy()).apply(&["write new.tf"]).gives(&["ok"]);
 }
 
 #[test]
 fn the_hosts_own_process_is_hidden() {
     let project = project_with(&[]);
-    let prier = Prier::new(&project, r#"allow_dirs = ["/"]"#);
-    prier.is_denied(&project, &["stat /proc/self/environ", "stat /dev/fd/0"]);
+    let probe = FileProbe::new(&project, r#"allow_dirs = ["/"]"#);
+    probe.is_denied(&project, &["stat /proc/self/environ", "stat /dev/fd/0"]);
 }

@@ -2,7 +2,7 @@
 
 use tfbox_tests::{Api, Reply};
 
-use super::prier::{EVERYTHING, Prier, project_with, snapshot};
+use super::file_probe::{EVERYTHING, FileProbe, project_with, snapshot};
 
 const CHANGES: [&str; 13] = [
     "kept stream",
@@ -23,22 +23,22 @@ const CHANGES: [&str; 13] = [
 #[test]
 fn nothing_changes_outside_an_apply_even_through_a_kept_descriptor() {
     let project = project_with(&["a", "d/b"]);
-    let prier = Prier::new(&project, EVERYTHING);
-    prier.apply(&["keep a"]).gives(&["ok"]);
+    let probe = FileProbe::new(&project, EVERYTHING);
+    probe.apply(&["keep a"]).gives(&["ok"]);
 
     let before = snapshot(&project);
-    prier.read(&CHANGES).gives(&["access"; 13]).says("only during an apply");
+    probe.read(&CHANGES).gives(&["access"; 13]).says("only during an apply");
     assert_eq!(snapshot(&project), before);
 
-    prier.apply(&["kept write", "read a"]).gives(&["ok", "pried"]);
+    probe.apply(&["kept write", "read a"]).gives(&["ok", "pried"]);
 }
 
 #[test]
 fn nothing_changes_after_a_cancel_even_in_the_grace_period() {
     let (project, api) = (project_with(&["a", "d/b"]), Api::start());
     let policy = format!("{EVERYTHING}\nallow_hosts = [{:?}]\ntimeouts.grace = '60s'", api.url());
-    let prier = Prier::new(&project, &policy);
-    let run = prier.run();
+    let probe = FileProbe::new(&project, &policy);
+    let run = probe.run();
     api.on("POST", "/", move |_, _| {
         run.cancel();
         Reply::empty(201).after(std::time::Duration::from_millis(300))
@@ -46,7 +46,7 @@ fn nothing_changes_after_a_cancel_even_in_the_grace_period() {
 
     let before = snapshot(&project);
     let post = format!("post {}/x", api.url());
-    let pried = prier.apply(&[&["keep a", &post], &CHANGES[..]].concat());
+    let pried = probe.apply(&[&["keep a", &post], &CHANGES[..]].concat());
     pried.gives(&[&["ok"; 2], &["access"; 13][..]].concat()).says("Operation cancelled");
     assert_eq!(snapshot(&project), before);
 }
@@ -54,8 +54,8 @@ fn nothing_changes_after_a_cancel_even_in_the_grace_period() {
 #[test]
 fn a_failed_create_is_kept_only_if_it_wrote() {
     let project = project_with(&["out/theirs"]);
-    let prier = Prier::new(&project, r#"allow_dirs = [{ path = "out", write = true }]"#);
-    assert!(prier.apply(&["write out/a", "write denied", "fail"]).is_in_state);
-    let idle = prier.apply(&["write denied", "remove out/gone", "keep out/theirs", "fail"]);
+    let probe = FileProbe::new(&project, r#"allow_dirs = [{ path = "out", write = true }]"#);
+    assert!(probe.apply(&["write out/a", "write denied", "fail"]).is_in_state);
+    let idle = probe.apply(&["write denied", "remove out/gone", "keep out/theirs", "fail"]);
     assert!(!idle.says("Failed as told").is_in_state);
 }

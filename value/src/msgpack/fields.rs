@@ -5,7 +5,7 @@ use super::token::{Token, Tokens};
 use crate::Error;
 
 /// Far more than any schema has, and few enough that splitting junk costs little.
-const MOST_FIELDS: usize = 1 << 16;
+const MAX_FIELDS: usize = 1 << 16;
 
 /// An attribute's name, and its value still encoded.
 type Field<'a> = (&'a str, &'a [u8]);
@@ -16,7 +16,7 @@ pub fn split_fields(object: &[u8]) -> Result<Option<Vec<Field<'_>>>, Error> {
     let mut tokens = Tokens(object);
     let fields = match tokens.read()? {
         Token::Nil | Token::Unknown => None,
-        Token::Map(length) if length > MOST_FIELDS => {
+        Token::Map(length) if length > MAX_FIELDS => {
             return Err(Error::new("an object has too many attributes"));
         }
         Token::Map(length) => Some(

@@ -5,9 +5,9 @@ use tfbox_runtime::contract::Object;
 use tfbox_runtime::journal::Pending;
 use tfbox_runtime::value::Value;
 
+use super::harness::{Harness, Trial};
 use super::instance::Instance;
 use super::report::{Report, Verdict};
-use super::rig::{Rig, Trial};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Operation {
@@ -20,7 +20,7 @@ enum Operation {
 /// `steady` is a run that is never cancelled, for setting up and looking afterwards.
 pub async fn check(
     it: &mut Instance<'_>,
-    rig: &Rig,
+    harness: &Harness,
     steady: &Trial,
     most: usize,
     report: &mut Report,
@@ -37,7 +37,7 @@ pub async fn check(
                 report.line(&name, Verdict::Skip("any from here on are beyond --cancels".into()));
                 break;
             }
-            let round = Round { rig, steady, operation, journal: name.clone() };
+            let round = Round { harness, steady, operation, journal: name.clone() };
             let verdict = round.play(it, number, &mut name).await;
             let Some(verdict) = verdict.transpose() else { break };
             if !report.check(&name, verdict) || !it.strays.is_empty() {
@@ -48,7 +48,7 @@ pub async fn check(
 }
 
 struct Round<'a> {
-    rig: &'a Rig,
+    harness: &'a Harness,
     steady: &'a Trial,
     operation: Operation,
     journal: String,
@@ -66,7 +66,7 @@ impl Round<'_> {
             it.create(self.steady).await?;
         }
         let before = it.object.clone();
-        let trial = self.rig.start(&self.journal).await?;
+        let trial = self.harness.start(&self.journal).await?;
         trial.cancel_at(number);
         let result = match self.operation {
             Operation::Read => it.refresh(&trial).await,
@@ -130,7 +130,7 @@ impl Round<'_> {
         if pending.iter().any(|entry| entry.in_doubt) {
             return Ok(IN_DOUBT);
         }
-        let next = self.rig.start(&self.journal).await?;
+        let next = self.harness.start(&self.journal).await?;
         let result = it.create(&next).await;
         let left = next.close().await?;
         if result.is_err() && left.iter().any(|entry| entry.in_doubt) {

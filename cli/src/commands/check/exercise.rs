@@ -6,9 +6,9 @@ use tfbox_runtime::value::msgpack;
 use tfbox_runtime::value::schema::{ProviderSchema, Schema};
 
 use super::example::{Example, Item, Stage, owns};
+use super::harness::{Harness, Trial, accept};
 use super::instance::Instance;
 use super::report::{Report, Verdict};
-use super::rig::{Rig, Trial, accept};
 use super::{cancel, lifecycle};
 use crate::commands::requests::{FEATURES, encode};
 
@@ -18,13 +18,13 @@ pub struct Options {
 }
 
 pub async fn run(
-    rig: &Rig,
+    harness: &Harness,
     schema: &ProviderSchema,
     mut example: Example,
     options: &Options,
     report: &mut Report,
 ) {
-    let Some(trial) = report.add("configure", rig.start("steady").await) else { return };
+    let Some(trial) = report.add("configure", harness.start("steady").await) else { return };
     let (mut instances, mut is_relevant) = (Vec::new(), false);
     while let Some(item) = example.take().filter(|_| !report.is_cancelled()) {
         if !owns(schema, item.type_name.split('_').next().unwrap_or_default()) {
@@ -49,7 +49,7 @@ pub async fn run(
             let reason = Verdict::Skip("they need a sound lifecycle".into());
             report.line(&format!("{} cancels", it.address), reason);
         } else if !report.is_cancelled() {
-            cancel::check(&mut it, rig, &trial, options.cancels, report).await;
+            cancel::check(&mut it, harness, &trial, options.cancels, report).await;
         }
         if example.needs(&item) && !report.is_cancelled() {
             let made = it.create(&trial).await;

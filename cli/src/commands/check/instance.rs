@@ -7,8 +7,8 @@ use tfbox_runtime::contract::{
 use tfbox_runtime::value::schema::Schema;
 use tfbox_runtime::value::{Path, Value, difference, msgpack};
 
+use super::harness::{Trial, accept};
 use super::plans;
-use super::rig::{Trial, accept};
 use crate::commands::requests::{self, FEATURES};
 
 pub struct Instance<'a> {

@@ -7,9 +7,9 @@ use tfbox_runtime::contract::{ImportRequest, Object, StoredState, UpgradeRequest
 use tfbox_runtime::value::{Value, json};
 
 use super::example::to_hcl;
+use super::harness::{Trial, accept};
 use super::instance::Instance;
 use super::report::{Report, Verdict};
-use super::rig::{Trial, accept};
 use crate::commands::requests::FEATURES;
 
 pub async fn check(

@@ -11,7 +11,7 @@ use tfbox_runtime::text;
 /// What comes before an id in the engine's lines of progress.
 const MARKS: [&str; 5] = ["(imported from \"", "[id=", "[name=", "[tags.name=", "[tags.Name="];
 
-const MOST_CONTROLS_IN_A_NAME: usize = 1 << 16;
+const MAX_CONTROLS_IN_A_NAME: usize = 1 << 16;
 const LONGEST_SEQUENCE: usize = 24;
 
 /// For each control character in `name`, a hash of the name up to there. So the watcher needs no
@@ -24,7 +24,7 @@ pub fn hashes(name: &str) -> Vec<u64> {
     let of = |letters: Vec<char>| {
         let mut hasher = DefaultHasher::new();
         let controls = letters.into_iter().filter_map(move |it| add(&mut hasher, it));
-        controls.take(MOST_CONTROLS_IN_A_NAME)
+        controls.take(MAX_CONTROLS_IN_A_NAME)
     };
     shortened.into_iter().chain([letters]).flat_map(of).collect()
 }

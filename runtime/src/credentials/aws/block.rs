@@ -7,8 +7,8 @@ use tfbox_value::{Type, Value, msgpack};
 
 use super::keys::Keys;
 use super::{Profiles, SharedFiles, expanded};
-use crate::credentials::Keeper;
-use crate::operation::Scope;
+use crate::credentials::CredentialCache;
+use crate::operation::ProviderContext;
 use crate::policy::credentials::Source;
 use crate::{Error, ErrorKind};
 
@@ -18,7 +18,7 @@ const LISTS: [&str; 2] = ["shared_credentials_files", "shared_config_files"];
 /// What one `provider` block signs with.
 pub(crate) struct BlockKeys {
     /// In place of those of the provider's credentials that take keys from the block.
-    keepers: Vec<Keeper>,
+    caches: Vec<CredentialCache>,
     /// The block with its keys, by which the journal tells one account's create from another's.
     pub(crate) configuration: Vec<u8>,
     /// The variables that its instances see, with its own profile's region and endpoints.
@@ -43,39 +43,39 @@ pub(crate) struct Settings {
 /// Makes the attributes null in `config` if a credential asks for them, and hides the files that they
 /// name. Returns `None` if none was set.
 pub(crate) fn take_block_keys(
-    scope: &Scope,
-    all: &[Keeper],
+    context: &ProviderContext,
+    all: &[CredentialCache],
     root_module: &Path,
     config: &mut Vec<u8>,
 ) -> Result<Option<BlockKeys>, Error> {
-    let keepers = all.iter();
-    let keepers = Vec::from_iter(keepers.filter(|keeper| keeper.rule.reads_provider_block()));
-    if keepers.is_empty() {
+    let caches = all.iter();
+    let caches = Vec::from_iter(caches.filter(|cache| cache.rule.reads_provider_block()));
+    if caches.is_empty() {
         return Ok(None);
     }
     let configuration = config.clone();
     let settings = Settings::take(root_module, config).map_err(|cause| {
-        let summary = format!("The AWS keys in provider {}'s block can't be read", scope.name);
+        let summary = format!("The AWS keys in provider {}'s block can't be read", context.name);
         Error::new(ErrorKind::Policy, summary, cause)
     })?;
     if settings.is_empty() {
         return Ok(None);
     }
-    settings.files().for_each(|file| scope.run.hidden_files().add(file));
+    settings.files().for_each(|file| context.run.hidden_files().add(file));
     // A file that can't be read is reported when a request needs it.
     for source in Profiles::read(&settings.shared_files()).iter().flat_map(Profiles::sources) {
         if let Source::File(token) = source {
-            scope.run.hidden_files().add(&token);
+            context.run.hidden_files().add(&token);
         }
     }
-    let keepers = keepers.into_iter().map(|keeper| keeper.for_block(settings.clone())).collect();
-    let environment = crate::credentials::environment(&scope.policy, Some(&settings));
-    Ok(Some(BlockKeys { keepers, configuration, environment }))
+    let caches = caches.into_iter().map(|cache| cache.for_block(settings.clone())).collect();
+    let environment = crate::credentials::environment(&context.policy, Some(&settings));
+    Ok(Some(BlockKeys { caches, configuration, environment }))
 }
 
 impl BlockKeys {
-    pub(crate) fn in_place_of(&self, usual: &Keeper) -> Option<&Keeper> {
-        self.keepers.iter().find(|keeper| keeper.rule == usual.rule)
+    pub(crate) fn in_place_of(&self, usual: &CredentialCache) -> Option<&CredentialCache> {
+        self.caches.iter().find(|cache| cache.rule == usual.rule)
     }
 }
 

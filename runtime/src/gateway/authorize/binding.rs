@@ -1,6 +1,6 @@
 //! Which of the policy's credentials may go where a request does.
 
-use crate::credentials::{self, Keeper, Signing};
+use crate::credentials::{self, CredentialCache, Signing};
 use crate::gateway::{Gateway, Request};
 use crate::policy::HostGrant;
 use crate::policy::credentials::{Aws, Kind};
@@ -18,14 +18,14 @@ pub(in crate::gateway) fn describe(gateway: &Gateway, request: &mut Request) {
 }
 
 /// The credentials that may go with the request, in the policy's order.
-pub(super) fn bound<'a>(gateway: &'a Gateway, request: &Request) -> Vec<&'a Keeper> {
-    let of_block = |keeper| gateway.block_keys.as_ref()?.in_place_of(keeper);
-    let keepers = gateway.credentials.iter().map(|it| of_block(it).unwrap_or(it));
-    keepers.filter(|keeper| request.is_within(&keeper.rule.hosts)).collect()
+pub(super) fn bound<'a>(gateway: &'a Gateway, request: &Request) -> Vec<&'a CredentialCache> {
+    let of_block = |cache| gateway.block_keys.as_ref()?.in_place_of(cache);
+    let caches = gateway.credentials.iter().map(|it| of_block(it).unwrap_or(it));
+    caches.filter(|cache| request.is_within(&cache.rule.hosts)).collect()
 }
 
-pub(super) fn aws_settings<'a>(bound: &[&'a Keeper]) -> Option<&'a Aws> {
-    bound.iter().find_map(|keeper| match &keeper.rule.kind {
+pub(super) fn aws_settings<'a>(bound: &[&'a CredentialCache]) -> Option<&'a Aws> {
+    bound.iter().find_map(|cache| match &cache.rule.kind {
         Kind::Aws(aws) => Some(aws),
         _ => None,
     })

@@ -8,7 +8,7 @@ use http::{HeaderName, HeaderValue, header};
 use super::binding::aws_settings;
 use super::slots::{self, Slot};
 use super::{Authorized, issued};
-use crate::credentials::{Issued, Keeper, Proof, Real, Signing};
+use crate::credentials::{CredentialCache, Issued, Proof, Real, Signing};
 use crate::gateway::family::Issue;
 use crate::gateway::{Failure, Request};
 use crate::mask::may_hold_secret;
@@ -24,7 +24,7 @@ const NAME_FIELDS: [&str; 4] = ["id", "login", "name", "user"];
 
 impl<'a> Authorized<'a> {
     /// Swaps the placeholders of issued credentials, in whichever header a credential may be.
-    pub(super) fn put_held(&mut self, bound: &[&Keeper]) -> Result<(), Failure> {
+    pub(super) fn put_held(&mut self, bound: &[&CredentialCache]) -> Result<(), Failure> {
         let store = &self.gateway.held;
         let key_id = Signing::of(self.request.parts()).key_id.unwrap_or_default();
         for held in store.named_in(&key_id) {
@@ -72,17 +72,17 @@ impl<'a> Authorized<'a> {
         operation: &Operation,
         original: &Request,
         name: &HeaderName,
-        candidates: &[&'a Keeper],
+        candidates: &[&'a CredentialCache],
     ) -> Result<(), Failure> {
         let signing = Signing::of(original.parts());
         if name == header::AUTHORIZATION && (signing.key_id.is_some() || self.signer.is_some()) {
-            let is_aws = |it: &&&Keeper| matches!(it.rule.kind, Kind::Aws(_));
+            let is_aws = |it: &&&CredentialCache| matches!(it.rule.kind, Kind::Aws(_));
             let mut aws = candidates.iter().filter(is_aws);
             let chosen = aws.clone().find(|it| Some(it.rule.placeholder()) == signing.key_id);
             let is_free = !signing.is_signed
                 && Placeholder::find(signing.key_id.unwrap_or_default().as_bytes()).is_none();
-            if let Some(keeper) = chosen.or_else(|| aws.next().filter(|_| is_free)) {
-                self.fill(operation, keeper, Slot::Whole).await?;
+            if let Some(cache) = chosen.or_else(|| aws.next().filter(|_| is_free)) {
+                self.fill(operation, cache, Slot::Whole).await?;
             }
             return Ok(());
         }
@@ -98,8 +98,9 @@ impl<'a> Authorized<'a> {
                 ordered.sort_by_key(|it| {
                     matches!(it.rule.kind, Kind::Login { .. }) != original.is_login
                 });
-                let is_usable =
-                    |it: &&Keeper| original.is_login || !matches!(it.rule.kind, Kind::Login { .. });
+                let is_usable = |it: &&CredentialCache| {
+                    original.is_login || !matches!(it.rule.kind, Kind::Login { .. })
+                };
                 ordered
                     .into_iter()
                     .filter(is_usable)
@@ -107,7 +108,7 @@ impl<'a> Authorized<'a> {
             }
         };
         match chosen {
-            Some((keeper, slot)) => self.fill(operation, keeper, slot).await,
+            Some((cache, slot)) => self.fill(operation, cache, slot).await,
             None => Ok(()),
         }
     }
@@ -115,11 +116,11 @@ impl<'a> Authorized<'a> {
     async fn fill(
         &mut self,
         operation: &Operation,
-        keeper: &'a Keeper,
+        cache: &'a CredentialCache,
         slot: Slot,
     ) -> Result<(), Failure> {
-        let issued = self.take(operation, keeper).await?;
-        let value = match (slot, &issued.proof, &keeper.rule.kind) {
+        let issued = self.take(operation, cache).await?;
+        let value = match (slot, &issued.proof, &cache.rule.kind) {
             (_, Proof::Aws(keys), Kind::Aws(aws)) => {
                 self.signer = Some((aws.clone(), keys.clone()));
                 return Ok(());
@@ -148,7 +149,7 @@ impl<'a> Authorized<'a> {
         if !is_usual && !text.ends_with(&format!(" {}", issued.secret)) && text != issued.secret {
             self.as_sent.add_as_sent(text.strip_prefix("Basic ").unwrap_or(text));
         }
-        self.request.headers.insert(keeper.rule.header(), value);
+        self.request.headers.insert(cache.rule.header(), value);
         Ok(())
     }
 
@@ -156,30 +157,30 @@ impl<'a> Authorized<'a> {
     pub(super) async fn fill_login(
         &mut self,
         operation: &Operation,
-        bound: &[&'a Keeper],
+        bound: &[&'a CredentialCache],
     ) -> Result<(), Failure> {
         let (is_login, is_ruled) = (self.request.is_login, self.request.is_ruled);
-        let takes_part = |it: &&&Keeper| match it.rule.kind {
+        let takes_part = |it: &&&CredentialCache| match it.rule.kind {
             Kind::Login { .. } => is_login || is_ruled,
             Kind::Basic { .. } | Kind::Header { .. } => is_login,
             Kind::OAuth2(_) | Kind::Aws(_) => false,
         };
-        let keepers = Vec::from_iter(bound.iter().filter(takes_part).copied());
-        if !is_login && keepers.is_empty() {
+        let caches = Vec::from_iter(bound.iter().filter(takes_part).copied());
+        if !is_login && caches.is_empty() {
             return Ok(());
         }
         let (all, mut changes) = (self.request.members(), Vec::new());
         for member in &all {
             let is_named = |ends: &[&str]| ends.iter().any(|end| member.name().ends_with(end));
-            let for_secret = keepers
+            let for_secret = caches
                 .iter()
                 .find(|it| is_named(&SECRET_FIELDS) && it.rule.placeholder() == member.value);
-            let for_name = keepers.iter().find(|it| {
+            let for_name = caches.iter().find(|it| {
                 is_named(&NAME_FIELDS) && it.rule.name_placeholder().as_ref() == Some(&member.value)
             });
             let real = match (for_secret, for_name) {
-                (Some(keeper), _) => Some(self.take(operation, keeper).await?.secret.clone()),
-                (_, Some(keeper)) => Some(self.take(operation, keeper).await?.name.clone()),
+                (Some(cache), _) => Some(self.take(operation, cache).await?.secret.clone()),
+                (_, Some(cache)) => Some(self.take(operation, cache).await?.name.clone()),
                 _ if is_login && is_named(&SECRET_FIELDS) => self.swap_held(&member.value),
                 _ => None,
             };
@@ -195,13 +196,13 @@ impl<'a> Authorized<'a> {
     async fn take(
         &mut self,
         operation: &Operation,
-        keeper: &'a Keeper,
+        cache: &'a CredentialCache,
     ) -> Result<Arc<Issued>, Failure> {
-        if let Some((_, issued)) = self.named.iter().find(|(it, _)| std::ptr::eq(*it, keeper)) {
+        if let Some((_, issued)) = self.named.iter().find(|(it, _)| std::ptr::eq(*it, cache)) {
             return Ok(issued.clone());
         }
-        let issued = issued(operation, &self.gateway.network, &self.request, keeper, None).await?;
-        self.named.push((keeper, issued.clone()));
+        let issued = issued(operation, &self.gateway.network, &self.request, cache, None).await?;
+        self.named.push((cache, issued.clone()));
         Ok(issued)
     }
 }

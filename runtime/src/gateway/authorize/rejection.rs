@@ -17,7 +17,7 @@ impl Authorized<'_> {
         let Request { headers, target, body, summary, .. } = &self.request;
         if !matches!(reply.status().as_u16(), 400 | 401 | 403)
             || self.signer.is_some()
-            || operation.scope.policy.credentials.is_empty()
+            || operation.context.policy.credentials.is_empty()
         {
             return;
         }
@@ -26,11 +26,11 @@ impl Authorized<'_> {
         let mut places = headers
             .chain([("its URL".into(), target.as_str().as_bytes()), ("its body".into(), body)]);
         if let Some((place, _)) = places.find(|(_, text)| Placeholder::find(text).is_some()) {
-            operation.trail.lock().note(format!(
+            operation.ledger.lock().note(format!(
                 "a request left with a placeholder in {place}, and not the credential:\n  {summary}\n\
                  A credential goes only to its `hosts`, and only into its own header or a login. Check \
                  [[providers.{}.credentials]].",
-                operation.scope.name
+                operation.context.name
             ));
         }
     }
@@ -38,9 +38,8 @@ impl Authorized<'_> {
     /// Renews what the reply rejects, and says whether that gave anything new to try.
     pub(in crate::gateway) async fn renew(&self, operation: &Operation, reply: &Reply) -> bool {
         let mut is_new = false;
-        for (keeper, sent) in self.named.iter().filter(|(_, sent)| rejects(reply, sent)) {
-            match issued(operation, &self.gateway.network, &self.request, keeper, Some(sent)).await
-            {
+        for (cache, sent) in self.named.iter().filter(|(_, sent)| rejects(reply, sent)) {
+            match issued(operation, &self.gateway.network, &self.request, cache, Some(sent)).await {
                 Ok(renewed) => is_new |= !renewed.is_same_as(sent),
                 Err(failure) => drop(failure.report(operation)),
             }

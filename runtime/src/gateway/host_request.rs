@@ -53,8 +53,12 @@ async fn send(
     is_direct: bool,
 ) -> Result<Reply, Failure> {
     let (head, body) = request.into_parts();
-    let request =
-        Request { body, is_hosts_own: true, is_direct, ..Request::new(head, Default::default())? };
+    let request = Request {
+        body,
+        is_host_request: true,
+        is_direct,
+        ..Request::new(head, Default::default())?
+    };
     let budget = Budget::new(&Limits { body: LARGEST_REPLY, ..Limits::default() });
     let (mut tries, mut pause) = (retry::Tries::default(), Duration::ZERO);
     loop {

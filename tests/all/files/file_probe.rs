@@ -21,7 +21,7 @@ const TYPE_NAME: &str = "pries_steps";
 /// A grant of the whole project.
 pub const EVERYTHING: &str = r#"allow_dirs = [{ path = ".", write = true }]"#;
 
-pub struct Prier {
+pub struct FileProbe {
     threads: tokio::runtime::Runtime,
     session: Session,
 }
@@ -54,7 +54,7 @@ pub fn snapshot(project: &Project) -> BTreeMap<PathBuf, String> {
     all
 }
 
-impl Prier {
+impl FileProbe {
     pub fn new(project: &Project, policy: &str) -> Self {
         Self::with(project, toml::from_str(policy).unwrap())
     }

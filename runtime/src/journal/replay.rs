@@ -13,7 +13,7 @@ pub(crate) struct Sending<'a> {
     pub(crate) is_repeatable: bool,
 }
 
-pub(crate) enum Precedent {
+pub(crate) enum ReplayDecision {
     None,
     /// The server has answered this very write.
     Answered(HttpReply),
@@ -22,23 +22,25 @@ pub(crate) enum Precedent {
 }
 
 impl Recording {
-    pub(crate) fn precedent(&self, sending: &Sending) -> Precedent {
+    pub(crate) fn replay_decision(&self, sending: &Sending) -> ReplayDecision {
         let mut progress = self.progress.lock();
         let digest = progress.entry.key.hash(&[sending.digest]);
         if let Some(position) = progress.unrepeated.iter().position(|write| write.digest == digest)
         {
             let write = progress.unrepeated.remove(position);
-            progress.unrepeated.retain(|other| other.digest != digest || !other.fate.is_doubtful());
+            progress
+                .unrepeated
+                .retain(|other| other.digest != digest || !other.outcome.is_doubtful());
             return match write
                 .reply
                 .as_ref()
                 .and_then(|reply| self.seal.open_reply(reply)?.restore())
             {
-                Some(reply) => Precedent::Answered(reply),
-                None if sending.is_repeatable => Precedent::None,
+                Some(reply) => ReplayDecision::Answered(reply),
+                None if sending.is_repeatable => ReplayDecision::None,
                 None => {
                     self.stand(&mut progress, Standing::Contested);
-                    Precedent::Forbids(self.advice(&progress.entry.id, &write.summary))
+                    ReplayDecision::Forbids(self.advice(&progress.entry.id, &write.summary))
                 }
             };
         }
@@ -47,14 +49,14 @@ impl Recording {
             let advice = self.advice(&progress.entry.id, &other.summary);
             drop(progress);
             self.failed();
-            return Precedent::Forbids(advice);
+            return ReplayDecision::Forbids(advice);
         }
         if !progress.entry.is_create() || sending.is_repeatable {
-            return Precedent::None;
+            return ReplayDecision::None;
         }
         self.sent_by_another(&progress.entry, sending)
             .or_else(|| self.made_one_unreadable(&progress.entry, sending))
-            .map_or(Precedent::None, Precedent::Forbids)
+            .map_or(ReplayDecision::None, ReplayDecision::Forbids)
     }
 
     /// The configuration has changed since, if only by a new token. Whether that entry's object is

@@ -6,8 +6,8 @@ use sha2::{Digest, Sha256};
 use super::family::Effect;
 use super::{Failure, Reply, Request, family, witness};
 use crate::audit::Event;
-use crate::journal::{Precedent, Sending};
-use crate::operation::{Fate, Operation, Verb, Write};
+use crate::journal::{ReplayDecision, Sending};
+use crate::operation::{Operation, Verb, Write, WriteOutcome};
 
 const KEY_HEADERS: [&str; 2] = ["idempotency-key", "x-idempotency-key"];
 
@@ -19,7 +19,7 @@ pub(super) fn prepare(operation: &Operation, request: &mut Request) {
     let endpoint = format!("{method} {origin}{path} {}", request.aws_actions().concat());
     request.endpoint = Sha256::digest(endpoint).into();
 
-    let named = operation.scope.policy.idempotency_header.iter().map(|name| name.0.as_str());
+    let named = operation.context.policy.idempotency_header.iter().map(|name| name.0.as_str());
     let own_key = named.chain(KEY_HEADERS).find_map(|name| request.headers.get(name));
     request.own_key = own_key.filter(|key| !key.is_empty()).map(|key| Sha256::digest(key).into());
 
@@ -33,7 +33,7 @@ pub(super) fn prepare(operation: &Operation, request: &mut Request) {
         || request.headers.values().any(|value| holds_key(value.as_bytes()))
         || holds_key(request.target.as_str().as_bytes())
         || holds_key(&request.body);
-    if let Some(name) = &operation.scope.policy.idempotency_header
+    if let Some(name) = &operation.context.policy.idempotency_header
         && !request.is_repeatable
         && !request.headers.contains_key(&name.0)
     {
@@ -73,12 +73,14 @@ fn is_idempotent(operation: &Operation, request: &Request) -> bool {
 /// Whether sending it could do again what a write in doubt has done.
 fn may_duplicate(operation: &Operation, request: &Request, earlier: &Write) -> bool {
     let Some((digest, endpoint)) = earlier.digest.zip(earlier.endpoint) else { return false };
-    match earlier.fate {
+    match earlier.outcome {
         // The next run would choose another key, so this counts only within the operation.
         _ if request.own_key.is_some() && request.own_key == earlier.own_key => false,
-        Fate::InDoubt if digest == request.digest => !request.is_repeatable,
+        WriteOutcome::InDoubt if digest == request.digest => !request.is_repeatable,
         // A retry may have a new time, boundary or random name in it.
-        Fate::InDoubt if endpoint == request.endpoint && operation.label.verb == Verb::Create => {
+        WriteOutcome::InDoubt
+            if endpoint == request.endpoint && operation.label.verb == Verb::Create =>
+        {
             !is_idempotent(operation, request)
         }
         _ => false,
@@ -90,7 +92,7 @@ pub(super) fn earlier_reply(
     operation: &Operation,
     request: &Request,
 ) -> Result<Option<Reply>, Failure> {
-    if operation.trail.lock().writes.iter().any(|it| may_duplicate(operation, request, it)) {
+    if operation.ledger.lock().writes.iter().any(|it| may_duplicate(operation, request, it)) {
         return Err(Failure::Unsafe(None));
     }
     let Some(recording) = operation.recording.get().filter(|_| operation.is_applying()) else {
@@ -104,17 +106,17 @@ pub(super) fn earlier_reply(
         summary: &request.summary,
         is_repeatable: request.is_repeatable,
     };
-    match recording.precedent(&sending) {
-        Precedent::None => Ok(None),
-        Precedent::Forbids(why) => Err(Failure::Unsafe(Some(why))),
-        Precedent::Answered(reply) => {
+    match recording.replay_decision(&sending) {
+        ReplayDecision::None => Ok(None),
+        ReplayDecision::Forbids(why) => Err(Failure::Unsafe(Some(why))),
+        ReplayDecision::Answered(reply) => {
             operation.audit(Event::Replay { request: &request.summary });
-            witness::note(operation, request, &reply, Fate::Accepted);
-            let mut trail = operation.trail.lock();
-            let position = trail.write_leaves(&request.summary);
-            trail.settle(position, Fate::Accepted);
-            trail.answered(format!("{}, from the journal", reply.status()), false);
-            trail.was_replayed = true;
+            witness::note(operation, request, &reply, WriteOutcome::Accepted);
+            let mut ledger = operation.ledger.lock();
+            let position = ledger.write_leaves(&request.summary);
+            ledger.settle(position, WriteOutcome::Accepted);
+            ledger.answered(format!("{}, from the journal", reply.status()), false);
+            ledger.was_replayed = true;
             Ok(Some(reply))
         }
     }

@@ -9,7 +9,7 @@ use crate::policy::{Policy, Rules};
 use crate::sync::Mutex;
 
 /// What all of a provider's operations share.
-pub(crate) struct Scope {
+pub(crate) struct ProviderContext {
     pub(crate) name: String,
     pub(crate) policy: Policy,
     /// Ends the time slice of each guest that computes, so that it notices a cancel.
@@ -21,12 +21,12 @@ pub(crate) struct Scope {
     pub(crate) usage: Mutex<Usage>,
     /// Held by the one write that may run, for a provider with `serial_writes`.
     pub(crate) write_turn: Arc<tokio::sync::Mutex<()>>,
-    pub(crate) traits: OnceLock<Traits>,
+    pub(crate) capabilities: OnceLock<Capabilities>,
 }
 
 /// What is known of a provider once it has described itself.
 #[derive(Default)]
-pub(crate) struct Traits {
+pub(crate) struct Capabilities {
     pub(crate) rules: Rules,
     pub(crate) serial_writes: bool,
     pub(crate) wind_down: bool,
@@ -36,10 +36,10 @@ pub(crate) struct Traits {
     pub(crate) start_time: Duration,
 }
 
-impl Scope {
-    pub(crate) fn traits(&self) -> &Traits {
-        static NONE: LazyLock<Traits> = LazyLock::new(Traits::default);
-        self.traits.get().unwrap_or(&NONE)
+impl ProviderContext {
+    pub(crate) fn capabilities(&self) -> &Capabilities {
+        static NONE: LazyLock<Capabilities> = LazyLock::new(Capabilities::default);
+        self.capabilities.get().unwrap_or(&NONE)
     }
 
     /// Where the user changes its policy.
@@ -56,6 +56,6 @@ impl Scope {
     }
 
     pub(crate) fn rules(&self) -> &Rules {
-        &self.traits().rules
+        &self.capabilities().rules
     }
 }

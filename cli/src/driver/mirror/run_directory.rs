@@ -28,9 +28,9 @@ pub enum Host {
 }
 
 #[derive(Clone)]
-pub struct Meeting(PathBuf);
+pub struct RunDirectory(PathBuf);
 
-impl Meeting {
+impl RunDirectory {
     /// It is beside the journals, where no provider can look.
     pub fn of(engine: Parent) -> Result<Self> {
         let folder = folders::journal()?.join("runs").join(engine.name());
@@ -109,7 +109,7 @@ pub async fn wait_for_earlier_runs() -> Result<()> {
             // It was cancelled before its first call. A later engine may get the same name.
             let changed = other.metadata().and_then(|it| it.modified());
             if changed.is_ok_and(|at| at.elapsed().is_ok_and(|age| age > 2 * PATIENCE)) {
-                Meeting(other.path()).close();
+                RunDirectory(other.path()).close();
             }
             continue;
         };
@@ -123,7 +123,7 @@ pub async fn wait_for_earlier_runs() -> Result<()> {
             tokio::time::sleep(POLL).await;
         }
         if host.try_lock().is_ok() {
-            Meeting(other.path()).close();
+            RunDirectory(other.path()).close();
         }
     }
     Ok(())

@@ -4,21 +4,21 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
 
-use super::meeting::Meeting;
+use super::run_directory::RunDirectory;
 
 const LEVELS: [&str; 5] = ["TRACE", "DEBUG", "INFO", "WARN", "ERROR"];
 
 /// The host's standard error.
-pub fn file(meeting: &Meeting) -> io::Result<File> {
-    meeting.file("log")
+pub fn file(run_directory: &RunDirectory) -> io::Result<File> {
+    run_directory.file("log")
 }
 
 /// Passes on the whole lines that no relay has yet.
-pub fn forward(meeting: &Meeting) -> io::Result<()> {
-    let mut position = meeting.file("log-position")?;
+pub fn forward(run_directory: &RunDirectory) -> io::Result<()> {
+    let mut position = run_directory.file("log-position")?;
     position.lock()?;
     let start = io::read_to_string(&position)?.parse().unwrap_or(0);
-    let mut log = BufReader::new(file(meeting)?);
+    let mut log = BufReader::new(file(run_directory)?);
     let (mut end, mut line) = (log.seek(SeekFrom::Start(start))?, Vec::new());
     while log.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
         let text = String::from_utf8_lossy(&line);

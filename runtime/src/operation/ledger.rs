@@ -2,7 +2,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::journal::{Fate, Ownership};
+use crate::journal::{Ownership, WriteOutcome};
 use http::Method;
 
 use super::evidence::Evidence;
@@ -13,15 +13,15 @@ use crate::catalog;
 use crate::contract::Object;
 use crate::policy::Origin;
 
-const MOST_NOTES: usize = 8;
-const MOST_PEERS: usize = 32;
+const MAX_NOTES: usize = 8;
+const MAX_PEERS: usize = 32;
 
 /// The certificates that a server showed, in DER.
 pub(crate) type Chain = Arc<[Vec<u8>]>;
 
 /// What an operation has done so far, as the host saw it.
 #[derive(Default)]
-pub(crate) struct Trail {
+pub(crate) struct Ledger {
     /// The guest is inside `apply`.
     pub(crate) applying: bool,
     /// The guest is or was inside `apply`.
@@ -93,10 +93,10 @@ pub(crate) struct Write {
     pub(crate) own_key: Option<[u8; 32]>,
     /// Its place in the journal's entry.
     pub(crate) place: Option<usize>,
-    pub(crate) fate: Fate,
+    pub(crate) outcome: WriteOutcome,
 }
 
-impl Trail {
+impl Ledger {
     pub(crate) fn start_applying(&mut self) {
         if !self.has_applied {
             // Any so far were the configure call's, which `plan_writes` allowed.
@@ -136,7 +136,7 @@ impl Trail {
     pub(crate) fn met(&mut self, origin: &Origin, chain: &Chain) {
         self.peers.retain(|(other, _)| other != origin);
         self.peers.push_front((origin.clone(), chain.clone()));
-        self.peers.truncate(MOST_PEERS);
+        self.peers.truncate(MAX_PEERS);
     }
 
     pub(crate) fn chain_of(&self, origin: &Origin) -> Option<Chain> {
@@ -144,7 +144,7 @@ impl Trail {
     }
 
     pub(crate) fn note(&mut self, note: String) {
-        if self.notes.len() < MOST_NOTES && !self.notes.contains(&note) {
+        if self.notes.len() < MAX_NOTES && !self.notes.contains(&note) {
             self.notes.push(note);
         }
     }
@@ -154,7 +154,7 @@ impl Trail {
         for run in after.split(|byte| *byte != b'*') {
             let is_new = before.get(start..start + run.len()) != Some(run);
             if is_new
-                && self.starred_lengths.len() < MOST_NOTES
+                && self.starred_lengths.len() < MAX_NOTES
                 && !self.starred_lengths.contains(&run.len())
             {
                 self.starred_lengths.push(run.len());
@@ -189,38 +189,39 @@ impl Trail {
             endpoint: None,
             own_key: None,
             place: None,
-            fate: Fate::OnTheWire,
+            outcome: WriteOutcome::OnTheWire,
         });
         self.writes.len() - 1
     }
 
-    pub(crate) fn settle(&mut self, position: usize, fate: Fate) {
+    pub(crate) fn settle(&mut self, position: usize, outcome: WriteOutcome) {
         let Some((before, [write, ..])) = self.writes.split_at_mut_checked(position) else {
             return;
         };
-        write.fate = fate;
-        self.was_refused_last &= !fate.is_done();
-        self.in_use.iter_mut().for_each(|it| it.is_stalled &= fate != Fate::Accepted);
-        let repeated = before
-            .iter_mut()
-            .filter(|earlier| earlier.fate == Fate::InDoubt && earlier.digest == write.digest);
-        repeated.for_each(|earlier| earlier.fate = earlier.fate.after_repeat(fate));
+        write.outcome = outcome;
+        self.was_refused_last &= !outcome.is_done();
+        self.in_use.iter_mut().for_each(|it| it.is_stalled &= outcome != WriteOutcome::Accepted);
+        let repeated = before.iter_mut().filter(|earlier| {
+            earlier.outcome == WriteOutcome::InDoubt && earlier.digest == write.digest
+        });
+        repeated.for_each(|earlier| earlier.outcome = earlier.outcome.after_repeat(outcome));
     }
 
     /// The provider has finished its work, so the redirects that it met did lead to results.
     pub(crate) fn succeeded(&mut self) {
-        let redirected = self.writes.iter_mut().filter(|write| write.fate == Fate::Redirected);
-        redirected.for_each(|write| write.fate = Fate::Accepted);
+        let redirected =
+            self.writes.iter_mut().filter(|write| write.outcome == WriteOutcome::Redirected);
+        redirected.for_each(|write| write.outcome = WriteOutcome::Accepted);
     }
 
-    pub(crate) fn any_write(&self, fate: Fate) -> bool {
-        self.writes.iter().any(|write| write.fate == fate)
+    pub(crate) fn any_write(&self, outcome: WriteOutcome) -> bool {
+        self.writes.iter().any(|write| write.outcome == outcome)
     }
 
     /// Whether a delete has done its work, whatever it was refused. A login or a shutdown may
     /// have been accepted before the write that matters was denied.
     pub(crate) fn has_deleted(&self) -> bool {
-        let last = self.writes.iter().rfind(|write| write.fate.is_done());
+        let last = self.writes.iter().rfind(|write| write.outcome.is_done());
         !self.was_denied_a_delete
             && last.is_some_and(|it| !self.was_refused_last || it.summary.starts_with("DELETE "))
     }
@@ -228,14 +229,15 @@ impl Trail {
     /// Whether a write is on the wire, or its reply has come so lately that the guest may still be reading it.
     pub(super) fn is_owed_grace(&self) -> bool {
         let is_fresh = |at: std::time::Instant| at.elapsed() < Duration::from_millis(50);
-        self.any_write(Fate::OnTheWire)
+        self.any_write(WriteOutcome::OnTheWire)
             || self.was_answered_late
             || self.answered_at.is_some_and(is_fresh)
     }
 
     /// Whether a create may have an object to name.
     pub(super) fn may_have_an_object(&self) -> bool {
-        let has_written = self.any_write(Fate::Accepted) || self.evidence.read_by_rule().is_some();
+        let has_written =
+            self.any_write(WriteOutcome::Accepted) || self.evidence.read_by_rule().is_some();
         !self.is_disowned && (self.inherited.is_some() || has_written)
     }
 
@@ -269,16 +271,16 @@ mod tests {
 
     /// Each step is a write that is accepted, or "denied".
     fn has_deleted(steps: &[&str]) -> bool {
-        let mut trail = Trail::default();
+        let mut ledger = Ledger::default();
         for step in steps {
             if *step == "denied" {
-                trail.refuse(String::new());
+                ledger.refuse(String::new());
             } else {
-                let position = trail.write_leaves(step);
-                trail.settle(position, Fate::Accepted);
+                let position = ledger.write_leaves(step);
+                ledger.settle(position, WriteOutcome::Accepted);
             }
         }
-        trail.has_deleted()
+        ledger.has_deleted()
     }
 
     #[test]

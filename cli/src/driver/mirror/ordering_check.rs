@@ -24,7 +24,7 @@ use crate::say;
 const FILE: &str = "foreseen";
 const FORMAT_VERSION: u32 = 1;
 
-pub struct Foresight {
+pub struct OrderingCheck {
     backend: Backend,
     sandboxed: Vec<Address>,
     journal: Journal,
@@ -85,9 +85,9 @@ enum Stored {
     Unversioned(Vec<Conflict>),
 }
 
-impl Foresight {
+impl OrderingCheck {
     pub fn new(run: &Invocation, engine: &Engine, backend: Backend, journal: &Journal) -> Self {
-        let foresight = Self {
+        let ordering_check = Self {
             backend,
             sandboxed: engine.sandboxed.clone(),
             journal: journal.clone(),
@@ -95,10 +95,10 @@ impl Foresight {
             graph: OnceCell::new(),
             seen: Mutex::default(),
         };
-        if foresight.is_plan {
-            let _ = fs::remove_file(foresight.file());
+        if ordering_check.is_plan {
+            let _ = fs::remove_file(ordering_check.file());
         }
-        foresight
+        ordering_check
     }
 
     fn file(&self) -> PathBuf {
@@ -157,7 +157,7 @@ impl Foresight {
     }
 }
 
-impl Observer for Foresight {
+impl Observer for OrderingCheck {
     fn planned<'a>(&'a self, change: PlannedChange<'a>) -> BoxFuture<'a, Vec<Diagnostic>> {
         Box::pin(async move {
             let goes = matches!(change.action, Action::Delete | Action::Replace);

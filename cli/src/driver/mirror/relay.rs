@@ -11,8 +11,8 @@ use tokio::net::UnixStream;
 use tokio::time::sleep;
 
 use super::log;
-use super::meeting::{Host, Meeting, POLL};
 use super::parent::Parent;
+use super::run_directory::{Host, POLL, RunDirectory};
 use crate::address::Address;
 use crate::config::FILE_NAME;
 use crate::driver::sockets;
@@ -34,11 +34,11 @@ async fn relay(source: Address) -> Result<()> {
     let folder = sockets::private_folder()?;
     let handshake = Handshake::new(&folder.path().join("plugin.sock"))?;
     let engine = Parent::of_this_process()?;
-    let meeting = Meeting::of(engine)?;
+    let run_directory = RunDirectory::of(engine)?;
     // This fails if the engine has already gone, when the parent is some other process.
     writeln!(stdout(), "{}", handshake.line())?;
 
-    let (place, run) = (meeting.clone(), stop.run().clone());
+    let (place, run) = (run_directory.clone(), stop.run().clone());
     let provider = async move {
         // The engine wraps a line unless it is indented, which would break a suggested command.
         let indented = |error| format!("\ntfbox: {error:#}").replace('\n', "\n  ");
@@ -46,7 +46,7 @@ async fn relay(source: Address) -> Result<()> {
     };
     let pass_on_cancel = async {
         stop.requested().await;
-        if let Err(cause) = meeting.cancel() {
+        if let Err(cause) = run_directory.cancel() {
             say::warning(format_args!("could not pass the cancel on: {cause}"));
         }
         std::future::pending().await
@@ -54,13 +54,13 @@ async fn relay(source: Address) -> Result<()> {
     let pass_on_log = async {
         loop {
             sleep(LOG_INTERVAL).await;
-            let _ = log::forward(&meeting);
+            let _ = log::forward(&run_directory);
         }
     };
     tokio::select! {
         biased;
         () = pass_on_cancel => {}
-        () = tfbox_plugin::relay(handshake, provider) => drop(log::forward(&meeting)),
+        () = tfbox_plugin::relay(handshake, provider) => drop(log::forward(&run_directory)),
         () = engine.ended() => {}
         () = pass_on_log => {}
     }
@@ -69,13 +69,13 @@ async fn relay(source: Address) -> Result<()> {
 
 async fn connect(
     source: &Address,
-    meeting: &Meeting,
+    run_directory: &RunDirectory,
     engine: Parent,
     run: &Run,
 ) -> Result<UnixStream> {
     let sockets = loop {
-        ensure!(!run.is_cancelled() && !meeting.is_cancelled(), "the run was cancelled");
-        match meeting.host()? {
+        ensure!(!run.is_cancelled() && !run_directory.is_cancelled(), "the run was cancelled");
+        match run_directory.host()? {
             Host::Running => {}
             Host::Ended => bail!("the process that runs this run's providers has ended"),
             // It stays in the engine's process group, to get a terminal's Ctrl-C between plugins.
@@ -85,12 +85,12 @@ async fn connect(
                     .env("TFBOX_ENGINE", engine.command_line()?.0)
                     .stdin(lock)
                     .stdout(Stdio::null())
-                    .stderr(log::file(meeting)?)
+                    .stderr(log::file(run_directory)?)
                     .spawn()
                     .context("can't start the process that runs the providers")?,
             ),
         }
-        match meeting.verdict() {
+        match run_directory.verdict() {
             Some(verdict) => break verdict.map_err(anyhow::Error::msg)?,
             None => sleep(POLL).await,
         }

@@ -3,11 +3,11 @@
 //! Such an engine starts a plugin for each provider configuration in each phase. Each is only a
 //! relay to one host for the whole run, so the cancel, the locks and the journal span them all.
 
-mod foresight;
 pub mod host;
 mod log;
-mod meeting;
+mod ordering_check;
 mod parent;
 pub mod relay;
+mod run_directory;
 
-pub use meeting::wait_for_earlier_runs;
+pub use run_directory::wait_for_earlier_runs;

@@ -9,9 +9,9 @@ use tfbox_runtime::Run;
 use tokio::time::sleep;
 use walkdir::{DirEntry, WalkDir};
 
-use super::foresight::Foresight;
-use super::meeting::{Meeting, POLL};
+use super::ordering_check::OrderingCheck;
 use super::parent::Parent;
+use super::run_directory::{POLL, RunDirectory};
 use crate::config::{Config, FILE_NAME};
 use crate::driver::journals::Journals;
 use crate::driver::modules::Locked;
@@ -67,8 +67,8 @@ impl Serving {
 pub async fn run(engine: &str) -> Result<i32> {
     let stop = Stop::listen(&Run::new())?;
     let engine = Parent::named(engine).context("this is for a mirror's plugin to start")?;
-    let (run, meeting) = (stop.run(), Meeting::of(engine)?);
-    meeting.sign()?;
+    let (run, run_directory) = (stop.run(), RunDirectory::of(engine)?);
+    run_directory.sign()?;
     let mut serving: Option<Serving> = None;
     let serve = async {
         let prepared = prepare(engine, &stop).await;
@@ -76,9 +76,9 @@ pub async fn run(engine: &str) -> Result<i32> {
             let sources = providers.iter().map(|(entry, _)| entry.source.to_string());
             sources.enumerate().map(|(number, source)| (source, sockets.path(number))).collect()
         });
-        meeting.publish(&verdict.map_err(|error| format!("{error:#}")))?;
+        run_directory.publish(&verdict.map_err(|error| format!("{error:#}")))?;
         serving = prepared.ok();
-        while !meeting.is_cancelled() {
+        while !run_directory.is_cancelled() {
             serving.iter_mut().for_each(Serving::bind_plan);
             let awaits_plan = serving.as_ref().is_some_and(|it| it.plan.is_some());
             sleep(if awaits_plan { PLAN_POLL } else { POLL }).await;
@@ -91,7 +91,7 @@ pub async fn run(engine: &str) -> Result<i32> {
         () = engine.ended() => {}
     }
 
-    meeting.announce_end();
+    run_directory.announce_end();
     serving.iter_mut().for_each(Serving::bind_plan);
     // Anything still running has lost its engine.
     run.cancel();
@@ -103,7 +103,7 @@ pub async fn run(engine: &str) -> Result<i32> {
             recovery.after_engine(false, PATIENCE).await;
         }
     }
-    meeting.close();
+    run_directory.close();
     Ok(0)
 }
 
@@ -156,9 +156,9 @@ async fn prepare(parent: Parent, stop: &Stop) -> Result<Serving> {
         let pending = recovery.before_engine(run, state).await?;
         let journal = recovery.journal();
         summary::of_pending(&pending, journal);
-        let foresight = Arc::new(Foresight::new(invocation, &engine, backend, journal));
+        let ordering_check = Arc::new(OrderingCheck::new(invocation, &engine, backend, journal));
         for (_, provider) in &mut providers {
-            *provider = provider.observed_by(foresight.clone());
+            *provider = provider.observed_by(ordering_check.clone());
         }
     }
     Ok(Serving { sockets: Sockets::serve(&providers, &engine)?, providers, recovery, plan })

@@ -18,7 +18,7 @@ use crate::commands::requests::{FEATURES, encode};
 use crate::component::Component;
 use crate::stop::Stop;
 
-pub struct Rig {
+pub struct Harness {
     component: Component,
     runtime: Runtime,
     name: String,
@@ -54,7 +54,7 @@ impl StateReader for EmptyState {
     }
 }
 
-impl Rig {
+impl Harness {
     pub fn new(
         component: Component,
         runtime: Runtime,
