@@ -24,6 +24,7 @@ mod lifecycle;
 mod limits;
 mod local;
 mod locks;
+mod messages;
 mod mirror;
 mod network;
 mod new;
