@@ -1,4 +1,4 @@
-"""Fails if a top-level module imports one that is not in a lower layer, which also rules out circles."""
+"""Fails if a top-level module imports one that is not in a lower layer, or is in a circle."""
 
 import re
 import sys
