@@ -17,18 +17,12 @@ pub fn run(engine: Engine, rounds: usize) {
         "An apply of {OBJECTS} objects under {}, in ms: the median, and the range",
         engine.name()
     );
-    start_table(
-        &title,
-        &["Each create", "Local journal", "In the store", "Ratio", "Requests to the store"],
-    );
-    for (requests, settings) in
-        [("A POST and a GET", ""), ("A POST", "write_returns_object = true")]
-    {
-        let (api, bucket) = (Api::start(), Bucket::start(STORE_LATENCY));
-        api.on("*", "/", |request, store| store.serve(request).after(API_LATENCY));
-        let projects = ["", "journal = \"s3://journals\""].map(|key| {
+    start_table(&title, &["Local journal", "In the store", "Ratio", "Requests to the store"]);
+    let (api, bucket) = (Api::start(), Bucket::start(STORE_LATENCY));
+    api.on("*", "/", |request, store| store.serve(request).after(API_LATENCY));
+    let projects = ["", "journal = \"s3://journals\""].map(|key| {
             let project = Project::new(TFBOX, engine);
-            project.use_restapi(&api, settings);
+            project.use_restapi(&api, "");
             project.prepend("tfbox.toml", key);
             let object = format!("count = {OBJECTS}\npath = \"/objects\"\ndata = jsonencode({{ id = tostring(count.index) }})");
             project.write("main.tf", format!("resource \"restapi_object\" \"item\" {{\n{object}\n}}"));
@@ -37,22 +31,16 @@ pub fn run(engine: Engine, rounds: usize) {
             project.init();
             project
         });
-        let mut times = [Vec::new(), Vec::new()];
-        for _ in 0..rounds {
-            for (project, times) in projects.iter().zip(&mut times) {
-                api.with_store(|store| *store = Store::default());
-                let _ = fs::remove_file(project.path("terraform.tfstate"));
-                times.push(project.apply().elapsed);
-                assert!(api.objects("/objects").len() == OBJECTS && bucket.names().is_empty());
-            }
+    let mut times = [Vec::new(), Vec::new()];
+    for _ in 0..rounds {
+        for (project, times) in projects.iter().zip(&mut times) {
+            api.with_store(|store| *store = Store::default());
+            let _ = fs::remove_file(project.path("terraform.tfstate"));
+            times.push(project.apply().elapsed);
+            assert!(api.objects("/objects").len() == OBJECTS && bucket.names().is_empty());
         }
-        let [local, remote] = times.map(Samples::milliseconds);
-        let (ratio, sent) =
-            (remote.median() / local.median(), bucket.api.requests().len() / rounds);
-        println!(
-            "| {requests} | {} | {} | {ratio:.2} | {sent} |",
-            local.with_range(),
-            remote.with_range()
-        );
     }
+    let [local, remote] = times.map(Samples::milliseconds);
+    let (ratio, sent) = (remote.median() / local.median(), bucket.api.requests().len() / rounds);
+    println!("| {} | {} | {ratio:.2} | {sent} |", local.with_range(), remote.with_range());
 }
