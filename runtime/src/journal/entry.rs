@@ -107,7 +107,7 @@ pub(super) enum Standing {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Record {
-    Entry(Entry),
+    Entry(Box<Entry>),
     Leaves {
         entry: String,
         write: Write,
@@ -136,7 +136,7 @@ impl Record {
     /// A record for an entry that has been dropped means nothing.
     pub(super) fn apply(self, entries: &mut Entries) -> Option<()> {
         match self {
-            Self::Entry(entry) => drop(entries.insert(entry.id.clone(), entry)),
+            Self::Entry(entry) => drop(entries.insert(entry.id.clone(), *entry)),
             Self::Leaves { entry, write } => entries.get_mut(&entry)?.writes.push(write),
             Self::Answered { entry, place, outcome, reply } => {
                 let (before, from) = entries.get_mut(&entry)?.writes.split_at_mut_checked(place)?;

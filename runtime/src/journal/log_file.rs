@@ -28,7 +28,9 @@ impl LogFile {
         let fill = || {
             log.file.lock()?;
             log.write(&format::header())?;
-            entries.values().try_for_each(|entry| log.append(&Record::Entry(entry.clone())))?;
+            entries
+                .values()
+                .try_for_each(|entry| log.append(&Record::Entry(entry.clone().into())))?;
             log.file.sync_data()?;
             File::open(log.path.parent().unwrap_or(&log.path))?.sync_all()
         };
@@ -38,9 +40,9 @@ impl LogFile {
 
     pub(super) fn append(&self, record: &Record) -> io::Result<()> {
         self.write(&match record {
-            Record::Entry(entry) if entry.key == self.folder_key => {
-                format::line(&Record::Entry(Entry { key: Key::default(), ..entry.clone() }))?
-            }
+            Record::Entry(entry) if entry.key == self.folder_key => format::line(&Record::Entry(
+                Entry { key: Key::default(), ..*entry.clone() }.into(),
+            ))?,
             record => format::line(record)?,
         })
     }

@@ -182,7 +182,7 @@ impl Recording {
         let append =
             |record| self.open.log.append(&record).map_err(|cause| self.journal.unusable(&cause));
         if !progress.is_on_record {
-            append(Record::Entry(progress.entry.clone()))?;
+            append(Record::Entry(progress.entry.clone().into()))?;
             progress.is_on_record = true;
         }
         append(Record::Leaves { entry: progress.entry.id.clone(), write })?;

@@ -79,7 +79,7 @@ impl Recording {
             let place = self.open.keys.iter().position(|key| *key == sender.key);
             let fingerprint = place.and_then(|place| self.fingerprints.get(place).cloned());
             let recipient = place.and_then(|place| self.recipients[place].clone());
-            self.append(Record::Entry(Entry { fingerprint, recipient, ..sender.clone() }));
+            self.append(Record::Entry(Entry { fingerprint, recipient, ..sender.clone() }.into()));
         }
         Some(self.advice(&sender.id, sender.headline()))
     }

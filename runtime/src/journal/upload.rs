@@ -64,7 +64,9 @@ impl Upload {
             renewed: Mutex::new(SystemTime::now()),
             is_leased: for_a_run.into(),
         });
-        entries.values().try_for_each(|entry| upload.append(&Record::Entry(entry.clone())))?;
+        entries
+            .values()
+            .try_for_each(|entry| upload.append(&Record::Entry(entry.clone().into())))?;
         upload.renew().await?;
         upload.sync().await?;
         tokio::spawn(keep_renewing(Arc::downgrade(&upload)));

@@ -33,8 +33,8 @@ fn through_wrappers(started: Pid, all: &[Process]) -> Vec<&Process> {
     let output = |it: &Process| fs::read_link(format!("/proc/{}/fd/1", it.id)).ok();
     let first = all.iter().find(|it| it.id == started);
     let mut way = Vec::from_iter(std::iter::successors(first, |parent| {
-        let children = all.iter().filter(|it| it.parent == parent.id.as_raw_pid());
-        children.filter(|it| output(it).is_some_and(|it| Some(it) == output(parent))).last()
+        let mut children = all.iter().filter(|it| it.parent == parent.id.as_raw_pid());
+        children.rfind(|it| output(it).is_some_and(|it| Some(it) == output(parent)))
     }));
     while way.pop_if(|it| !it.has_threads).is_some() {}
     way
