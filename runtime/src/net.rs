@@ -47,7 +47,7 @@ impl Network {
         self.connector.connect(operation, to).await
     }
 
-    /// Returns an idle connection that is still open. See [`Pool`] for `for_one_try`.
+    /// Returns an idle connection that is still open. One that is `for_one_try` must also be fresh.
     pub(crate) async fn reuse(&self, origin: &Origin, for_one_try: bool) -> Option<Connection> {
         while let Some(mut idle) = self.pool.take(origin, for_one_try) {
             if idle.sender.ready().await.is_ok() {

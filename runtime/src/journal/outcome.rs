@@ -29,7 +29,7 @@ impl WriteOutcome {
         matches!(self, Self::Accepted | Self::Missed)
     }
 
-    /// What to make of a write once a repeat of it has met `outcome`: one that took effect stands for
+    /// What to make of a write once a repeat of it has ended in `outcome`: one that took effect stands for
     /// both.
     pub(crate) fn after_repeat(self, outcome: Self) -> Self {
         if self == Self::InDoubt && outcome.is_done() { Self::Refused } else { self }

@@ -34,9 +34,14 @@ impl Operation {
         }
     }
 
-    /// The same for every instance, so that it needs showing only once.
+    /// Its detail is the same for every instance, so that it needs showing only once.
     pub(super) fn never_began(&self) -> Error {
-        Error::new(ErrorKind::Cancelled, "Cancelled before it began", "The run was cancelled.")
+        let label = self.context.run.hide_sensitive(&self.label.to_string());
+        Error::new(
+            ErrorKind::Cancelled,
+            format!("Cancelled before {label}"),
+            "The run was cancelled.",
+        )
     }
 
     pub(crate) fn cancelled(&self) -> Error {

@@ -40,7 +40,7 @@ impl Pool {
             configuration: configuration.map(Arc::new),
             refusal: OnceLock::new(),
             idle: Idle::new(),
-            places: Semaphore::new(most_instances(context)),
+            places: Semaphore::new(max_instances(context)),
         })
     }
 
@@ -153,7 +153,7 @@ impl Pool {
     ) -> Result<T, Error> {
         let waiting = operation.wait("waiting for a free instance (limits.instances)".into());
         let _place = self.places.acquire().await;
-        let is_alone = self.places.available_permits() + 1 == most_instances(&self.context);
+        let is_alone = self.places.available_permits() + 1 == max_instances(&self.context);
         let patience =
             if is_alone { Duration::ZERO } else { self.context.capabilities().start_time * 2 };
         let claim = self.idle.claim(&self.services.component, patience).await;
@@ -185,7 +185,7 @@ impl Pool {
     }
 }
 
-fn most_instances(context: &ProviderContext) -> usize {
+fn max_instances(context: &ProviderContext) -> usize {
     context.policy.limits.instances.max(1) as usize
 }
 

@@ -83,12 +83,12 @@ impl Round<'_> {
         };
         *name += &format!(" ({request})");
         ensure!(later == 0, "{later} more requests left after the cancel");
-        let fate = match self.operation {
+        let outcome = match self.operation {
             Operation::Create if !it.object.exists() => self.recover(it, &pending).await?,
             _ => self.follow_up(it, before, result.is_ok()).await?,
         };
         it.delete(self.steady).await?;
-        let text = format!("nothing sent afterwards; {fate}");
+        let text = format!("nothing sent afterwards; {outcome}");
         Ok(Some(if it.strays.is_empty() { Verdict::Pass(text) } else { Verdict::Warn(text) }))
     }
 

@@ -5,7 +5,7 @@ use std::io::{IsTerminal, stdin};
 use std::path::Path;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, getpgrp, kill_process_group};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, getpgrp, kill_process_group, waitid};
 use rustix::termios::tcgetpgrp;
 use tokio::signal::unix;
 
@@ -25,7 +25,7 @@ pub async fn serve(engine: Pid, folder: &Path, suspensions: Option<unix::Signal>
             () = tokio::time::sleep(POLL), if stdin().is_terminal() => libc::SIGTTIN,
         };
         if signal == libc::SIGTSTP || reads_from_behind() {
-            let _ = kill_process_group(engine, Signal::STOP);
+            pause(engine).await;
             terminal::give_keyboard_back();
             suspend_by(signal);
             if reads_from_behind() {
@@ -33,6 +33,15 @@ pub async fn serve(engine: Pid, folder: &Path, suspensions: Option<unix::Signal>
             }
             let _ = kill_process_group(engine, Signal::CONT);
         }
+    }
+}
+
+/// Until all its threads have stopped, one could still read what is typed for the shell.
+async fn pause(engine: Pid) {
+    let _ = kill_process_group(engine, Signal::STOP);
+    let options = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+    for _ in (0..1000).take_while(|_| matches!(waitid(WaitId::Pid(engine), options), Ok(None))) {
+        tokio::time::sleep(Duration::from_millis(1)).await;
     }
 }
 

@@ -1,7 +1,7 @@
 //! Shows once the error that a cancelled engine gives for each instance that it never began.
 
-/// The engine's own, and a sandboxed provider's. Neither has anything more to say.
-const SUMMARIES: [&str; 2] = ["Error: execution halted", "Error: Cancelled before it began"];
+/// How the engine's own starts, and a sandboxed provider's. Neither has anything more to say.
+const SUMMARIES: [&str; 2] = ["Error: execution halted", "Error: Cancelled before "];
 
 #[derive(Default)]
 pub struct Repeats {
@@ -29,7 +29,7 @@ impl Repeats {
 
     fn take(&mut self, line: Vec<u8>, output: &mut Vec<u8>) {
         let text = without_colours(&line);
-        let summary = SUMMARIES.iter().position(|it| *it == text.trim_start_matches("│ "));
+        let summary = SUMMARIES.iter().position(|it| text.trim_start_matches("│ ").starts_with(it));
         let is_last = text == "The run was cancelled.";
         let is_detail = text.starts_with(['│', '╵'])
             || self.has_lines_to_come && (is_last || text.starts_with(' '));
@@ -79,7 +79,7 @@ mod tests {
     #[test]
     fn a_tests_lines_after_a_repeat_stay() {
         let unstarted =
-            "\nError: Cancelled before it began\n\n  with a.b\n\nThe run was cancelled.\n";
+            "\nError: Cancelled before creating a\n\n  with a.b\n\nThe run was cancelled.\n";
         for error in ["\nError: execution halted\n", unstarted] {
             assert_eq!(
                 folded(&[error, error, "  run b\n"].concat()),
@@ -101,7 +101,7 @@ mod tests {
         };
         for block in [&boxed as &dyn Fn(&'static str) -> String, &plain] {
             let [halted, unstarted, other] =
-                ["execution halted", "Cancelled before it began", "other"].map(block);
+                ["execution halted", "Cancelled before creating a", "other"].map(block);
             let text =
                 [&*halted, &halted, &unstarted, &unstarted, &halted, &other, &other, "Last: "];
             assert_eq!(
