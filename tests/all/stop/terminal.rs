@@ -137,6 +137,8 @@ fn a_prompt_in_the_background_suspends_the_run(project: Project) {
     }
     shell.type_in("echo in the shell $((1 + 1))\r");
     shell.wait_for_output("in the shell 2");
+    // At its prompt the shell reads single keys, and it puts the usual modes back for a job.
+    poll(|| (!shell.has_usual_modes()).then_some(())).unwrap();
     shell.type_in("fg; exit\r");
     poll(|| shell.has_usual_modes().then_some(())).unwrap();
     shell.type_in("yes\r");
