@@ -2,7 +2,7 @@
 
 use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -42,6 +42,8 @@ struct Inner {
     /// Held while a request is taken.
     latest: Mutex<Option<Instant>>,
     requests: [SetOnce<Request>; 3],
+    /// Held for reading until the user has been told of a request.
+    telling: RwLock<()>,
 }
 
 /// What the engine is doing, where that changes what a request means.
@@ -72,6 +74,7 @@ impl Stop {
             work: OnceLock::new(),
             latest: Mutex::default(),
             requests: Default::default(),
+            telling: RwLock::default(),
         }));
         for (number, name) in
             [(libc::SIGINT, "SIGINT"), (libc::SIGTERM, "SIGTERM"), (libc::SIGHUP, "SIGHUP")]
@@ -122,7 +125,8 @@ impl Stop {
     }
 
     fn take(&self, request: Request) {
-        let Inner { run, work, latest, requests } = &*self.0;
+        let Inner { run, work, latest, requests, telling } = &*self.0;
+        let _telling = telling.read();
         let mut latest = latest.lock().unwrap_or_else(PoisonError::into_inner);
         let place = requests.iter().position(|it| !it.initialized());
         let Some(place) = place.filter(|_| latest.is_none_or(|it| it.elapsed() > ECHO)) else {
@@ -165,12 +169,19 @@ impl Stop {
 
     /// Waits for the first request.
     pub async fn requested(&self) -> &Request {
-        self.0.requests[0].wait().await
+        self.taken(0).await
     }
 
     /// Waits for a second request.
     pub async fn insisted(&self) -> &Request {
-        self.0.requests[1].wait().await
+        self.taken(1).await
+    }
+
+    async fn taken(&self, place: usize) -> &Request {
+        let request = self.0.requests[place].wait().await;
+        // By then the run has been cancelled too.
+        drop(self.0.latest.lock());
+        request
     }
 
     /// What cancelled the run.
@@ -180,6 +191,8 @@ impl Stop {
 
     /// The code for a cancelled run to exit with.
     pub fn exit_code(&self) -> i32 {
+        // The process must not exit before it has said why.
+        drop(self.0.telling.write());
         self.0.requests[0].get().map_or(1, |first| first.exit_code)
     }
 }
