@@ -66,7 +66,8 @@ fn start(project: &Project, configuration: &str) -> Api {
 pub fn journal_folder(project: &Project) -> PathBuf {
     let mut entries =
         fs::read_dir(project.outside("journal")).unwrap().map(|it| it.unwrap().path());
-    entries.find(|it| it.is_dir()).expect("the state has a journal")
+    // Under a mirror, `runs` is there too until the last host has ended.
+    entries.find(|it| it.is_dir() && !it.ends_with("runs")).expect("the state has a journal")
 }
 
 #[track_caller]
