@@ -114,7 +114,7 @@ pub async fn drive(invocation: &Invocation) -> Result<i32> {
         let has_applied = kind == Kind::Applying && ended.success() && !was_cancelled;
         let patience = if was_cancelled { PATIENCE_AFTER_CANCEL } else { Duration::MAX };
         let report = if is_testing { summary::of_test_objects } else { summary::of_pending };
-        report(&recovery.after_engine(has_applied, patience).await, recovery.journal());
+        report(&recovery.after_engine(has_applied, patience).await, &recovery.recover);
     }
     if let (Some(install), Some(config), true) = (&ready.install, &ready.config, ended.success()) {
         install.after_engine(config, &ready.providers, invocation, &ready.engine).await?;
@@ -237,7 +237,7 @@ async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
         say::note(format_args!(
             "an interrupted run left {} in the journal, which `{}` lists",
             summary::counted(pending.len() as u64, "operation"),
-            recovery.journal().command()
+            recovery.recover
         ));
     }
     Ok(ready)

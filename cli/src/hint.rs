@@ -1,7 +1,10 @@
 //! The commands that messages suggest. Each must work from where the user typed theirs.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+
+use tfbox_runtime::journal::{Hint, Hints};
 
 use crate::folders::{TERRAGRUNT_CACHE, variable};
 use crate::invocation::Invocation;
@@ -33,6 +36,38 @@ pub fn tfbox(arguments: &str) -> String {
         format!("{settings}tfbox {arguments}")
     } else {
         format!("{settings}tfbox -chdir={} {arguments}", word(folder.display()))
+    }
+}
+
+/// The `tfbox recover` command that opens one state's journal.
+#[derive(Clone)]
+pub struct Recover(String);
+
+impl Recover {
+    /// `options` are the names and values of the options that select the state.
+    pub fn new(options: &[(&str, String)]) -> Self {
+        let options = options.iter().map(|(name, value)| format!(" --{name}={}", word(value)));
+        Self(tfbox("recover") + &String::from_iter(options))
+    }
+}
+
+impl Hints for Recover {
+    /// Each command has a line to itself, since not every shell allows a comment after one.
+    fn text(&self, hint: Hint<'_>) -> String {
+        match hint {
+            Hint::List => format!("This lists it:\n  {self}"),
+            Hint::Settle { entry } => format!(
+                "If the object exists, give its id:\n  {self} {entry} --id ID\n\
+                 If it doesn't, or you have deleted it:\n  {self} {entry} --absent"
+            ),
+            Hint::SettleAsAbsent { entry } => format!("run:\n  {self} {entry} --absent"),
+        }
+    }
+}
+
+impl fmt::Display for Recover {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
     }
 }
 

@@ -14,16 +14,15 @@ use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use http::HeaderValue;
+use parking_lot::Mutex;
 
 pub(crate) use held::{Held, HeldCredentials, Real};
 pub(crate) use sigv4::{Parts, Signing};
 pub(crate) use transport::Transport;
 
 use crate::mask::Secrets;
-use crate::operation::Operation;
 use crate::policy::credentials::{Credential, Kind};
 use crate::policy::{HostGrant, Policy};
-use crate::sync::Mutex;
 
 /// How long before its expiry a credential is renewed, unless it lives less than four times that.
 const MARGIN: Duration = Duration::from_secs(60);
@@ -94,7 +93,6 @@ impl CredentialCache {
     /// changed, or if it is still the one that a server `rejected`.
     pub(crate) async fn get(
         &self,
-        operation: &Operation,
         transport: &dyn Transport,
         rejected: Option<&Arc<Issued>>,
     ) -> Result<Arc<Issued>, String> {
@@ -102,7 +100,7 @@ impl CredentialCache {
         let mut latest = match self.latest.try_lock() {
             Ok(latest) => latest,
             Err(_) => {
-                let _waiting = operation.wait("waiting for a credential".into());
+                let _waiting = transport.status().wait("waiting for a credential".into());
                 self.latest.lock().await
             }
         };
@@ -116,7 +114,7 @@ impl CredentialCache {
         }
         let problem = match &latest.failure {
             Some((when, problem)) if *when > asked => problem.clone(),
-            _ => match issue(&self.rule, &self.block, operation, transport).await {
+            _ => match issue(&self.rule, &self.block, transport).await {
                 Ok(issued) => {
                     let issued = self.remember(issued);
                     *latest = Latest { issued: Some(issued.clone()), files, failure: None };
@@ -167,20 +165,19 @@ pub(crate) fn environment(policy: &Policy, block: Option<&aws::Settings>) -> Vec
 async fn issue(
     rule: &Credential,
     block: &aws::Settings,
-    operation: &Operation,
     transport: &dyn Transport,
 ) -> Result<Issued, String> {
     let started = SystemTime::now();
     let (mut secret, mut name, mut expiry) = (String::new(), String::new(), None);
     match (&rule.kind, rule.parts()) {
         (Kind::OAuth2(client), _) => {
-            let (token, lifetime) = oauth::token(client, operation, transport).await?;
+            let (token, lifetime) = oauth::token(client, transport).await?;
             (secret, expiry) = (token, lifetime.and_then(|lifetime| started.checked_add(lifetime)));
         }
         (_, (of_secret, of_name)) => {
             for (part, source) in [(&mut name, of_name), (&mut secret, of_secret)] {
                 if let Some(source) = source {
-                    *part = source.line(operation).await?;
+                    *part = source.line(transport.status()).await?;
                 }
             }
         }
@@ -199,7 +196,7 @@ async fn issue(
             Proof::Bare
         }
         Kind::Aws(aws) => {
-            let keys = aws::get(aws, block, aws::Runner::Operation(operation, transport)).await?;
+            let keys = aws::get(aws, block, aws::Runner::Operation(transport)).await?;
             // The secret key itself is never sent.
             let token = Secrets::of(keys.session_token().unwrap_or_default());
             secrets = token.sent_in(&http::HeaderName::from_static("x-amz-security-token"));

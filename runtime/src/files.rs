@@ -20,6 +20,7 @@ pub(crate) mod wasi;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
 use crate::paths::{HiddenFiles, resolve};
@@ -27,7 +28,6 @@ pub(crate) use access::Access;
 
 use crate::Error;
 use crate::policy::Policy;
-use crate::sync::Mutex;
 use rules::Rules;
 
 /// What all of one provider's instances share.

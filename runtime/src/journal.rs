@@ -7,6 +7,7 @@ mod baseline;
 mod entry;
 mod folder;
 mod format;
+mod hint;
 mod key;
 mod listing;
 mod log;
@@ -27,9 +28,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
 
+pub use hint::{Hint, Hints};
 pub use listing::{Pending, Verdict};
 pub(crate) use outcome::{Ownership, WriteOutcome};
 pub(crate) use recording::{Earlier, Intent, Recording};
@@ -37,7 +40,6 @@ pub use remote::{Remote, Store};
 pub(crate) use replay::{ReplayDecision, Sending};
 
 use crate::observer::ObjectId;
-use crate::sync::Mutex;
 use crate::{Error, ErrorKind, private_dir};
 use baseline::Baseline;
 use entry::{Entries, Record};
@@ -62,6 +64,15 @@ pub trait StateReader: Send + Sync + 'static {
     fn read(&self) -> BoxFuture<'_, Result<Vec<Held>, String>>;
 }
 
+/// The state of objects that no stored state holds.
+pub struct NoState;
+
+impl StateReader for NoState {
+    fn read(&self) -> BoxFuture<'_, Result<Vec<Held>, String>> {
+        Box::pin(async { Ok(Vec::new()) })
+    }
+}
+
 /// The journal of one state. Clones share it.
 #[derive(Clone)]
 pub struct Journal(Arc<Inner>);
@@ -72,8 +83,7 @@ struct Inner {
     /// The objects of this run's entries, if a delete ends an entry since no state will ever hold it.
     temporary: OnceLock<Mutex<HashMap<ObjectId, Vec<String>>>>,
     state: Box<dyn StateReader>,
-    /// The command that lists and settles its entries.
-    command: OnceLock<String>,
+    hints: OnceLock<Box<dyn Hints>>,
     /// The state, if it was at hand before the engine started. It saves reading it again.
     state_at_start: Mutex<Option<Vec<Held>>>,
     /// The type and id of each object that this run has imported.
@@ -114,7 +124,7 @@ impl Journal {
             remote: OnceLock::new(),
             temporary: OnceLock::new(),
             state: Box::new(state),
-            command: OnceLock::new(),
+            hints: OnceLock::new(),
             state_at_start: Mutex::default(),
             imported: Mutex::default(),
             overwritten: Mutex::default(),
@@ -142,17 +152,12 @@ impl Journal {
         self
     }
 
-    /// Names the command that errors tell the user to run, if plain `tfbox recover` would open
-    /// another journal. Only the first call counts.
+    /// Sets how errors tell the user to list and settle entries. Without this they leave that
+    /// advice out. Only the first call counts.
     #[must_use]
-    pub fn settled_by(self, command: &str) -> Self {
-        self.0.command.get_or_init(|| command.into());
+    pub fn with_hints(self, hints: impl Hints) -> Self {
+        self.0.hints.get_or_init(|| Box::new(hints));
         self
-    }
-
-    /// The command that lists and settles this journal's entries.
-    pub fn command(&self) -> &str {
-        self.0.command.get().map_or("tfbox recover", String::as_str)
     }
 
     /// Whether its entries are kept in an object store.

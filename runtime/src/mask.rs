@@ -56,6 +56,43 @@ fn parts(value: &Value) -> Vec<&Value> {
     }
 }
 
+/// Hides the secrets that one operation's guest may know.
+#[derive(Clone, Copy)]
+pub(crate) struct Masker<'a> {
+    /// The secrets in the operation's own values.
+    pub(crate) operation: &'a GuestSecrets,
+    /// The secrets in the provider's configurations and its latest requests.
+    pub(crate) provider: &'a GuestSecrets,
+    pub(crate) sensitive: &'a Sensitive,
+}
+
+impl Masker<'_> {
+    /// Returns the first `limit` bytes of a guest's text, with every known secret masked.
+    pub(crate) fn mask(self, text: &str, limit: usize) -> String {
+        self.cover(text, limit, false).shown()
+    }
+
+    /// Masks a part of a request. This also hides whatever is suspected to be a sensitive value.
+    pub(crate) fn mask_request(self, text: &str, limit: usize) -> String {
+        self.cover(text, limit, true).shown()
+    }
+
+    /// Masks a server's words, which may quote one member of a secret document.
+    pub(crate) fn mask_reply(self, text: &str, limit: usize) -> String {
+        let secrets = [self.operation, &self.operation.members(), self.provider];
+        Cover::new(text, limit).hide_all(&secrets, self.sensitive, true).shown()
+    }
+
+    /// Returns, for each byte, whether [`Self::mask_request`] hides it.
+    pub(crate) fn hidden_bytes(self, text: &str) -> Vec<bool> {
+        self.cover(text, text.len(), true).hidden_bytes()
+    }
+
+    fn cover<'t>(self, text: &'t str, limit: usize, own: bool) -> Cover<'t> {
+        Cover::new(text, limit).hide_all(&[self.operation, self.provider], self.sensitive, own)
+    }
+}
+
 /// The start of a text that is to be shown. A secret that the cut would split is still hidden.
 pub(crate) struct Cover<'a> {
     text: &'a str,
@@ -196,6 +233,24 @@ mod tests {
         (0..300).for_each(|number| cover.hide(&format!("aa{number:04}")));
         assert!(cover.work < 2 * MAX_WORK);
         assert_eq!(cover.shown(), MASK);
+    }
+
+    #[test]
+    fn a_masker_hides_what_the_operation_the_provider_and_the_run_know() {
+        let [operation, provider] = ["of-the-operation", "of-the-provider"].map(|secret| {
+            let (secrets, value) = (GuestSecrets::default(), secret.parse().unwrap());
+            secrets
+                .learn_headers(&http::HeaderMap::from_iter([(http::header::AUTHORIZATION, value)]));
+            secrets
+        });
+        let sensitive = Sensitive::default();
+        sensitive.add("of-the-run");
+        let masker = Masker { operation: &operation, provider: &provider, sensitive: &sensitive };
+        let text = "/of-the-operation/of-the-provider/of-the-run/public";
+        for mask in [Masker::mask, Masker::mask_request, Masker::mask_reply] {
+            assert_eq!(mask(masker, text, 100), "/***/***/***/public");
+        }
+        assert_eq!(masker.hidden_bytes("/of-the-run/")[..2], [false, true]);
     }
 
     proptest! {

@@ -7,16 +7,20 @@ mod pool;
 mod proxies;
 mod tls;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use connect::{Connection, Route};
 pub(crate) use error::Error;
 
 use crate::mask::Secrets;
-use crate::operation::Operation;
-use crate::policy::{Origin, Tls};
+use crate::policy::{Origin, Policy, Tls};
+use crate::status::StatusTracker;
 use connect::Connector;
 use pool::Pool;
+
+/// The certificates that a server presented, in DER.
+pub(crate) type Chain = Arc<[Vec<u8>]>;
 
 /// One provider's connections, and what it takes to make them.
 pub(crate) struct Network {
@@ -35,16 +39,16 @@ pub(crate) struct Destination<'a> {
 }
 
 impl Network {
-    pub(crate) fn new(tls: &Tls) -> Result<Self, crate::Error> {
-        Ok(Self { connector: Connector::new(tls)?, pool: Pool::default() })
+    pub(crate) fn new(policy: &Policy, tls: &Tls) -> Result<Self, crate::Error> {
+        Ok(Self { connector: Connector::new(policy, tls)?, pool: Pool::default() })
     }
 
     pub(crate) async fn connect(
         &self,
-        operation: &Operation,
+        status: &StatusTracker,
         to: Destination<'_>,
     ) -> Result<Connection, Error> {
-        self.connector.connect(operation, to).await
+        self.connector.connect(status, to).await
     }
 
     /// Returns an idle connection that is still open. One that is `for_one_try` must also be fresh.

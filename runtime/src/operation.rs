@@ -1,51 +1,55 @@
-//! One call into a provider, which owns its deadline, its locks and the record of what it did.
+//! One call into a provider: its deadline and cancel, its locks, and the record of what it did.
+//!
+//! An operation is only data. The gateway and the files act on it, and it holds neither.
 
+mod advice;
 mod context;
 mod cool_downs;
 mod denial;
-mod evidence;
 mod in_use;
 mod label;
-mod last_reply;
-mod ledger;
 mod log;
-mod redirects;
+mod peers;
 mod report;
 mod run;
 mod secrets;
 mod shared;
+mod stop;
 mod supervision;
 
 use std::ops::Deref;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use tokio::sync::{Notify, OwnedMutexGuard, SetOnce};
-use tokio_util::sync::CancellationToken;
+use parking_lot::Mutex;
+use tokio::sync::OwnedMutexGuard;
 
+pub(crate) use advice::Advice;
 pub(crate) use context::{Capabilities, ProviderContext};
-pub(crate) use cool_downs::LONGEST_COOL_DOWN;
-pub(crate) use evidence::{Exchange, MAX_TEXT, Role};
+pub(crate) use cool_downs::{CoolDowns, LONGEST_COOL_DOWN};
 pub(crate) use in_use::Deleting;
 pub(crate) use label::{Deadline, Label, Verb};
-pub(crate) use last_reply::LastReply;
-pub(crate) use ledger::{Chain, Ledger, Write};
 pub(crate) use log::log_level;
-pub(crate) use redirects::Redirect;
-pub use run::{Run, Status, Tally};
+pub use run::{Run, Tally};
 pub(crate) use shared::SharedStore;
+pub(crate) use stop::Stop;
 
 use crate::audit::Event;
 use crate::catalog::ResourceType;
 use crate::contract::Object;
-use crate::journal::Recording;
-pub(crate) use crate::journal::{Ownership, WriteOutcome};
+use crate::journal::{Ownership, Recording};
+use crate::ledger::Ledger;
 use crate::mask::GuestSecrets;
-use crate::sync::Mutex;
-use crate::{Error, text};
+use crate::status::StatusTracker;
+use crate::text;
+use in_use::InUse;
+use log::GuestLog;
+use peers::Peers;
 
-/// Denials cost a guest nothing, so past this many they are only counted.
-const MAX_AUDITED_DENIALS: u32 = 100;
+/// Denials cost a guest nothing, so past this many they are counted but not logged.
+const MAX_AUDITED_DENIALS: u64 = 100;
 
 pub(crate) struct Operation {
     pub(crate) id: u64,
@@ -53,34 +57,30 @@ pub(crate) struct Operation {
     pub(crate) context: Arc<ProviderContext>,
     pub(crate) shared: Arc<SharedStore>,
     pub(crate) ledger: Mutex<Ledger>,
-    /// Set when the guest has returned or been killed. Nothing that it started goes on.
-    pub(crate) ended: CancellationToken,
-    /// Set when a cancel or the deadline has come. Only a write on the wire goes on.
-    pub(crate) stopping: CancellationToken,
-    /// Told when a write is no longer on the wire.
-    pub(crate) write_settled: Notify,
-    /// Its entry in the journal, for a create, an update or a delete.
+    pub(crate) status: StatusTracker,
+    pub(crate) stop: Stop,
+    /// The journal entry of a create, an update or a delete.
     pub(crate) recording: OnceLock<Recording>,
-    /// Those in the resource or data source in hand.
-    secrets: GuestSecrets,
-    /// Its encoded values, if a credential could be among them.
-    given: Mutex<Vec<Arc<[u8]>>>,
-    /// Why waiting for the deadline would be in vain.
-    hopeless: SetOnce<Error>,
     pub(crate) deleting: OnceLock<Deleting>,
-    /// Held while it is the one write that may run.
+    pub(crate) peers: Peers,
+    /// The secrets in the resource or data source that the operation is about.
+    secrets: GuestSecrets,
+    /// The encoded values that the guest was given, kept only if the policy has credentials.
+    given: Mutex<Vec<Arc<[u8]>>>,
+    in_use: Mutex<InUse>,
+    log: Mutex<GuestLog>,
+    denials: AtomicU64,
+    /// Held while this is the one change of its provider that may run.
     turn: Mutex<Option<OwnedMutexGuard<()>>>,
-    /// For a create or an update, what its checkpoints must fit.
+    /// The type that the checkpoints of a create or an update must fit.
     resource: Option<Arc<ResourceType>>,
-    started: Instant,
-    deadline: Deadline,
     idempotency_key: OnceLock<String>,
 }
 
 /// The operation that an instance is running, or ran last.
 pub(crate) type Current = Mutex<Arc<Operation>>;
 
-/// An operation that the run knows of. Dropping this ends it.
+/// An operation that is registered with its run. Dropping this ends the operation.
 pub(crate) struct Running(Arc<Operation>);
 
 impl Operation {
@@ -96,79 +96,79 @@ impl Operation {
         }
         let operation = Arc::new(Self {
             id: context.run.next_operation_id(),
+            stop: Stop::new(context.run.cancel_for(label.verb).clone(), deadline),
             label,
             context: context.clone(),
             shared: shared.clone(),
             ledger: Mutex::default(),
-            ended: CancellationToken::new(),
-            stopping: CancellationToken::new(),
-            write_settled: Notify::new(),
+            status: StatusTracker::default(),
             recording: OnceLock::new(),
+            deleting: OnceLock::new(),
+            peers: Peers::default(),
             secrets: GuestSecrets::default(),
             given: Mutex::default(),
-            hopeless: SetOnce::new(),
-            deleting: OnceLock::new(),
+            in_use: Mutex::default(),
+            log: Mutex::default(),
+            denials: AtomicU64::new(0),
             turn: Mutex::default(),
             resource,
-            started: Instant::now(),
-            deadline,
             idempotency_key: OnceLock::new(),
         });
         context.run.enter(&operation);
         Running(operation)
     }
 
-    pub(crate) fn time_left(&self) -> Duration {
-        self.deadline.limit.saturating_sub(self.started.elapsed())
+    pub(crate) fn advice(&self) -> Advice<'_> {
+        let ProviderContext { name, policy, .. } = &*self.context;
+        Advice { provider: name, label: &self.label, revealing_types: &policy.reveal_secrets }
     }
 
     pub(crate) fn audit(&self, event: Event<'_>) {
         self.context.usage.lock().count(&event);
-        if matches!(event, Event::Denial { .. }) {
-            let mut ledger = self.ledger.lock();
-            ledger.denials = ledger.denials.saturating_add(1);
-            if ledger.denials > MAX_AUDITED_DENIALS {
-                return;
-            }
+        let is_denial = matches!(event, Event::Denial { .. });
+        if !is_denial || self.denials.fetch_add(1, Relaxed) < MAX_AUDITED_DENIALS {
+            self.context.audit(Some(self), event);
         }
-        self.context.audit(Some(self), event);
     }
 
-    /// Whether the guest is changing a resource, as opposed to reading or being readied.
+    /// Returns whether the guest is changing a resource, as opposed to reading or being configured.
     pub(crate) fn is_applying(&self) -> bool {
-        self.ledger.lock().applying
+        self.ledger.lock().is_applying()
+    }
+
+    /// Returns the journal entry, unless the guest is still being configured. A write that
+    /// `plan_writes` allows during that time is no part of the change.
+    pub(crate) fn recording_for_writes(&self) -> Option<&Recording> {
+        self.recording.get().filter(|_| self.is_applying())
     }
 
     pub(crate) fn progress(&self, message: &str) {
-        self.ledger.lock().progress = Some(text::line(&self.masked(message, 800), 200));
+        self.status.set_progress(text::line(&self.masker().mask(message, 800), 200));
     }
 
     pub(crate) fn checkpoint(&self, mut so_far: Object) -> Result<(), String> {
+        let limits = &self.context.policy.limits;
         let resource = self.resource.as_ref().filter(|_| self.is_applying());
         let resource = resource.ok_or("only a create or an update can make a checkpoint")?;
-        resource
-            .make_storable(&mut so_far, &self.context.policy.limits)
-            .map_err(|fault| fault.to_string())?;
+        resource.make_storable(&mut so_far, limits).map_err(|fault| fault.to_string())?;
         self.clear_placeholders(&mut so_far);
         if !so_far.exists() {
             return Err("a checkpoint can't be null".into());
         }
         let mut ledger = self.ledger.lock();
-        // While a create is replayed, its object is not yet known to be free for the taking.
         let ownership = ledger.ownership(&so_far);
+        // During a replay, state or another create may turn out to hold the object already.
         let is_worth_recording = self.label.verb == Verb::Create
             && ownership >= Ownership::Unproven
-            && !ledger.was_replayed;
-        if let Some(recording) =
-            self.recording.get().filter(|_| is_worth_recording && !self.ended.is_cancelled())
-        {
-            ledger.checkpoint_bytes += (so_far.state.len() + so_far.private.len()) as u64 + 256;
-            if ledger.checkpoint_bytes > self.context.policy.limits.value {
+            && !ledger.was_replayed()
+            && !self.stop.has_ended();
+        if let Some(recording) = self.recording.get().filter(|_| is_worth_recording) {
+            if ledger.count_checkpoint(&so_far) > limits.value {
                 return Err("this operation's checkpoints together are over limits.value".into());
             }
             recording.made(&so_far, false, ownership);
         }
-        ledger.checkpoint = Some(so_far);
+        ledger.set_checkpoint(so_far);
         Ok(())
     }
 
@@ -178,68 +178,48 @@ impl Operation {
         self.recording.get().map_or_else(unrecorded, Recording::idempotency_key)
     }
 
-    /// Waits until no other create, update or delete of this provider is under way.
+    /// Waits until no other create, update or delete of this provider is running.
     pub(crate) async fn take_turn_to_write(&self) {
-        let _waiting = self.wait("waiting for its turn to write (parallel_writes)".into());
+        let _waiting = self.status.wait("waiting for its turn to write (parallel_writes)".into());
         let asked = Instant::now();
         let turn = self.context.write_turn.clone().lock_owned().await;
-        // Under the ledger's lock, so that an operation that has ended keeps no turn.
-        let mut ledger = self.ledger.lock();
-        ledger.queued += asked.elapsed();
-        *self.turn.lock() = Some(turn).filter(|_| !self.ended.is_cancelled());
+        self.status.add_time_queued(asked.elapsed());
+        // `end` takes the ledger's lock too, so an operation that has ended keeps no turn.
+        let _ledger = self.ledger.lock();
+        *self.turn.lock() = Some(turn).filter(|_| !self.stop.has_ended());
     }
 
     pub(crate) async fn lock(&self, name: &str) -> Result<(), String> {
-        let shown = || text::line(&self.masked(name, 1000), 1000);
+        let shown = || text::line(&self.masker().mask(name, 1000), 1000);
         let name = text::line(name, 1000);
         let locks = &self.context.locks;
         let refused = |refusal| {
             let note = format!("the lock {} was refused: {refusal}.", shown());
-            self.ledger.lock().note(note.clone());
+            self.status.note(note.clone());
             note
         };
         let held = {
-            // Under the ledger's lock, so that an operation that has ended joins no queue.
-            let _trail = self.ledger.lock();
-            if self.ended.is_cancelled() {
+            // `end` takes the ledger's lock too, so an operation that has ended joins no queue.
+            let _ledger = self.ledger.lock();
+            if self.stop.has_ended() {
                 return Err("the operation has ended".into());
             }
             locks.join(&name, self.id)
         };
         if !held.map_err(refused)? {
-            let _waiting = self.wait(format!("waiting for the lock {}", shown()));
+            let _waiting = self.status.wait(format!("waiting for the lock {}", shown()));
             locks.turn(&name, self.id).await;
         }
         Ok(())
     }
 
-    /// Shows `activity` in the operation's status until the result is dropped.
-    pub(crate) fn wait(&self, activity: String) -> Waiting<'_> {
-        self.ledger.lock().activity = Some(activity);
-        Waiting(self)
-    }
-
-    pub(crate) fn wait_to_connect(&self, peer: &str) -> Waiting<'_> {
-        self.ledger.lock().is_connecting = true;
-        self.wait(format!("connecting to {peer}"))
-    }
-
-    /// Stops what the guest started, and frees its locks.
+    /// Stops whatever the guest started, and releases its locks.
     pub(crate) fn end(&self) {
         let ledger = self.ledger.lock();
-        self.ended.cancel();
+        self.stop.end();
         drop(ledger);
         self.context.locks.leave_all(self.id);
         self.turn.lock().take();
-    }
-}
-
-pub(crate) struct Waiting<'a>(&'a Operation);
-
-impl Drop for Waiting<'_> {
-    fn drop(&mut self) {
-        let mut ledger = self.0.ledger.lock();
-        (ledger.activity, ledger.is_connecting) = (None, false);
     }
 }
 

@@ -2,19 +2,24 @@
 
 mod apply;
 mod arrival;
-mod confirm;
-mod ending;
+mod change;
+mod create;
+mod delete;
+mod disposition;
 mod idle;
-mod judge;
+mod messages;
 mod optional;
+mod planned;
 mod pool;
 mod provider;
-mod recovery;
 mod resources;
 mod timeouts;
+mod update;
+mod verdict;
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tfbox_value::msgpack;
 
 pub use apply::ApplyError;
@@ -30,7 +35,6 @@ use crate::gateway::TokenUrls;
 use crate::operation::{Operation, Verb};
 use crate::policy::Limits;
 use crate::sandbox::Services;
-use crate::sync::Mutex;
 use pool::Pool;
 
 /// One configuration of a [`Provider`], and the instances that run under it. Sessions share no

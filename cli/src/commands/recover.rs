@@ -3,13 +3,13 @@ use std::io::{IsTerminal, stdin};
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use tfbox_runtime::journal::{Journal, Pending, Verdict};
+use tfbox_runtime::journal::{Hint, Hints, Journal, Pending, Verdict};
 use tfbox_runtime::text;
 
 use crate::config::Config;
 use crate::driver::journals::{Journals, Purpose, patiently};
 use crate::driver::{Backend, Engine, Invocation};
-use crate::say;
+use crate::{hint, say};
 
 /// List the writes that are in doubt, and settle them.
 ///
@@ -53,6 +53,7 @@ impl Recover {
         let backend = Backend::of(invocation, &Engine::find(config.as_ref())?)?;
         crate::driver::mirror::wait_for_earlier_runs().await?;
         let journals = Journals::of(&backend, config.as_ref())?.or_last_used();
+        let recover = &journals.recover;
         let journals =
             [journals.open(Purpose::Tidying).await?, journals.of_tests(Purpose::Tidying).await?];
         if !self.entries.is_empty() {
@@ -99,7 +100,7 @@ impl Recover {
             if stdin().is_terminal() {
                 ask(journal, entry).await?;
             } else {
-                say::result(commands(journal, entry))?;
+                say::result(commands(recover, entry))?;
             }
         }
         Ok(0)
@@ -130,12 +131,14 @@ fn describe(entry: &Pending) -> String {
     format!("{}\n  {}", text::line(&head, 400), text::line(&entry.request, 400))
 }
 
-fn commands(journal: &Journal, entry: &Pending) -> String {
-    let command = format!("{} {}", journal.command(), text::line(&entry.entry, 80));
+fn commands(recover: &hint::Recover, entry: &Pending) -> String {
+    let name = text::line(&entry.entry, 80);
     let choices = match entry.is_create {
-        true => Verdict::choices(&command),
+        true => recover.text(Hint::Settle { entry: &name }),
         false => {
-            format!("The next plan reads the object anyway. To forget this:\n  {command} --absent")
+            format!(
+                "The next plan reads the object anyway. To forget this:\n  {recover} {name} --absent"
+            )
         }
     };
     format!("  {}", choices.replace('\n', "\n  "))

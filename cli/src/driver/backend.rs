@@ -72,8 +72,8 @@ pub struct Backend {
     /// The root module's.
     pub folder: PathBuf,
     pub data_folder: PathBuf,
-    /// The `tfbox recover` that opens this state's journal.
-    pub recover: String,
+    /// The names and values of the options that another command needs to find this state.
+    pub selected_by: Vec<(&'static str, String)>,
     engine: Engine,
     /// `state pull` takes no `-state`.
     can_pull: bool,
@@ -125,16 +125,12 @@ impl Backend {
             .flat_map(|name| invocation.option(name).map(move |value| format!("-{name}={value}")));
         // A `-var` is left out, since it may be a passphrase.
         let files = invocation.option("var-file").filter(|_| engine.is_tofu());
-        let mut recover = hint::tfbox("recover");
-        for (name, value) in [("state", given), ("workspace", named.as_deref())]
+        let selected_by = [("state", given), ("workspace", named.as_deref())]
             .into_iter()
             .filter_map(|(name, value)| Some((name, value?)))
-            .chain(files.map(|file| ("var-file", file)))
-        {
-            recover += &format!(" --{name}={}", hint::word(value));
-        }
+            .chain(files.map(|file| ("var-file", file)));
         Ok(Self {
-            recover,
+            selected_by: selected_by.map(|(name, value)| (name, value.into())).collect(),
             data_folder: data,
             settings: Settings::new(settings.clone(), folder.clone(), engine.withheld.clone()),
             kind: kind.into(),

@@ -32,7 +32,7 @@ impl Install {
             Some((_, journals)) if invocation.migrates_state() => {
                 let journal = journals.open(Purpose::Tidying).await?;
                 let pending = patiently(journal.tidy(None)).await?;
-                summary::of_pending(&pending, &journal);
+                summary::of_pending(&pending, &journals.recover);
                 ensure!(
                     pending.is_empty(),
                     "the journal would not follow the state to another backend.\n\
@@ -64,7 +64,7 @@ impl Install {
             say::warning(
                 "the backend has changed, and what follows stays in the old one's journal. No run on the new one will take it over, and settling it needs the old one back.",
             );
-            summary::of_pending(&pending, &journal);
+            summary::of_pending(&pending, &journals.recover);
         }
         let requirements = Requirements::installed(invocation, engine)?;
         let completed =

@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use futures_util::future::BoxFuture;
-use tfbox_runtime::journal::{Held, Journal, Remote, StateReader};
+use tfbox_runtime::journal::{Journal, NoState, Remote};
 
 use super::Backend;
 use super::whereabouts::Whereabouts;
 use crate::config::{Config, FILE_NAME, JournalPlace};
 use crate::folders::{self, variable};
+use crate::hint::Recover;
 use crate::say;
 use crate::store::{Location, Service, Settings};
 
@@ -36,6 +36,7 @@ pub struct Journals {
     /// Holds a folder for each state, even if its entries are in a store.
     root: PathBuf,
     named: Option<JournalPlace>,
+    pub recover: Recover,
 }
 
 impl Journals {
@@ -45,7 +46,12 @@ impl Journals {
             Some(JournalPlace::Folder(root)) if folders::named_journal().is_none() => root.clone(),
             _ => folders::journal()?,
         };
-        Ok(Self { backend: backend.clone(), root, named })
+        Ok(Self {
+            backend: backend.clone(),
+            root,
+            named,
+            recover: Recover::new(&backend.selected_by),
+        })
     }
 
     /// `TFBOX_JOURNAL_DIR` may be set for one command alone, and the `tfbox recover` that it prints
@@ -74,7 +80,7 @@ impl Journals {
     }
 
     fn at(&self, root: &Path, name: &str) -> Journal {
-        Journal::new(root, name, self.backend.clone()).settled_by(&self.backend.recover)
+        Journal::new(root, name, self.backend.clone()).with_hints(self.recover.clone())
     }
 
     /// The state's journal, with the entries that were kept for it anywhere else.
@@ -104,7 +110,7 @@ impl Journals {
     /// That of the objects which `test` makes, and whose state is only ever in the engine's memory.
     pub async fn of_tests(&self, purpose: Purpose) -> Result<Journal> {
         let name = format!("test {}", self.backend.folder.display());
-        let journal = Journal::new(&self.root, &name, NoState).settled_by(&self.backend.recover);
+        let journal = Journal::new(&self.root, &name, NoState).with_hints(self.recover.clone());
         self.in_named_store(journal.of_temporary_objects(), &name, purpose).await
     }
 
@@ -227,13 +233,5 @@ pub async fn patiently<T>(look: impl Future<Output = T>) -> T {
     tokio::select! {
         result = look => result,
         never = explain => never,
-    }
-}
-
-struct NoState;
-
-impl StateReader for NoState {
-    fn read(&self) -> BoxFuture<'_, Result<Vec<Held>, String>> {
-        Box::pin(async { Ok(Vec::new()) })
     }
 }

@@ -11,6 +11,7 @@ use super::state::State;
 use super::state_copy::StateCopy;
 use super::whereabouts::Whereabouts;
 use super::{Backend, summary};
+use crate::hint::Recover;
 use crate::say;
 
 /// How long a cancelled run waits for remote state. Without it the next run tidies the journal.
@@ -18,6 +19,7 @@ pub const PATIENCE_AFTER_CANCEL: Duration = Duration::from_secs(2);
 
 pub struct Recovery {
     journal: Journal,
+    pub recover: Recover,
     copy: Option<StateCopy>,
     /// Set if this run may add to the journal of a local state.
     whereabouts: Option<Whereabouts>,
@@ -29,17 +31,24 @@ impl Recovery {
         let purpose = if may_write { Purpose::Applying } else { Purpose::Reading };
         let journal = journals.open(purpose).await?;
         let of_tests = journals.of_tests(Purpose::Reading).await?;
-        summary::of_test_objects(&of_tests.pending().await.unwrap_or_default(), &of_tests);
+        summary::of_test_objects(&of_tests.pending().await.unwrap_or_default(), &journals.recover);
         let whereabouts = Whereabouts::of(backend).filter(|_| may_write);
-        Ok(Self { journal, copy: None, whereabouts })
+        Ok(Self { journal, recover: journals.recover.clone(), copy: None, whereabouts })
     }
 
     pub async fn start_tests(journals: &Journals, run: &Run) -> Result<Self> {
         journals.remember();
         let journal = journals.of_tests(Purpose::Applying).await?;
-        summary::of_test_objects(&patiently(journal.tidy(None)).await?, &journal);
-        run.keep_journal(journal.clone());
-        Ok(Self { journal, copy: None, whereabouts: None })
+        summary::of_test_objects(&patiently(journal.tidy(None)).await?, &journals.recover);
+        let this =
+            Self { journal, recover: journals.recover.clone(), copy: None, whereabouts: None };
+        this.attach_to(run);
+        Ok(this)
+    }
+
+    fn attach_to(&self, run: &Run) {
+        run.keep_visible(&self.recover.to_string());
+        run.keep_journal(self.journal.clone());
     }
 
     /// Makes a local state safe to read, and keeps it so if the engine is to write it.
@@ -62,7 +71,7 @@ impl Recovery {
         }
         self.whereabouts.iter().for_each(Whereabouts::record);
         self.keep_copy()?;
-        run.keep_journal(self.journal.clone());
+        self.attach_to(run);
         Ok(patiently(self.journal.tidy(state.map(State::into_held))).await?)
     }
 
@@ -85,7 +94,7 @@ impl Recovery {
             Ok(Err(error)) => say::warning(error),
             Err(_) => say::note(format_args!(
                 "the state was slow to read. `{}` lists what it lacks.",
-                self.journal.command()
+                self.recover
             )),
         }
         self.journal.abandon().unwrap_or_default()

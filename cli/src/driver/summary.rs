@@ -1,9 +1,10 @@
 //! A run's last lines.
 
-use tfbox_runtime::journal::{Journal, Pending};
+use tfbox_runtime::journal::Pending;
 use tfbox_runtime::{Run, Usage};
 
 use super::{Engine, Loaded};
+use crate::hint::Recover;
 use crate::say;
 use crate::stop::Stop;
 
@@ -63,16 +64,15 @@ pub fn of_cancelled_run(stop: &Stop, was_applying: bool, has_natives: bool, engi
     say::note(summary);
 }
 
-pub fn of_test_objects(pending: &[Pending], journal: &Journal) {
+pub fn of_test_objects(pending: &[Pending], recover: &Recover) {
     let pending = Vec::from_iter(pending.iter().filter(|it| it.is_create));
     if !pending.is_empty() {
         say::warning(format_args!(
             "`test` left {} that no state holds:{}\n\
              A test that makes the same object takes it over, and cleans it up. If you delete one yourself, \
-             run `{} ENTRY --absent`.",
+             run `{recover} ENTRY --absent`.",
             counted(pending.len() as u64, "object"),
             list(&Vec::from_iter(pending.into_iter().map(line))),
-            journal.command()
         ));
     }
 }
@@ -89,8 +89,7 @@ fn line(entry: &Pending) -> String {
 }
 
 /// What the journal holds and state doesn't.
-pub fn of_pending(pending: &[Pending], journal: &Journal) {
-    let recover = journal.command();
+pub fn of_pending(pending: &[Pending], recover: &Recover) {
     let lines = |in_doubt: bool| -> Vec<_> {
         pending.iter().filter(|entry| entry.in_doubt == in_doubt).map(line).collect()
     };

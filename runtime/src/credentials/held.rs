@@ -5,11 +5,11 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use aws_credential_types::Credentials;
+use parking_lot::Mutex;
 
 use crate::mask::Secrets;
 use crate::placeholder::{Placeholder, made_up};
 use crate::policy::HostGrant;
-use crate::sync::Mutex;
 
 /// Past this many the oldest is forgotten, and a provider that still uses it has to log in again.
 const MAX_HELD: usize = 4096;

@@ -8,18 +8,16 @@ use url::form_urlencoded::{Serializer, byte_serialize};
 
 use super::Transport;
 use crate::mask::Secrets;
-use crate::operation::Operation;
 use crate::policy::credentials::{ClientAuth, OAuth2};
 use crate::text;
 
 /// A new access token, and how long it lasts if the server says.
 pub(super) async fn token(
     client: &OAuth2,
-    operation: &Operation,
     transport: &dyn Transport,
 ) -> Result<(String, Option<Duration>), String> {
-    let id = client.client_id.line(operation).await?;
-    let secret = client.client_secret.line(operation).await?;
+    let id = client.client_id.line(transport.status()).await?;
+    let secret = client.client_secret.line(transport.status()).await?;
     let mut sent = Secrets::of(&secret);
 
     let mut request = http::Request::post(&client.token_url)
@@ -39,7 +37,7 @@ pub(super) async fn token(
     let form = Serializer::new(String::new()).extend_pairs(form).finish();
     let request = request.body(form.into()).map_err(|cause| cause.to_string())?;
 
-    let reply = transport.send(operation, request, false).await;
+    let reply = transport.send(request, false).await;
     let reply = reply.map_err(|problem| format!("the token request failed: {problem}"))?;
     let answer: Value = serde_json::from_slice(reply.body()).unwrap_or_default();
     match answer["access_token"].as_str().filter(|token| !token.is_empty()) {

@@ -9,8 +9,8 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncReadExt;
 use tokio::process::Child;
 
-use crate::operation::Operation;
 use crate::policy::credentials::{Command, Source};
+use crate::status::StatusTracker;
 use crate::text;
 
 const LONGEST_COMMAND: Duration = Duration::from_secs(60);
@@ -18,7 +18,7 @@ const LARGEST: u64 = 1 << 20;
 
 impl Source {
     /// What it holds, less a byte order mark and the space around it.
-    pub(super) async fn read(&self, operation: &Operation) -> Result<String, String> {
+    pub(super) async fn read(&self, status: &StatusTracker) -> Result<String, String> {
         let text = match self {
             Self::Given(text) => return Ok(text.clone()),
             Self::Variable(name) => std::env::var_os(name)
@@ -26,7 +26,7 @@ impl Source {
                 .ok_or("is not set".into()),
             Self::File(path) => read_file(path),
             Self::Command(command) => {
-                let _waiting = operation.wait(format!("waiting for {self}"));
+                let _waiting = status.wait(format!("waiting for {self}"));
                 let output = tokio::time::timeout(LONGEST_COMMAND, output(command)).await;
                 output.unwrap_or_else(|_| {
                     Err(format!("took over {}", text::duration(LONGEST_COMMAND)))
@@ -42,8 +42,8 @@ impl Source {
     }
 
     /// Like [`Self::read`], for what goes into a header.
-    pub(super) async fn line(&self, operation: &Operation) -> Result<String, String> {
-        let text = self.read(operation).await?;
+    pub(super) async fn line(&self, status: &StatusTracker) -> Result<String, String> {
+        let text = self.read(status).await?;
         if text.contains(char::is_control) {
             return Err(format!("{self} has more than one line, or a control character"));
         }

@@ -1,15 +1,19 @@
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 
-use crate::operation::Operation;
+use crate::status::StatusTracker;
 
-/// Sends the requests that get a credential. The gateway does that, and it is above this module.
+/// Fetches credentials on behalf of one operation. The gateway implements this, since it is above
+/// this module.
 pub(crate) trait Transport: Sync {
-    /// A request that `is_nearby` is for a service of the machine's own. An error is a message.
-    fn send<'a>(
-        &'a self,
-        operation: &'a Operation,
+    /// Sends a request. One that `is_nearby` is for a service on this machine, such as a cloud's
+    /// metadata service. An error is a message for the user.
+    fn send(
+        &self,
         request: http::Request<Bytes>,
         is_nearby: bool,
-    ) -> BoxFuture<'a, Result<http::Response<Bytes>, String>>;
+    ) -> BoxFuture<'_, Result<http::Response<Bytes>, String>>;
+
+    /// Returns the status in which waits are shown.
+    fn status(&self) -> &StatusTracker;
 }

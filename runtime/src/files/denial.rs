@@ -49,15 +49,15 @@ impl Access {
         };
         let asked = format!("{verb} {}", text::line(&path.to_string_lossy(), LONGEST_LINE));
         if let Some(advice) = self.advice(need, path, denial) {
-            self.0.deny_with(&asked, &advice);
-        } else {
-            self.0.ledger.lock().cut_short |= self.0.is_cancelled();
+            self.0.deny(&asked, &advice);
+        } else if self.0.stop.is_cancelled() {
+            self.0.ledger.lock().cut_short();
         }
         Errno::ACCESS.into()
     }
 
     fn advice(&self, need: Need, path: &Path, denial: Denial) -> Option<String> {
-        let table = self.0.context.table();
+        let table = self.0.advice().table();
         let remedy = || format!("To allow it, write in {table}:\n  {}", self.line_with(need, path));
         Some(match denial {
             Denial::Ungranted => remedy(),

@@ -6,7 +6,6 @@ use std::path::Path;
 use super::Access;
 use super::denial::Denial;
 use super::rules::Need;
-use crate::operation::WriteOutcome;
 use crate::text;
 
 /// What making a file or folder counts against `limits.written`, so that empty ones aren't free.
@@ -14,7 +13,7 @@ pub(super) const ENTRY_COST: u64 = 4096;
 
 impl Access {
     pub(super) fn check_phase(&self, need: Need, path: &Path) -> io::Result<()> {
-        if self.0.is_stopped() {
+        if self.0.stop.is_stopped() {
             Err(self.deny(need, path, Denial::Cancelled))
         } else if !self.0.is_applying() {
             Err(self.deny(need, path, Denial::NotApplying))
@@ -32,27 +31,12 @@ impl Access {
     ) -> io::Result<T> {
         self.check_phase(Need::Write, path)?;
         let summary = format!("write {}", text::line(&path.to_string_lossy(), 400));
-        let mut ledger = self.0.ledger.lock();
-        let written = ledger.written.saturating_add(bytes);
-        if written > self.0.context.policy.limits.written {
-            drop(ledger);
+        let limit = self.0.context.policy.limits.written;
+        let Some(position) = self.0.ledger.lock().add_file_write(&summary, bytes, limit) else {
             return Err(self.deny(Need::Write, path, Denial::Limit("limits.written")));
-        }
-        ledger.written = written;
-        let place = ledger.write_leaves(&summary);
-        drop(ledger);
-
+        };
         let result = change();
-        let mut ledger = self.0.ledger.lock();
-        ledger.settle(
-            place,
-            if result.is_ok() { WriteOutcome::Accepted } else { WriteOutcome::Refused },
-        );
-        // A file takes many calls. Only one that adds something to the record stays in it.
-        let repeats = matches!(&ledger.writes[..], [.., before, _] if before.outcome == WriteOutcome::Accepted);
-        if ledger.writes.len() == place + 1 && (result.is_err() || repeats) {
-            ledger.writes.pop();
-        }
+        self.0.ledger.lock().settle_file_write(position, result.is_ok());
         result
     }
 }

@@ -9,6 +9,7 @@ mod descriptor;
 use std::io;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use wasmtime::component::{HasData, Linker, Resource, ResourceTable};
 use wasmtime_wasi::p2::bindings::filesystem::preopens;
 use wasmtime_wasi::p2::bindings::filesystem::types::{
@@ -20,7 +21,6 @@ use super::Access;
 use super::file::Node;
 use super::listing::Listing;
 use crate::operation::Current;
-use crate::sync::Mutex;
 
 /// The part of an instance that its files need.
 pub(crate) struct View<'a> {

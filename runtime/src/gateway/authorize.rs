@@ -17,10 +17,10 @@ use http_body_util::Full;
 
 use super::family::Issue;
 use super::{Failure, Gateway, Request, wire};
-use crate::credentials::{CredentialCache, Held, Issued, Signing};
+use crate::credentials::{CredentialCache, Held, Issued, Signing, Transport};
 use crate::mask::Secrets;
-use crate::net::{Network, Route};
-use crate::operation::Operation;
+use crate::net::Route;
+use crate::operation::Stop;
 use crate::policy::credentials::Aws;
 use binding::bound;
 pub(super) use binding::describe;
@@ -28,6 +28,8 @@ pub(super) use binding::describe;
 /// One try of one request, with its credentials.
 pub(super) struct Authorized<'a> {
     pub(super) gateway: &'a Gateway,
+    transport: &'a dyn Transport,
+    stop: &'a Stop,
     request: Request,
     /// Those of the policy's credentials that it has.
     pub(super) named: Vec<(&'a CredentialCache, Arc<Issued>)>,
@@ -40,7 +42,8 @@ pub(super) struct Authorized<'a> {
 impl<'a> Authorized<'a> {
     pub(super) async fn new(
         gateway: &'a Gateway,
-        operation: &Operation,
+        transport: &'a dyn Transport,
+        stop: &'a Stop,
         request: &Request,
     ) -> Result<Self, Failure> {
         let is_trace = |method: &http::Method| {
@@ -53,6 +56,8 @@ impl<'a> Authorized<'a> {
         let bound = bound(gateway, request);
         let mut this = Self {
             gateway,
+            transport,
+            stop,
             request: request.clone(),
             named: Vec::new(),
             held: Vec::new(),
@@ -66,9 +71,9 @@ impl<'a> Authorized<'a> {
         for name in names {
             let candidates =
                 Vec::from_iter(bound.iter().copied().filter(|it| it.rule.header() == name));
-            this.fill_header(operation, request, name, &candidates).await?;
+            this.fill_header(request, name, &candidates).await?;
         }
-        this.fill_login(operation, &bound).await?;
+        this.fill_login(&bound).await?;
         if this.is_the_hosts() {
             // An echo can be found only in a reply that the host can read.
             this.request
@@ -106,20 +111,19 @@ impl<'a> Authorized<'a> {
             signed.map_err(|problem| unavailable(&self.request, &problem))?;
         wire::message(&Request { target, headers, body, ..self.request.clone() }, route)
     }
-}
 
-async fn issued(
-    operation: &Operation,
-    network: &Network,
-    request: &Request,
-    cache: &CredentialCache,
-    rejected: Option<&Arc<Issued>>,
-) -> Result<Arc<Issued>, Failure> {
-    tokio::select! {
-        biased;
-        () = operation.cancel().cancelled() => Err(Failure::Cancelled),
-        issued = cache.get(operation, network, rejected) => {
-            issued.map_err(|problem| unavailable(request, &problem))
+    /// Gets the credential's current value, or a new one if a server has `rejected` that.
+    async fn fetch(
+        &self,
+        cache: &CredentialCache,
+        rejected: Option<&Arc<Issued>>,
+    ) -> Result<Arc<Issued>, Failure> {
+        tokio::select! {
+            biased;
+            () = self.stop.cancelled() => Err(Failure::Cancelled),
+            issued = cache.get(self.transport, rejected) => {
+                issued.map_err(|problem| unavailable(&self.request, &problem))
+            }
         }
     }
 }

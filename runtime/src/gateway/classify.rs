@@ -1,11 +1,10 @@
-//! Whether a request is a read or a write, and whether it may be sent now.
+//! Whether a request is a read or a write.
 
 use http::Method;
 
+use super::Request;
 use super::family::{self, Effect, Issue};
-use super::{Failure, Request, suggest};
 use crate::members;
-use crate::operation::Operation;
 use crate::policy::{Matcher, Policy, RequestRule, value_matches};
 
 /// Headers that make many servers take a request for one of another method.
@@ -114,10 +113,5 @@ impl Request {
     }
 }
 
-pub(super) fn check_read_only(operation: &Operation, request: &Request) -> Result<(), Failure> {
-    if !request.is_write() || request.is_plan_write || operation.is_applying() {
-        return Ok(());
-    }
-    let asked = format!("{}, a write, while {}", request.summary, operation.label);
-    Err(Failure::Denied { asked, advice: suggest::for_a_plan(operation, request) })
-}
+#[cfg(test)]
+mod tests;

@@ -4,11 +4,8 @@ use std::time::Duration;
 use wasmtime_wasi_http::Error as Code;
 
 use crate::net::Error as Net;
-use crate::operation::Operation;
+use crate::operation::Advice;
 use crate::{Error, text};
-
-/// Common HTTP clients try five times before they give up, and perhaps go on without.
-const MAX_DENIALS_OF_A_WRITE: u32 = 6;
 
 const OWN_BODY: &str = "the body of a request";
 
@@ -50,6 +47,18 @@ pub(super) enum Failure {
     Net(Net),
 }
 
+/// What the user needs to know about a failure, which WASI's error codes can't carry.
+pub(super) enum Explanation {
+    /// The policy denied the request.
+    Denial {
+        asked: String,
+        advice: String,
+    },
+    /// The host kept the reply from the guest for another reason.
+    Refusal(String),
+    Note(String),
+}
+
 impl From<Net> for Failure {
     fn from(error: Net) -> Self {
         match error {
@@ -66,19 +75,6 @@ impl Failure {
         match self {
             Self::Limit { setting, .. } => Self::Limit { what: OWN_BODY, setting },
             other => other,
-        }
-    }
-
-    /// The error to end the operation with, if the guest would only go on being refused.
-    pub(super) fn last_straw(&self, operation: &Operation) -> Option<Error> {
-        match self {
-            Self::Unsafe(None) => Some(operation.repeat_refused()),
-            Self::Unsafe(Some(_)) => Some(operation.held_back()),
-            Self::Denied { .. } | Self::Ungranted { .. } => {
-                let denials = operation.ledger.lock().denials_of_write;
-                (denials >= MAX_DENIALS_OF_A_WRITE).then(|| operation.denied_again_and_again())
-            }
-            _ => None,
         }
     }
 
@@ -99,32 +95,22 @@ impl Failure {
         )
     }
 
-    /// Records the failure for the user, and returns what the guest is told.
-    pub(super) fn report(self, operation: &Operation) -> Code {
-        self.record(operation);
-        if let Self::Ungranted { asked, line } = &self {
-            operation.deny(asked, line);
-        } else if let Self::Denied { asked, advice } = &self {
-            operation.deny_with(asked, advice);
-        } else if let Some(note) = self.note(&text::line(&self.to_string(), 400), operation) {
-            let mut ledger = operation.ledger.lock();
-            if self.is_the_hosts_doing() { ledger.refuse(note) } else { ledger.note(note) }
-        }
-        self.into_code()
+    pub(super) fn explain(&self, advice: Advice) -> Option<Explanation> {
+        Some(match self {
+            Self::Ungranted { asked, line } => {
+                Explanation::Denial { asked: asked.clone(), advice: advice.to_write(line) }
+            }
+            Self::Denied { asked, advice } => {
+                Explanation::Denial { asked: asked.clone(), advice: advice.clone() }
+            }
+            _ if self.is_the_hosts_doing() => Explanation::Refusal(self.note(advice)?),
+            _ => Explanation::Note(self.note(advice)?),
+        })
     }
 
-    pub(super) fn record(&self, operation: &Operation) {
-        let mut ledger = operation.ledger.lock();
-        match self {
-            // After the operation's end this is only a request that the guest had abandoned.
-            Self::Cancelled => ledger.cut_short |= !operation.ended.is_cancelled(),
-            _ => ledger.answered(text::line(&self.to_string(), 400), true),
-        }
-    }
-
-    /// What the user needs to know that WASI's error codes can't carry.
-    fn note(&self, result: &str, operation: &Operation) -> Option<String> {
-        let (name, table) = (&operation.context.name, operation.context.table());
+    fn note(&self, advice: Advice) -> Option<String> {
+        let (name, table) = (advice.provider, advice.table());
+        let result = text::line(&self.to_string(), 400);
         Some(match self {
             Self::Unsafe(why) => why.clone()?,
             Self::Host(error) => format!("a request was not sent. {error}"),
@@ -137,7 +123,7 @@ impl Failure {
                 "a reply was withheld, since it has the text of a credential in it:\n  {request}\n\
                  That credential is made of ordinary words, so tfbox can't tell whether the server \
                  echoed it or this is data. Nothing was altered. A random credential avoids this.\n{}",
-                operation.advice_to_reveal()
+                advice.to_reveal()
             ),
             Self::Invalid(_) | Self::Net(Net::Proxy(_)) => format!("a request was {result}."),
             Self::Net(Net::Resolve { .. })
@@ -163,7 +149,7 @@ impl Failure {
     }
 
     /// Guests tell by the code whether a write may have arrived.
-    fn into_code(self) -> Code {
+    pub(super) fn into_code(self) -> Code {
         match self {
             Self::Cancelled
             | Self::Denied { .. }

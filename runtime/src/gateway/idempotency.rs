@@ -4,48 +4,53 @@ use http::Method;
 use sha2::{Digest, Sha256};
 
 use super::family::Effect;
-use super::{Failure, Reply, Request, family, witness};
-use crate::audit::Event;
-use crate::journal::{ReplayDecision, Sending};
-use crate::operation::{Operation, Verb, Write, WriteOutcome};
+use super::{Failure, Reply, Request, family};
+use crate::journal::{Recording, ReplayDecision, Sending, WriteOutcome};
+use crate::ledger::{Write, WriteHashes};
+use crate::operation::Verb;
+use crate::policy::HeaderName;
 
 const KEY_HEADERS: [&str; 2] = ["idempotency-key", "x-idempotency-key"];
 
-/// Works out whether the write can safely be repeated, giving it a key if the policy says that the
-/// API takes one.
-pub(super) fn prepare(operation: &Operation, request: &mut Request) {
-    request.digest = digest(request, request.target.as_str());
-    let (method, origin, path) = (&request.method, &request.origin, request.target.path());
-    let endpoint = format!("{method} {origin}{path} {}", request.aws_actions().concat());
-    request.endpoint = Sha256::digest(endpoint).into();
-
-    let named = operation.context.policy.idempotency_header.iter().map(|name| name.0.as_str());
-    let own_key = named.chain(KEY_HEADERS).find_map(|name| request.headers.get(name));
-    request.own_key = own_key.filter(|key| !key.is_empty()).map(|key| Sha256::digest(key).into());
-
+/// Hashes the write and decides whether it is safe to repeat. If the policy names the API's
+/// idempotency `header`, this fills it with a value derived from the operation's `key`.
+pub(super) fn prepare(request: &mut Request, verb: Verb, key: &str, header: Option<&HeaderName>) {
+    request.hashes = hashes(request, header);
     if request.effect == Some(Effect::Mutation) {
-        (request.is_repeatable, request.own_key) = (false, None);
+        (request.is_repeatable, request.hashes.own_key) = (false, None);
         return;
     }
-    let key = operation.idempotency_key();
     let holds_key = |bytes: &[u8]| memchr::memmem::find(bytes, key.as_bytes()).is_some();
-    request.is_repeatable = is_idempotent(operation, request)
+    request.is_repeatable = is_idempotent(request, verb)
         || request.headers.values().any(|value| holds_key(value.as_bytes()))
         || holds_key(request.target.as_str().as_bytes())
         || holds_key(&request.body);
-    if let Some(name) = &operation.context.policy.idempotency_header
+    if let Some(HeaderName(name)) = header
         && !request.is_repeatable
-        && !request.headers.contains_key(&name.0)
+        && !request.headers.contains_key(name)
     {
         // Each of an operation's writes needs a key of its own.
-        let hash = Sha256::new().chain_update(&key).chain_update(request.digest).finalize();
-        let key = uuid::Builder::from_random_bytes(std::array::from_fn(|position| hash[position]))
-            .into_uuid();
-        request.headers.extend(key.to_string().try_into().map(|value| (name.0.clone(), value)));
+        let hash = Sha256::new().chain_update(key).chain_update(request.hashes.digest).finalize();
+        let key = uuid::Builder::from_random_bytes(std::array::from_fn(|position| hash[position]));
+        let value = key.into_uuid().to_string().try_into();
+        request.headers.extend(value.map(|value| (name.clone(), value)));
         request.is_repeatable = true;
     }
 }
 
+fn hashes(request: &Request, key_header: Option<&HeaderName>) -> WriteHashes {
+    let (method, origin, path) = (&request.method, &request.origin, request.target.path());
+    let endpoint = format!("{method} {origin}{path} {}", request.aws_actions().concat());
+    let mut key_headers = key_header.map(|name| name.0.as_str()).into_iter().chain(KEY_HEADERS);
+    let own_key = key_headers.find_map(|name| request.headers.get(name));
+    WriteHashes {
+        digest: digest(request, request.target.as_str()),
+        endpoint: Sha256::digest(endpoint).into(),
+        own_key: own_key.filter(|key| !key.is_empty()).map(|key| Sha256::digest(key).into()),
+    }
+}
+
+/// The journal stores a keyed hash of this, so it must not change between releases.
 fn digest(request: &Request, target: &str) -> [u8; 32] {
     let parts = [request.method.as_str(), &request.origin.to_string(), target].join(" ");
     let action = request.header_values("x-amz-target").concat();
@@ -56,11 +61,11 @@ fn digest(request: &Request, target: &str) -> [u8; 32] {
         .into()
 }
 
-/// Whether it is safe to repeat with no key. Some APIs make a new object for each PUT, so in a
-/// create the method alone doesn't show that.
-fn is_idempotent(operation: &Operation, request: &Request) -> bool {
+/// Returns whether the write is safe to repeat with no key. Some APIs make a new object for each
+/// PUT, so in a create the method alone is not enough.
+fn is_idempotent(request: &Request, verb: Verb) -> bool {
     let methods = request.methods();
-    match operation.label.verb {
+    match verb {
         _ if request.method.is_safe() || request.effect == Some(Effect::Mutation) => false,
         Verb::Create => {
             methods.iter().all(|method| method == Method::DELETE)
@@ -70,54 +75,47 @@ fn is_idempotent(operation: &Operation, request: &Request) -> bool {
     }
 }
 
-/// Whether sending it could do again what a write in doubt has done.
-fn may_duplicate(operation: &Operation, request: &Request, earlier: &Write) -> bool {
-    let Some((digest, endpoint)) = earlier.digest.zip(earlier.endpoint) else { return false };
-    match earlier.outcome {
-        // The next run would choose another key, so this counts only within the operation.
-        _ if request.own_key.is_some() && request.own_key == earlier.own_key => false,
-        WriteOutcome::InDoubt if digest == request.digest => !request.is_repeatable,
-        // A retry may have a new time, boundary or random name in it.
-        WriteOutcome::InDoubt
-            if endpoint == request.endpoint && operation.label.verb == Verb::Create =>
-        {
-            !is_idempotent(operation, request)
+/// Refuses a write that could repeat one of this operation's writes in doubt.
+pub(super) fn check_earlier_writes(
+    request: &Request,
+    verb: Verb,
+    earlier: &[Write],
+) -> Result<(), Failure> {
+    let own = request.hashes;
+    let may_duplicate = |other: WriteHashes| {
+        // The next run would choose another key, so the guest's key counts only in this operation.
+        if own.own_key.is_some() && own.own_key == other.own_key {
+            false
+        } else if own.digest == other.digest {
+            !request.is_repeatable
+        } else {
+            // A retry may have a new timestamp, boundary or random name in it.
+            own.endpoint == other.endpoint && verb == Verb::Create && !is_idempotent(request, verb)
         }
-        _ => false,
+    };
+    let in_doubt = earlier.iter().filter(|write| write.outcome == WriteOutcome::InDoubt);
+    match in_doubt.filter_map(|write| write.hashes).any(may_duplicate) {
+        true => Err(Failure::Unsafe(None)),
+        false => Ok(()),
     }
 }
 
-/// The reply that this very write has had already, if it has.
-pub(super) fn earlier_reply(
-    operation: &Operation,
-    request: &Request,
-) -> Result<Option<Reply>, Failure> {
-    if operation.ledger.lock().writes.iter().any(|it| may_duplicate(operation, request, it)) {
-        return Err(Failure::Unsafe(None));
-    }
-    let Some(recording) = operation.recording.get().filter(|_| operation.is_applying()) else {
-        return Ok(None);
-    };
+/// Returns the reply that an interrupted run got for this same write, if the journal has it.
+pub(super) fn replay(request: &Request, recording: &Recording) -> Result<Option<Reply>, Failure> {
     let path = request.target.path();
     let query = request.target.as_str().strip_prefix(path).unwrap_or_default();
     let sending = Sending {
-        digest: &request.digest,
+        digest: &request.hashes.digest,
         with_slash: &|| digest(request, &format!("{path}/{query}")),
         summary: &request.summary,
         is_repeatable: request.is_repeatable,
     };
     match recording.replay_decision(&sending) {
-        ReplayDecision::None => Ok(None),
-        ReplayDecision::Forbids(why) => Err(Failure::Unsafe(Some(why))),
-        ReplayDecision::Answered(reply) => {
-            operation.audit(Event::Replay { request: &request.summary });
-            witness::note(operation, request, &reply, WriteOutcome::Accepted);
-            let mut ledger = operation.ledger.lock();
-            let position = ledger.write_leaves(&request.summary);
-            ledger.settle(position, WriteOutcome::Accepted);
-            ledger.answered(format!("{}, from the journal", reply.status()), false);
-            ledger.was_replayed = true;
-            Ok(Some(reply))
-        }
+        ReplayDecision::Send => Ok(None),
+        ReplayDecision::Refuse(why) => Err(Failure::Unsafe(Some(why))),
+        ReplayDecision::Replay(reply) => Ok(Some(reply)),
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use aws_credential_types::Credentials;
 use http::{HeaderMap, HeaderValue, header};
+use tfbox_value::Type;
 
 use super::authorize::Authorized;
 use super::classify::Class;
@@ -12,7 +13,7 @@ use super::family::{self, Issue};
 use super::{Failure, Request};
 use crate::credentials::Real;
 use crate::members::{self, Member};
-use crate::operation::Operation;
+use crate::operation::Advice;
 use crate::placeholder::made_up;
 use crate::policy::HostGrant;
 
@@ -26,54 +27,56 @@ const TOKEN_HEADERS: [&str; 5] =
 /// A cookie that is shorter is a setting, such as a language.
 const MIN_COOKIE: usize = 12;
 
-/// Makes a write whose token is for the provider's own use no part of the change in hand.
-pub(super) fn set_apart(operation: &Operation, request: &mut Request) {
+/// Takes a write out of the change if it only gets a token for the provider's own use. `written`
+/// is the type of the resource that is being created or updated, if any.
+pub(super) fn classify_token_write(request: &mut Request, written: Option<&Type>) {
     if request.is_write()
         && family::makes_session_token(request)
-        && !is_wanted_in_state(operation, request)
+        && !is_wanted_in_state(request, written)
     {
         (request.class, request.is_repeatable) = (Class::TokenWrite, false);
     }
 }
 
-/// Refuses, before anything is made, a request whose secret would be of no use as a placeholder.
+/// Refuses a request, before it makes anything, if a placeholder for the secret that it would
+/// `issue` would be useless.
 pub(super) fn check(
-    operation: &Operation,
     request: &Request,
-    sent: &Authorized<'_>,
+    issue: Option<Issue>,
+    written: Option<&Type>,
+    advice: Advice,
 ) -> Result<(), Failure> {
-    let is_in_vain = match sent.issue() {
-        _ if operation.reveals_secrets() => false,
+    let is_useless = match issue {
         Some(Issue::ForOthers) => true,
-        Some(_) => request.is_write() && is_wanted_in_state(operation, request),
+        Some(_) => request.is_write() && is_wanted_in_state(request, written),
         None => false,
     };
-    if !is_in_vain {
+    if !is_useless {
         return Ok(());
     }
-    let asked =
-        format!("{}, which returns a credential, while {}", request.summary, operation.label);
-    Err(Failure::Denied { asked, advice: operation.advice_to_reveal() })
+    let asked = format!("{}, which returns a credential, while {}", request.summary, advice.label);
+    Err(Failure::Denied { asked, advice: advice.to_reveal() })
 }
 
-/// Whether the resource in hand has an attribute that is named as the token is.
-fn is_wanted_in_state(operation: &Operation, request: &Request) -> bool {
-    let Some(Issue::Tokens(paths)) = request.issue else { return false };
-    let mut names = paths.iter().take(1).filter_map(|path| path.rsplit('.').next());
-    operation.is_applying() && names.any(|name| operation.has_attribute_like(name))
+/// Returns whether the resource has an attribute with the same name as the token.
+fn is_wanted_in_state(request: &Request, written: Option<&Type>) -> bool {
+    let (Some(Issue::Tokens([path, ..])), Some(Type::Object(object))) = (request.issue, written)
+    else {
+        return false;
+    };
+    let name = path.rsplit('.').next().unwrap_or_default();
+    object.keys().any(|attribute| attribute.replace('_', "") == name)
 }
 
-/// Returns the new body, if the old one had a credential in it.
+/// Replaces the credentials that the reply issues with placeholders, and returns the new body if
+/// the old one had any.
 pub(super) fn withhold(
-    operation: &Operation,
     request: &Request,
     sent: &Authorized<'_>,
     headers: &mut HeaderMap,
     body: &[u8],
 ) -> Result<Option<Vec<u8>>, Failure> {
-    let Some(issue) = sent.issue().filter(|_| !operation.reveals_secrets()) else {
-        return Ok(None);
-    };
+    let Some(issue) = sent.issue() else { return Ok(None) };
     // It may go wherever the credentials that it was got with may, and back to its issuer.
     let of_named = sent.named.iter().flat_map(|(cache, _)| &cache.reach);
     let mut hosts: Vec<HostGrant> = request.origin.to_string().parse().into_iter().collect();

@@ -10,9 +10,10 @@ use wasmtime_wasi_http::RequestOptions;
 use super::Failure;
 use super::classify::Class;
 use super::family::{Effect, Issue};
+use crate::ledger::WriteHashes;
+use crate::mask::Masker;
 use crate::members::{self, Member};
 use crate::net::Destination;
-use crate::operation::Operation;
 use crate::policy::{Origin, may_climb};
 use crate::text;
 
@@ -58,12 +59,8 @@ pub(super) struct Request {
     pub(super) issue: Option<Issue>,
     /// Whether sending it twice does no more than sending it once.
     pub(super) is_repeatable: bool,
-    /// For a write, a hash of what makes it the same write.
-    pub(super) digest: [u8; 32],
-    /// The same without the query's values and the body, which a retry may write afresh.
-    pub(super) endpoint: [u8; 32],
-    /// A hash of an idempotency key that the guest chose itself.
-    pub(super) own_key: Option<[u8; 32]>,
+    /// These are computed only for a write.
+    pub(super) hashes: WriteHashes,
 }
 
 impl Request {
@@ -118,25 +115,23 @@ impl Request {
             is_login: false,
             issue: None,
             is_repeatable: true,
-            digest: [0; 32],
-            endpoint: [0; 32],
-            own_key: None,
+            hashes: WriteHashes::default(),
         })
     }
 
     /// Takes the guest's own secrets out of the summary. The method and the host always stay.
-    pub(super) fn hide_secrets(&mut self, operation: &Operation) {
-        operation.context.secrets.learn_headers(&self.headers);
+    pub(super) fn mask_summary(&mut self, masker: Masker) {
+        masker.provider.learn_headers(&self.headers);
         let target = format!("{}{}", self.target.path(), masked(self.target.query()));
-        let target = operation.shown(&target, LONGEST_SUMMARY);
-        let origin = operation.context.run.hide_sensitive(&self.origin.to_string());
+        let target = masker.mask_request(&target, LONGEST_SUMMARY);
+        let origin = masker.sensitive.hide(&self.origin.to_string());
         self.summary = text::line(&format!("{} {origin}{target}", self.method), LONGEST_SUMMARY);
     }
 
     /// The path for a suggested line, with `*` for each segment that holds a secret, and for no other.
-    pub(super) fn path_pattern(&self, operation: &Operation) -> String {
+    pub(super) fn path_pattern(&self, masker: Masker) -> String {
         let path = self.target.path();
-        let is_hidden = operation.hidden_bytes(path);
+        let is_hidden = masker.hidden_bytes(path);
         let mut start = 0;
         let segments = path.split('/').map(|segment| {
             let place = start..start + segment.len();

@@ -7,82 +7,75 @@ use http::{StatusCode, header};
 use super::family::is_throttled;
 use super::{Failure, Reply, Request, content};
 use crate::net::Error as Net;
-use crate::operation::{LONGEST_COOL_DOWN, Operation};
+use crate::operation::{CoolDowns, LONGEST_COOL_DOWN, Stop};
 use crate::policy::ReplyRule;
+use crate::status::StatusTracker;
 use crate::text;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
-/// How often to try when the network fails. It is few, since a wrong port or a missing proxy
-/// doesn't mend itself, and the provider may have its own patience.
-const NETWORK_TRIES: u32 = 3;
+/// This is small, since a wrong port or a missing proxy doesn't fix itself, and the provider may
+/// retry too.
+const MAX_NETWORK_FAILURES: u32 = 3;
 
-/// The tries of one request so far.
+/// The attempts of one request so far.
 #[derive(Default)]
-pub(super) struct Tries {
+pub(super) struct Attempts {
     all: u32,
     network_failures: u32,
 }
 
-impl Tries {
-    /// The pause before the next try, or `None` if `outcome` is the guest's to see.
+impl Attempts {
+    /// Returns the pause before the next attempt, or `None` if the guest is to get `result`. A reply
+    /// that asks all clients to wait also extends its host's cool-down.
     pub(super) fn pause_after(
         &mut self,
-        outcome: &Result<Reply, Failure>,
-        operation: &Operation,
+        result: &Result<Reply, Failure>,
         request: &Request,
+        rules: &[ReplyRule],
+        cool_downs: &CoolDowns,
     ) -> Option<Duration> {
         let ceiling = FIRST_PAUSE.saturating_mul(1 << self.all.min(16)).min(LONGEST_PAUSE);
         let pause = ceiling.mul_f32(0.5 + fastrand::f32() / 2.0);
         self.all += 1;
-        let goes_again = match outcome {
-            Ok(reply) => {
-                let asked = retry_after(reply);
-                let cool_downs = operation.context.run.cool_downs();
-                match reply.status() {
-                    _ if is_throttled(request, reply) => {
-                        cool_downs.extend(&request.origin, asked.unwrap_or(FIRST_PAUSE))
-                    }
-                    StatusCode::SERVICE_UNAVAILABLE if asked.is_some() => {
-                        cool_downs.extend(&request.origin, asked?);
-                        // A proxy may answer so after it has passed the write on.
-                        return (request.is_repeatable || asks_again(operation, request, reply))
-                            .then_some(pause);
-                    }
-                    _ => {
-                        return asks_again(operation, request, reply)
-                            .then(|| asked.unwrap_or_default().max(pause));
-                    }
-                }
-                true
-            }
-            Err(Failure::Net(Net::Connect { cause, .. }))
-                if cause.kind() == std::io::ErrorKind::TimedOut =>
-            {
-                false
-            }
-            Err(Failure::Net(Net::Connect { .. }) | Failure::Unsent(_)) => {
-                self.has_network_tries_left()
-            }
-            Err(Failure::Net(Net::Broken(_)) | Failure::Slow(_)) => {
-                request.is_repeatable && self.has_network_tries_left()
-            }
-            Err(_) => false,
+        let reply = match result {
+            Ok(reply) => reply,
+            Err(failure) => return self.retries_after(failure, request).then_some(pause),
         };
-        goes_again.then_some(pause)
+        match retry_after(reply) {
+            asked if is_throttled(request, reply) => {
+                cool_downs.extend(&request.origin, asked.unwrap_or(FIRST_PAUSE));
+                Some(pause)
+            }
+            Some(asked) if reply.status() == StatusCode::SERVICE_UNAVAILABLE => {
+                cool_downs.extend(&request.origin, asked);
+                // A proxy may give this answer after it has forwarded the write.
+                (request.is_repeatable || asks_again(request, reply, rules)).then_some(pause)
+            }
+            asked => {
+                asks_again(request, reply, rules).then(|| asked.unwrap_or_default().max(pause))
+            }
+        }
     }
 
-    fn has_network_tries_left(&mut self) -> bool {
-        self.network_failures += 1;
-        self.network_failures < NETWORK_TRIES
+    fn retries_after(&mut self, failure: &Failure, request: &Request) -> bool {
+        let may_help = match failure {
+            Failure::Net(Net::Connect { cause, .. }) => {
+                cause.kind() != std::io::ErrorKind::TimedOut
+            }
+            Failure::Unsent(_) => true,
+            Failure::Net(Net::Broken(_)) | Failure::Slow(_) => request.is_repeatable,
+            _ => false,
+        };
+        self.network_failures += u32::from(may_help);
+        may_help && self.network_failures < MAX_NETWORK_FAILURES
     }
 }
 
-/// Whether the reply means "nothing happened, send it again", by itself or by a rule.
-pub(super) fn asks_again(operation: &Operation, request: &Request, reply: &Reply) -> bool {
-    is_throttled(request, reply)
-        || operation.context.rules().retry.iter().any(|rule| matches(rule, request, reply))
+/// Returns whether the reply means "nothing happened, send it again", by itself or by a rule.
+pub(super) fn asks_again(request: &Request, reply: &Reply, rules: &[ReplyRule]) -> bool {
+    is_throttled(request, reply) || rules.iter().any(|rule| matches(rule, request, reply))
 }
 
 /// A rule with no status matches only failures: a success may well quote its words.
@@ -92,26 +85,30 @@ pub(super) fn matches(rule: &ReplyRule, request: &Request, reply: &Reply) -> boo
         && rule.body.as_ref().is_none_or(|part| content::text(reply).contains(part))
 }
 
-/// Waits out `pause` and the host's cool-down, which others may lengthen meanwhile.
-pub(super) async fn wait_turn(operation: &Operation, request: &Request, pause: Duration) {
-    let cool_downs = operation.context.run.cool_downs();
-    let mut pause = pause;
+/// Waits out `pause` and the host's cool-down, which other operations may extend meanwhile. Returns
+/// the reason to give up if the cool-down outlasts the deadline.
+pub(super) async fn wait_turn(
+    request: &Request,
+    mut pause: Duration,
+    cool_downs: &CoolDowns,
+    stop: &Stop,
+    status: &StatusTracker,
+) -> Result<(), String> {
     loop {
         let cool_down = cool_downs.left(&request.origin);
         let activity = match cool_down {
-            Some(left) if left > operation.time_left() => {
-                operation.give_up(format!(
+            Some(left) if left > stop.time_left() => {
+                return Err(format!(
                     "{} asks for a wait of {}",
                     request.origin,
                     text::duration(left)
                 ));
-                return std::future::pending().await;
             }
             Some(_) => format!("holding {} back, as the server asked", request.summary),
-            None if pause.is_zero() => return,
+            None if pause.is_zero() => return Ok(()),
             None => format!("waiting to send {} again", request.summary),
         };
-        let _waiting = operation.wait(activity);
+        let _waiting = status.wait(activity);
         // Spread out, so that those who waited together aren't throttled together again.
         let spread =
             cool_down.map(|left| left + left.min(LONGEST_PAUSE).mul_f32(fastrand::f32() / 10.0));
@@ -134,3 +131,6 @@ fn retry_after(reply: &Reply) -> Option<Duration> {
             .unwrap_or_default(),
     )
 }
+
+#[cfg(test)]
+mod tests;

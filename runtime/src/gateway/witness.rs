@@ -1,31 +1,18 @@
-//! Adds what a reply shows to the operation's ledger.
+//! Turns a request and its reply into the records that the ledger keeps.
 
 use http::{Method, StatusCode, header};
 use percent_encoding::percent_decode;
 
 use super::classify::Class;
 use super::{Reply, Request, content, family};
-use crate::operation::{
-    Exchange, LastReply, MAX_TEXT, Operation, Redirect, Role, Verb, WriteOutcome,
-};
+use crate::journal::WriteOutcome;
+use crate::ledger::{Exchange, MAX_TEXT, Redirect, Role};
+use crate::mask::Masker;
 use crate::policy::Origin;
 use crate::text;
 
 /// `outcome` counts only for a write.
-pub(super) fn note(operation: &Operation, request: &Request, reply: &Reply, outcome: WriteOutcome) {
-    let is_create = operation.label.verb == Verb::Create && operation.is_applying();
-    let exchange = is_create.then(|| exchange(request, reply, outcome));
-    let redirect = request.is_write().then(|| redirect(operation, request, reply)).flatten();
-    let mut ledger = operation.ledger.lock();
-    ledger.last_reply = Some(LastReply::of(reply));
-    exchange.into_iter().for_each(|exchange| ledger.evidence.add(exchange));
-    if request.is_write() {
-        ledger.redirects.arrived(&request.method, request.target.path());
-        redirect.into_iter().for_each(|redirect| ledger.redirects.add(redirect));
-    }
-}
-
-fn exchange(request: &Request, reply: &Reply, outcome: WriteOutcome) -> Exchange {
+pub(super) fn exchange(request: &Request, reply: &Reply, outcome: WriteOutcome) -> Exchange {
     let status = reply.status();
     let role = match status {
         _ if matches!(request.class, Class::ReadByRule | Class::TokenWrite) => Role::ReadByRule,
@@ -69,8 +56,10 @@ fn searchable<const N: usize>(parts: [&[u8]; N]) -> String {
     parts.map(decoded).join(" ")
 }
 
-fn redirect(operation: &Operation, request: &Request, reply: &Reply) -> Option<Redirect> {
-    if !reply.status().is_redirection() || reply.status() == StatusCode::NOT_MODIFIED {
+/// Returns `None` unless the request is a write and the reply redirects it.
+pub(super) fn redirect(request: &Request, reply: &Reply, masker: Masker) -> Option<Redirect> {
+    let is_redirect = reply.status().is_redirection() && reply.status() != StatusCode::NOT_MODIFIED;
+    if !request.is_write() || !is_redirect {
         return None;
     }
     let to = || {
@@ -82,7 +71,7 @@ fn redirect(operation: &Operation, request: &Request, reply: &Reply) -> Option<R
     };
     let to = to();
     let shown = |(origin, path): &(Origin, String)| {
-        text::line(&format!("{origin}{}", operation.shown(path, 300)), 300)
+        text::line(&format!("{origin}{}", masker.mask_request(path, 300)), 300)
     };
     Some(Redirect {
         summary: request.summary.clone(),

@@ -41,17 +41,6 @@ pub enum Verdict {
     Created(String),
 }
 
-impl Verdict {
-    /// How to give each verdict on a create, given the `tfbox recover` command that names its entry.
-    /// Each command has a line to itself, since not every shell takes a comment after it.
-    pub fn choices(command: &str) -> String {
-        format!(
-            "If the object exists, give its id:\n  {command} --id ID\n\
-             If it doesn't, or you have deleted it:\n  {command} --absent"
-        )
-    }
-}
-
 pub(super) fn of(entries: &Entries) -> Vec<Pending> {
     let mut all: Vec<_> = entries.values().map(Pending::of).collect();
     all.sort_by(|a, b| a.at.cmp(&b.at));

@@ -6,10 +6,11 @@ use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+
 use super::entry::{Entries, Entry, Record};
 use super::format;
 use super::key::Key;
-use crate::sync::Mutex;
 
 /// Its lock on the file tells other runs that it is alive.
 pub(super) struct LogFile {

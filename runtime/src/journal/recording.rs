@@ -3,16 +3,17 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use parking_lot::Mutex;
+
 use super::entry::{Entry, Made, Record, Reply, Snapshot, Standing, Write};
+use super::key::Key;
 use super::seal::Seal;
-use super::{HttpReply, Ownership, WriteOutcome};
-use super::{Journal, Open, Verdict};
+use super::{Hint, HttpReply, Journal, Open, Ownership, WriteOutcome};
 use crate::Error;
 use crate::catalog::{self, ResourceType};
 use crate::contract::Object;
 use crate::mask::Sensitive;
 use crate::observer::ObjectId;
-use crate::sync::Mutex;
 
 /// What an operation means to do.
 pub(crate) struct Intent<'a> {
@@ -41,16 +42,28 @@ pub(crate) enum Earlier {
     Id(String),
 }
 
+impl Earlier {
+    pub(crate) fn object(&self) -> Option<&Object> {
+        if let Self::Object { object, .. } = self { Some(object) } else { None }
+    }
+}
+
 pub(crate) struct Recording {
     pub(super) journal: Journal,
     pub(super) open: Arc<Open>,
     resource: Arc<ResourceType>,
     pub(super) seal: Seal,
-    /// A create's fingerprint under each of the open journal's keys.
-    pub(super) fingerprints: Vec<String>,
-    /// Likewise, its [`Seal::recipient`].
-    pub(super) recipients: Vec<Option<String>>,
+    /// A create's identity under each of the open journal's keys. Other changes have none.
+    pub(super) identities: Vec<Identity>,
     pub(super) progress: Mutex<Progress>,
+}
+
+/// What identifies a create in the entries that are hashed with one key.
+pub(super) struct Identity {
+    pub(super) key: Key,
+    pub(super) fingerprint: String,
+    /// See [`Seal::recipient`].
+    pub(super) recipient: Option<String>,
 }
 
 pub(super) struct Progress {
@@ -70,14 +83,18 @@ impl Journal {
         sensitive: &Arc<Sensitive>,
     ) -> Result<(Recording, Earlier), Error> {
         let open = self.open().await?.clone();
-        let fingerprints = Vec::from_iter(open.keys.iter().filter_map(|key| {
+        let identities = Vec::from_iter(open.keys.iter().filter_map(|key| {
             let [config, planned] = intent.create?;
-            Some(key.hash(&[config, intent.type_name.as_bytes(), planned]))
+            Some(Identity {
+                key: key.clone(),
+                fingerprint: key.hash(&[config, intent.type_name.as_bytes(), planned]),
+                recipient: Seal::new(key, [config, planned], sensitive).recipient(),
+            })
         }));
         let claimed = {
             let mut unclaimed = open.unclaimed.lock();
             let matching = unclaimed.values().filter(|entry| {
-                entry.fingerprint.as_ref().is_some_and(|it| fingerprints.contains(it))
+                identities.iter().any(|it| entry.fingerprint.as_ref() == Some(&it.fingerprint))
             });
             let best = matching
                 .min_by_key(|entry| (entry.blocks(), entry.made.is_none()))
@@ -86,8 +103,6 @@ impl Journal {
         };
         let key = claimed.as_ref().map_or(&open.keys[0], |it| &it.key);
         let seal = Seal::new(key, intent.create.unwrap_or_default(), sensitive);
-        let recipient = |key| Seal::new(key, intent.create?, sensitive).recipient();
-        let recipients = Vec::from_iter(open.keys.iter().map(recipient));
         let earlier = claimed
             .as_ref()
             .map_or(Earlier::Nothing, |entry| earlier(entry, intent.resource, &seal));
@@ -104,12 +119,12 @@ impl Journal {
                 provider: intent.provider.into(),
                 type_name: intent.type_name.into(),
                 operation: sensitive.conceal(&sensitive.hide(&intent.label)),
-                fingerprint: fingerprints.first().cloned(),
+                fingerprint: identities.first().map(|it| it.fingerprint.clone()),
                 idempotency_key: String::new(),
                 writes: Vec::new(),
                 made: None,
                 standing: Standing::Open,
-                recipient: recipients[0].clone(),
+                recipient: identities.first().and_then(|it| it.recipient.clone()),
                 key: open.keys[0].clone(),
             }),
         };
@@ -119,8 +134,7 @@ impl Journal {
                 open,
                 resource: intent.resource.clone(),
                 seal,
-                fingerprints,
-                recipients,
+                identities,
                 progress: Mutex::new(progress),
             },
             earlier,
@@ -168,7 +182,7 @@ impl Recording {
     }
 
     /// Appends a write, and returns its place in the entry. It may leave after [`Self::sync`].
-    pub(crate) fn leaves(
+    pub(crate) fn add_write(
         &self,
         digest: &[u8],
         summary: &str,
@@ -206,7 +220,7 @@ impl Recording {
     /// a read, but the provider has an object to show for it.
     pub(crate) fn took_effect(&self, summary: &str) {
         if !self.progress.lock().is_on_record {
-            match self.leaves(&[], summary, false) {
+            match self.add_write(&[], summary, false) {
                 Ok(place) => self.answered(place, WriteOutcome::Accepted, None),
                 Err(error) => tracing::warn!("{error}"),
             }
@@ -271,7 +285,8 @@ impl Recording {
         let in_state = self.in_baseline(Some(&id));
         let progress = self.progress.lock();
         let type_name = &progress.entry.type_name;
-        let fingerprint = self.fingerprints.first().cloned().unwrap_or_default();
+        let fingerprint =
+            self.identities.first().map(|it| it.fingerprint.clone()).unwrap_or_default();
         let is_free = in_state.iter().all(|address| progress.entry.has_twin(address))
             && !self.journal.0.imported.lock().contains(&(type_name.clone(), id.clone()))
             && self.open.taken_over.lock().insert((fingerprint, id));
@@ -330,16 +345,22 @@ impl Recording {
         self.advice(&progress.entry.id, earlier.unwrap_or(latest))
     }
 
-    /// The command that settles this entry, less its verdict.
-    pub(crate) fn command(&self) -> String {
-        format!("{} {}", self.journal.command(), self.progress.lock().entry.id)
+    /// Returns the name by which the user settles the entry.
+    pub(crate) fn entry(&self) -> String {
+        self.progress.lock().entry.id.clone()
+    }
+
+    /// Returns `lead` and the text of `hint`, or nothing if the user has no way to act on a hint.
+    pub(crate) fn hint(&self, lead: &str, hint: Hint<'_>) -> String {
+        let hints = self.journal.0.hints.get();
+        hints.map(|hints| format!("{lead}{}", hints.text(hint))).unwrap_or_default()
     }
 
     pub(super) fn advice(&self, entry: &str, summary: &str) -> String {
         format!(
             "a write may have made an object that state doesn't hold:\n  in doubt: {summary}\n\
-             Look on the server. {}",
-            Verdict::choices(&format!("{} {entry}", self.journal.command()))
+             Look on the server.{}",
+            self.hint(" ", Hint::Settle { entry })
         )
     }
 

@@ -11,10 +11,10 @@ use std::time::{Duration, Instant, SystemTime};
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use futures_util::{StreamExt, TryStreamExt, stream};
+use parking_lot::Mutex;
 
 use super::entry::Entries;
 use super::format;
-use crate::sync::Mutex;
 
 /// A run whose lease is older than this has ended.
 pub(super) const LEASE: Duration = Duration::from_secs(8);

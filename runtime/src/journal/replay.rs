@@ -1,8 +1,7 @@
 //! What earlier runs mean for a write that is about to leave.
 
-use super::HttpReply;
-use super::Recording;
 use super::entry::{Entry, Record, Standing};
+use super::{Hint, HttpReply, Recording};
 
 pub(crate) struct Sending<'a> {
     /// A hash of its method, URL and body.
@@ -14,11 +13,11 @@ pub(crate) struct Sending<'a> {
 }
 
 pub(crate) enum ReplayDecision {
-    None,
-    /// The server has answered this very write.
-    Answered(HttpReply),
-    /// Sending it could make a duplicate. This is what to tell the user.
-    Forbids(String),
+    Send,
+    /// The server has answered this same write already, with this reply.
+    Replay(HttpReply),
+    /// Sending the write could make a duplicate. The text is for the user.
+    Refuse(String),
 }
 
 impl Recording {
@@ -36,11 +35,11 @@ impl Recording {
                 .as_ref()
                 .and_then(|reply| self.seal.open_reply(reply)?.restore())
             {
-                Some(reply) => ReplayDecision::Answered(reply),
-                None if sending.is_repeatable => ReplayDecision::None,
+                Some(reply) => ReplayDecision::Replay(reply),
+                None if sending.is_repeatable => ReplayDecision::Send,
                 None => {
                     self.stand(&mut progress, Standing::Contested);
-                    ReplayDecision::Forbids(self.advice(&progress.entry.id, &write.summary))
+                    ReplayDecision::Refuse(self.advice(&progress.entry.id, &write.summary))
                 }
             };
         }
@@ -49,14 +48,14 @@ impl Recording {
             let advice = self.advice(&progress.entry.id, &other.summary);
             drop(progress);
             self.failed();
-            return ReplayDecision::Forbids(advice);
+            return ReplayDecision::Refuse(advice);
         }
         if !progress.entry.is_create() || sending.is_repeatable {
-            return ReplayDecision::None;
+            return ReplayDecision::Send;
         }
         self.sent_by_another(&progress.entry, sending)
             .or_else(|| self.made_one_unreadable(&progress.entry, sending))
-            .map_or(ReplayDecision::None, ReplayDecision::Forbids)
+            .map_or(ReplayDecision::Send, ReplayDecision::Refuse)
     }
 
     /// The configuration has changed since, if only by a new token. Whether that entry's object is
@@ -76,9 +75,9 @@ impl Recording {
         let sender = senders.min_by_key(|entry| entry.standing == Standing::Contested)?;
         sender.standing = Standing::Contested;
         if sender.type_name == own.type_name {
-            let place = self.open.keys.iter().position(|key| *key == sender.key);
-            let fingerprint = place.and_then(|place| self.fingerprints.get(place).cloned());
-            let recipient = place.and_then(|place| self.recipients[place].clone());
+            let own = self.identities.iter().find(|it| it.key == sender.key);
+            let fingerprint = own.map(|it| it.fingerprint.clone());
+            let recipient = own.and_then(|it| it.recipient.clone());
             self.append(Record::Entry(Entry { fingerprint, recipient, ..sender.clone() }.into()));
         }
         Some(self.advice(&sender.id, sender.headline()))
@@ -92,13 +91,15 @@ impl Recording {
                 && entry.type_name == own.type_name
                 && entry.headline() == self.seal.sensitive.conceal(sending.summary)
         })?;
+        let lead = " Then import that object, or delete it and ";
         Some(format!(
             "an earlier create at this address made an object that can't be read, so no more are \
-             made there:\n  in doubt: {}\nCorrect the settings that say where it is read from. Then \
-             import that object, or delete it and run:\n  {} {} --absent",
+             made there:\n  in doubt: {}\nCorrect the settings that say where it is read from.{}",
             sending.summary,
-            self.journal.command(),
-            earlier.id
+            self.hint(lead, Hint::SettleAsAbsent { entry: &earlier.id })
         ))
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -45,13 +45,13 @@ impl Journal {
 }
 
 impl Stored<'_> {
-    fn lock_folder(&mut self) -> Result<&Folder, Error> {
+    fn lock_folder(&mut self) -> Result<(&mut Folder, &Entries), Error> {
         let folder = match self.folder.take() {
             Some(folder) => folder,
             None => Folder::lock(self.journal.folder()?, &mut self.entries)
                 .map_err(|cause| self.journal.unusable_folder(&cause))?,
         };
-        Ok(self.folder.insert(folder))
+        Ok((self.folder.insert(folder), &self.entries))
     }
 
     /// Moves the entries to a new log for this run, and returns that with the key of its hashes.
@@ -63,9 +63,9 @@ impl Stored<'_> {
             (Medium::Store(upload.map_err(|cause| journal.unusable(&cause))?), key)
         } else {
             let failed = |cause| journal.unusable_folder(&cause);
-            let key = self.lock_folder()?.key().map_err(failed)?;
-            let entries = self.entries.clone();
-            (Medium::File(Arc::new(self.lock_folder()?.start_log(&entries).map_err(failed)?)), key)
+            let (folder, entries) = self.lock_folder()?;
+            let key = folder.key().map_err(failed)?;
+            (Medium::File(Arc::new(folder.start_log(entries).map_err(failed)?)), key)
         };
         self.remove_ended_logs().await?;
         Ok((Log::new(medium), key))
@@ -89,11 +89,9 @@ impl Stored<'_> {
     }
 
     pub(super) fn save_locally(&mut self) -> Result<(), Error> {
-        self.lock_folder()?;
-        let saved = self.folder.iter_mut().try_for_each(|folder| {
-            folder.start_log(&self.entries)?.release()?;
-            folder.remove_ended_logs()
-        });
+        let (folder, entries) = self.lock_folder()?;
+        let saved = folder.start_log(entries).and_then(|log| log.release());
+        let saved = saved.and_then(|()| folder.remove_ended_logs());
         saved.map_err(|cause| self.journal.unusable_folder(&cause))
     }
 

@@ -7,12 +7,12 @@ use std::time::{Duration, SystemTime};
 use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared, join_all};
+use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::entry::{Entries, Record};
 use super::format;
 use super::remote::{LEASE, Objects, Remote, lease_name, segment_name};
-use crate::sync::Mutex;
 
 const RENEWAL: Duration = Duration::from_secs(2);
 

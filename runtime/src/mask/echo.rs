@@ -58,7 +58,7 @@ pub(crate) struct Setting<'a> {
 pub(crate) enum Screened {
     Clean,
     /// The length stays, and with it `Content-Length` and any framing inside a body.
-    Starred(Vec<u8>),
+    Masked(Vec<u8>),
     /// It may be an echo or data, so it can be neither passed on nor altered.
     Unsure,
 }
@@ -154,7 +154,7 @@ impl Secrets {
             });
             is_unsure |= work.is_none();
         }
-        if is_unsure { Screened::Unsure } else { copy.map_or(Screened::Clean, Screened::Starred) }
+        if is_unsure { Screened::Unsure } else { copy.map_or(Screened::Clean, Screened::Masked) }
     }
 
     /// How the user's own values have the secret in them, if they do.

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, VecDeque};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::HeaderMap;
+use parking_lot::Mutex;
 use tfbox_value::schema::{Attribute, Block, Nesting};
 use tfbox_value::{Value, msgpack};
 
 use super::{Cover, SHORTEST, json_strings, parts};
-use crate::sync::Mutex;
 
 /// A header whose name has one of these may hold a credential.
 const SECRET_WORDS: [&str; 7] = ["auth", "cookie", "key", "password", "secret", "session", "token"];

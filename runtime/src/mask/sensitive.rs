@@ -4,11 +4,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 use std::sync::OnceLock;
 
+use parking_lot::Mutex;
 use tfbox_value::schema::Block;
 use tfbox_value::{Value, msgpack};
 
 use super::{Cover, SHORTEST, base64_forms, parts};
-use crate::sync::Mutex;
 
 const MAX_SUSPECTS: usize = 1024;
 

@@ -15,9 +15,9 @@ use tokio_util::task::AbortOnDropHandle;
 use super::addresses::{self, System};
 use super::proxies::{Proxies, Proxy};
 use super::tls::Client;
-use super::{Destination, Error};
-use crate::operation::{Chain, Operation};
-use crate::policy::{Origin, Tls};
+use super::{Chain, Destination, Error};
+use crate::policy::{HostGrant, Origin, Policy, Tls};
+use crate::status::StatusTracker;
 
 /// Unless the guest asks for less.
 const LONGEST_CONNECT: Duration = Duration::from_secs(30);
@@ -29,6 +29,8 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 pub(super) struct Connector {
     tls: Client,
     proxies: Proxies,
+    grants: Vec<HostGrant>,
+    max_header_bytes: usize,
 }
 
 /// An open connection. Dropping it closes the socket, whatever is on its way.
@@ -56,8 +58,13 @@ impl Connection {
 }
 
 impl Connector {
-    pub(super) fn new(tls: &Tls) -> Result<Self, crate::Error> {
-        Ok(Self { tls: Client::new(tls)?, proxies: Proxies::from_environment() })
+    pub(super) fn new(policy: &Policy, tls: &Tls) -> Result<Self, crate::Error> {
+        Ok(Self {
+            tls: Client::new(tls)?,
+            proxies: Proxies::from_environment(),
+            grants: policy.allow_hosts.clone(),
+            max_header_bytes: policy.limits.headers.clamp(8192, u32::MAX.into()) as usize,
+        })
     }
 
     pub(super) fn proxy(&self, to: Destination<'_>) -> Result<Option<&Proxy>, Error> {
@@ -67,7 +74,7 @@ impl Connector {
 
     pub(super) async fn connect(
         &self,
-        operation: &Operation,
+        status: &StatusTracker,
         to: Destination<'_>,
     ) -> Result<Connection, Error> {
         let origin = to.origin;
@@ -76,9 +83,9 @@ impl Connector {
             Some(proxy) => format!("{origin} through the proxy {proxy}"),
             None => format!("{origin} with no proxy"),
         };
-        let _waiting = operation.wait_to_connect(&peer);
+        let _waiting = status.wait_to_connect(&peer);
         let patience = to.timeout.unwrap_or(LONGEST_CONNECT).min(LONGEST_CONNECT);
-        let failure = match tokio::time::timeout(patience, self.open(operation, to, proxy)).await {
+        let failure = match tokio::time::timeout(patience, self.open(to, proxy)).await {
             Ok(Ok(connection)) => return Ok(connection),
             Ok(Err(failure)) => failure,
             Err(_) => Error::Connect { peer: String::new(), cause: io::ErrorKind::TimedOut.into() },
@@ -93,14 +100,9 @@ impl Connector {
         })
     }
 
-    async fn open(
-        &self,
-        operation: &Operation,
-        to: Destination<'_>,
-        proxy: Option<&Proxy>,
-    ) -> Result<Connection, Error> {
-        let (origin, policy) = (to.origin, &operation.context.policy);
-        let grants = (!to.is_for_the_host).then_some(&policy.allow_hosts[..]);
+    async fn open(&self, to: Destination<'_>, proxy: Option<&Proxy>) -> Result<Connection, Error> {
+        let origin = to.origin;
+        let grants = (!to.is_for_the_host).then_some(&self.grants[..]);
         let (stream, route): (Box<dyn Stream>, _) = match proxy {
             None => (Box::new(addresses::open(&System, origin, grants).await?), Route::Direct),
             Some(proxy) => {
@@ -118,7 +120,7 @@ impl Connector {
         let (sender, driver) = http1::Builder::new()
             .title_case_headers(true)
             .max_headers(1000)
-            .max_buf_size(policy.limits.headers.clamp(8192, u32::MAX.into()) as usize)
+            .max_buf_size(self.max_header_bytes)
             .handshake(TokioIo::new(stream))
             .await
             .map_err(|error| Error::on_connection(origin, &error))?;

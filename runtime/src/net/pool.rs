@@ -1,9 +1,10 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
+
 use super::connect::Connection;
 use crate::policy::Origin;
-use crate::sync::Mutex;
 
 const MAX_IDLE: usize = 64;
 const LONGEST_IDLE: Duration = Duration::from_secs(60);

@@ -17,9 +17,8 @@ use rustls::{
 use tokio_rustls::TlsConnector;
 use tokio_util::io::InspectReader;
 
-use super::Error;
 use super::connect::Stream;
-use crate::operation::Chain;
+use super::{Chain, Error};
 use crate::policy::{Origin, Tls};
 use crate::{ErrorKind, text};
 

@@ -1,12 +1,13 @@
 use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 
+use parking_lot::Mutex;
+
 use super::{Operation, Run};
 use crate::audit::{Event, Usage};
 use crate::locks::Locks;
 use crate::mask::GuestSecrets;
 use crate::policy::{Policy, Rules};
-use crate::sync::Mutex;
 
 /// What all of a provider's operations share.
 pub(crate) struct ProviderContext {
@@ -29,6 +30,7 @@ pub(crate) struct ProviderContext {
 pub(crate) struct Capabilities {
     pub(crate) rules: Rules,
     pub(crate) serial_writes: bool,
+    pub(crate) resume_create: bool,
     pub(crate) wind_down: bool,
     /// It can tell that a delete was refused because the object is in use.
     pub(crate) may_be_refused: bool,
@@ -40,11 +42,6 @@ impl ProviderContext {
     pub(crate) fn capabilities(&self) -> &Capabilities {
         static NONE: LazyLock<Capabilities> = LazyLock::new(Capabilities::default);
         self.capabilities.get().unwrap_or(&NONE)
-    }
-
-    /// Where the user changes its policy.
-    pub(crate) fn table(&self) -> String {
-        format!("[providers.{}] of tfbox.toml", self.name)
     }
 
     /// Adds a line to the run's audit log, if it has one.

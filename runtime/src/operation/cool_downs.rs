@@ -1,8 +1,9 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
+
 use crate::policy::Origin;
-use crate::sync::Mutex;
 
 pub(crate) const LONGEST_COOL_DOWN: Duration = Duration::from_secs(24 * 60 * 60);
 

@@ -9,16 +9,16 @@ impl Operation {
     /// Says whether the work may go on. It may where the host is only stricter than was asked, or
     /// the policy has the setting instead.
     pub(crate) fn do_without(&self, what: Facility, subject: &str) -> bool {
-        let subject = text::line(&self.masked(subject, 800), 200);
+        let subject = text::line(&self.masker().mask(subject, 800), 200);
         let tls = &self.context.policy.tls;
-        let table = self.context.table();
+        let table = self.advice().table();
         let ca_file = "tls.ca_file = \"ca.pem\"";
         let warn = |note| {
-            self.ledger.lock().note(note);
+            self.status.note(note);
             true
         };
         let refuse = |asked: String, advice: &str| {
-            self.deny_with(&asked, advice);
+            self.deny(&asked, advice);
             false
         };
         match what {
@@ -71,17 +71,15 @@ impl Operation {
         }
     }
 
-    /// Records that the policy refused something. `remedy` is the TOML that would allow it.
-    pub(crate) fn deny(&self, asked: &str, remedy: &str) {
-        self.deny_with(asked, &self.advice_to_write(remedy));
-    }
-
-    pub(crate) fn advice_to_write(&self, lines: &str) -> String {
-        format!("To allow it, write in {}:\n  {lines}", self.context.table())
-    }
-
-    pub(crate) fn deny_with(&self, asked: &str, advice: &str) {
+    /// Records that the policy denied what the guest `asked` for.
+    pub(crate) fn deny(&self, asked: &str, advice: &str) {
         self.audit(Event::Denial { asked });
-        self.ledger.lock().refuse(format!("the policy denied this:\n  {asked}\n{advice}"));
+        self.refuse(format!("the policy denied this:\n  {asked}\n{advice}"));
+    }
+
+    /// Records that the host refused the guest something, for the ledger and for the user.
+    pub(crate) fn refuse(&self, explanation: String) {
+        self.ledger.lock().refused(&explanation);
+        self.status.note(explanation);
     }
 }

@@ -21,37 +21,34 @@ pub(crate) struct Deleting {
 }
 
 #[derive(Default)]
-pub(crate) struct InUse {
-    pub(super) by: String,
+pub(super) struct InUse {
     refusals: u32,
-    /// Since when nothing has been happening that might free the object.
-    is_idle_since: Option<Instant>,
-    /// It can't go on until something else happens.
-    pub(super) is_stalled: bool,
-    pub(crate) is_out_of_order: bool,
+    /// When the run last stopped making changes that might free the object.
+    idle_since: Option<Instant>,
+    /// The observer ended the delete, because the plan has it in the wrong order.
+    is_out_of_order: bool,
 }
 
 impl Operation {
-    /// Returns when it is worth trying again, and ends the operation if it never will be.
+    /// Returns when the delete is worth trying again, and ends the operation if it never will be.
     pub(crate) async fn still_in_use(&self, by: &str, outlook: Outlook) {
-        let by = text::line(&self.masked(by, 2000), 500);
+        let by = text::line(&self.masker().mask(by, 2000), 500);
         let has_hope = outlook != Outlook::Staying || self.context.run.has_a_change_under_way(self);
+        self.status.refused_as_in_use(&by);
+        self.ledger.lock().answered(None);
+        self.ledger.lock().set_stalled(outlook != Outlook::Leaving);
         let (refusals, idle) = {
-            let mut ledger = self.ledger.lock();
-            ledger.answered(format!("still in use: {by}"), true);
-            let it = ledger.in_use.get_or_insert_default();
-            it.by.clone_from(&by);
+            let mut it = self.in_use.lock();
             it.refusals = it.refusals.saturating_add(1);
-            it.is_stalled = outlook != Outlook::Leaving;
-            it.is_idle_since = (!has_hope).then(|| it.is_idle_since.unwrap_or_else(Instant::now));
-            (it.refusals - 1, it.is_idle_since.map(|since| since.elapsed()).unwrap_or_default())
+            it.idle_since = (!has_hope).then(|| it.idle_since.unwrap_or_else(Instant::now));
+            (it.refusals - 1, it.idle_since.map(|since| since.elapsed()).unwrap_or_default())
         };
 
         if let Some(Deleting { object, observer }) = self.deleting.get()
             && outlook != Outlook::Leaving
             && let Some(advice) = observer.refused(object).await
         {
-            self.ledger.lock().in_use.iter_mut().for_each(|it| it.is_out_of_order = true);
+            self.in_use.lock().is_out_of_order = true;
             return self.stay_in_use(&by, &advice).await;
         }
         if idle >= SETTLING {
@@ -63,18 +60,24 @@ impl Operation {
         self.stand_aside(FIRST_PAUSE.saturating_mul(1 << refusals.min(8)).min(ceiling)).await;
     }
 
-    /// Whether it may yet free some object.
-    pub(crate) fn is_changing_things(&self) -> bool {
-        let is_waiting_for_others =
-            self.ledger.lock().in_use.as_ref().is_some_and(|it| it.is_stalled);
+    pub(crate) fn was_out_of_order(&self) -> bool {
+        self.in_use.lock().is_out_of_order
+    }
+
+    /// Returns whether this operation may yet free an object that another one is deleting.
+    pub(super) fn is_changing_things(&self) -> bool {
         matches!(self.label.verb, Verb::Create | Verb::Update | Verb::Delete)
-            && !is_waiting_for_others
+            && !self.ledger.lock().is_stalled()
     }
 
     async fn stay_in_use(&self, by: &str, advice: &str) {
         let detail =
             format!("The server refused, and the object stays in state:\n  {by}\n\n{advice}");
-        self.fail(Error::new(ErrorKind::InUse, format!("{STILL_IN_USE}: {}", self.label), detail));
+        self.stop.fail(Error::new(
+            ErrorKind::InUse,
+            format!("{STILL_IN_USE}: {}", self.label),
+            detail,
+        ));
         std::future::pending().await
     }
 
@@ -84,7 +87,7 @@ impl Operation {
         self.context.locks.leave_all(self.id);
         let had_turn = self.turn.lock().take().is_some();
         {
-            let _waiting = self.wait("waiting until nothing uses it".into());
+            let _waiting = self.status.wait("waiting until nothing uses it".into());
             self.sleep(pause).await;
         }
         if had_turn {
@@ -92,7 +95,7 @@ impl Operation {
         }
         for name in locks {
             if let Err(refusal) = self.lock(&name).await {
-                self.fail(Error::host("take a lock again", refusal));
+                self.stop.fail(Error::host("take a lock again", refusal));
                 return std::future::pending().await;
             }
         }

@@ -9,6 +9,14 @@ const LONGEST_LINE: usize = 16 * 1024;
 /// How much of what a guest said before a crash the error quotes.
 const LAST_WORDS: usize = 1000;
 
+#[derive(Default)]
+pub(super) struct GuestLog {
+    /// The guest's latest output, which the error quotes if it crashes.
+    last_words: String,
+    /// The total that counts against `limits.log`.
+    bytes: u64,
+}
+
 /// The least level that the log shows.
 pub(crate) fn log_level() -> Option<Level> {
     use tracing::{Level as Shown, enabled};
@@ -25,15 +33,15 @@ pub(crate) fn log_level() -> Option<Level> {
 impl Operation {
     pub(crate) fn log(&self, level: Level, message: &str) {
         if level == Level::Error {
-            self.ledger.lock().last_words = self.masked(message, LAST_WORDS);
+            self.log.lock().last_words = self.masker().mask(message, LAST_WORDS);
         }
         self.emit(level, message);
     }
 
     pub(crate) fn print(&self, output: &str) {
         {
-            let output = self.masked(output, output.len());
-            let last_words = &mut self.ledger.lock().last_words;
+            let output = self.masker().mask(output, output.len());
+            let last_words = &mut self.log.lock().last_words;
             last_words.push_str(&output);
             last_words.drain(
                 ..last_words.ceil_char_boundary(last_words.len().saturating_sub(LAST_WORDS)),
@@ -44,7 +52,7 @@ impl Operation {
 
     pub(crate) fn last_words(&self) -> Option<String> {
         // Again, for a secret that was printed in parts.
-        let last_words = self.masked(self.ledger.lock().last_words.trim(), LAST_WORDS);
+        let last_words = self.masker().mask(self.log.lock().last_words.trim(), LAST_WORDS);
         let last_words = text::paragraphs(&last_words, LAST_WORDS);
         (!last_words.is_empty()).then_some(last_words)
     }
@@ -54,20 +62,20 @@ impl Operation {
         const PREFIX: u64 = 64;
         let limit = self.context.policy.limits.log;
         let provider = &self.context.name;
-        let mut ledger = self.ledger.lock();
-        if ledger.logged > limit {
+        let mut log = self.log.lock();
+        if log.bytes > limit {
             return;
         }
-        ledger.logged += PREFIX + message.len().min(LONGEST_LINE) as u64;
-        let is_over = ledger.logged > limit;
-        drop(ledger);
+        log.bytes += PREFIX + message.len().min(LONGEST_LINE) as u64;
+        let is_over = log.bytes > limit;
+        drop(log);
         if is_over {
             return tracing::warn!(
                 "{provider}: {} passed limits.log: the rest of its log is dropped",
                 self.context.run.hide_sensitive(&self.label.to_string())
             );
         }
-        let line = || text::line(&self.masked(message, LONGEST_LINE), LONGEST_LINE);
+        let line = || text::line(&self.masker().mask(message, LONGEST_LINE), LONGEST_LINE);
         match level {
             Level::Trace => tracing::trace!("{provider}: {}", line()),
             Level::Debug => tracing::debug!("{provider}: {}", line()),

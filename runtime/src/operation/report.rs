@@ -3,34 +3,25 @@
 //! The engine rewraps a diagnostic's lines unless they are indented, so whatever must be copied or
 //! searched for stands on an indented line.
 
+use super::Operation;
 use super::label::Source;
-use super::last_reply::MAX_QUOTE;
-use super::{Ledger, Operation};
 use crate::contract::{Diagnostic, Severity};
-use crate::mask::Cover;
-use crate::{Error, ErrorKind, Status, text};
+use crate::status::{MAX_QUOTE, Status};
+use crate::{Error, ErrorKind, text};
 
 const MAX_DIAGNOSTICS: usize = 100;
 const LONGEST_DETAIL: usize = 64 * 1024;
 
 impl Operation {
-    pub(crate) fn status(&self) -> Status {
-        let ledger = self.ledger.lock();
-        let last_error = ledger.last_result.clone().filter(|_| ledger.last_failed);
-        let activity = ledger.activity.clone().or_else(|| ledger.progress.clone());
-        let activity = activity.unwrap_or_else(|| match &ledger.last_request {
-            Some(request) => format!("busy after {request}"),
-            None => "busy, with no request made".into(),
-        });
+    pub(super) fn current_status(&self) -> Status {
+        let (elapsed, left) = (self.stop.started.elapsed(), self.stop.time_left());
+        let status = self.status.snapshot(self.label.to_string(), elapsed, left);
         let hide = |text: String| self.context.run.hide_sensitive(&text);
         Status {
-            operation: hide(self.label.to_string()),
-            activity: hide(activity),
-            is_connecting: ledger.is_connecting,
-            last_error: last_error.map(hide),
-            attempt: ledger.attempt,
-            elapsed: self.started.elapsed(),
-            left: self.time_left(),
+            operation: hide(status.operation),
+            activity: hide(status.activity),
+            last_error: status.last_error.map(hide),
+            ..status
         }
     }
 
@@ -48,67 +39,42 @@ impl Operation {
         Error::cancelled(self.context.run.hide_sensitive(&self.label.to_string()))
     }
 
-    pub(super) fn timed_out(&self, early_since: Option<&String>) -> Error {
-        let key = self.label.verb.timeout_key();
-        let table = self.context.table();
-        let remedy = match self.deadline.source {
+    /// `early_reason` says why the operation gave up before its deadline, if it did.
+    pub(super) fn timed_out(&self, early_reason: Option<&str>) -> Error {
+        let (key, table) = (self.label.verb.timeout_key(), self.advice().table());
+        let deadline = self.stop.deadline;
+        let remedy = match deadline.source {
             Source::Block => format!("raise timeouts.{key} in the resource's own block"),
             Source::Key => format!("raise timeouts.{key} in {table}"),
             Source::Default => format!("set timeouts.{key}, or raise timeouts.default, in {table}"),
         };
-        let ledger = self.ledger.lock();
-        let mut detail = format!(
-            "It was stopped after {}, {}.{}",
-            text::duration(self.started.elapsed()),
-            early_since.map_or("at its deadline".into(), |reason| format!(
-                "since {reason}, past its deadline"
-            )),
-            self.last_exchange(&ledger),
+        let when = match early_reason {
+            Some(reason) => format!("since {reason}, past its deadline"),
+            None => "at its deadline".into(),
+        };
+        let detail = format!(
+            "It was stopped after {}, {when}.{}{}\n\nTo allow more than {}, {remedy}.",
+            text::duration(self.stop.started.elapsed()),
+            self.last_exchange(),
+            self.status.waits(deadline.limit),
+            text::duration(deadline.limit),
         );
-        for status in [&ledger.activity, &ledger.progress].into_iter().flatten() {
-            detail += &format!("\n  last status: {status}");
-        }
-        if let Some(in_use) = &ledger.in_use {
-            detail += &format!("\n  last refused as still in use: {}", in_use.by);
-        }
-        if ledger.queued > self.deadline.limit / 10 {
-            let queued = text::duration(ledger.queued);
-            detail += &format!("\n  waited for its turn to write (parallel_writes): {queued}");
-        }
-        detail +=
-            &format!("\n\nTo allow more than {}, {remedy}.", text::duration(self.deadline.limit));
         Error::new(ErrorKind::Deadline, format!("Timed out {}", self.label), detail)
     }
 
-    /// Indented lines with the last request, its result, and what the server last said.
-    fn last_exchange(&self, ledger: &Ledger) -> String {
-        let Some(request) = &ledger.last_request else { return "\n  last request: none".into() };
-        let mut lines = format!("\n  last request: {request}");
-        if ledger.attempt > 1 {
-            lines += &format!(" (attempt {})", ledger.attempt);
-        }
-        lines +=
-            &format!("\n  last result: {}", ledger.last_result.as_deref().unwrap_or("no reply"));
-        let Some(reply) = &ledger.last_reply else { return lines };
-        let (message, secrets) =
-            (reply.message(), [&self.secrets, &self.secrets.members(), &self.context.secrets]);
-        let message = Cover::new(&message, 8 * MAX_QUOTE)
-            .hide_all(&secrets, self.context.run.sensitive(), true)
-            .shown();
-        let message = text::flowed(&message, usize::MAX);
-        let message = text::paragraphs(&text::line(&message, MAX_QUOTE), LONGEST_DETAIL);
-        match ledger.last_status() {
-            _ if message.is_empty() => lines,
-            Some(_) => format!("{lines}\n  the server said: {message}"),
-            None => format!("{lines}\n  before that, the server said: {}: {message}", reply.status),
-        }
+    fn last_exchange(&self) -> String {
+        self.status.last_exchange(|message| {
+            let message = self.masker().mask_reply(message, 8 * MAX_QUOTE);
+            let message = text::flowed(&message, usize::MAX);
+            text::paragraphs(&text::line(&message, MAX_QUOTE), LONGEST_DETAIL)
+        })
     }
 
     pub(crate) fn repeat_refused(&self) -> Error {
         let detail = format!(
             "A write was not sent again, since it may have happened already. A second one could \
              make a duplicate.{}",
-            self.last_exchange(&self.ledger.lock())
+            self.last_exchange()
         );
         Error::new(ErrorKind::InDoubt, format!("Stopped {}", self.label), detail)
     }
@@ -132,7 +98,7 @@ impl Operation {
     }
 
     pub(crate) fn over_limit(&self, setting: &str, what: &str) -> Error {
-        let (name, table) = (&self.context.name, self.context.table());
+        let (name, table) = (&self.context.name, self.advice().table());
         let detail = format!(
             "It was stopped while {}. {what}\n\nIf the work is really that large, raise {setting} in \
              {table}.",
@@ -163,9 +129,9 @@ impl Operation {
             diagnostics.truncate(MAX_DIAGNOSTICS);
         }
         for diagnostic in diagnostics.iter_mut() {
-            let summary = text::line(&self.masked(&diagnostic.summary, 4000), 1000);
+            let summary = text::line(&self.masker().mask(&diagnostic.summary, 4000), 1000);
             diagnostic.summary = text::paragraphs(&summary, LONGEST_DETAIL);
-            let detail = self.masked(&diagnostic.detail, LONGEST_DETAIL);
+            let detail = self.masker().mask(&diagnostic.detail, LONGEST_DETAIL);
             diagnostic.detail = text::paragraphs(&detail, LONGEST_DETAIL);
         }
     }
@@ -192,24 +158,12 @@ impl Operation {
     }
 
     fn notes(&self) -> String {
-        let ledger = self.ledger.lock();
-        let doubtful = ledger
-            .writes
-            .iter()
-            .filter(|write| write.outcome.is_doubtful() && ledger.doubt.is_none());
-        let doubts = doubtful.map(|write| {
-            format!(
-                "a write left and no reply says what came of it:\n  in doubt: {}",
-                write.summary
-            )
-        });
-        let mut notes = ledger.notes.clone();
-        for doubt in ledger.doubt.iter().cloned().chain(doubts.take(8)) {
-            if !notes.contains(&doubt) {
-                notes.push(doubt);
-            }
-        }
+        let doubtful = {
+            let ledger = self.ledger.lock();
+            let doubtful = ledger.writes().iter().filter(|write| write.outcome.is_doubtful());
+            Vec::from_iter(doubtful.map(|write| write.summary.clone()))
+        };
         let shown = |note: &String| format!("tfbox: {}", self.context.run.hide_sensitive(note));
-        notes.iter().map(shown).collect::<Vec<_>>().join("\n\n")
+        self.status.notes(&doubtful).iter().map(shown).collect::<Vec<_>>().join("\n\n")
     }
 }

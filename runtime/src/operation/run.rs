@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
@@ -14,7 +15,7 @@ use crate::audit::AuditLog;
 use crate::journal::Journal;
 use crate::mask::Sensitive;
 use crate::paths::HiddenFiles;
-use crate::sync::Mutex;
+use crate::status::Status;
 
 /// One run of the engine, or of whatever drives the providers: the unit that is cancelled.
 /// Clones share it.
@@ -45,26 +46,6 @@ struct Inner {
 type NameWatcher = dyn Fn(&str) + Send + Sync;
 type RequestWatcher = dyn Fn(&Run, &str) + Send + Sync;
 
-/// What an operation is doing now.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Status {
-    /// Such as `creating restapi_object`.
-    pub operation: String,
-    /// Such as `waiting for POST https://api.example.com/things`.
-    pub activity: String,
-    /// The activity is making a connection, which is where a missing proxy shows.
-    pub is_connecting: bool,
-    /// How the last request that failed did so, unless one has succeeded since.
-    pub last_error: Option<String>,
-    /// How many times in a row it has made its latest request.
-    pub attempt: u32,
-    /// Since it started.
-    pub elapsed: Duration,
-    /// Until its deadline.
-    pub left: Duration,
-}
-
 /// What became of a run's creates, updates and deletes.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -90,7 +71,6 @@ impl Run {
     /// Records every later write in `journal`, and recovers what it holds. Without one, a crash can
     /// lose an object. Only the first call counts.
     pub fn keep_journal(&self, journal: Journal) {
-        self.keep_visible(journal.command());
         self.0.journal.get_or_init(|| journal);
     }
 
@@ -212,7 +192,7 @@ impl Run {
     /// The running operations, oldest first.
     pub fn statuses(&self) -> Vec<Status> {
         let live: Vec<_> = self.0.live.borrow().values().cloned().collect();
-        live.iter().map(|operation| operation.status()).collect()
+        live.iter().map(|operation| operation.current_status()).collect()
     }
 
     /// What has finished, and what was stopped.

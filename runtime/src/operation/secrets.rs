@@ -7,7 +7,7 @@ use tfbox_value::{Type, msgpack};
 
 use super::Operation;
 use crate::contract::Object;
-use crate::mask::Cover;
+use crate::mask::Masker;
 use crate::placeholder::Placeholder;
 use crate::{Error, ErrorKind};
 
@@ -32,27 +32,9 @@ impl Operation {
         self.given.lock().clone()
     }
 
-    /// The first `limit` bytes of a guest's text, less the secrets that the guest is known to have.
-    pub(crate) fn masked(&self, text: &str, limit: usize) -> String {
-        self.cover(text, limit, false).shown()
-    }
-
-    /// The same for a part of a request, where what may be a sensitive value is hidden too.
-    pub(crate) fn shown(&self, text: &str, limit: usize) -> String {
-        self.cover(text, limit, true).shown()
-    }
-
-    /// For each byte, whether [`Self::shown`] hides it.
-    pub(crate) fn hidden_bytes(&self, text: &str) -> Vec<bool> {
-        self.cover(text, text.len(), true).hidden_bytes()
-    }
-
-    fn cover<'a>(&self, text: &'a str, limit: usize, own: bool) -> Cover<'a> {
-        Cover::new(text, limit).hide_all(
-            &[&self.secrets, &self.context.secrets],
-            self.context.run.sensitive(),
-            own,
-        )
+    pub(crate) fn masker(&self) -> Masker<'_> {
+        let (provider, sensitive) = (&self.context.secrets, self.context.run.sensitive());
+        Masker { operation: &self.secrets, provider, sensitive }
     }
 
     /// Whether the policy lets the type in hand have the secrets that servers issue.
@@ -61,25 +43,9 @@ impl Operation {
         self.label.type_name().is_some_and(|name| revealing.iter().any(|it| it == name))
     }
 
-    pub(crate) fn advice_to_reveal(&self) -> String {
-        let Some(name) = self.label.type_name() else {
-            return "To let the provider have the credential, use allow_env in its place.".into();
-        };
-        let all = Vec::from_iter(
-            self.context.policy.reveal_secrets.iter().map(String::as_str).chain([name]),
-        );
-        format!(
-            "To let the provider and state have it, write in {}:\n  reveal_secrets = {all:?}",
-            self.context.table()
-        )
-    }
-
-    /// Whether the resource in hand has an attribute that is `name` without its underscores.
-    pub(crate) fn has_attribute_like(&self, name: &str) -> bool {
-        let Some(Type::Object(object)) = self.resource.as_ref().map(|it| &it.state) else {
-            return false;
-        };
-        object.keys().any(|attribute| attribute.replace('_', "") == name)
+    /// Returns the type of the resource that the guest is creating or updating right now.
+    pub(crate) fn type_being_written(&self) -> Option<&Type> {
+        self.resource.as_ref().filter(|_| self.is_applying()).map(|it| &it.state)
     }
 
     /// Refuses a value in which a placeholder would pass for the credential.
@@ -94,7 +60,7 @@ impl Operation {
             Placeholder::Issued => format!(
                 "A server issued a credential in exchange for the host's, and the provider has only a \
                  placeholder for it. That would end up in {place} as if it were real.\n\n{}",
-                self.advice_to_reveal()
+                self.advice().to_reveal()
             ),
             Placeholder::Named => format!(
                 "The provider has only a placeholder for a credential in [[providers.{}.credentials]]. That \

@@ -1,6 +1,6 @@
 use std::collections::HashMap;
 
-use crate::sync::Mutex;
+use parking_lot::Mutex;
 
 const MAX_BYTES: usize = 4 << 20;
 

@@ -4,112 +4,89 @@ use std::pin::pin;
 use std::time::Duration;
 
 use tokio::time::{sleep, timeout};
-use tokio_util::sync::CancellationToken;
 
-use super::{Operation, Verb, WriteOutcome};
+use super::{Operation, Verb};
 use crate::Error;
+use crate::journal::WriteOutcome;
 
-/// A provider that winds down waits for nothing, so a cancel still ends it at once.
-const WINDING_DOWN: Duration = Duration::from_millis(200);
+/// A provider that winds down waits for nothing, so this is enough and a cancel still feels instant.
+const TIME_TO_WIND_DOWN: Duration = Duration::from_millis(200);
 
-/// The same for one whose reply came in the grace period, and that may have much to decode.
-const TAKING_A_REPLY: Duration = Duration::from_millis(500);
+/// A provider whose reply arrived in the grace period may have a lot to decode.
+const TIME_TO_READ_A_REPLY: Duration = Duration::from_millis(500);
 
 impl Operation {
-    pub(crate) fn cancel(&self) -> &CancellationToken {
-        self.context.run.cancel_for(self.label.verb)
-    }
-
-    pub(crate) fn is_cancelled(&self) -> bool {
-        self.cancel().is_cancelled()
-    }
-
-    async fn await_replies(&self) {
-        while self.ledger.lock().any_write(WriteOutcome::OnTheWire) {
-            self.write_settled.notified().await;
-        }
-    }
-
-    /// Runs `work` until it ends, the deadline passes, or a cancel and its grace period do.
+    /// Runs `work` until it ends, the deadline passes, or the grace period after a cancel is over.
     pub(crate) async fn supervise<T>(
         &self,
         work: impl Future<Output = Result<T, Error>>,
     ) -> Result<T, Error> {
-        let run = &self.context.run;
-        let grace = self.context.policy.timeouts.grace;
+        let (stop, grace) = (&self.stop, self.context.policy.timeouts.grace);
         let cancelled = async {
-            self.cancel().cancelled().await;
-            self.stopping.cancel();
-            let wind_down = async {
-                let was_owed_grace = self.ledger.lock().is_owed_grace();
-                self.await_replies().await;
-                if was_owed_grace || self.can_wind_down() {
-                    sleep(if was_owed_grace { TAKING_A_REPLY } else { WINDING_DOWN }).await;
-                }
-            };
+            stop.cancelled().await;
+            stop.stopping.cancel();
             tokio::select! {
-                _ = timeout(grace, wind_down) => {}
-                () = run.grace_ended() => {}
+                _ = timeout(grace, self.wait_out_grace()) => {}
+                () = self.context.run.grace_ended() => {}
             }
         };
-        if self.is_cancelled() {
-            let has_begun = self.ledger.lock().has_applied;
+        if stop.is_cancelled() {
+            let has_begun = self.ledger.lock().has_started_applying();
             return Err(if has_begun { self.cancelled() } else { self.never_began() });
         }
         let (mut work, mut cancelled) = (pin!(work), pin!(cancelled));
-        let timed_out = tokio::select! {
+        let error = tokio::select! {
             biased;
             result = &mut work => return result,
             () = &mut cancelled => return Err(self.cancelled()),
-            () = sleep(self.time_left()) => self.timed_out(None),
-            error = self.hopeless.wait() => error.clone(),
+            () = sleep(stop.time_left()) => self.timed_out(None),
+            error = stop.failure.wait() => error.clone(),
         };
         if self.can_wind_down() {
-            self.stopping.cancel();
-            // Its answer comes too late to count, but its last checkpoint is kept.
+            stop.stopping.cancel();
+            // The guest's answer comes too late to count, but its last checkpoint is kept.
             tokio::select! {
                 _ = timeout(grace, work) => {}
                 () = cancelled => {}
             }
         }
-        Err(timed_out)
+        Err(error)
     }
 
-    /// Whether the guest has made an object, and can name it only by returning.
+    /// Waits for the replies to in-flight writes, and then gives the guest a moment to return.
+    async fn wait_out_grace(&self) {
+        let was_owed_grace = self.ledger.lock().is_owed_grace();
+        while self.ledger.lock().any_write(WriteOutcome::OnTheWire) {
+            self.stop.write_settled.notified().await;
+        }
+        if was_owed_grace {
+            sleep(TIME_TO_READ_A_REPLY).await;
+        } else if self.can_wind_down() {
+            sleep(TIME_TO_WIND_DOWN).await;
+        }
+    }
+
+    /// Returns whether the guest has made an object that it can name only by returning.
     fn can_wind_down(&self) -> bool {
         let ledger = self.ledger.lock();
         self.context.capabilities().wind_down
             && self.label.verb == Verb::Create
-            && ledger.applying
+            && ledger.is_applying()
             && ledger.may_have_an_object()
     }
 
-    /// Whether no new request or file write may start.
-    pub(crate) fn is_stopped(&self) -> bool {
-        self.is_cancelled() || self.stopping.is_cancelled() || self.ended.is_cancelled()
+    /// Ends the operation now, with the error that its deadline would give.
+    pub(crate) fn give_up(&self, reason: &str) {
+        self.stop.fail(self.timed_out(Some(reason)));
     }
 
-    /// Ends the operation as its deadline would, but now.
-    pub(crate) fn give_up(&self, reason: String) {
-        self.fail(self.timed_out(Some(&reason)));
-    }
-
-    /// Ends the operation, whatever the guest is doing.
-    pub(super) fn fail(&self, error: Error) {
-        let _ = self.hopeless.set(error);
-    }
-
-    /// Ends the operation, and returns only if the guest is to wind down.
-    pub(crate) async fn stop_at(&self, error: Error) {
-        self.fail(error);
-        self.stopping.cancelled().await;
-    }
-
-    /// The contract's `sleep`.
+    /// Implements the contract's `sleep`. Returns false if a stop interrupted it.
     pub(crate) async fn sleep(&self, length: Duration) -> bool {
-        let is_stopping =
-            self.is_cancelled() || timeout(length, self.stopping.cancelled()).await.is_ok();
-        self.ledger.lock().cut_short |= is_stopping;
+        let is_stopping = self.stop.is_cancelled()
+            || timeout(length, self.stop.stopping.cancelled()).await.is_ok();
+        if is_stopping {
+            self.ledger.lock().cut_short();
+        }
         !is_stopping
     }
 }

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+
 use super::names::Folded;
 use super::resolve::spellings;
-use crate::sync::Mutex;
 
 /// Hidden from every provider of a run. Clones share the list.
 #[derive(Clone, Default)]

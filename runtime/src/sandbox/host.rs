@@ -15,7 +15,7 @@ use crate::contract::bindings::tfbox::provider::host::{
 };
 use crate::contract::bindings::tfbox::provider::types;
 use crate::files::Access;
-use crate::gateway::{self, Budget};
+use crate::gateway::Budget;
 use crate::operation;
 use crate::operation::Current;
 use crate::policy::Origin;
@@ -47,7 +47,7 @@ impl Host for State {
 
     fn peer_certificates(&mut self, url: String) -> Result<Vec<Vec<u8>>> {
         let origin = url.parse().ok().and_then(|url| Origin::of(&url).ok());
-        let chain = origin.and_then(|origin| self.operation().ledger.lock().chain_of(&origin));
+        let chain = origin.and_then(|origin| self.operation().peers.chain_of(&origin));
         Ok(chain.unwrap_or_default().to_vec())
     }
 
@@ -118,14 +118,8 @@ impl WasiHttpHooks for Outbound {
         let operation = self.current.lock().clone();
         let (services, budget) = (self.services.clone(), self.budget.clone());
         Box::new(async move {
-            let response = gateway::send(
-                &services.gateway,
-                &operation,
-                &budget,
-                request,
-                options.unwrap_or_default(),
-            )
-            .await?;
+            let options = options.unwrap_or_default();
+            let response = services.gateway.send(&operation, &budget, request, options).await?;
             Ok((response, Box::new(async { Ok(()) }) as Pending<()>))
         })
     }

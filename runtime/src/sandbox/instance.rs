@@ -2,6 +2,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
 use bytesize::ByteSize;
+use parking_lot::Mutex;
 use wasmtime::component::{HasSelf, Linker, ResourceTable, ResourceTableError};
 use wasmtime::{Engine, Store, Trap, UpdateDeadline, WasmBacktrace};
 use wasmtime_wasi::{HostMonotonicClock, I32Exit, WasiCtx, WasiCtxView, WasiView};
@@ -18,7 +19,6 @@ use crate::contract::bindings::exports::tfbox::provider::{
 };
 use crate::gateway::Budget;
 use crate::operation::Operation;
-use crate::sync::Mutex;
 use crate::{Error, ErrorKind, files, text};
 
 /// Filling it can't be interrupted.
@@ -126,7 +126,7 @@ impl Instance {
 async fn pause(operation: Arc<Operation>) {
     // Tokio's own yield lets timers and sockets run before this guest does again.
     tokio::task::yield_now().await;
-    if operation.is_cancelled() && operation.ledger.lock().writes.is_empty() {
+    if operation.stop.is_cancelled() && operation.ledger.lock().writes().is_empty() {
         std::future::pending().await
     }
 }

@@ -7,9 +7,8 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use wasmtime::Engine;
-
-use crate::sync::Mutex;
 
 /// How long a guest computes before it lets another run.
 const TIME_SLICE: Duration = Duration::from_millis(2);

@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use tokio::sync::{MutexGuard, Semaphore};
 
 use crate::sandbox::{Component, Instance};
-use crate::sync::Mutex;
 
 /// Timers are no finer, and an instance that starts this quickly isn't worth waiting for.
 const LEAST_PATIENCE: Duration = Duration::from_millis(10);

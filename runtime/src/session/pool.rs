@@ -8,10 +8,9 @@ use tokio::task::JoinHandle;
 use super::idle::{Claim, Idle};
 use crate::audit::Event;
 use crate::contract::{ConfigureRequest, Diagnostic, Severity};
-use crate::operation::ProviderContext;
-use crate::operation::{Deadline, Label, Operation, Running, SharedStore, Verb, WriteOutcome};
+use crate::journal::WriteOutcome;
+use crate::operation::{Deadline, Label, Operation, ProviderContext, Running, SharedStore, Verb};
 use crate::sandbox::{Component, Instance, Services};
-
 use crate::{Error, ErrorKind};
 
 /// The instances of one configuration. Each runs one operation at a time, so every request belongs
@@ -20,7 +19,7 @@ pub(crate) struct Pool {
     pub(super) context: Arc<ProviderContext>,
     pub(super) services: Arc<Services>,
     pub(super) shared: Arc<SharedStore>,
-    pub(super) configuration: Option<Arc<ConfigureRequest>>,
+    configuration: Option<Arc<ConfigureRequest>>,
     /// The first thing that the host refused an instance while it was being configured.
     refusal: OnceLock<String>,
     idle: Idle,
@@ -66,6 +65,15 @@ impl Pool {
         Operation::begin(&self.context, &self.shared, Label { verb, subject }, deadline, None)
     }
 
+    /// Returns the `provider` block, with any keys that the host took out of it.
+    pub(super) fn whole_configuration(&self) -> &[u8] {
+        match (&self.services.gateway.block_keys, &self.configuration) {
+            (Some(keys), _) => &keys.configuration,
+            (None, Some(configuration)) => &configuration.config,
+            (None, None) => &[],
+        }
+    }
+
     /// Configures the first instance, and returns what it had to say.
     pub(super) async fn configure(
         self: &Arc<Self>,
@@ -78,23 +86,24 @@ impl Pool {
     }
 
     fn take_refusal(&self, operation: &Operation) {
-        if let Some(refusal) = operation.ledger.lock().refusal.take() {
+        if let Some(refusal) = operation.ledger.lock().take_refusal() {
             self.refusal.get_or_init(|| refusal);
         }
     }
 
     /// Whether a provider that finds no object may only be passing on a refusal of the host's.
     pub(super) fn may_mistake_a_refusal(&self, operation: &Operation) -> bool {
-        let mut ledger = operation.ledger.lock();
+        let ledger = operation.ledger.lock();
         // After a refused login a provider asks nothing, or is turned away.
         let is_turned_away = match ledger.last_status() {
             Some(status) => matches!(status.as_u16(), 401 | 403),
             None => !ledger.any_write(WriteOutcome::Accepted),
         };
+        drop(ledger);
         if let Some(refusal) = self.refusal.get().filter(|_| is_turned_away) {
-            ledger.refuse(refusal.clone());
+            operation.refuse(refusal.clone());
         }
-        ledger.refusal.is_some()
+        operation.ledger.lock().was_refused()
     }
 
     /// Makes a call that only reads. Its answer counts for nothing if the cancel refused a request.
@@ -106,7 +115,7 @@ impl Pool {
         + 'static,
     ) -> Result<T, Error> {
         let result = self.run(operation, call).await;
-        if operation.ledger.lock().cut_short {
+        if operation.ledger.lock().was_cut_short() {
             return Err(operation.cancelled());
         }
         result.map_err(|error| operation.annotate_error(error))
@@ -151,7 +160,8 @@ impl Pool {
         operation: &Arc<Operation>,
         call: impl for<'a> FnOnce(&'a mut Instance) -> BoxFuture<'a, wasmtime::Result<T>>,
     ) -> Result<T, Error> {
-        let waiting = operation.wait("waiting for a free instance (limits.instances)".into());
+        let waiting =
+            operation.status.wait("waiting for a free instance (limits.instances)".into());
         let _place = self.places.acquire().await;
         let is_alone = self.places.available_permits() + 1 == max_instances(&self.context);
         let patience =
@@ -178,7 +188,7 @@ impl Pool {
         }
         let answer = instance.call(operation, call).await?;
         // One that was told to stop may have left anything half done.
-        if !operation.stopping.is_cancelled() {
+        if !operation.stop.is_stopping() {
             self.idle.put(instance);
         }
         Ok(answer)

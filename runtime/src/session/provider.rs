@@ -3,6 +3,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
+use parking_lot::Mutex;
 use tfbox_value::manifest::Manifest;
 use tfbox_value::schema::ProviderSchema;
 
@@ -18,12 +19,11 @@ use crate::observer::Observer;
 use crate::operation::{Capabilities, ProviderContext, Run, Verb};
 use crate::policy::{Policy, Rules};
 use crate::sandbox::{Component, Runtime, Services};
-use crate::sync::Mutex;
 use crate::{Error, ErrorKind, credentials};
 
 /// A component, loaded under a policy for one run. Clones share it.
 #[derive(Clone)]
-pub struct Provider(pub(crate) Arc<Loaded>, pub(crate) Option<Arc<dyn Observer>>);
+pub struct Provider(pub(super) Arc<Loaded>, Option<Arc<dyn Observer>>);
 
 pub(crate) struct Loaded {
     pub(crate) context: Arc<ProviderContext>,
@@ -98,6 +98,7 @@ impl Provider {
             may_be_refused: !rules.blocked.is_empty() || services.component.calls("still-in-use"),
             rules,
             serial_writes: capabilities.serial_writes && !context.policy.parallel_writes,
+            resume_create: capabilities.resume_create,
             wind_down: capabilities.wind_down,
             start_time,
         });
@@ -115,6 +116,10 @@ impl Provider {
     /// The same provider, whose sessions tell `observer` of their changes.
     pub fn observed_by(&self, observer: Arc<dyn Observer>) -> Self {
         Self(self.0.clone(), Some(observer))
+    }
+
+    pub(super) fn observer(&self) -> Option<&Arc<dyn Observer>> {
+        self.1.as_ref()
     }
 
     /// The name that it was loaded under.

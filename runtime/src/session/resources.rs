@@ -63,7 +63,7 @@ impl Session {
 
     /// Plans a create, an update or a delete.
     pub async fn plan(&self, request: PlanRequest) -> Result<PlanResponse, Error> {
-        let Some(observer) = &self.provider.1 else { return self.make_plan(request).await };
+        let Some(observer) = self.provider.observer() else { return self.make_plan(request).await };
         let (type_name, prior) = (request.type_name.clone(), request.prior.state.clone());
         let mut response = self.make_plan(request).await?;
         let resource = self.catalog().resource(&type_name)?;

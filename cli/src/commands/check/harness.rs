@@ -5,10 +5,9 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, ensure};
-use futures_util::future::BoxFuture;
 use tempfile::TempDir;
 use tfbox_runtime::contract::{ConfigureRequest, Diagnostic, Severity, Subject, ValidateRequest};
-use tfbox_runtime::journal::{Held, Journal, Pending, StateReader};
+use tfbox_runtime::journal::{Journal, NoState, Pending};
 use tfbox_runtime::policy::Policy;
 use tfbox_runtime::value::Value;
 use tfbox_runtime::{Run, Runtime, Session};
@@ -45,15 +44,6 @@ struct Wire {
     cancelled_at: OnceLock<String>,
 }
 
-/// An object that the journal must bring back is one that state doesn't hold.
-struct EmptyState;
-
-impl StateReader for EmptyState {
-    fn read(&self) -> BoxFuture<'_, Result<Vec<Held>, String>> {
-        Box::pin(async { Ok(Vec::new()) })
-    }
-}
-
 impl Harness {
     pub fn new(
         component: Component,
@@ -70,7 +60,7 @@ impl Harness {
     pub async fn start(&self, journal: &str) -> Result<Trial> {
         ensure!(!self.stop.run().is_cancelled(), "cancelled");
         let (run, wire) = (Run::new(), Arc::<Wire>::default());
-        let journal = Journal::new(&self.journals.path().join("journals"), journal, EmptyState);
+        let journal = Journal::new(&self.journals.path().join("journals"), journal, NoState);
         run.keep_journal(journal.clone());
         let watched = wire.clone();
         run.watch_requests(move |run, request| {

@@ -52,7 +52,6 @@ impl Report {
             Verdict::Skip(text) => ("skip", text, None),
         };
         count.into_iter().for_each(|count| *count += 1);
-        let text = without_recover(&text);
         let words = format!("{check}: {text}").split_whitespace().collect::<Vec<_>>().join(" ");
         // Having nowhere to print is no reason to stop before cleaning up.
         let _ = say::result(format_args!("{label:4}  {}", text::line(&words, 2000)));
@@ -78,17 +77,4 @@ impl Report {
         say::result(format_args!("\n{passed} passed, {warned} with a warning, {failed} failed"))?;
         Ok(if self.is_cancelled() { self.stop.exit_code() } else { (failed > 0).into() })
     }
-}
-
-/// A check's journals go with it, so each `tfbox recover` is left out, with the sentence before it.
-fn without_recover(text: &str) -> String {
-    let mut kept = String::new();
-    for line in text.lines() {
-        if line.trim_start().starts_with("tfbox recover") {
-            kept.truncate(kept.trim_end().rfind(['.', '\n']).map_or(0, |end| end + 1));
-        } else {
-            kept.extend([line, "\n"]);
-        }
-    }
-    kept
 }

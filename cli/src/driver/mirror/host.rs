@@ -155,7 +155,7 @@ async fn prepare(parent: Parent, stop: &Stop) -> Result<Serving> {
         let recovery = recovery.insert(Recovery::start(&backend, &journals, may_write).await?);
         let pending = recovery.before_engine(run, state).await?;
         let journal = recovery.journal();
-        summary::of_pending(&pending, journal);
+        summary::of_pending(&pending, &journals.recover);
         let ordering_check = Arc::new(OrderingCheck::new(invocation, &engine, backend, journal));
         for (_, provider) in &mut providers {
             *provider = provider.observed_by(ordering_check.clone());

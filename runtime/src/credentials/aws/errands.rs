@@ -4,7 +4,6 @@ use bytes::Bytes;
 use futures_util::future::BoxFuture;
 
 use crate::credentials::Transport;
-use crate::operation::Operation;
 use crate::policy::credentials::Source;
 
 /// How a program reaches the services and commands that give AWS keys. An error is a message.
@@ -24,7 +23,7 @@ pub trait Errands: Sync {
 #[derive(Clone, Copy)]
 pub(crate) enum Runner<'a> {
     /// They share its proxy, TLS settings, deadline, cancel and audit log.
-    Operation(&'a Operation, &'a dyn Transport),
+    Operation(&'a dyn Transport),
     Program(&'a dyn Errands),
 }
 
@@ -35,14 +34,14 @@ impl Runner<'_> {
         nearby: bool,
     ) -> Result<http::Response<Bytes>, String> {
         match self {
-            Self::Operation(it, transport) => transport.send(it, request, nearby).await,
+            Self::Operation(it) => it.send(request, nearby).await,
             Self::Program(it) => it.send(request, nearby).await,
         }
     }
 
     pub(super) async fn read(self, source: &Source) -> Result<String, String> {
         match (self, source) {
-            (Self::Operation(it, _), _) => source.read(it).await,
+            (Self::Operation(it), _) => source.read(it.status()).await,
             (Self::Program(it), Source::Command(command)) => {
                 let output = it.run(command.shell_line.as_ref().unwrap_or(&command.program)).await;
                 output.map_err(|problem| format!("{source} {problem}"))

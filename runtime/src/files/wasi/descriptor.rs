@@ -224,7 +224,7 @@ impl HostDescriptor for View<'_> {
     async fn read_directory(&mut self, handle: Handle) -> FsResult<Resource<DirectoryEntryStream>> {
         let path = self.folder(&handle)?;
         let listing = self.access().run(move |access| Listing::open(access, path)).await?;
-        self.keep(SharedListing::new(crate::sync::Mutex::new(listing))).map_err(FsError::trap)
+        self.keep(SharedListing::new(parking_lot::Mutex::new(listing))).map_err(FsError::trap)
     }
 
     async fn create_directory_at(&mut self, base: Handle, path: String) -> FsResult<()> {

@@ -5,15 +5,14 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::{HeaderName, HeaderValue, header};
 
+use super::Authorized;
 use super::binding::aws_settings;
 use super::slots::{self, Slot};
-use super::{Authorized, issued};
 use crate::credentials::{CredentialCache, Issued, Proof, Real, Signing};
 use crate::gateway::family::Issue;
 use crate::gateway::{Failure, Request};
 use crate::mask::may_hold_secret;
 use crate::members;
-use crate::operation::Operation;
 use crate::placeholder::Placeholder;
 use crate::policy::credentials::Kind;
 
@@ -69,7 +68,6 @@ impl<'a> Authorized<'a> {
     /// Any value that is no candidate's placeholder is the provider's own identity, and stays.
     pub(super) async fn fill_header(
         &mut self,
-        operation: &Operation,
         original: &Request,
         name: &HeaderName,
         candidates: &[&'a CredentialCache],
@@ -82,7 +80,7 @@ impl<'a> Authorized<'a> {
             let is_free = !signing.is_signed
                 && Placeholder::find(signing.key_id.unwrap_or_default().as_bytes()).is_none();
             if let Some(cache) = chosen.or_else(|| aws.next().filter(|_| is_free)) {
-                self.fill(operation, cache, Slot::Whole).await?;
+                self.fill(cache, Slot::Whole).await?;
             }
             return Ok(());
         }
@@ -108,18 +106,13 @@ impl<'a> Authorized<'a> {
             }
         };
         match chosen {
-            Some((cache, slot)) => self.fill(operation, cache, slot).await,
+            Some((cache, slot)) => self.fill(cache, slot).await,
             None => Ok(()),
         }
     }
 
-    async fn fill(
-        &mut self,
-        operation: &Operation,
-        cache: &'a CredentialCache,
-        slot: Slot,
-    ) -> Result<(), Failure> {
-        let issued = self.take(operation, cache).await?;
+    async fn fill(&mut self, cache: &'a CredentialCache, slot: Slot) -> Result<(), Failure> {
+        let issued = self.take(cache).await?;
         let value = match (slot, &issued.proof, &cache.rule.kind) {
             (_, Proof::Aws(keys), Kind::Aws(aws)) => {
                 self.signer = Some((aws.clone(), keys.clone()));
@@ -156,7 +149,6 @@ impl<'a> Authorized<'a> {
     /// Only a login gets a secret in its body. Anywhere else a server would keep it as data.
     pub(super) async fn fill_login(
         &mut self,
-        operation: &Operation,
         bound: &[&'a CredentialCache],
     ) -> Result<(), Failure> {
         let (is_login, is_ruled) = (self.request.is_login, self.request.is_ruled);
@@ -179,8 +171,8 @@ impl<'a> Authorized<'a> {
                 is_named(&NAME_FIELDS) && it.rule.name_placeholder().as_ref() == Some(&member.value)
             });
             let real = match (for_secret, for_name) {
-                (Some(cache), _) => Some(self.take(operation, cache).await?.secret.clone()),
-                (_, Some(cache)) => Some(self.take(operation, cache).await?.name.clone()),
+                (Some(cache), _) => Some(self.take(cache).await?.secret.clone()),
+                (_, Some(cache)) => Some(self.take(cache).await?.name.clone()),
                 _ if is_login && is_named(&SECRET_FIELDS) => self.swap_held(&member.value),
                 _ => None,
             };
@@ -193,15 +185,11 @@ impl<'a> Authorized<'a> {
         Ok(())
     }
 
-    async fn take(
-        &mut self,
-        operation: &Operation,
-        cache: &'a CredentialCache,
-    ) -> Result<Arc<Issued>, Failure> {
+    async fn take(&mut self, cache: &'a CredentialCache) -> Result<Arc<Issued>, Failure> {
         if let Some((_, issued)) = self.named.iter().find(|(it, _)| std::ptr::eq(*it, cache)) {
             return Ok(issued.clone());
         }
-        let issued = issued(operation, &self.gateway.network, &self.request, cache, None).await?;
+        let issued = self.fetch(cache, None).await?;
         self.named.push((cache, issued.clone()));
         Ok(issued)
     }

@@ -2,46 +2,47 @@
 
 use http::{HeaderName, StatusCode};
 
-use super::{Authorized, issued};
+use super::Authorized;
 use crate::credentials::{Issued, Proof};
-use crate::gateway::{Reply, Request, content};
-use crate::operation::Operation;
+use crate::gateway::{Failure, Reply, Request, content};
 use crate::placeholder::Placeholder;
 
 /// How AWS says that keys have expired, with a 400 or a 403. The second is EC2's.
 const AWS_EXPIRED: [&str; 2] = ["ExpiredToken", "RequestExpired"];
 
 impl Authorized<'_> {
-    /// Says why a server may have turned the request away.
-    pub(in crate::gateway) fn explain(&self, operation: &Operation, reply: &Reply) {
+    /// Returns a note if the server may have rejected the request because a placeholder was sent.
+    pub(in crate::gateway) fn explain_rejection(
+        &self,
+        reply: &Reply,
+        provider: &str,
+    ) -> Option<String> {
         let Request { headers, target, body, summary, .. } = &self.request;
         if !matches!(reply.status().as_u16(), 400 | 401 | 403)
             || self.signer.is_some()
-            || operation.context.policy.credentials.is_empty()
+            || self.gateway.credentials.is_empty()
         {
-            return;
+            return None;
         }
         let headers =
             headers.iter().map(|(name, value)| (format!("the header {name}"), value.as_bytes()));
         let mut places = headers
             .chain([("its URL".into(), target.as_str().as_bytes()), ("its body".into(), body)]);
-        if let Some((place, _)) = places.find(|(_, text)| Placeholder::find(text).is_some()) {
-            operation.ledger.lock().note(format!(
-                "a request left with a placeholder in {place}, and not the credential:\n  {summary}\n\
-                 A credential goes only to its `hosts`, and only into its own header or a login. Check \
-                 [[providers.{}.credentials]].",
-                operation.context.name
-            ));
-        }
+        let (place, _) = places.find(|(_, text)| Placeholder::find(text).is_some())?;
+        Some(format!(
+            "a request left with a placeholder in {place}, and not the credential:\n  {summary}\n\
+             A credential goes only to its `hosts`, and only into its own header or a login. Check \
+             [[providers.{provider}.credentials]]."
+        ))
     }
 
-    /// Renews what the reply rejects, and says whether that gave anything new to try.
-    pub(in crate::gateway) async fn renew(&self, operation: &Operation, reply: &Reply) -> bool {
+    /// Renews the credentials that the reply rejects, and returns whether any is different now.
+    pub(in crate::gateway) async fn renew(&self, reply: &Reply, report: impl Fn(Failure)) -> bool {
         let mut is_new = false;
         for (cache, sent) in self.named.iter().filter(|(_, sent)| rejects(reply, sent)) {
-            match issued(operation, &self.gateway.network, &self.request, cache, Some(sent)).await {
+            match self.fetch(cache, Some(sent)).await {
                 Ok(renewed) => is_new |= !renewed.is_same_as(sent),
-                Err(failure) => drop(failure.report(operation)),
+                Err(failure) => report(failure),
             }
         }
         is_new

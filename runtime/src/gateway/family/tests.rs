@@ -1,38 +1,14 @@
 use super::*;
 use crate::gateway::classify::Class;
-use crate::policy::Policy;
+use crate::gateway::testing::{classified, request};
 
 const FORM: &str = "content-type:application/x-www-form-urlencoded";
-
-/// From `METHOD URL [NAME:VALUE]... [=BODY]`, with `~` for a space in a header. A URL with no host
-/// is on a server that nothing is known of.
-pub(super) fn request(description: &str) -> Request {
-    let (head, body) = description.split_once(" =").unwrap_or((description, ""));
-    let mut words = head.split(' ');
-    let (method, url) = (words.next().unwrap(), words.next().unwrap());
-    let url = if url.starts_with('/') { format!("https://api.test{url}") } else { url.into() };
-    let mut message = http::Request::builder().method(method).uri(url);
-    for (name, value) in words.filter_map(|word| word.split_once(':')) {
-        message = message.header(name, value.replace('~', " "));
-    }
-    let mut request =
-        Request::new(message.body(()).unwrap().into_parts().0, Default::default()).unwrap();
-    request.body = body.to_owned().into();
-    request.find_aws_service(None);
-    request
-}
-
-fn class(description: &str, policy: &str) -> Class {
-    let mut request = request(description);
-    request.classify(&toml::from_str::<Policy>(policy).unwrap());
-    request.class
-}
 
 #[track_caller]
 fn assert_all(expected: Class, policy: &str, descriptions: &[&str]) {
     for description in descriptions {
         let description = description.replace("FORM", FORM);
-        assert_eq!(class(&description, policy), expected, "{description}");
+        assert_eq!(classified(&description, policy).class, expected, "{description}");
     }
 }
 

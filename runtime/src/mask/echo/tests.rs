@@ -7,7 +7,7 @@ const SUCCESS: Setting<'_> = Setting { status: 200, header: "", describes_token:
 fn screened(secret: &str, text: &str, setting: Setting<'_>) -> String {
     match Secrets::of(secret).screen(text.as_bytes(), setting) {
         Screened::Clean => text.into(),
-        Screened::Starred(text) => String::from_utf8(text).unwrap(),
+        Screened::Masked(text) => String::from_utf8(text).unwrap(),
         Screened::Unsure => "unsure".into(),
     }
 }

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use crate::gateway::classify::Class;
 use crate::gateway::family::Issue;
-use crate::gateway::family::tests::request;
+use crate::gateway::testing::request;
 
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 

@@ -1,11 +1,11 @@
-//! The narrowest rule that would let a request through in a plan.
+//! Denies writes outside an apply, and suggests the narrowest rule that would allow one.
 
 use http::Method;
 
-use super::Request;
 use super::family::{self, Effect};
-use crate::mask::MASK;
-use crate::operation::Operation;
+use super::{Failure, Request};
+use crate::mask::{MASK, Masker};
+use crate::operation::Advice;
 use crate::text;
 
 /// The fields by which APIs tell the calls to one URL apart, in lower case and without `_` or `-`.
@@ -19,7 +19,20 @@ const HEADER_SELECTORS: [&str; 6] =
 
 const MAX_VALUE: usize = 200;
 
-pub(super) fn for_a_plan(operation: &Operation, request: &Request) -> String {
+pub(super) fn check(
+    request: &Request,
+    is_applying: bool,
+    advice: Advice,
+    masker: Masker,
+) -> Result<(), Failure> {
+    if !request.is_write() || request.is_plan_write || is_applying {
+        return Ok(());
+    }
+    let asked = format!("{}, a write, while {}", request.summary, advice.label);
+    Err(Failure::Denied { asked, advice: suggest_rule(request, advice, masker) })
+}
+
+fn suggest_rule(request: &Request, advice: Advice, masker: Masker) -> String {
     if request.effect == Some(Effect::Mutation) {
         return "It is a GraphQL mutation, or tfbox can't tell that it is not. No `reads` rule allows \
                 one. If it only logs in, name it in `plan_writes`."
@@ -34,15 +47,14 @@ pub(super) fn for_a_plan(operation: &Operation, request: &Request) -> String {
         false => ("plan_writes", "only if a plan may make this change"),
     };
     let mut lines = vec![
-        format!("[[providers.{}.{key}]]   # {caution}", operation.context.name),
+        format!("[[providers.{}.{key}]]   # {caution}", advice.provider),
         format!("method = {}", quoted(request.method.as_str())),
-        format!("path = {}", quoted(&request.path_pattern(operation))),
+        format!("path = {}", quoted(&request.path_pattern(masker))),
         "exact = true".into(),
     ];
     let host = request.origin.to_string();
     lines.extend(
-        (operation.context.run.hide_sensitive(&host) == host)
-            .then(|| format!("host = {}", quoted(&host))),
+        (masker.sensitive.hide(&host) == host).then(|| format!("host = {}", quoted(&host))),
     );
     let is_graphql = family::is_graphql_query(request);
     lines.extend(is_graphql.then(|| "graphql = true".into()));
@@ -59,26 +71,26 @@ pub(super) fn for_a_plan(operation: &Operation, request: &Request) -> String {
     let form = request.form().map(|(name, _)| name.into_owned());
     let form = form.filter(|name| is_selector(name) && !query.contains(name));
     let json = request.json_names().into_iter().filter(|name| is_selector(name));
-    lines.extend(table(operation, "header", headers, |name| request.header_values(name)));
-    lines.extend(table(operation, "query", query.iter().cloned(), |name| {
-        request.query_values(name)
-    }));
-    lines.extend(table(operation, "form", form, |name| request.fields(name)));
-    lines.extend(table(operation, "json", json, |name| request.json_fields(name)));
-    operation.advice_to_write(&lines.join("\n  "))
+    lines.extend(table(masker, "header", headers, |name| request.header_values(name)));
+    lines.extend(table(masker, "query", query.iter().cloned(), |name| request.query_values(name)));
+    lines.extend(table(masker, "form", form, |name| request.fields(name)));
+    lines.extend(table(masker, "json", json, |name| request.json_fields(name)));
+    advice.to_write(&lines.join("\n  "))
 }
 
 fn table(
-    operation: &Operation,
+    masker: Masker,
     key: &str,
     names: impl Iterator<Item = String>,
     values: impl Fn(&str) -> Vec<String>,
 ) -> Option<String> {
     let names = std::collections::BTreeSet::from_iter(names.take(8));
-    let entries =
-        names.iter().filter(|name| operation.shown(name, MAX_VALUE) == **name).filter_map(|name| {
+    let entries = names
+        .iter()
+        .filter(|name| masker.mask_request(name, MAX_VALUE) == **name)
+        .filter_map(|name| {
             let value = values(name).pop()?;
-            let shown = operation.shown(&value, MAX_VALUE);
+            let shown = masker.mask_request(&value, MAX_VALUE);
             // What can't be shown becomes a wildcard. The guest's own `*` must not, so no value may end in one.
             let pattern = match shown.split_once(MASK).or_else(|| shown.split_once('…')) {
                 _ if shown == value => value.trim_end_matches('*').into(),
@@ -97,6 +109,9 @@ fn table(
 }
 
 /// A JSON string is also a TOML one.
-pub(super) fn quoted(value: &str) -> String {
+fn quoted(value: &str) -> String {
     serde_json::Value::from(text::line(value, 1000)).to_string()
 }
+
+#[cfg(test)]
+mod tests;

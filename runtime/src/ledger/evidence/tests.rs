@@ -1,33 +1,35 @@
 use super::Ownership::{Disputed, New, Probable, ProbableByRule, Unproven, Unrelated};
 use super::*;
 
-/// From lines such as `PUT /things/a BODY -> 200 BODY`. A rule calls `SEARCH` a read.
+/// Parses a line such as `PUT /things/a BODY -> 200 BODY`. A rule calls `SEARCH` a read.
+pub(in crate::ledger) fn exchange(line: &str) -> Exchange {
+    let (request, reply) = line.split_once(" -> ").unwrap();
+    let (method, sent) = request.split_once(' ').unwrap();
+    let status = reply[..3].parse().unwrap();
+    Exchange {
+        role: match (method, status) {
+            ("GET", _) => Role::Read,
+            ("SEARCH", _) => Role::ReadByRule,
+            (_, 409) => Role::Conflict,
+            (_, 400..) => Role::Failed,
+            _ => Role::Write,
+        },
+        summary: request.into(),
+        status,
+        path: sent.split(' ').next().unwrap().into(),
+        sent: sent.into(),
+        received: reply[3..].into(),
+        makes_new: status == 201 && method != "PUT",
+        says_absent: reply.contains("notfound"),
+        is_upsert: method == "PUT",
+        is_put_to_a_name: false,
+        is_delete: method == "DELETE",
+    }
+}
+
 fn evidence(lines: &[&str]) -> Evidence {
     let mut evidence = Evidence::default();
-    for line in lines {
-        let (request, reply) = line.split_once(" -> ").unwrap();
-        let (method, sent) = request.split_once(' ').unwrap();
-        let status = reply[..3].parse().unwrap();
-        evidence.add(Exchange {
-            role: match (method, status) {
-                ("GET", _) => Role::Read,
-                ("SEARCH", _) => Role::ReadByRule,
-                (_, 409) => Role::Conflict,
-                (_, 400..) => Role::Failed,
-                _ => Role::Write,
-            },
-            summary: request.into(),
-            status,
-            path: sent.split(' ').next().unwrap().into(),
-            sent: sent.into(),
-            received: reply[3..].into(),
-            makes_new: status == 201 && method != "PUT",
-            says_absent: reply.contains("notfound"),
-            is_upsert: method == "PUT",
-            is_put_to_a_name: false,
-            is_delete: method == "DELETE",
-        });
-    }
+    lines.iter().for_each(|line| evidence.add(exchange(line)));
     evidence
 }
 
@@ -126,7 +128,7 @@ fn only_a_read_that_asks_for_the_object_shows_that_it_can_be_read() {
 
 #[test]
 fn a_create_that_was_undone_or_only_undertaken_leaves_no_stray() {
-    let may_stray = |lines| evidence(lines).may_leave_a_stray(Some("7"));
+    let may_stray = |lines| evidence(lines).may_leave_an_orphan(Some("7"));
     assert!(may_stray(&["POST /things -> 201"]));
     assert!(may_stray(&["SEARCH /things -> 201"]));
     assert!(may_stray(&["POST /things -> 202 {id:7}"]));

@@ -151,7 +151,7 @@ impl Evidence {
     }
 
     /// Whether an object that can't be read may exist all the same, so that each try adds one.
-    pub(crate) fn may_leave_a_stray(&self, id: Option<&str>) -> bool {
+    pub(crate) fn may_leave_an_orphan(&self, id: Option<&str>) -> bool {
         let has_missed = self.missed_read(id).is_some();
         // A 202 only undertakes the work, which may then fail and leave nothing.
         let is_undertaken =
@@ -239,4 +239,4 @@ fn has_word(text: &str, word: &str) -> bool {
 }
 
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;

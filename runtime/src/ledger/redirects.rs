@@ -8,7 +8,7 @@ use crate::policy::Origin;
 const MAX_REDIRECTS: usize = 32;
 
 /// A redirected write that has not been sent on.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(crate) struct Redirect {
     /// The write's method and URL, fit to print.
     pub(crate) summary: String,

@@ -7,14 +7,14 @@ const MAX_KEPT: usize = 32 * 1024;
 const MAX_DECOMPRESSED: usize = 1 << 20;
 
 /// An error that is no longer than this is quoted whole.
-pub(super) const MAX_QUOTE: usize = 600;
+pub(crate) const MAX_QUOTE: usize = 600;
 
 /// The members in which APIs explain themselves, by how their names end.
 const MESSAGE_NAMES: [&str; 6] = ["message", "messages", "reason", "error", "errors", "detail"];
 
 /// It is kept as it came, and read only if the operation fails.
 pub(crate) struct LastReply {
-    pub(crate) status: StatusCode,
+    pub(super) status: StatusCode,
     content_encoding: Option<HeaderValue>,
     content_type: Option<HeaderValue>,
     body: Vec<u8>,
@@ -28,6 +28,10 @@ impl LastReply {
             content_type: reply.headers().get(header::CONTENT_TYPE).cloned(),
             body: reply.body()[..reply.body().len().min(MAX_KEPT)].into(),
         }
+    }
+
+    pub(super) fn is_error(&self) -> bool {
+        self.status.as_u16() >= 400
     }
 
     /// Of a success this is only a member that explains, since the rest is data and may be secret.

@@ -1,0 +1,24 @@
+//! What the user can do about a journal's entries. Only the embedding program knows its commands.
+
+/// A next step that an error suggests.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hint<'a> {
+    /// List the journal's entries. The text is one or more whole sentences.
+    List,
+    /// Say whether a create's object exists. The text is one or more whole sentences.
+    Settle {
+        /// The entry's name.
+        entry: &'a str,
+    },
+    /// Say that an entry's object is gone. The text completes a sentence, after "delete it and".
+    SettleAsAbsent {
+        /// The entry's name.
+        entry: &'a str,
+    },
+}
+
+/// Words each [`Hint`] in terms of a program's own commands.
+pub trait Hints: Send + Sync + 'static {
+    /// Returns the text that goes into the error.
+    fn text(&self, hint: Hint<'_>) -> String;
+}

@@ -1,0 +1,117 @@
+use std::sync::Arc;
+
+use sha2::{Digest, Sha256};
+use tempfile::TempDir;
+use tfbox_value::Type;
+
+use super::*;
+use crate::catalog::ResourceType;
+use crate::journal::{Earlier, Hints, Intent, Journal, NoState, WriteOutcome};
+
+const WRITE: &str = "POST /things";
+
+/// Begins a create with this `plan`, in a new run on the journal in `folder`.
+async fn begin(folder: &TempDir, plan: &str) -> (Recording, Earlier) {
+    let state = Type::Object(Default::default());
+    let resource = ResourceType { state, identity: None, host_timeouts: true, shows_id: true };
+    let intent = Intent {
+        provider: "p",
+        label: "creating t".into(),
+        type_name: "t",
+        resource: &Arc::new(resource),
+        create: Some([b"", plan.as_bytes()]),
+    };
+    let journal = Journal::new(folder.path(), "state", NoState).with_hints(Named);
+    journal.begin(intent, &Arc::default()).await.unwrap()
+}
+
+struct Named;
+
+impl Hints for Named {
+    fn text(&self, hint: Hint<'_>) -> String {
+        format!("{hint:?}")
+    }
+}
+
+/// Returns a journal that has a crashed create, with one write that ended in `outcome`.
+async fn crashed(outcome: WriteOutcome, is_unreadable: bool) -> TempDir {
+    let folder = TempDir::new().unwrap();
+    let (recording, _) = begin(&folder, "plan").await;
+    let place = recording.add_write(&Sha256::digest(WRITE), WRITE, false).unwrap();
+    let reply = http::Response::builder().status(201).body("the reply".into()).unwrap();
+    recording.answered(place, outcome, Some(&reply));
+    recording.set_unreadable(is_unreadable);
+    recording.open.log.release().await.unwrap();
+    folder
+}
+
+/// `write` is a summary, and may have a body after ` =`.
+fn decide(recording: &Recording, write: &str, is_repeatable: bool) -> String {
+    let sending = Sending {
+        digest: &Sha256::digest(write),
+        with_slash: &|| Sha256::digest(format!("{write}/")).into(),
+        summary: write.split(" =").next().unwrap(),
+        is_repeatable,
+    };
+    match recording.replay_decision(&sending) {
+        ReplayDecision::Send => "send".into(),
+        ReplayDecision::Replay(reply) => format!("{} {:?}", reply.status(), reply.body()),
+        ReplayDecision::Refuse(why) => why,
+    }
+}
+
+#[tokio::test]
+async fn an_accepted_write_is_answered_from_the_journal_once() {
+    let folder = crashed(WriteOutcome::Accepted, false).await;
+    let (recording, earlier) = begin(&folder, "plan").await;
+    assert!(matches!(earlier, Earlier::Writes));
+    assert_eq!(decide(&recording, WRITE, false), r#"201 Created b"the reply""#);
+    assert_eq!(decide(&recording, WRITE, false), "send");
+}
+
+#[tokio::test]
+async fn a_write_in_doubt_is_sent_again_only_if_that_is_safe() {
+    let folder = crashed(WriteOutcome::InDoubt, false).await;
+    let (recording, earlier) = begin(&folder, "plan").await;
+    assert!(matches!(earlier, Earlier::Doubt));
+    let refusal = decide(&recording, WRITE, false);
+    assert!(refusal.contains("in doubt: POST /things"), "{refusal}");
+    assert!(refusal.ends_with(&format!("Settle {{ entry: {:?} }}", recording.entry())));
+
+    let folder = crashed(WriteOutcome::InDoubt, false).await;
+    assert_eq!(decide(&begin(&folder, "plan").await.0, WRITE, true), "send");
+}
+
+#[tokio::test]
+async fn a_write_that_was_refused_leaves_nothing_to_replay() {
+    let folder = crashed(WriteOutcome::Refused, false).await;
+    let (recording, earlier) = begin(&folder, "plan").await;
+    assert!(matches!(earlier, Earlier::Nothing));
+    assert_eq!(decide(&recording, WRITE, false), "send");
+}
+
+#[tokio::test]
+async fn a_provider_that_takes_another_path_than_before_is_stopped() {
+    let folder = crashed(WriteOutcome::Accepted, false).await;
+    let (recording, _) = begin(&folder, "plan").await;
+    assert!(decide(&recording, "POST /others", true).contains("in doubt: POST /things"));
+}
+
+#[tokio::test]
+async fn the_same_write_under_another_plan_is_left_to_the_user() {
+    let folder = crashed(WriteOutcome::Accepted, false).await;
+    let (recording, earlier) = begin(&folder, "another plan").await;
+    assert!(matches!(earlier, Earlier::Nothing));
+    assert_eq!(decide(&recording, "POST /things =another body", false), "send");
+    assert_eq!(decide(&recording, WRITE, true), "send");
+    assert!(decide(&recording, WRITE, false).contains("in doubt: POST /things"));
+}
+
+#[tokio::test]
+async fn an_unreadable_object_blocks_every_create_at_its_address() {
+    let folder = crashed(WriteOutcome::Accepted, true).await;
+    let (recording, _) = begin(&folder, "another plan").await;
+    let refusal = decide(&recording, "POST /things =another body", false);
+    assert!(refusal.contains("can't be read") && refusal.contains("delete it and SettleAsAbsent"));
+    assert_eq!(decide(&recording, "POST /others", false), "send");
+}
