@@ -2,8 +2,8 @@ use std::borrow::Cow;
 
 use encoding_rs::{Encoding, UTF_8};
 
-/// A body as text, by its byte order mark, else by the `charset` of its `Content-Type`, else as
-/// UTF-8. U+FFFD stands for whatever doesn't decode.
+/// Decodes a body as text. The encoding comes from its byte order mark, or else from the `charset`
+/// of its `Content-Type`, or else is UTF-8. Invalid bytes become U+FFFD.
 pub fn text<'a>(content_type: &str, body: &'a [u8]) -> Cow<'a, str> {
     charset(content_type).unwrap_or(UTF_8).decode(body).0
 }

@@ -6,35 +6,36 @@ use flate2::bufread::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
 use ruzstd::decoding::errors::{FrameDecoderError, ReadFrameHeaderError};
 use ruzstd::decoding::{FrameDecoder, StreamingDecoder};
 
-/// Each layer may cost as much as the limit allows.
+/// The maximum number of stacked codings, since each one may decompress up to the size limit.
 const MAX_CODINGS: usize = 4;
 
-/// The window that RFC 9659 has every HTTP client accept.
+/// The window size that RFC 9659 requires every HTTP client to accept.
 const ZSTD_WINDOW: u64 = 8 << 20;
 
-/// Appends what a body holds to the output, and stops once that has `most` bytes.
+/// Appends the decompressed body to `output`, and stops once `output` has `most` bytes.
 type Decoder = fn(body: &[u8], most: u64, output: &mut Vec<u8>) -> io::Result<()>;
 
 /// Why a body can't be decompressed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Error {
-    /// The header names this coding, which is none that is known here.
+    /// The header names this unsupported coding.
     Unknown(String),
     /// The header names more codings than any server uses.
     TooManyCodings,
-    /// The body is not what its coding says.
+    /// The body is not valid in its declared coding.
     Damaged {
-        /// Such as `gzip`.
+        /// The coding's name, such as `gzip`.
         coding: String,
-        /// What the decoder found.
+        /// The decoder's error message.
         cause: String,
     },
-    /// The body holds more than this many bytes.
+    /// The body decompresses to more than this many bytes.
     TooLarge(usize),
 }
 
-/// Undoes the codings that a `Content-Encoding` header lists. An empty body, as in the reply to a
-/// HEAD, has none to undo. `limit` bounds what a coding may yield, and not a body that has none.
+/// Decodes the codings that a `Content-Encoding` header lists. An empty body, as in the response to
+/// a HEAD, is returned unchanged. `limit` caps the output of each coding, and doesn't apply to an
+/// uncompressed body.
 pub fn decompress<'a>(
     content_encoding: &str,
     body: &'a [u8],
@@ -71,7 +72,7 @@ fn gzip(body: &[u8], most: u64, output: &mut Vec<u8>) -> io::Result<()> {
     fill(MultiGzDecoder::new(body), most, output)
 }
 
-/// The name means zlib's format, but some servers leave its wrapper out (RFC 9110, 8.4.1.2).
+/// `deflate` means the zlib format, but some servers omit the zlib wrapper (RFC 9110, 8.4.1.2).
 fn deflate(body: &[u8], most: u64, output: &mut Vec<u8>) -> io::Result<()> {
     match *body {
         [method, flags, ..]
@@ -84,14 +85,15 @@ fn deflate(body: &[u8], most: u64, output: &mut Vec<u8>) -> io::Result<()> {
 }
 
 fn brotli(body: &[u8], most: u64, output: &mut Vec<u8>) -> io::Result<()> {
-    // This starts an extension that `br` doesn't have, for which the decoder would allocate 1 GiB.
+    // This byte selects the large-window extension, which is not part of `br` and would make the
+    // decoder allocate 1 GiB.
     if body.starts_with(&[0x11]) {
         return Err(io::Error::other("its window is too large"));
     }
     fill(brotli_decompressor::Decompressor::new(body, 4096), most, output)
 }
 
-/// A body is any number of frames, and the library reads one at a time.
+/// Loops over the body's frames, because the library decodes only one at a time.
 fn zstd(mut body: &[u8], most: u64, output: &mut Vec<u8>) -> io::Result<()> {
     let mut frame = FrameDecoder::new();
     // The decoder fills a whole window before it yields a byte.

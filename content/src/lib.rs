@@ -1,4 +1,4 @@
-//! Reads an HTTP body, whatever its content coding and charset. Host and guests share this crate.
+//! Decompresses an HTTP body and decodes its charset. The host and guests share this crate.
 #![deny(missing_docs)]
 
 mod charset;

@@ -7,19 +7,19 @@ use std::process::{Command, Stdio};
 const WASIP2: &str = "wasm32-wasip2";
 const BARE: &str = "wasm32-unknown-unknown";
 
-/// What every guest is built from, besides its own folder.
+/// The paths that every guest depends on, besides its own folder.
 const SHARED_SOURCES: [&str; 6] =
     ["Cargo.lock", "Cargo.toml", "content", "guest-sdk", "value", "wit"];
 
-/// Runs `cargo build` with `arguments` for WebAssembly, and returns the folder that holds the
-/// result. `sources` is the guests' folder, from the workspace's root, which is the caller's
-/// parent folder.
+/// Runs `cargo build` with `arguments` for WebAssembly, and returns the output folder. `sources` is
+/// the guests' folder, relative to the workspace root. The root must be the parent folder of the
+/// calling package.
 ///
 /// # Panics
 ///
 /// If there is no toolchain for WebAssembly, or the build fails.
 pub fn build(sources: &str, arguments: &[&str]) -> PathBuf {
-    // Read now and not compiled in, since a target folder may outlive its checkout.
+    // This is read at run time, not with `env!`, since a target folder may outlive its checkout.
     let package = env::var_os("CARGO_MANIFEST_DIR").expect("cargo sets CARGO_MANIFEST_DIR");
     let root = Path::new(&package).join("..");
     for path in SHARED_SOURCES.iter().chain([&sources]) {
@@ -36,7 +36,7 @@ pub fn build(sources: &str, arguments: &[&str]) -> PathBuf {
         .arg(&target_dir)
         .args(arguments)
         .stdout(Stdio::null());
-    // These describe the host's build: its flags, and clippy standing in for rustc.
+    // These variables belong to the host's build: they set its flags, and swap rustc for clippy.
     for name in ["CARGO_ENCODED_RUSTFLAGS", "RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER"] {
         cargo.env_remove(name);
     }
@@ -46,15 +46,16 @@ pub fn build(sources: &str, arguments: &[&str]) -> PathBuf {
     target_dir.join(target).join(profile)
 }
 
-/// A folder of their own, since the outer cargo holds the lock on its one. Every profile shares it.
+/// Returns a separate target folder for the guests, because the outer cargo has locked its own. All
+/// profiles share the folder.
 fn guests_target_dir() -> PathBuf {
     let out_dir = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
     // OUT_DIR is TARGET/PROFILE/build/PACKAGE/out.
     out_dir.ancestors().nth(4).unwrap_or(&out_dir).join("guests")
 }
 
-/// Prefers the toolchain that `scripts/setup` installs where rustup can't add a target. The bare
-/// target has no WASI `std`, but linking with `wasm-component-ld` gives a component all the same.
+/// Prefers the toolchain that `scripts/setup` installs when rustup can't add a target. The bare
+/// target has no WASI `std`, but linking with `wasm-component-ld` still produces a component.
 fn choose_toolchain(cargo: &mut Command, root: &Path) -> &'static str {
     let own = PathBuf::from(env::var_os("RUSTC").expect("cargo sets RUSTC"));
     let fallback = root.join(".tools/rust/bin/rustc");

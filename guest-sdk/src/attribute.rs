@@ -13,13 +13,13 @@ use crate::model::Nested;
 /// Implement it to give an attribute a type of your own, such as an enum that is written as a
 /// string. An error from `from_value` is then a validation error at that attribute.
 pub trait Attribute: Sized {
-    /// Its type in the schema.
+    /// Returns the attribute's type in the schema.
     fn ty() -> Type;
 
-    /// Converts a value of that type, which holds no unknowns.
+    /// Converts from a Terraform value of type `ty()` that contains no unknowns.
     fn from_value(value: Value) -> Result<Self, Error>;
 
-    /// Converts to a value of that type.
+    /// Converts to a Terraform value of type `ty()`.
     fn to_value(&self) -> Value;
 
     #[doc(hidden)]
@@ -31,16 +31,16 @@ pub trait Attribute: Sized {
     }
 }
 
-/// A set. Its order means nothing.
+/// A Terraform set. The order of its elements is not significant.
 #[derive(Clone, Debug)]
 pub struct Set<T>(pub Vec<T>);
 
 /// A value of whatever type the configuration gives it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Dynamic {
-    /// The type that it turned out to have.
+    /// The value's actual type.
     pub ty: Type,
-    /// A value of that type.
+    /// The value, of type `ty`.
     pub value: Value,
 }
 
@@ -188,7 +188,7 @@ impl<T: Attribute> Attribute for Set<T> {
     }
 
     fn from_value(value: Value) -> Result<Self, Error> {
-        // A path can't lead into a set.
+        // An attribute path can't point into a set, so the error's path is dropped.
         Vec::from_value(value).map(Self).map_err(|error| Error::new(error.message()))
     }
 

@@ -1,4 +1,4 @@
-//! The generated side of the contract.
+//! The bindings generated from the WIT contract.
 #![allow(missing_docs, clippy::too_many_arguments)]
 
 wit_bindgen::generate!({

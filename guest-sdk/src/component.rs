@@ -1,4 +1,4 @@
-//! The contract's exports, on top of a [`Provider`].
+//! Implements the contract's exports on top of a [`Provider`].
 
 mod apply;
 mod erased;
@@ -23,7 +23,7 @@ use crate::stored::refusal;
 use crate::walk::{adopt_computed, empty_absent_blocks};
 use crate::{Diagnostic, Manifest, Model, Plan, Provider, Registry, Result, Stored};
 
-/// The component that a provider is.
+/// Implements the component's exports for the provider `P`.
 pub struct Component<P>(PhantomData<P>);
 
 impl<P: Provider> Guest for Component<P> {

@@ -5,7 +5,7 @@ use tfbox_value::{Path, Step};
 use crate::bindings::types;
 use crate::operation;
 
-/// What a provider's functions return. `?` turns any error into a [`Diagnostic`].
+/// The result type of a provider's functions. `?` turns any error into a [`Diagnostic`].
 pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 
 /// A message for the user.
@@ -24,46 +24,47 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
-    /// A failure, summed up in one line.
+    /// Creates an error with a one-line summary.
     pub fn error(summary: impl Into<String>) -> Self {
         let summary = summary.into();
         Self { is_error: true, summary, detail: String::new(), path: Path::default() }
     }
 
-    /// Something that the user should know. [Report](Self::report) it: as an `Err`, it is an error.
+    /// Creates a warning. Send it with [`report`](Self::report): if returned as an `Err`, it
+    /// becomes an error.
     pub fn warning(summary: impl Into<String>) -> Self {
         Self { is_error: false, ..Self::error(summary) }
     }
 
-    /// Adds a paragraph on the cause, or on what to do.
+    /// Adds a paragraph that explains the cause or the fix.
     pub fn detail(mut self, detail: impl Display) -> Self {
         let gap = if self.detail.is_empty() { "" } else { "\n\n" };
         self.detail += &format!("{gap}{detail}");
         self
     }
 
-    /// Points at an attribute or block. Chain calls to go further in.
+    /// Points at an attribute or block. Chain calls to point at a nested one.
     pub fn at(self, attribute: &str) -> Self {
         self.step(Step::Attribute(attribute.into()))
     }
 
-    /// Points at an element of the list that it points at so far.
+    /// Extends the path to an element of a list.
     pub fn index(self, index: usize) -> Self {
         self.step(Step::Index(index))
     }
 
-    /// Points at an element of the map that it points at so far.
+    /// Extends the path to an element of a map.
     pub fn key(self, key: &str) -> Self {
         self.step(Step::Key(key.into()))
     }
 
-    /// Adds it to the running operation's result, and lets the operation go on. An error still
-    /// makes it fail.
+    /// Adds the diagnostic to the current operation's result without returning early. If it is an
+    /// error, the operation still fails in the end.
     pub fn report(self) {
         operation::report(self);
     }
 
-    /// A value that doesn't fit its Rust type.
+    /// Creates the error for a value that can't be converted to its Rust type.
     pub(crate) fn unfit(error: tfbox_value::Error) -> Self {
         Self { path: error.path().clone(), ..Self::error("Invalid value").detail(error) }
     }

@@ -1,7 +1,7 @@
-//! Files, as far as the user's `allow_dirs` grants them. A relative path starts at the root module.
+//! Access to the files that `allow_dirs` grants. Relative paths start at the root module.
 //!
-//! Changes work only in `create`, `update` and `delete`. The host tells the user what it denied,
-//! and how to allow it.
+//! Files can be changed only in `create`, `update` and `delete`. The host tells the user what it
+//! denied, and how to allow it.
 
 mod error;
 
@@ -15,7 +15,7 @@ use crate::bindings::host::{self, CreateError, EntryKind};
 
 const CHUNK: usize = 256 * 1024;
 
-/// The whole content of a file.
+/// Reads a whole file.
 pub fn read(path: &str) -> Result<Vec<u8>, Error> {
     let read = || {
         let file = open(path, OpenFlags::empty(), DescriptorFlags::READ)?;
@@ -31,7 +31,7 @@ pub fn read(path: &str) -> Result<Vec<u8>, Error> {
     read().map_err(|code| Error::from_code("read", path, code))
 }
 
-/// Whether `path` is a folder. That there is nothing there is an error.
+/// Returns whether `path` is a folder. Fails if the path doesn't exist.
 pub fn is_folder(path: &str) -> Result<bool, Error> {
     let found = at(path, |root, path| root.stat_at(PathFlags::SYMLINK_FOLLOW, path));
     let found = found.map_err(|code| Error::from_code("look at", path, code))?;
@@ -43,7 +43,7 @@ pub fn remove(path: &str) -> Result<(), Error> {
     at(path, Descriptor::unlink_file_at).map_err(|code| Error::from_code("remove", path, code))
 }
 
-/// Makes a folder and those above it that are missing, with `mode` less the user's umask.
+/// Creates a folder and any missing parents, with `mode` masked by the user's umask.
 pub fn create_folders(path: &str, mode: u32) -> Result<(), Error> {
     create_with_parents(path, EntryKind::Folder, mode, mode)
 }
@@ -56,10 +56,10 @@ pub struct File {
 }
 
 impl File {
-    /// Makes a file, or empties the one that is there. Others never have more access to it than
-    /// `mode` less the user's umask gives. Missing folders above it are made with `folder_mode`.
+    /// Creates a file, or truncates an existing one. Other users never have more access to it than
+    /// `mode` masked by the user's umask allows. Missing parents are created with `folder_mode`.
     pub fn create(path: &str, mode: u32, folder_mode: u32) -> Result<Self, Error> {
-        // Opening it takes the owner's permissions, and writing to an open file no longer does.
+        // The owner needs permission to open the file, but not to write to it once it is open.
         let while_opening = mode | 0o600;
         create_with_parents(path, EntryKind::File, while_opening, folder_mode)?;
         let descriptor = open(path, OpenFlags::TRUNCATE, DescriptorFlags::WRITE)
@@ -70,7 +70,7 @@ impl File {
         Ok(Self { descriptor, path: path.into(), size: 0 })
     }
 
-    /// Adds to what was written so far.
+    /// Appends bytes to the file.
     pub fn write(&mut self, mut bytes: &[u8]) -> Result<(), Error> {
         while !bytes.is_empty() {
             let count = self.descriptor.write(&bytes[..bytes.len().min(CHUNK)], self.size);
@@ -82,7 +82,7 @@ impl File {
     }
 }
 
-/// Tries `path` first, so that a denial is about what the user wrote.
+/// Tries `path` before its parents, so that a denial names the path that the user wrote.
 fn create_with_parents(
     path: &str,
     kind: EntryKind,
@@ -101,7 +101,7 @@ fn open(path: &str, how: OpenFlags, flags: DescriptorFlags) -> Result<Descriptor
     at(path, |root, path| root.open_at(PathFlags::SYMLINK_FOLLOW, path, how, flags))
 }
 
-/// Calls `call` with the host's one preopened folder, `/`, and the way from there to `path`.
+/// Calls `call` with the host's only preopened folder, `/`, and `path` made relative to it.
 fn at<T>(
     path: &str,
     call: impl FnOnce(&Descriptor, &str) -> Result<T, ErrorCode>,

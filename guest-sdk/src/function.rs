@@ -8,13 +8,14 @@ use crate::{Attribute, Diagnostic, Model, Result};
 /// A function that a configuration calls as `provider::PROVIDER::NAME`. The struct's fields are its
 /// parameters, in order. It runs without a configured provider.
 pub trait Function: Model {
-    /// What it returns.
+    /// The function's return type.
     type Output: Attribute;
 
-    /// Its name.
+    /// The function's name.
     const NAME: &'static str;
 
-    /// An error that points [`at`](Diagnostic::at) a field is about that argument.
+    /// Runs the function. An error that points [`at`](Diagnostic::at) a field is attributed to that
+    /// argument.
     fn call(self) -> Result<Self::Output>;
 }
 

@@ -1,4 +1,4 @@
-//! What the host offers besides [HTTP](crate::http). In a native build it is
+//! The host's services other than [HTTP](crate::http). In a native build they are
 //! [simulated](crate::testing).
 
 use std::time::Duration;
@@ -9,18 +9,18 @@ use crate::bindings::host as wire;
 use crate::testing::world::{self, IS_SIMULATED};
 use crate::{Diagnostic, Result};
 
-/// How much a log line matters.
+/// The severity of a log line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Level {
-    /// Every step.
+    /// Step-by-step detail.
     Trace,
-    /// For finding a fault.
+    /// Detail for debugging.
     Debug,
-    /// Worth knowing.
+    /// General information.
     Info,
-    /// Probably wrong.
+    /// A likely problem.
     Warn,
-    /// Wrong.
+    /// A failure.
     Error,
 }
 
@@ -47,7 +47,7 @@ pub fn progress(message: &str) {
     wire::progress(message);
 }
 
-/// A token that names this operation, for APIs that deduplicate requests.
+/// Returns a token that identifies this operation, for APIs that deduplicate requests.
 pub fn idempotency_key() -> String {
     if IS_SIMULATED {
         return world::with(|world| format!("operation-{}", world.operations));
@@ -55,8 +55,9 @@ pub fn idempotency_key() -> String {
     wire::idempotency_key()
 }
 
-/// In a create, whether an interrupted run of this same create sent a write that took effect or may
-/// have. An object that a create finds under its name may then be its own. Ask before writing.
+/// During a create, returns whether an interrupted run of the same create sent a write that may
+/// have taken effect. If so, an existing object with the planned name may come from that run. Call
+/// this before sending any write.
 pub fn was_interrupted() -> bool {
     if IS_SIMULATED {
         return world::with(|world| world.was_interrupted);
@@ -64,8 +65,8 @@ pub fn was_interrupted() -> bool {
     wire::was_interrupted()
 }
 
-/// Waits its turn for a named lock, and holds it until the operation ends, or waits to repeat a
-/// refused delete. It fails instead of deadlocking.
+/// Waits for a named lock, and holds it until the operation ends or waits to retry a refused
+/// delete. Returns an error instead of deadlocking.
 pub fn lock(name: &str) -> Result<()> {
     if IS_SIMULATED {
         world::note("lock", name);
@@ -74,19 +75,19 @@ pub fn lock(name: &str) -> Result<()> {
     wire::lock(name).map_err(|why| Diagnostic::error(format!("Can't lock {name:?}")).detail(why))
 }
 
-/// What a provider can tell of the things that still use an object.
+/// What the provider knows about the dependents that still use an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outlook {
-    /// Nothing.
+    /// The provider can't tell whether they will stop using the object.
     Unknown,
-    /// They are on their way out, such as an instance that is shutting down.
+    /// The dependents are being deleted, such as an instance that is shutting down.
     Leaving,
-    /// They will use it until someone changes them.
+    /// The dependents will use the object until someone changes them.
     Staying,
 }
 
-/// Call this when the server refuses a delete because `by` still uses the object, and then try
-/// again. The host paces the tries, and ends the operation once waiting can't help.
+/// Call this when the server refuses a delete because `by` still uses the object, and then retry.
+/// The host paces the retries, and ends the operation once waiting can't help.
 pub fn still_in_use(by: &str, outlook: Outlook) {
     if IS_SIMULATED {
         return world::note("in use", by);
@@ -99,7 +100,7 @@ pub fn still_in_use(by: &str, outlook: Outlook) {
     wire::still_in_use(by, outlook);
 }
 
-/// An environment variable, if it is set and `allow_env` names it.
+/// Returns an environment variable, if it is set and `allow_env` names it.
 pub fn env(name: &str) -> Option<String> {
     if IS_SIMULATED {
         return world::with(|world| world.env.get(name).cloned());
@@ -108,7 +109,8 @@ pub fn env(name: &str) -> Option<String> {
     variables.into_iter().find_map(|(key, value)| (key == name).then_some(value))
 }
 
-/// Waits. A loop around this needs no time-out: the user's deadline ends the operation.
+/// Sleeps for `duration`. A polling loop needs no timeout of its own, because the user's deadline
+/// ends the operation.
 pub fn sleep(duration: Duration) {
     if IS_SIMULATED {
         return world::with(|world| world.elapsed = world.elapsed.saturating_add(duration));
@@ -116,7 +118,7 @@ pub fn sleep(duration: Duration) {
     monotonic_clock::subscribe_duration(nanoseconds(duration)).block();
 }
 
-/// A clock that never goes back. It has the same origin in all of a provider's instances.
+/// Reads a monotonic clock, which has the same origin in all of a provider's instances.
 pub fn monotonic() -> Duration {
     if IS_SIMULATED {
         return world::with(|world| world.elapsed);
@@ -124,7 +126,7 @@ pub fn monotonic() -> Duration {
     Duration::from_nanos(monotonic_clock::now())
 }
 
-/// The time since 1970.
+/// Returns the time since the Unix epoch.
 pub fn unix_time() -> Duration {
     if IS_SIMULATED {
         return world::EPOCH.saturating_add(monotonic());
@@ -137,12 +139,12 @@ pub(crate) fn nanoseconds(duration: Duration) -> u64 {
     duration.as_nanos().try_into().unwrap_or(u64::MAX)
 }
 
-/// A small store that all instances of one configured provider share, for what a native provider
-/// would keep in memory. It lasts no longer than the run.
+/// A small key-value store that all instances of one configured provider share, for data that a
+/// native provider would keep in memory. The store lasts no longer than the run.
 pub mod shared {
     use super::{Diagnostic, IS_SIMULATED, Result, wire, world};
 
-    /// What a key holds.
+    /// Returns the value stored under `key`.
     pub fn get(key: &str) -> Option<Vec<u8>> {
         if IS_SIMULATED {
             return world::with(|world| world.shared.get(key).cloned());
@@ -150,8 +152,8 @@ pub mod shared {
         wire::shared_get(key)
     }
 
-    /// Replaces what a key holds with what `change` makes of it, and returns that. `change` runs
-    /// again if another instance wrote in between.
+    /// Atomically replaces a key's value with the result of `change`, and returns the new value.
+    /// `change` runs again if another instance wrote in between.
     ///
     /// # Errors
     ///

@@ -1,4 +1,4 @@
-//! A blocking HTTP client. The host checks and sends every request, and does TLS and proxies.
+//! A blocking HTTP client. The host checks and sends every request, and handles TLS and proxies.
 //!
 //! ```no_run
 //! use tfbox_sdk::http::{Request, escape};
@@ -37,20 +37,21 @@ pub fn escape(text: &str) -> String {
     utf8_percent_encode(text, RESERVED).to_string()
 }
 
-/// A request.
+/// An HTTP request.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Request {
-    /// Such as `GET`.
+    /// The method, such as `GET`.
     pub method: String,
-    /// An absolute URL. What no URL may hold, such as a space, is percent-encoded when it is sent.
-    /// A user name and password in it are sent as basic authentication.
+    /// An absolute URL. Illegal characters, such as spaces, are percent-encoded when it is sent. A
+    /// user name and password in the URL are sent as basic authentication.
     pub url: String,
-    /// Names and values. `Content-Length` is added, and `Host` and `Connection` are the host's.
+    /// Header names and values. `Content-Length` is added automatically, and only the host may set
+    /// `Host` and `Connection`.
     pub headers: Vec<(String, String)>,
-    /// Empty for none.
+    /// The request body, which is empty if there is none.
     pub body: Vec<u8>,
-    /// When to give up, by the monotonic clock. It is set when the request is first sent.
+    /// The deadline on the monotonic clock, which is set when the request is first sent.
     deadline: Option<Duration>,
     timeout: Option<Duration>,
     silence: Option<Duration>,
@@ -59,7 +60,7 @@ pub struct Request {
 }
 
 impl Request {
-    /// A request with no headers, body or time-out.
+    /// Creates a request with no headers, body or timeout.
     pub fn new(method: impl Into<String>, url: impl Into<String>) -> Self {
         Self {
             method: method.into(),
@@ -74,7 +75,7 @@ impl Request {
         }
     }
 
-    /// Sets a header, in place of any with the same name.
+    /// Sets a header, replacing any with the same name.
     #[must_use]
     pub fn header(mut self, name: &str, value: impl Into<String>) -> Self {
         remove_headers(&mut self.headers, &[name]);
@@ -95,30 +96,30 @@ impl Request {
         self
     }
 
-    /// Limits the whole exchange: connecting, redirects, reading the reply, and the host's waits for
-    /// a lock or after throttling.
+    /// Sets a timeout for the whole exchange: connecting, redirects, reading the response, and the
+    /// time that the host waits for a lock or after throttling.
     #[must_use]
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = Some(timeout);
         self
     }
 
-    /// Limits how long the server may send nothing. The host's own waits don't count.
+    /// Sets an idle timeout: how long the server may send nothing. The host's waits don't count.
     #[must_use]
     pub fn silence_limit(mut self, limit: Duration) -> Self {
         self.silence = Some(limit);
         self
     }
 
-    /// Says that the request changes nothing, whatever its method, so that a 301 makes it a GET as
-    /// it does in other clients. The host still judges it by its own rules.
+    /// Marks the request as a read, whatever its method, so that a 301 turns it into a GET as in
+    /// other clients. The host still classifies the request by its own rules.
     #[must_use]
     pub fn read_only(mut self) -> Self {
         self.is_read_only = true;
         self
     }
 
-    /// Leaves the reply's body in its `Content-Encoding`, for a provider that needs those bytes.
+    /// Turns off decompression of the response body, for a provider that needs the raw bytes.
     #[must_use]
     pub fn keep_compressed(mut self) -> Self {
         self.keeps_compressed = true;
@@ -127,16 +128,17 @@ impl Request {
 
     /// Sends the request, and follows up to ten redirects.
     ///
-    /// A 307 or 308 repeats the request at the new address. So does a 301 for a write, which is an
-    /// error unless that address keeps the path's last segment and the query. After a 302 or 303
-    /// the server may have carried the write out, so those lead to a GET with no body.
-    /// `Authorization` and `Cookie` don't follow to another host or port, or from HTTPS to HTTP.
+    /// A 307 or 308 repeats the request at the new URL. A 301 also repeats a write, but fails
+    /// unless the new URL keeps the path's last segment and the query. After a 302 or 303 the
+    /// server may have applied the write, so the next request is a GET with no body.
+    /// `Authorization` and `Cookie` are dropped on a redirect to another host or port, or from
+    /// HTTPS to HTTP.
     pub fn send(&self) -> Result<Response, Error> {
         self.send_with(Self::send_once)
     }
 
-    /// Follows redirects as [`send`](Self::send) does, but lets `exchange` send each request on
-    /// the way, so that it can keep cookies or sign each one.
+    /// Follows redirects as [`send`](Self::send) does, but calls `exchange` to send each request,
+    /// so that the caller can track cookies or sign each request.
     pub fn send_with(
         &self,
         mut exchange: impl FnMut(&Self) -> Result<Response, Error>,
@@ -156,7 +158,7 @@ impl Request {
         Err(Error::new(ErrorKind::Redirect, self, reason).arrived_if(acted_on))
     }
 
-    /// Sends the request, and returns a redirect as it is.
+    /// Sends the request without following redirects.
     pub fn send_once(&self) -> Result<Response, Error> {
         let target = Target::of(self)?;
         let response = match IS_SIMULATED {

@@ -1,8 +1,9 @@
 //! Write a Terraform and OpenTofu provider that tfbox runs as a WebAssembly component.
 //!
-//! A [`Resource`] is a struct that derives [`Model`](macro@Model), and four blocking functions. The
-//! SDK derives the schema, the plan and the conversions. [`export!`] makes a [`Provider`] the
-//! component's export. `std` may have no clock, variables or output in a component: use [`host`].
+//! A [`Resource`] is a struct that derives [`Model`](macro@Model) and implements four blocking
+//! functions. The SDK derives the schema, the plan and the conversions. [`export!`] exports a
+//! [`Provider`] from the component. In a component, `std` may have no clock, environment variables
+//! or output, so use [`host`] for those.
 //!
 //! ```
 #![doc = include_str!("../examples/notes.rs")]
@@ -10,7 +11,7 @@
 //! ```
 #![deny(missing_docs)]
 
-// The derive names this crate by its outside name.
+// The derive's generated code refers to this crate as `tfbox_sdk`.
 #[cfg(test)]
 extern crate self as tfbox_sdk;
 
@@ -77,7 +78,7 @@ pub use tfbox_sdk_derive::Model;
 pub use tfbox_value::manifest::Manifest;
 pub use tfbox_value::{self as value, Number};
 
-/// What the macros expand to. It is not part of the API.
+/// Items that the macros' generated code uses. They are not part of the public API.
 #[doc(hidden)]
 pub mod __private {
     pub use tfbox_value::{Error, Type, Value};
@@ -87,7 +88,7 @@ pub mod __private {
     pub use crate::model::{Field, Members, Nested, object, object_type};
 }
 
-/// Makes a [`Provider`] this component's export. Use it once, in a `cdylib`.
+/// Exports a [`Provider`] from this component. Use the macro once, in a `cdylib`.
 #[macro_export]
 macro_rules! export {
     ($provider:ty) => {
@@ -97,7 +98,7 @@ macro_rules! export {
             #[cfg(target_family = "wasm")]
             $crate::__private::export_provider!(__Exported with_types_in $crate::__private);
 
-            // Elsewhere nothing is exported, but the provider is checked and counts as used.
+            // Other targets export nothing, but this type-checks the provider and marks it as used.
             let _ = <__Exported as $crate::__private::exports::tfbox::provider::provider::Guest>::schema;
         };
     };

@@ -1,4 +1,4 @@
-//! What the derive says about a struct.
+//! The description of a struct that the `Model` derive generates.
 
 use std::collections::BTreeMap;
 
@@ -16,7 +16,7 @@ pub trait Model: Attribute {
     fn fields() -> Vec<Field>;
 }
 
-/// A block with nothing in it, for a provider that needs no configuration.
+/// An empty block, for a provider that needs no configuration.
 impl Model for () {
     const DESCRIPTION: &'static str = "";
 
@@ -46,7 +46,7 @@ pub struct Field {
     pub(crate) description: &'static str,
     pub(crate) ty: Type,
     pub(crate) nested: Option<Box<Nested>>,
-    /// Whether a known value fits the field's Rust type.
+    /// Checks that a known value converts to the field's Rust type.
     pub(crate) check: fn(Value) -> Result<(), Error>,
     pub(crate) nullable: bool,
     pub(crate) optional: bool,
@@ -71,7 +71,7 @@ macro_rules! flags {
 
 #[doc(hidden)]
 impl Field {
-    // Inlined, this would be repeated for each field of each model.
+    // Inlining would duplicate this code for every field of every model.
     #[inline(never)]
     pub fn new<T: Attribute>(name: &'static str, description: &'static str) -> Self {
         Self {
@@ -113,7 +113,7 @@ impl Field {
     }
 }
 
-/// The models that a field holds.
+/// The model nested in a field, alone or in a collection.
 #[derive(Clone)]
 pub struct Nested {
     pub(crate) nesting: Nesting,
@@ -126,13 +126,14 @@ impl Nested {
         Self { nesting: Nesting::Single, fields: M::fields() }
     }
 
-    /// A schema nests one collection deep. Anything deeper is a plain type.
+    /// Wraps the model in a collection. A schema allows one level of that, so anything deeper
+    /// becomes a plain type.
     pub(crate) fn collected(self, nesting: Nesting) -> Option<Self> {
         (self.nesting == Nesting::Single).then_some(Self { nesting, ..self })
     }
 }
 
-/// An object that is being taken apart into a model's fields.
+/// An object's attributes, which are taken one by one to fill a model's fields.
 pub struct Members(BTreeMap<String, Value>);
 
 #[doc(hidden)]

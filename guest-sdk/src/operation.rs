@@ -1,4 +1,4 @@
-//! What belongs to the one operation that an instance is running.
+//! The state of the operation that this instance is running.
 
 use std::cell::RefCell;
 use std::sync::Once;
@@ -18,7 +18,7 @@ thread_local! {
     static WRITE: RefCell<Option<Write>> = const { RefCell::new(None) };
 }
 
-/// A create or update that is under way.
+/// A create or update that is in progress.
 struct Write {
     type_name: &'static str,
     planned: Value,
@@ -35,7 +35,8 @@ pub(crate) fn run<T>(body: impl FnOnce() -> Result<T>) -> (Option<T>, Vec<types:
     (result.ok(), DIAGNOSTICS.take().into_iter().map(Diagnostic::into_wire).collect())
 }
 
-/// A panic is a trap, which says nothing. The host quotes the last error that was logged.
+/// Logs panics, because a panic becomes a trap that has no message. The host quotes the last error
+/// that was logged.
 pub(crate) fn log_panics() {
     static HOOK: Once = Once::new();
     if cfg!(target_family = "wasm") {
@@ -63,10 +64,10 @@ pub(crate) fn end_write() -> Option<Vec<u8>> {
 }
 
 /// During a create or update, records the object as it exists so far. If the operation then fails
-/// or is stopped, this is what stays in state.
+/// or is stopped, the last checkpoint is saved in state.
 ///
-/// In a create, call it as soon as the server has accepted this very create, and never before: the
-/// state is kept as tainted, so the next apply destroys the object that it names.
+/// In a create, call this as soon as the server has accepted the create request, and never before.
+/// The state is saved as tainted, so the next apply destroys the object that it names.
 pub fn checkpoint<R: Resource>(so_far: &R) -> Result<()> {
     record(R::NAME, &Shape::of(R::fields), so_far.to_value())
 }
@@ -97,7 +98,8 @@ pub(crate) fn record(
     })
 }
 
-/// A computed attribute that isn't set yet holds its type's default, which is no fact for state.
+/// Nulls the computed attributes that aren't set yet. They hold their type's default as a
+/// placeholder, which must not be saved in state.
 fn clear_placeholders(fields: &[Field], state: &mut Value, planned: &Value) {
     walk(fields, state, planned, &mut |Place { field, value, other, .. }| {
         let blank = match &*value {

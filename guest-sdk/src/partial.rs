@@ -7,11 +7,11 @@ use crate::{Attribute, Diagnostic, Result};
 pub struct Partial(pub(crate) Value);
 
 impl Partial {
-    /// An attribute as its Rust type, or `None` while any part of it is unknown.
+    /// Returns an attribute as its Rust type, or `None` while any part of it is unknown.
     ///
     /// # Errors
     ///
-    /// If the model has no such attribute, or it doesn't fit `T`.
+    /// If the model has no such attribute, or the value doesn't convert to `T`.
     pub fn get<T: Attribute>(&self, name: &str) -> Result<Option<T>> {
         let value = self.member(name)?;
         let convert = || T::from_value(value.clone());
@@ -19,7 +19,7 @@ impl Partial {
         converted.map_err(|error| Diagnostic::unfit(error.within(Step::Attribute(name.into()))))
     }
 
-    /// The whole block, unknowns included.
+    /// Returns the whole block, including unknown values.
     pub fn value(&self) -> &Value {
         &self.0
     }

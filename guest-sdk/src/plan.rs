@@ -1,4 +1,4 @@
-//! The default plan, and the hook's view of it.
+//! Computes the default plan, and lets a resource's `plan` hook adjust it.
 
 use std::collections::BTreeMap;
 use std::ops::Deref;
@@ -14,10 +14,10 @@ use crate::{Attribute, Partial, Result};
 
 /// A create or update that is being planned.
 ///
-/// It [reads](Partial::get) as the configuration, with each computed attribute at its prior value.
-/// After [`Resource::plan`](crate::Resource::plan) has run, a plan that equals the prior state
-/// changes nothing. In any other, computed attributes become unknown, except those marked `keep`
-/// and those set here.
+/// [Reading](Partial::get) the plan gives the configuration, with each computed attribute at its
+/// prior value. If the plan equals the prior state after [`Resource::plan`](crate::Resource::plan)
+/// has run, nothing changes. Otherwise computed attributes become unknown, except those that are
+/// marked `keep` or that the hook has set.
 pub struct Plan {
     shape: Rc<Shape>,
     config: Value,
@@ -62,8 +62,8 @@ impl Plan {
         self.decide(name, Value::Unknown)
     }
 
-    /// Plans an attribute's prior value. For one that the configuration sets, this says that the
-    /// two mean the same. A create has no prior value, and stays as it is.
+    /// Plans an attribute's prior value. If the configuration sets the attribute, this declares the
+    /// two values equivalent. In a create there is no prior value, so this does nothing.
     pub fn keep(&mut self, name: &str) -> Result<()> {
         match self.prior.get(name) {
             Some(prior) => self.decide(name, prior.clone()),
@@ -71,7 +71,7 @@ impl Plan {
         }
     }
 
-    /// Says that an attribute's change needs a new object.
+    /// Declares that changing this attribute requires replacing the object.
     pub fn require_replace(&mut self, name: &str) -> Result<()> {
         self.member(name)?;
         self.replace.push(Path(vec![Step::Attribute(name.into())]));
@@ -87,7 +87,7 @@ impl Plan {
         Ok(())
     }
 
-    /// The planned state, and the attributes that need a replacement.
+    /// Returns the planned state, and the attributes that require a replacement.
     pub(crate) fn finish(self) -> (Value, Vec<Path>) {
         let Self { shape, config: mut planned, prior, proposed, decided, mut replace } = self;
         if same(&shape.ty, &proposed.0, &prior) {

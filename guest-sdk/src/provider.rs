@@ -5,28 +5,29 @@ use crate::component::{DataSourceType, ResourceType};
 use crate::function::FunctionType;
 use crate::{DataSource, Function, Manifest, Model, Partial, Resource, Result};
 
-/// A configured provider: what its resources share, such as an API's address.
+/// A configured provider. It holds what its resources share, such as an API's address.
 ///
-/// The host configures several instances of the component alike and runs one operation at a time
-/// in each. Whatever all of them must share goes in [`host::shared`](crate::host::shared).
+/// The host gives several instances of the component the same configuration, and runs one operation
+/// at a time in each. Put data that all instances must share in
+/// [`host::shared`](crate::host::shared).
 pub trait Provider: Sized + 'static {
     /// The `provider` block, or `()` if there is nothing to set.
     type Config: Model;
 
-    /// Its name, such as `notes`.
+    /// The provider's name, such as `notes`.
     const NAME: &'static str;
 
     /// The component's version, usually `env!("CARGO_PKG_VERSION")`.
     const VERSION: &'static str;
 
-    /// Lists its resources, data sources and functions.
+    /// Registers the provider's resources, data sources and functions.
     fn register(registry: &mut Registry<Self>);
 
-    /// Sets the provider up. This waits until the whole configuration is known: a plan that comes
-    /// sooner refreshes nothing, and can't read data sources.
+    /// Sets the provider up. This is not called until the whole configuration is known. Until then,
+    /// a plan refreshes nothing and can't read data sources.
     fn configure(config: Self::Config) -> Result<Self>;
 
-    /// Checks a configuration.
+    /// Validates the `provider` block.
     fn validate(config: &Partial) -> Result<()> {
         let _ = config;
         Ok(())
@@ -39,13 +40,13 @@ pub trait Provider: Sized + 'static {
     }
 }
 
-/// What a provider offers.
+/// The resources, data sources and functions that a provider offers.
 pub struct Registry<P> {
     pub(crate) resources: BTreeMap<&'static str, ResourceType<P>>,
     pub(crate) data_sources: BTreeMap<&'static str, DataSourceType<P>>,
     pub(crate) ephemerals: BTreeMap<&'static str, DataSourceType<P>>,
     pub(crate) functions: BTreeMap<&'static str, FunctionType>,
-    /// The kind, name and Rust type of each.
+    /// The kind, name and Rust type of each registered item.
     added: Vec<(&'static str, &'static str, &'static str)>,
 }
 
@@ -85,7 +86,7 @@ impl<P: Provider> Registry<P> {
         self
     }
 
-    /// Adds an ephemeral resource that is read as a data source is, with nothing to renew or close.
+    /// Adds an ephemeral resource that is read like a data source, with nothing to renew or close.
     pub fn ephemeral<D: DataSource<Provider = P>>(&mut self) -> &mut Self {
         self.added.push(("ephemeral resource", D::NAME, type_name::<D>()));
         self.ephemerals.insert(D::NAME, DataSourceType::of::<D>());

@@ -1,4 +1,4 @@
-//! A model's fields, as the engine's schema.
+//! Converts a model's fields to the engine's schema.
 
 use tfbox_value::schema::{Attribute, Block, NestedBlock, NestedType, Nesting, Schema};
 
@@ -30,7 +30,8 @@ fn block(fields: &[Field], description: &str) -> Result<Block> {
     Ok(block)
 }
 
-/// What the engine would refuse, and the derive can't see since it depends on another type.
+/// Finds a schema error that the engine would reject, and that the derive can't detect because it
+/// depends on another type.
 fn flaw(field: &Field) -> Option<&'static str> {
     let Some(nested) = &field.nested else {
         return field.block.then_some("is a block, but holds no model");

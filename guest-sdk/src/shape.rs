@@ -1,4 +1,4 @@
-//! A model's fields and type, which an instance works out once and not for each call.
+//! Caches each model's fields and type, so that an instance computes them only once.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -9,7 +9,7 @@ use crate::model::{Field, object_type};
 use crate::walk::set_write_only;
 use crate::{Diagnostic, Result};
 
-/// A model's `fields` function, by which it is known here.
+/// A model's `fields` function, whose address is the cache key.
 pub(crate) type Fields = fn() -> Vec<Field>;
 
 thread_local! {
@@ -32,7 +32,8 @@ impl Shape {
         })
     }
 
-    /// A default may come from the environment, which a test can change between configurations.
+    /// Clears the cache, since a default may come from an environment variable that a test changes
+    /// between configurations.
     pub fn forget_all() {
         KNOWN.take();
     }

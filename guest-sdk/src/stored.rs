@@ -1,4 +1,4 @@
-//! State as the engine stored it, perhaps under another schema.
+//! State as the engine stored it, possibly under a different schema.
 
 use std::collections::BTreeMap;
 
@@ -9,8 +9,8 @@ use crate::{Attribute, Diagnostic, Result};
 
 type Members = BTreeMap<String, Box<RawValue>>;
 
-/// A resource's stored state, for [`Resource::upgrade`](crate::Resource::upgrade) to bring to
-/// today's schema.
+/// A resource's stored state, which [`Resource::upgrade`](crate::Resource::upgrade) converts to the
+/// current schema.
 #[derive(Debug)]
 pub struct Stored {
     version: i64,
@@ -22,12 +22,12 @@ impl Stored {
         Ok(Self { version, members: serde_json::from_str(json).map_err(refusal)? })
     }
 
-    /// The schema version that it was written under.
+    /// Returns the schema version that the state was written with.
     pub fn version(&self) -> i64 {
         self.version
     }
 
-    /// Removes an attribute, and returns it as the type that it had then. An absent one is null.
+    /// Removes an attribute and returns it as `T`, its old type. A missing attribute reads as null.
     pub fn take<T: Attribute>(&mut self, name: &str) -> Result<T> {
         let raw = self.members.remove(name);
         json::decode(raw.as_deref().map_or("null", RawValue::get), &T::ty())
@@ -42,7 +42,7 @@ impl Stored {
         Ok(())
     }
 
-    /// Fails on an attribute that holds something and has no place in `ty`.
+    /// Decodes the state as `ty`. Fails on a non-null attribute that `ty` lacks.
     pub(crate) fn into_value(self, ty: &Type) -> Result<Value> {
         // Nearly all state has nothing to prune.
         json::decode(to_raw_value(&self.members)?.get(), ty).or_else(|_| {
@@ -59,7 +59,7 @@ pub(crate) fn refusal(reason: impl std::fmt::Display) -> Diagnostic {
     )
 }
 
-/// Drops the null attributes that `ty` lacks, at any depth: nothing is lost with them.
+/// Drops the null attributes that `ty` lacks, at any depth, since that loses no data.
 fn prune(raw: Box<RawValue>, ty: &Type) -> serde_json::Result<Box<RawValue>> {
     match (ty, raw.get().bytes().next()) {
         (Type::Object(_) | Type::Map(_), Some(b'{')) => {

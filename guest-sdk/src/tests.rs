@@ -76,7 +76,7 @@ struct Disk {
 }
 
 impl Server {
-    /// Its name says where to fail.
+    /// Fails before or after the checkpoint, if the server's name asks for that.
     fn write(mut self) -> Result<Self> {
         let fails = |when| if self.name == when { Err(Diagnostic::error(when)) } else { Ok(()) };
         let (early, late) = (fails("fails early"), fails("fails late"));
@@ -151,7 +151,7 @@ fn value(json: serde_json::Value) -> Value {
     }
 }
 
-/// A server on the wire, with no blocks unless `json` has them.
+/// Encodes a server as MessagePack. Its blocks are empty unless `json` sets them.
 fn server(mut json: serde_json::Value) -> Vec<u8> {
     if let Some(members) = json.as_object_mut() {
         for block in ["disk", "volume"] {

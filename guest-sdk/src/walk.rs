@@ -1,29 +1,29 @@
-//! Walks a value by its model's fields, beside another value of the same model.
+//! Walks a value by its model's fields, in step with another value of the same model.
 
 use tfbox_value::schema::Nesting;
 use tfbox_value::{Path, Step, Type, Value};
 
 use crate::model::{Field, Nested, object_type};
 
-/// One attribute or block on the way.
+/// The attribute or block that is being visited.
 pub(crate) struct Place<'a> {
     pub field: &'a Field,
     pub value: &'a mut Value,
-    /// The same place in the other value, if the object that would hold it is there.
+    /// The matching attribute in the other value, if its parent object exists there.
     pub other: Option<&'a Value>,
     object_at: &'a Path,
     in_set: bool,
 }
 
 impl Place<'_> {
-    /// It ends at a set, since a path can't lead into one.
+    /// Returns this place's path, which stops at a set because a path can't point into one.
     pub fn path(&self) -> Path {
         further(self.object_at, Step::Attribute(self.field.name.into()), self.in_set)
     }
 }
 
-/// Calls `visit` for each field, then goes into it if it is nested and `visit` left it present.
-/// `visit` returns whether to go in.
+/// Calls `visit` for each field. If `visit` returns true and leaves the value present, the walk
+/// descends into the field's nested model.
 pub(crate) fn walk(
     fields: &[Field],
     object: &mut Value,
@@ -90,7 +90,8 @@ pub(crate) fn elements(value: &Value) -> &[Value] {
     }
 }
 
-/// A set's elements have no key: the same one is the one that differs only in computed parts.
+/// Finds the element of `others` that matches `element`. Set elements have no key, so the match is
+/// the element that differs only in computed attributes.
 fn counterpart<'a>(
     fields: &[Field],
     element: &Value,
@@ -98,7 +99,7 @@ fn counterpart<'a>(
     others: &'a [Value],
 ) -> Option<&'a Value> {
     let ty = object_type(fields);
-    // It is nearly always in the same place.
+    // Try the same index first, since the match is nearly always there.
     others.get(index).into_iter().chain(others).find(|other| {
         let mut element = element.clone();
         adopt_computed(fields, &mut element, other);
@@ -134,7 +135,8 @@ pub(crate) fn set_write_only(fields: &[Field], object: &mut Value, source: &Valu
     });
 }
 
-/// State from before a block was added lacks it, and no blocks are an empty collection, not null.
+/// Replaces null block collections with empty ones, as the engine expects. State written before a
+/// block was added to the schema lacks that block.
 pub(crate) fn empty_absent_blocks(fields: &[Field], object: &mut Value) {
     walk(fields, object, &Value::Null, &mut |Place { field, value, .. }| {
         if field.block && value.is_null() {

@@ -1,4 +1,4 @@
-//! What the engine and a plugin that it has started tell each other before they connect.
+//! The handshake between the engine and a plugin that it has started, before they connect.
 
 use std::path::Path;
 use std::{env, io};
@@ -19,7 +19,7 @@ pub struct Handshake {
 }
 
 impl Handshake {
-    /// Reads the engine's half from the environment, and listens at `socket`.
+    /// Reads the engine's side of the handshake from the environment, and listens on `socket`.
     pub fn new(socket: &Path) -> io::Result<Self> {
         let given = |name| env::var(name).unwrap_or_default();
         if given("TF_PLUGIN_MAGIC_COOKIE") != COOKIE {
@@ -45,7 +45,7 @@ impl Handshake {
         Ok(Self { listener: UnixListener::bind(socket)?, tls, line })
     }
 
-    /// The plugin's half, which must be the first line on its standard output.
+    /// Returns the plugin's side of the handshake, which must be its first line of standard output.
     pub fn line(&self) -> &str {
         &self.line
     }

@@ -1,7 +1,8 @@
 //! Serves a sandboxed provider over version 6 of Terraform's plugin protocol.
 //!
-//! [`serve`] puts a provider on a socket. A plugin that the engine starts makes a [`Handshake`], and
-//! [`relay()`] passes its calls to that socket. Protobuf types never leave this crate.
+//! [`serve`] serves a provider on a socket. A plugin that the engine starts performs a
+//! [`Handshake`], and [`relay()`] forwards the engine's calls to that socket. Protobuf types are
+//! private to this crate.
 #![deny(missing_docs)]
 
 mod handshake;

@@ -1,4 +1,4 @@
-//! Passes the calls of an engine that started this process to a provider that another one serves.
+//! Forwards calls from the engine that started this process to a provider in another process.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -24,20 +24,20 @@ use crate::server::{self, WINDOW};
 use crate::wire::controller::Empty;
 use crate::wire::controller::grpc_controller_server::{GrpcController, GrpcControllerServer};
 
-/// The engine hangs up once it has the answer to its `Shutdown`.
+/// How long to wait for the engine to disconnect, which it does once its `Shutdown` call returns.
 const HANGS_UP_WITHIN: Duration = Duration::from_millis(500);
 
 #[derive(Clone)]
 struct Relay {
-    /// One connection, so one session, however often the engine reconnects.
+    /// A single connection, so that the session stays the same however often the engine reconnects.
     provider: Shared<BoxFuture<'static, Result<SendRequest<Incoming>, String>>>,
     shutdown: Arc<Notify>,
 }
 
 /// Answers the engine until it asks the plugin to exit.
 ///
-/// `provider` connects to a socket that [`serve`](crate::serve) answers, and is first polled when
-/// a call needs it. If it fails, so does each call, with its message, which the engine shows.
+/// `provider` connects to a socket that [`serve`](crate::serve) listens on, and is first polled
+/// when a call needs it. If it fails, every call fails with its message, which the engine shows.
 pub async fn relay(
     handshake: Handshake,
     provider: impl Future<Output = Result<UnixStream, String>> + Send + 'static,

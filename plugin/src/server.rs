@@ -15,14 +15,14 @@ use tonic::codegen::Service as _;
 use crate::service::Service;
 use crate::wire::proto::provider_server::ProviderServer;
 
-/// Large enough that a value of many megabytes isn't sent in turns.
+/// The HTTP/2 flow-control window, large enough that a value of many megabytes doesn't stall.
 pub(crate) const WINDOW: u32 = 16 << 20;
 
 /// Answers the engine's connections on `listener`, until the future is dropped.
 ///
-/// The engine opens a connection for each configuration of a provider, so each gets a session of
-/// its own. Its `StopProvider` call cancels the provider's whole run. There is no TLS: only the
-/// user may be able to reach the socket.
+/// The engine opens a connection for each provider configuration, so each connection gets its own
+/// session. The engine's `StopProvider` call cancels the provider's whole run. There is no TLS, so
+/// the socket must be accessible only to the current user.
 pub async fn serve(provider: Provider, listener: UnixListener) -> Infallible {
     let mut connections = JoinSet::new();
     loop {
@@ -38,7 +38,7 @@ pub(crate) async fn accept(listener: &UnixListener) -> UnixStream {
         match listener.accept().await {
             Ok((stream, _)) => return stream,
             Err(cause) => {
-                // Running out of file descriptors passes.
+                // Errors such as running out of file descriptors are temporary, so retry.
                 tracing::warn!("could not accept a connection from the engine: {cause}");
                 tokio::time::sleep(Duration::from_millis(50)).await;
             }
@@ -56,7 +56,8 @@ pub(crate) fn http2() -> http2::Builder<TokioExecutor> {
 }
 
 async fn answer(provider: Provider, stream: UnixStream) {
-    // The policy's `limits.value` bounds values, with an error that names it. gRPC's would not.
+    // gRPC's size limit is off, because the policy's `limits.value` already limits values, and its
+    // error names the setting.
     let server = ProviderServer::new(Service::new(&provider)).max_decoding_message_size(usize::MAX);
     let served = http2().serve_connection(
         TokioIo::new(stream),
@@ -72,8 +73,8 @@ async fn route(
     request: Request<Incoming>,
 ) -> Result<Response<Body>, Infallible> {
     if request.uri().path() == "/plugin.GRPCStdio/StreamStdio" {
-        // The engine drops a connection that has had no open call for 30 minutes, and its next one
-        // would have no configuration. A native provider keeps this stream open too.
+        // Keep this stream open, as a native provider does. The engine drops a connection that has
+        // had no open call for 30 minutes, and the next connection would be unconfigured.
         return std::future::pending().await;
     }
     server.call(request).await

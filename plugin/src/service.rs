@@ -1,5 +1,5 @@
-//! The protocol's calls. Each converts its request, makes one call on the session, and converts
-//! the result.
+//! Implements the protocol's calls. Each one converts its request, makes one call on the session,
+//! and converts the result.
 
 use std::sync::Arc;
 
@@ -39,7 +39,7 @@ impl Service {
         reply(self.session.validate(wire::validate_request(subject, config, features)).await)
     }
 
-    /// The answer to a call about something that the provider contract has no place for.
+    /// Builds the error response for a feature that the provider contract doesn't support.
     fn lacks<T: Failed>(&self, what: &str) -> T {
         let detail = format!("Provider {} does not offer {what}.", self.provider().name());
         T::failed(Diagnostic::error("Not offered by this provider", detail))
@@ -71,7 +71,8 @@ impl provider_server::Provider for Service {
         &self,
         _: Request<proto::get_provider_schema::Request>,
     ) -> Reply<proto::get_provider_schema::Response> {
-        // The engine can lose an interrupt that comes before it walks its graph. It asks this first.
+        // The engine can lose an interrupt that arrives before it walks its graph. It makes this
+        // call first, so failing here stops the run.
         if self.provider().run().is_cancelled() {
             let refusal = Diagnostic::error("Operation cancelled", "The run was cancelled.");
             return Ok(Response::new(Failed::failed(refusal)));
@@ -165,7 +166,7 @@ impl provider_server::Provider for Service {
         reply(self.session.plan(request.into_inner().into()).await)
     }
 
-    /// Runs in a task of its own: if the engine goes away, a write on the wire still gets its reply.
+    /// Runs in its own task, so that an in-flight write gets its response even if the engine exits.
     async fn apply_resource_change(
         &self,
         request: Request<proto::apply_resource_change::Request>,

@@ -1,4 +1,4 @@
-//! The mutual TLS of a plugin that the engine starts: each side trusts one certificate, the other's.
+//! Mutual TLS for a plugin that the engine starts. Each side trusts only the other's certificate.
 
 use std::error::Error;
 use std::sync::Arc;
@@ -13,7 +13,8 @@ use rustls::{
 };
 use tokio_rustls::TlsAcceptor;
 
-/// Makes a certificate for this process, and an acceptor for the holder of `engine_pem` alone.
+/// Generates a certificate for this process, and an acceptor that admits only the client whose
+/// certificate is `engine_pem`.
 pub(crate) fn acceptor(
     engine_pem: &str,
 ) -> Result<(TlsAcceptor, CertificateDer<'static>), Box<dyn Error + Send + Sync>> {
@@ -32,7 +33,8 @@ pub(crate) fn acceptor(
     Ok((Arc::new(config).into(), own.cert.der().clone()))
 }
 
-/// The engine's certificate is a self-signed CA, which path validation refuses as a client's.
+/// Pins the engine's certificate. It is a self-signed CA, which normal path validation rejects as a
+/// client certificate.
 #[derive(Debug)]
 struct Pinned {
     certificate: CertificateDer<'static>,

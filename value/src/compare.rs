@@ -1,9 +1,9 @@
-//! Compares values as the engine does when it holds a provider to its plan.
+//! Compares values as the engine does when it checks a provider's result against its plan.
 
 use crate::{Path, Step, Type, Value};
 
-/// The first place where `actual` is not what `expected` says, both being of type `ty`. An unknown
-/// in `expected` stands for anything, and sets may be in any order.
+/// Returns the path of the first difference between two values of type `ty`. An unknown in
+/// `expected` matches anything, and sets may be in any order.
 pub fn difference(expected: &Value, actual: &Value, ty: &Type) -> Option<Path> {
     let within = |step: Step, found: Option<Path>| Some(Path([vec![step], found?.0].concat()));
     let whole = |is_same: bool| (!is_same).then(Path::default);

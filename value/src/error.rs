@@ -1,6 +1,6 @@
 use std::fmt;
 
-/// One step into a value.
+/// One step of a [`Path`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Step {
     /// An attribute of an object.
@@ -11,7 +11,7 @@ pub enum Step {
     Index(usize),
 }
 
-/// The way from a value's root to one of its parts. It prints as `rule[0].tags["team"]`.
+/// The path from a value's root to one of its parts. It prints as `rule[0].tags["team"]`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Path(pub Vec<Step>);
 
@@ -29,7 +29,7 @@ impl fmt::Display for Path {
     }
 }
 
-/// A value that is malformed or doesn't fit its type, and where.
+/// An error for a value that is malformed or doesn't match its type, with the path to the problem.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
     path: Path,
@@ -37,24 +37,24 @@ pub struct Error {
 }
 
 impl Error {
-    /// An error about a value as a whole.
+    /// Creates an error with an empty path, which refers to the whole value.
     pub fn new(message: impl fmt::Display) -> Self {
         Self { path: Path::default(), message: message.to_string() }
     }
 
-    /// The same error, as seen from the value one step further out.
+    /// Prepends `step` to the error's path, making it relative to the enclosing value.
     #[must_use]
     pub fn within(mut self, step: Step) -> Self {
         self.path.0.insert(0, step);
         self
     }
 
-    /// The part that is wrong.
+    /// Returns the path of the invalid part.
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    /// What is wrong with it.
+    /// Returns the message, without the path.
     pub fn message(&self) -> &str {
         &self.message
     }

@@ -1,4 +1,4 @@
-//! cty's JSON encoding: the form in which the engine stores state. It has no unknowns.
+//! cty's JSON encoding, in which the engine stores state. It can't represent unknown values.
 
 use std::collections::BTreeMap;
 
@@ -7,9 +7,9 @@ use serde_json::value::RawValue;
 
 use crate::{Error, MAX_DEPTH, Number, Step, Type, Value};
 
-/// Decodes a value of type `ty`. An attribute that is left out is null, and one that `ty` lacks is
-/// an error. Like the engine, it converts between strings and the other primitives, so that state
-/// outlives a change of an attribute's type from one to the other.
+/// Decodes a value of type `ty`. A missing attribute is null, and an attribute that `ty` lacks is
+/// an error. Like the engine, this converts between strings and the other primitives, so that state
+/// still loads after an attribute changes between those types.
 pub fn decode(json: &str, ty: &Type) -> Result<Value, Error> {
     from_raw(parse(json)?, ty, 0)
 }
@@ -33,7 +33,7 @@ fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, Error> {
     serde_json::from_str(json).map_err(Error::new)
 }
 
-/// Takes one level at a time as raw text, which is what keeps a number's digits.
+/// Parses one level at a time as raw text, so that numbers keep their exact digits.
 fn from_raw(raw: &RawValue, ty: &Type, depth: usize) -> Result<Value, Error> {
     if depth > MAX_DEPTH {
         return Err(Error::too_deep());

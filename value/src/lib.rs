@@ -27,5 +27,5 @@ pub use number::Number;
 pub use ty::Type;
 pub use value::Value;
 
-/// How deep a value may nest. The bound keeps a decoder's recursion off the end of its stack.
+/// The maximum nesting depth of a value, which keeps a decoder from overflowing its stack.
 pub const MAX_DEPTH: usize = 100;

@@ -1,7 +1,7 @@
-//! What a provider says about itself. A manifest only asks; the user's policy grants.
+//! A provider's manifest. A manifest can only ask for access, and the user's policy grants it.
 //!
-//! A field that this version doesn't know is ignored. The structs will grow: start from
-//! `default()` and set fields.
+//! Unknown fields are ignored. The structs will gain fields, so start from `default()` and set the
+//! ones you need.
 
 use std::collections::BTreeMap;
 
@@ -15,13 +15,13 @@ pub struct Manifest {
     pub name: String,
     /// The component's own version.
     pub version: String,
-    /// The native provider that this is a drop-in for.
+    /// The native provider that this one is a drop-in replacement for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replaces: Option<Replaces>,
-    /// The grants that it would use.
+    /// The grants that the provider asks for.
     #[serde(default)]
     pub asks: Asks,
-    /// What it knows about its API.
+    /// The provider's rules for its API.
     #[serde(default)]
     pub rules: Rules,
 }
@@ -29,13 +29,13 @@ pub struct Manifest {
 /// One release of a native provider.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Replaces {
-    /// Its address in `required_providers`.
+    /// The provider's address in `required_providers`.
     pub source: String,
-    /// Its version.
+    /// The release's version.
     pub version: String,
 }
 
-/// The grants that a provider would use.
+/// The grants that a provider asks for.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -46,7 +46,7 @@ pub struct Asks {
     pub env: Vec<String>,
 }
 
-/// What a provider knows about its API. They mean what the rules of `tfbox.toml` do.
+/// A provider's rules for its API. They have the same meaning as the rules in `tfbox.toml`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -57,12 +57,12 @@ pub struct Rules {
     pub blocked: Vec<Rule>,
     /// Writes that must not overlap.
     pub locks: Vec<Rule>,
-    /// Requests that look like writes but are reads. These widen what a plan may send, so they
-    /// hold only once the user has granted them.
+    /// Requests that look like writes but are reads. These rules widen what a plan may send, so
+    /// they apply only once the user has granted them.
     pub reads: Vec<Rule>,
 }
 
-/// Matches the requests, or replies, that have everything that is set.
+/// Matches the requests or replies that satisfy every field that is set.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -73,13 +73,13 @@ pub struct Rule {
     /// The request's method.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub method: Option<String>,
-    /// The leading segments of the request's path. `*` is any one.
+    /// The leading segments of the request's path. `*` matches any one segment.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
     /// The request's headers. A final `*` matches the rest of a value.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub header: BTreeMap<String, String>,
-    /// The fields of the request's query or form, likewise.
+    /// The fields of the request's query or form. A final `*` matches the rest of a value.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub form: BTreeMap<String, String>,
     /// The reply's status.

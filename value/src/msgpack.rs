@@ -1,4 +1,4 @@
-//! cty's MessagePack encoding: the form in which values reach the engine and the guest.
+//! cty's MessagePack encoding, in which values are sent to the engine and the guest.
 
 mod decode;
 mod encode;

@@ -9,29 +9,29 @@ use crate::Error;
 #[derive(Clone, Debug)]
 pub struct Number(pub(crate) Repr);
 
-/// A number goes back in the form that it came in: the engine compares a float and a decimal
-/// string at different precisions.
+/// A number is encoded in the form that it was decoded from, because the engine compares floats and
+/// decimal strings at different precisions.
 #[derive(Clone, Debug)]
 pub(crate) enum Repr {
     Integer(i64),
     /// Never NaN.
     Float(f64),
-    /// In JSON's syntax.
+    /// A number in JSON syntax.
     Decimal(Box<str>),
 }
 
 impl Number {
-    /// `None` for NaN, which Terraform doesn't have.
+    /// Converts a float. Returns `None` for NaN, which Terraform can't represent.
     pub fn from_f64(float: f64) -> Option<Self> {
         (!float.is_nan()).then_some(Self(Repr::Float(float)))
     }
 
-    /// The number, if it is whole and fits.
+    /// Returns the number if it is an integer that fits in an `i64`.
     pub fn as_i64(&self) -> Option<i64> {
         self.as_i128()?.try_into().ok()
     }
 
-    /// The number, if it is whole and fits.
+    /// Returns the number if it is an integer that fits in a `u64`.
     pub fn as_u64(&self) -> Option<u64> {
         self.as_i128()?.try_into().ok()
     }
@@ -63,7 +63,8 @@ impl Number {
     }
 }
 
-/// `digits` × 10^`exponent`, with no zero at either end of `digits`. Zero has none.
+/// A number as `digits` × 10^`exponent`. `digits` has no leading or trailing zeros, and is empty
+/// for zero.
 #[derive(Default, PartialEq)]
 struct Normal {
     negative: bool,
@@ -72,7 +73,7 @@ struct Normal {
 }
 
 impl Normal {
-    /// `None` unless `text` is a number in JSON's syntax.
+    /// Parses a number in JSON syntax, or returns `None`.
     fn of(text: &str) -> Option<Self> {
         let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_digit());
         let unsigned = text.strip_prefix('-').unwrap_or(text);
@@ -112,7 +113,7 @@ impl fmt::Display for Number {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
             Repr::Integer(integer) => integer.fmt(f),
-            // The shortest digits that identify a large float are not the integer that it holds.
+            // Print every digit, since a large float's shortest form is not its exact value.
             Repr::Float(float) if float.fract() == 0.0 => write!(f, "{float:.0}"),
             Repr::Float(float) => float.fmt(f),
             Repr::Decimal(text) => text.fmt(f),

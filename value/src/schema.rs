@@ -1,7 +1,7 @@
-//! Schemas. They serialize as `terraform providers schema -json` prints them, and a field that
-//! this version doesn't know is ignored.
+//! Provider schemas. They serialize as `terraform providers schema -json` prints them, and unknown
+//! fields are ignored.
 //!
-//! The structs will grow: start from `default()` and set fields.
+//! The structs will gain fields, so start from `default()` and set the ones you need.
 
 use std::collections::BTreeMap;
 
@@ -34,23 +34,23 @@ pub struct ProviderSchema {
     /// Functions, by name.
     #[serde(skip_serializing_if = "is_default")]
     pub functions: BTreeMap<String, Function>,
-    /// The one field that the engine's form lacks.
+    /// tfbox's own capabilities. This is the only field that the engine's format lacks.
     #[serde(skip_serializing_if = "is_default")]
     pub capabilities: Capabilities,
 }
 
-/// Treatment that a provider gets only if it asks for it.
+/// Host behaviour that a provider opts in to.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Capabilities {
     /// `plan` is called for deletes too.
     pub plan_destroy: bool,
-    /// `apply` may be handed the object that an interrupted create made.
+    /// `apply` may be given the object that an interrupted create left.
     pub resume_create: bool,
-    /// Its creates, updates and deletes run one at a time, since it keeps locks in its own memory.
+    /// Creates, updates and deletes run one at a time, since the provider keeps locks in memory.
     pub serial_writes: bool,
-    /// It makes no checkpoint while it works, so a create that is stopped gets time to return.
+    /// The provider records no checkpoints, so a create that is stopped gets time to return.
     pub wind_down: bool,
 }
 
@@ -59,9 +59,9 @@ pub struct Capabilities {
 #[serde(default)]
 #[non_exhaustive]
 pub struct Schema {
-    /// Raised when stored state needs an upgrade.
+    /// The schema version, which is raised when stored state needs an upgrade.
     pub version: i64,
-    /// What the block holds.
+    /// The block's contents.
     pub block: Block,
 }
 
@@ -81,10 +81,10 @@ pub struct Block {
     pub description: String,
     /// The markup of `description`.
     pub description_kind: Markup,
-    /// Whether users should stop using it.
+    /// Whether the block is deprecated.
     #[serde(skip_serializing_if = "is_default")]
     pub deprecated: bool,
-    /// Why, and what to use instead.
+    /// Why the block is deprecated, and what to use instead.
     #[serde(skip_serializing_if = "is_default")]
     pub deprecation_message: String,
 }
@@ -94,10 +94,10 @@ pub struct Block {
 #[serde(default)]
 #[non_exhaustive]
 pub struct Attribute {
-    /// Its type.
+    /// The attribute's type.
     #[serde(rename = "type", skip_serializing_if = "is_default")]
     pub ty: Option<Type>,
-    /// Its nested attributes.
+    /// The nested attributes.
     #[serde(skip_serializing_if = "is_default")]
     pub nested_type: Option<NestedType>,
     /// Documentation.
@@ -105,10 +105,10 @@ pub struct Attribute {
     pub description: String,
     /// The markup of `description`.
     pub description_kind: Markup,
-    /// Whether users should stop using it.
+    /// Whether the attribute is deprecated.
     #[serde(skip_serializing_if = "is_default")]
     pub deprecated: bool,
-    /// Why, and what to use instead.
+    /// Why the attribute is deprecated, and what to use instead.
     #[serde(skip_serializing_if = "is_default")]
     pub deprecation_message: String,
     /// The configuration must set it.
@@ -123,7 +123,7 @@ pub struct Attribute {
     /// The engine hides it in its output.
     #[serde(skip_serializing_if = "is_default")]
     pub sensitive: bool,
-    /// It is null in plans and state.
+    /// The attribute is null in plans and state.
     #[serde(skip_serializing_if = "is_default")]
     pub write_only: bool,
 }
@@ -135,7 +135,7 @@ pub struct Attribute {
 pub struct NestedType {
     /// Attributes, by name.
     pub attributes: BTreeMap<String, Attribute>,
-    /// Any but [`Nesting::Group`].
+    /// How the objects are collected. [`Nesting::Group`] is not allowed here.
     pub nesting_mode: Nesting,
 }
 
@@ -146,12 +146,12 @@ pub struct NestedType {
 pub struct NestedBlock {
     /// How repeated blocks are collected.
     pub nesting_mode: Nesting,
-    /// What each holds.
+    /// The contents of each block.
     pub block: Block,
-    /// The fewest allowed.
+    /// The minimum number of blocks.
     #[serde(skip_serializing_if = "is_default")]
     pub min_items: i64,
-    /// The most allowed, or 0 for any number.
+    /// The maximum number of blocks, or 0 for no limit.
     #[serde(skip_serializing_if = "is_default")]
     pub max_items: i64,
 }
@@ -177,29 +177,29 @@ pub enum Nesting {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Markup {
-    /// None.
+    /// Plain text.
     #[default]
     Plain,
     /// Markdown.
     Markdown,
 }
 
-/// What identifies a remote object for its whole life.
+/// The schema of the attributes that identify a remote object for its whole lifetime.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct IdentitySchema {
-    /// Raised when a stored identity needs an upgrade.
+    /// The schema version, which is raised when a stored identity needs an upgrade.
     pub version: i64,
     /// Attributes, by name.
     pub attributes: BTreeMap<String, IdentityAttribute>,
 }
 
-/// One part of an identity.
+/// One attribute of an identity.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct IdentityAttribute {
-    /// Its type.
+    /// The attribute's type.
     #[serde(rename = "type")]
     pub ty: Type,
     /// Documentation.
@@ -223,12 +223,12 @@ pub struct Function {
     /// One line of documentation.
     #[serde(default, skip_serializing_if = "is_default")]
     pub summary: String,
-    /// Why users should stop using it.
+    /// Why the function is deprecated.
     #[serde(default, skip_serializing_if = "is_default")]
     pub deprecation_message: String,
     /// The result's type.
     pub return_type: Type,
-    /// The parameters that every call gives.
+    /// The required parameters.
     #[serde(default, skip_serializing_if = "is_default")]
     pub parameters: Vec<Parameter>,
     /// The parameter that takes any further arguments.
@@ -240,13 +240,13 @@ pub struct Function {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Parameter {
-    /// Its name in documentation and errors.
+    /// The parameter's name in documentation and errors.
     #[serde(default)]
     pub name: String,
     /// Documentation.
     #[serde(default, skip_serializing_if = "is_default")]
     pub description: String,
-    /// Its type.
+    /// The parameter's type.
     #[serde(rename = "type")]
     pub ty: Type,
     /// Whether the argument may be null.
@@ -278,7 +278,7 @@ impl Attribute {
 }
 
 impl NestedBlock {
-    /// The type of all these blocks' value together.
+    /// The type of the value that holds all of these blocks.
     pub fn implied_type(&self) -> Type {
         let element = self.block.implied_type();
         match self.nesting_mode {

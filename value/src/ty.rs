@@ -76,7 +76,8 @@ impl Type {
         }
     }
 
-    /// The types of a sequence's `length` elements, if this is a type of such sequences.
+    /// Returns the type of each of `length` elements. Fails unless this is a list, a set or a tuple
+    /// of that length.
     pub(crate) fn elements(&self, length: usize) -> Result<impl Iterator<Item = &Type>, Error> {
         let types = match self {
             Self::List(element) | Self::Set(element) => std::slice::from_ref(&**element),

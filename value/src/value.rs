@@ -2,10 +2,10 @@ use std::collections::BTreeMap;
 
 use crate::{Number, Type};
 
-/// A cty value. Its [`Type`] travels beside it, and says whether a `List` is a list, a set or a
+/// A cty value. Its [`Type`] is kept separately, and says whether a `List` is a list, a set or a
 /// tuple, and whether a `Map` is a map or an object.
 ///
-/// `==` compares structure: sets in order, and an unknown equal to an unknown.
+/// `==` is structural: sets are compared in order, and an unknown equals an unknown.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Value {
     /// Absent.
@@ -33,12 +33,12 @@ impl Value {
         Self::Map(members.into_iter().map(|(name, value)| (name.into(), value)).collect())
     }
 
-    /// A value for a place of type [`Type::Dynamic`].
+    /// Pairs a value with its actual type, for use where the schema says [`Type::Dynamic`].
     pub fn dynamic(ty: Type, value: Value) -> Self {
         Self::Dynamic(Box::new((ty, value)))
     }
 
-    /// Whether this is null, with a type or without.
+    /// Whether this is null, including a null inside a `Dynamic`.
     pub fn is_null(&self) -> bool {
         *self.untyped() == Self::Null
     }
@@ -80,7 +80,7 @@ impl Value {
         }
     }
 
-    /// What kind of value this is, for an error: "a string", "null".
+    /// Describes the kind of value for an error message, such as "a string" or "null".
     pub fn noun(&self) -> &'static str {
         match self {
             Self::Null => "null",
@@ -101,7 +101,7 @@ impl Value {
         }
     }
 
-    /// An object's attributes or a map's elements, each with its type, in the order of their names.
+    /// Returns an object's attributes or a map's elements with their types, sorted by name.
     pub(crate) fn members<'a>(
         members: &'a BTreeMap<String, Value>,
         ty: &'a Type,
@@ -117,7 +117,7 @@ impl Value {
                     (&**name, member.map_or(&Value::Null, |(_, value)| value), ty)
                 });
                 let all = all.collect();
-                // Both are in order, so a name that the type lacks holds up the rest.
+                // Both maps are sorted, so `given` stops at the first name that the type lacks.
                 given.next().map_or(Ok(all), |(name, _)| Err(crate::Error::no_such_attribute(name)))
             }
             _ => Err(crate::Error::expected(ty, "a map")),

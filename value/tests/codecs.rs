@@ -1,4 +1,4 @@
-//! The codecs against fixed bytes, and against each other on seeded random values.
+//! Tests the codecs against fixed bytes, and against each other on seeded random values.
 
 use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;

@@ -82,7 +82,7 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// An expression for the SDK's description of this field.
+    /// Generates the expression that builds the SDK's `Field` for this field.
     pub fn descriptor(&self) -> TokenStream {
         let Self { ty, name, description, flags, .. } = self;
         let sensitive = self.sensitive.iter();
@@ -97,7 +97,7 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// This field's part of a struct literal, taken from `members`.
+    /// Generates this field's initializer in a struct literal, which reads from `members`.
     pub fn decoder(&self) -> TokenStream {
         let Self { ident, name, .. } = self;
         if let Some(default) = self.default_value() {
@@ -109,7 +109,7 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// An expression for this field's name and value.
+    /// Generates a `(name, value)` expression for this field.
     pub fn encoder(&self) -> TokenStream {
         let Self { ident, name, .. } = self;
         quote!((#name, ::tfbox_sdk::Attribute::to_value(&self.#ident)))

@@ -69,7 +69,7 @@ fn expand(input: &DeriveInput) -> syn::Result<proc_macro2::TokenStream> {
     })
 }
 
-/// A doc comment as running text, with a blank line between paragraphs.
+/// Joins the lines of a doc comment into paragraphs, separated by blank lines.
 fn description(attributes: &[syn::Attribute]) -> String {
     let lines = attributes.iter().filter_map(|attribute| match &attribute.meta {
         Meta::NameValue(pair) if pair.path.is_ident("doc") => match &pair.value {

@@ -5,16 +5,16 @@ import (
 	"unsafe"
 )
 
-// The host asks for memory when Go can't allocate: before its runtime is up, and inside calls
-// during which a collection would trap. So it gets memory that Go doesn't manage, which is used
-// again once every value in it has been copied out.
+// The host asks for memory when Go can't allocate: before the Go runtime has started, and inside
+// calls during which garbage collection would trap. The host therefore gets memory from this arena,
+// which Go doesn't manage. The arena is reused once every value in it has been copied out.
 var (
 	firstChunk       [32 << 10]uint64
 	start, next, end uint32
 	holds            = 1
 )
 
-// What was handed out so far is the preview-1 adapter's, for good.
+// Everything allocated so far belongs to the preview-1 adapter, and must never be reused.
 func init() { start = next }
 
 //go:linkname grow

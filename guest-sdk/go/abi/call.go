@@ -6,7 +6,7 @@ import (
 	"unsafe"
 )
 
-// A longer list of parameters comes as one address.
+// The canonical ABI passes a longer parameter list as a single address.
 const mostFlatParameters = 16
 
 // The latest export's result, which the host reads once the export has returned.
@@ -31,7 +31,7 @@ func Export[Request, Response any](serve func(Request) Response, parameters ...u
 	return address
 }
 
-// Import makes a call that writes its result to the address that it is given.
+// Import calls a host function that writes its result to the given address, and decodes the result.
 func Import[T any](call func(result uint32)) (result T) {
 	var area lowering
 	into := reflect.ValueOf(&result).Elem()
@@ -44,5 +44,5 @@ func Import[T any](call func(result uint32)) (result T) {
 	return result
 }
 
-// Start returns where a list of plain numbers starts.
+// Start returns a pointer to the first element of a list of numbers.
 func Start[T byte | uint32](list []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(list)) }

@@ -1,13 +1,13 @@
-// Package abi moves Go values in and out of the component model's canonical ABI.
+// Package abi converts Go values to and from the component model's canonical ABI.
 //
-// A WIT record or tuple is a struct, an option is a pointer, and a list is a slice. An enum, or
-// flags of up to eight, is a uint8, and a handle is a uint32. A variant is a struct that starts
+// A WIT record or tuple is a struct, an option is a pointer, and a list is a slice. An enum, or a
+// set of up to eight flags, is a uint8, and a handle is a uint32. A variant is a struct that starts
 // with a [Variant] and has a field for each case.
 package abi
 
 import "reflect"
 
-// Variant says which of its struct's other fields holds the value, from 0.
+// Variant holds the zero-based index of the active case among the struct's other fields.
 type Variant struct{ Case uint8 }
 
 // Unit is the field of a case that has no payload.
@@ -29,7 +29,7 @@ func Err[T, E any](cause E) Result[T, E] { return Result[T, E]{Variant: Variant{
 // Failed says whether the result is an error.
 func (r Result[T, E]) Failed() bool { return r.Case == 1 }
 
-// layout is how a type lies in memory, and how many parameters it takes when passed flat.
+// layout is a type's memory layout, and the number of parameters that it takes when flattened.
 type layout struct {
 	size, align, flat uint32
 	// A record's offsets, or the one offset of a variant's or an option's payload.

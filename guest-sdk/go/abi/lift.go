@@ -39,7 +39,7 @@ func load(into reflect.Value, address uint32) {
 	}
 }
 
-// loadFlat does the same for a value that came as parameters.
+// loadFlat is like load, for a value that was passed as flattened parameters.
 func loadFlat(into reflect.Value, parameters []uint64) {
 	shape := layoutOf(into.Type())
 	switch {
@@ -59,7 +59,7 @@ func loadFlat(into reflect.Value, parameters []uint64) {
 	}
 }
 
-// choose sets a variant's or an option's case, and returns where its payload goes.
+// choose sets the case of a variant or option, and returns the destination for its payload.
 func choose(into reflect.Value, chosen uint64) reflect.Value {
 	if into.Kind() == reflect.Struct {
 		into.Field(0).Field(0).SetUint(chosen)

@@ -7,7 +7,8 @@ import (
 	"unsafe"
 )
 
-// lowering holds what the host is yet to read, since an address alone keeps nothing alive.
+// lowering keeps memory alive until the host has read it, since the garbage collector ignores
+// integer addresses.
 type lowering struct{ alive []unsafe.Pointer }
 
 func (l *lowering) keep(data unsafe.Pointer) uint32 {
@@ -70,5 +71,5 @@ func (l *lowering) storeList(list reflect.Value) (start uint32, length int) {
 	return start, list.Len()
 }
 
-// Text makes a string fit to pass: the host traps on one that isn't UTF-8.
+// Text replaces invalid UTF-8 in a string, because the host traps on it.
 func Text(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }

@@ -1,4 +1,4 @@
-// Package adapter makes a Go provider's main package into a tfbox provider.
+// Package adapter turns a Go provider's main package into a tfbox provider.
 package adapter
 
 import (
@@ -18,7 +18,7 @@ import (
 	"tfbox/transport"
 )
 
-// Main is the provider's main function, which a library's start doesn't call.
+// Main is the provider's main function. Go doesn't call main in a library build, so start does.
 var Main func()
 
 // The linker sets these.
@@ -42,7 +42,7 @@ func init() {
 	startLog()
 }
 
-// start runs main until it serves.
+// start runs the provider's main function until it calls Serve.
 func start() *plugin.Provider {
 	server := make(chan any)
 	hook.Serve = func(registered any) {
@@ -69,7 +69,7 @@ func serve[Request, Response any](call func(*plugin.Provider, Request) Response,
 	}, parameters...)
 }
 
-// crashOnPanic makes the panic's message the last words, which the host quotes.
+// crashOnPanic logs a panic's message last and exits, so that the host quotes it in its error.
 func crashOnPanic() {
 	if cause := recover(); cause != nil {
 		flushLog()

@@ -2,8 +2,8 @@ package adapter
 
 import "tfbox/plugin"
 
-// The contract's exports. Each takes its request's fields flat, as the canonical ABI passes them, or
-// their address if there are more than sixteen.
+// These functions are the contract's exports. Each takes its request's fields flattened, as the
+// canonical ABI passes them, or their address if there are more than sixteen.
 
 type w = uint64
 

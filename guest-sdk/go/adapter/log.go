@@ -14,7 +14,7 @@ import (
 	"tfbox/host"
 )
 
-// By host.Level.
+// levelNames is indexed by host.Level.
 var levelNames = []string{"TRACE", "DEBUG", "INFO", "WARN", "ERROR"}
 
 const longestLine = 64 << 10
@@ -25,7 +25,7 @@ var (
 )
 
 func startLog() {
-	// Left to themselves, the SDKs trace everything and let the engine drop it.
+	// By default, the SDKs log everything at trace level and leave the filtering to the engine.
 	shown := "OFF"
 	if leastLevel != nil {
 		shown = levelNames[*leastLevel]
@@ -33,7 +33,7 @@ func startLog() {
 	}
 	os.Setenv("TF_LOG_SDK", shown)
 	if leastLevel == nil || *leastLevel > host.Debug {
-		// The stacks would push a panic's message out of the last words.
+		// Stack traces would push a panic's message out of the final output that the host quotes.
 		debug.SetTraceback("none")
 	}
 	hook.Print = func(output []byte) {
@@ -57,8 +57,8 @@ func flushLog() {
 	logLine(line)
 }
 
-// logLine gives a line the level that it names, as the engine does. One that names none may be the
-// message of a log.Fatal, so it is written to standard error, whose end the host quotes on a crash.
+// logLine logs a line at the level that it names, as the engine does. A line without a level may
+// come from log.Fatal, so it is written to standard error, whose tail the host quotes on a crash.
 func logLine(line string) {
 	if strings.TrimSpace(line) == "" {
 		return
@@ -73,13 +73,14 @@ func logLine(line string) {
 }
 
 func levelOf(line string) (host.Level, bool) {
-	// SDK v2 wraps the standard log in JSON, and calls a line with a date before its prefix "info".
+	// SDK v2 wraps the standard log in JSON, and labels a line "info" if a date comes before its
+	// level prefix.
 	message := line
 	isJSON := strings.HasPrefix(line, "{")
 	if isJSON {
 		_, message, _ = strings.Cut(line, `"@message":"`)
 	}
-	// A prefix comes after the date and time, if at all.
+	// The level prefix, if there is one, follows the date and time.
 	head := message[:min(len(message), 48)]
 	for level, name := range levelNames {
 		if strings.Contains(head, "["+name+"]") && (!isJSON || strings.Contains(line, `"@level":"info"`)) {
@@ -94,7 +95,8 @@ func levelOf(line string) (host.Level, bool) {
 	return 0, false
 }
 
-// plainText rewrites a line of hclog's JSON, in which the host couldn't find a secret to mask.
+// plainText converts a line of hclog's JSON to plain text, because the host couldn't find and mask
+// a secret in its JSON-escaped form.
 func plainText(line string) string {
 	var entry map[string]any
 	decoder := json.NewDecoder(strings.NewReader(line))

@@ -3,7 +3,7 @@ package contract
 
 import "tfbox/abi"
 
-// Value is cty's MessagePack.
+// Value is a value in cty's MessagePack encoding.
 type Value = []byte
 
 var Null = Value{0xc0}
@@ -39,7 +39,7 @@ const (
 	WriteOnlyAttributes
 )
 
-// Deferred numbers its reasons as the plugin protocol does.
+// Deferred is an optional deferral reason, numbered as in the plugin protocol.
 type Deferred = *uint8
 
 type Object struct {
@@ -172,7 +172,7 @@ type MoveResponse struct {
 	Diagnostics Diagnostics
 }
 
-// CallRequest is the parameters of functions.call.
+// CallRequest holds the parameters of functions.call.
 type CallRequest struct {
 	Name      string
 	Arguments []Value
@@ -201,7 +201,7 @@ type OpenResponse struct {
 	Diagnostics Diagnostics
 }
 
-// LeaseRequest is the parameters of ephemeral.renew and ephemeral.close.
+// LeaseRequest holds the parameters of ephemeral.renew and ephemeral.close.
 type LeaseRequest struct {
 	TypeName string
 	Private  []byte

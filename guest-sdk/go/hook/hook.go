@@ -1,17 +1,17 @@
-// Package hook is how the patched packages reach the adapter, which imports them. It imports
-// nothing, so any package can use it. Until the adapter has started, a hook is nil.
+// Package hook lets the patched packages call the adapter without an import cycle. It imports
+// nothing, so any package can use it. Each hook is nil until the adapter has started.
 package hook
 
 var (
-	// Print takes what is written to standard output or error.
+	// Print receives everything written to standard output or standard error.
 	Print func(output []byte)
-	// CreateWithMode makes a file or a folder, or narrows a file's mode.
+	// CreateWithMode creates a file or a folder, or removes permissions from a file.
 	CreateWithMode func(path string, isFolder bool, mode uint32) error
-	// DenySocket tells the user of an attempt.
+	// DenySocket tells the user that the provider tried to open a socket.
 	DenySocket func(network, address string)
-	// DenyProgram tells the user of an attempt.
+	// DenyProgram tells the user that the provider tried to run a program.
 	DenyProgram func(name string)
-	// RoundTrip is (*http.Transport).RoundTrip.
+	// RoundTrip replaces (*http.Transport).RoundTrip.
 	RoundTrip func(transport, request any) (response any, err error)
 	// Serve takes the provider's gRPC server, and never returns.
 	Serve func(server any)

@@ -1,5 +1,5 @@
-// Package host binds the contract's host interface, and the parts of WASI 0.2 that Go's own
-// library doesn't reach.
+// Package host binds the contract's host interface, and the parts of WASI 0.2 that Go's standard
+// library doesn't expose.
 package host
 
 import (
@@ -19,7 +19,7 @@ const (
 	Error
 )
 
-// Facility is something that the sandbox lacks.
+// Facility is a feature that the sandbox doesn't provide.
 type Facility uint32
 
 const (
@@ -38,12 +38,13 @@ func Log(level Level, message string) { log(uint32(level), abi.Text(message)) }
 // LogLevel returns nil if the log is off.
 func LogLevel() *Level { return abi.Import[*Level](func(result uint32) { logLevel(result) }) }
 
-// DoWithout has the host tell the user, and says whether the work may go on.
+// DoWithout asks the host to tell the user that a facility is unavailable, and reports whether the
+// provider may continue without it.
 func DoWithout(what Facility, subject string) bool {
 	return doWithout(uint32(what), abi.Text(subject))
 }
 
-// PeerCertificates returns the chain that came with the latest reply from a URL's server, in DER.
+// PeerCertificates returns the DER certificate chain of the latest response from a URL's server.
 func PeerCertificates(url string) [][]byte {
 	return abi.Import[[][]byte](func(result uint32) { peerCertificates(abi.Text(url), result) })
 }

@@ -16,16 +16,17 @@ type (
 	IncomingBody uint32
 )
 
-// Header is one line of a request's or a reply's head.
+// Header is one header of a request or response.
 type Header struct {
 	Name  string
 	Value []byte
 }
 
-// ErrorCode is the position of a case of wasi:http's error-code.
+// ErrorCode is the index of a case of wasi:http's error-code.
 type ErrorCode uint8
 
-// failure leaves the payload unread: the host tells the user more than it holds.
+// failure is wasi:http's error-code. Its payload is not decoded, because the host gives the user
+// more detail than the payload has.
 type failure struct {
 	Code    ErrorCode
 	Payload struct{ A, B, C uint64 }
@@ -33,7 +34,7 @@ type failure struct {
 
 type handle = abi.Result[uint32, abi.Unit]
 
-// In the order of wasi:http's cases.
+// methods is in the order of the cases of wasi:http's method.
 var methods = []string{"GET", "HEAD", "POST", "PUT", "DELETE", "CONNECT", "OPTIONS", "TRACE", "PATCH"}
 
 // Send starts a request. Its body must then be finished or dropped.
@@ -71,7 +72,8 @@ func (b OutgoingBody) Stream() OutputStream {
 	return OutputStream(abi.Import[handle](func(result uint32) { writeBody(b, result) }).Ok)
 }
 
-// Finish takes the place of Drop. If it fails, so has the request, and the reply says why.
+// Finish completes the body, and is called instead of Drop. Its error is ignored, because the
+// request then fails too and its result gives the cause.
 func (b OutgoingBody) Finish() {
 	abi.Import[abi.Result[abi.Unit, failure]](func(result uint32) { finishBody(b, false, 0, result) })
 }

@@ -6,7 +6,7 @@ import (
 	"tfbox/abi"
 )
 
-// Pollable, InputStream and OutputStream are handles, each to be dropped before what it came from.
+// Pollable, InputStream and OutputStream are handles. Each must be dropped before its parent.
 type (
 	Pollable     uint32
 	InputStream  uint32
@@ -19,7 +19,7 @@ type streamError struct {
 	Closed abi.Unit
 }
 
-// isEnd says whether the stream ended as it should, and frees the error.
+// isEnd reports whether the stream closed normally, and frees the error's handle.
 func (e streamError) isEnd() bool {
 	if e.Case == 0 {
 		dropError(e.Failed)
@@ -27,7 +27,8 @@ func (e streamError) isEnd() bool {
 	return e.Case == 1
 }
 
-// Poll blocks the whole instance until some are ready, and returns their positions.
+// Poll blocks the whole instance until at least one pollable is ready, and returns the indexes of
+// the ready ones.
 func Poll(pollables []Pollable) []uint32 {
 	return abi.Import[[]uint32](func(result uint32) {
 		poll(unsafe.Pointer(&pollables[0]), uint32(len(pollables)), result)
@@ -36,7 +37,7 @@ func Poll(pollables []Pollable) []uint32 {
 
 func (p Pollable) Drop() { dropPollable(p) }
 
-// Read returns what has arrived, which may be nothing.
+// Read returns the bytes that are available without blocking, which may be none.
 func (s InputStream) Read() (chunk []byte, isOpen, isWhole bool) {
 	const most = 1 << 20
 	got := abi.Import[abi.Result[[]byte, streamError]](func(result uint32) { read(s, most, result) })
@@ -46,7 +47,7 @@ func (s InputStream) Read() (chunk []byte, isOpen, isWhole bool) {
 func (s InputStream) Subscribe() Pollable { return subscribeInput(s) }
 func (s InputStream) Drop()               { dropInput(s) }
 
-// Write writes as much as there is room for, which may be nothing.
+// Write writes as many bytes as the stream accepts without blocking, which may be none.
 func (s OutputStream) Write(content []byte) (written int, isOpen bool) {
 	room := abi.Import[abi.Result[uint64, streamError]](func(result uint32) { checkWrite(s, result) })
 	if room.Failed() {

@@ -1,9 +1,9 @@
 // Package loop lets goroutines wait for the host without blocking each other. An instance has one
 // thread, so it blocks in the host only once every goroutine waits.
 //
-// The loop also winds a provider down. When the host is stopping the operation, it cancels
-// [Context] and then skips every sleep, so that even code that ignores its context runs out of
-// tries at once, and returns what it has made.
+// The loop also shuts a provider down gracefully. When the host is stopping the operation, the loop
+// cancels [Context] and then skips every sleep. Even code that ignores its context then exhausts
+// its retries at once, and returns what it has created.
 package loop
 
 import (
@@ -15,8 +15,8 @@ import (
 	"tfbox/host"
 )
 
-// Context is what the provider's calls run under. The host never reuses an instance that it has
-// stopped.
+// Context is the parent context of all provider calls. It can stay cancelled, because the host
+// never reuses an instance that it has stopped.
 var Context, stop = context.WithCancel(context.Background())
 
 type waiter struct {
@@ -24,10 +24,11 @@ type waiter struct {
 	ready    chan struct{}
 }
 
-// With one thread and no preemption between calls, this needs no lock.
+// waiters needs no lock, because there is one thread and no preemption between calls.
 var waiters []*waiter
 
-// awaitIdle returns once no other goroutine can run, with the time to the next timer, or -1.
+// awaitIdle blocks until no other goroutine can run. It returns the nanoseconds until the next
+// timer, or -1 if there is no timer.
 //
 //go:linkname awaitIdle
 func awaitIdle() int64
@@ -35,7 +36,7 @@ func awaitIdle() int64
 //go:linkname skipTime
 func skipTime(nanoseconds int64)
 
-// Run never returns.
+// Run runs the event loop, and never returns.
 func Run() {
 	for {
 		timer := awaitIdle()
@@ -91,7 +92,9 @@ func Await(ctx context.Context, pollable host.Pollable) error {
 	}
 }
 
-// CheckForStop is for when the host has refused a request. A write's reply is still waited for.
+// CheckForStop cancels [Context] if the host is stopping the operation. Call it after the host
+// denies a request. It does nothing while a goroutine waits for the host, so that an in-flight
+// write still gets its response.
 func CheckForStop() {
 	if len(waiters) == 0 && !host.Sleep(0) {
 		stop()

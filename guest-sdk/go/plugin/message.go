@@ -2,11 +2,12 @@ package plugin
 
 import "reflect"
 
-// The protocol's generated types are internal to each provider's SDK, and differ with its version
-// and between protocols 5 and 6. Their field names don't, so messages are read and written by name.
-// A field that an older SDK lacks is left out of a request, and is zero in a response.
+// The protocol's generated types are internal to each provider's SDK, and differ between SDK
+// versions and between protocols 5 and 6. Their field names are stable, so messages are read and
+// written by field name. A field that an older SDK lacks is omitted from a request, and is zero in
+// a response.
 
-// fields is a request, or a message in one.
+// fields is a request, or a message nested in a request.
 type fields map[string]any
 
 func (f fields) fill(target reflect.Value) {

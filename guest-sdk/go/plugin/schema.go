@@ -10,13 +10,13 @@ import (
 
 type object = map[string]any
 
-// By the protocol's numbers.
+// These tables are indexed by the protocol's enum values.
 var (
 	nestings = []string{1: "single", 2: "list", 3: "set", 4: "map", 5: "group"}
 	markups  = []string{"plain", "markdown"}
 )
 
-// Schema returns every schema in the contract's JSON.
+// Schema returns all of the provider's schemas in the contract's JSON format.
 func (p *Provider) Schema(abi.Unit) abi.Result[string, contract.Diagnostics] {
 	m := p.call("GetProviderSchema", nil)
 	diagnostics := m.diagnostics()
@@ -51,7 +51,7 @@ func (p *Provider) Schema(abi.Unit) abi.Result[string, contract.Diagnostics] {
 	return abi.Ok[string, contract.Diagnostics](string(text))
 }
 
-// byName collects a list whose elements hold their names.
+// byName converts a list to an object, keyed by each element's nameField.
 func byName(m message, nameField string, convert func(message) object) object {
 	all := object{}
 	for _, element := range list(m, func(m message) message { return m }) {
@@ -60,7 +60,8 @@ func byName(m message, nameField string, convert func(message) object) object {
 	return all
 }
 
-// withFlags adds those that are set. Most aren't, and a large schema has very many.
+// withFlags adds only the flags that are true, since most are false and a large schema has very
+// many. names holds pairs of a JSON key and a message field.
 func withFlags(into object, m message, names ...string) object {
 	for pair := range slices.Chunk(names, 2) {
 		if m.flag(pair[1]) {

@@ -8,14 +8,14 @@ import (
 	"unsafe"
 )
 
-// Provider is the service of plugin protocol 5 or 6.
+// Provider wraps a provider's gRPC service for plugin protocol 5 or 6.
 type Provider struct {
 	ctx      context.Context
 	service  reflect.Value
 	handlers map[string]reflect.Value
 }
 
-// What protocol 5 calls the methods that 6 renamed.
+// olderNames maps the methods that protocol 6 renamed to their names in protocol 5.
 var olderNames = map[string]string{
 	"GetProviderSchema":          "GetSchema",
 	"ValidateProviderConfig":     "PrepareProviderConfig",
@@ -24,7 +24,7 @@ var olderNames = map[string]string{
 	"ConfigureProvider":          "Configure",
 }
 
-// Find takes the provider out of a *grpc.Server, whose table of services is private.
+// Find extracts the provider from a *grpc.Server by reflection, since its service table is private.
 func Find(ctx context.Context, server any) *Provider {
 	services := fieldOfKind(reflect.ValueOf(server), isMapOfPointers)
 	for _, name := range services.MapKeys() {
@@ -48,7 +48,8 @@ func isMapOfPointers(t reflect.Type) bool {
 	return t.Kind() == reflect.Map && t.Key().Kind() == reflect.String && t.Elem().Kind() == reflect.Pointer
 }
 
-// fieldOfKind returns a struct's first such field, since gRPC has renamed them over the years.
+// fieldOfKind returns a struct's first field whose type fits. It matches by type because the field
+// names differ between gRPC versions.
 func fieldOfKind(pointer reflect.Value, fits func(reflect.Type) bool) reflect.Value {
 	for i := range pointer.Elem().NumField() {
 		if field := pointer.Elem().Field(i); fits(field.Type()) {
@@ -58,7 +59,7 @@ func fieldOfKind(pointer reflect.Value, fits func(reflect.Type) bool) reflect.Va
 	panic("tfbox doesn't know this version of google.golang.org/grpc")
 }
 
-// failure is the response to a call that gave none.
+// failure stands in for the response when a method is missing or returns an error.
 type failure struct{ Failure string }
 
 func (p *Provider) call(method string, request fields) message {
@@ -73,7 +74,7 @@ func (p *Provider) call(method string, request fields) message {
 		request.fill(reflect.ValueOf(target))
 		return nil
 	}
-	// As gRPC does. The SDKs leave goroutines that wait for it.
+	// Cancel the context after the call, as gRPC does, since the SDKs' goroutines wait for it.
 	ctx, cancel := context.WithCancel(p.ctx)
 	defer cancel()
 	noInterceptor := reflect.Zero(handler.Type().In(3))

@@ -5,22 +5,23 @@ import (
 	"strings"
 )
 
-// warmUp readies an instance that the host may never ask for its schema. An engine makes that call
-// first in every process, unless the provider has declared GetProviderSchemaOptional. The call is
-// always safe, but it is slow for a large provider.
+// warmUp calls GetProviderSchema, since the host may never ask this instance for its schema. An
+// engine makes that call first in every process, unless the provider has declared
+// GetProviderSchemaOptional. The call is always safe, but it is slow for a large provider.
 func (p *Provider) warmUp() {
 	if !p.isSchemaOptional() {
 		p.call("GetProviderSchema", nil)
 	}
 }
 
-// isSchemaOptional is false wherever there is no safe way to ask.
+// isSchemaOptional reports whether the provider declares GetProviderSchemaOptional. It returns
+// false if there is no safe way to ask.
 //
-// GetMetadata has the answer, but it must never reach a mux, even through a provider's own wrapper.
-// The mux would fill its routing table without marking its discovery as done, and then find every
-// type twice.
+// GetMetadata has the answer, but it must never be called on a mux, even through a provider's own
+// wrapper. The mux would fill its routing table without marking discovery as done, and would later
+// find every type twice.
 func (p *Provider) isSchemaOptional() bool {
-	// The capability and this call came in the same release of each library.
+	// Each library added the capability and GetMetadata in the same release.
 	if _, ok := p.handlers["GetMetadata"]; !ok {
 		return false
 	}
@@ -33,8 +34,9 @@ func (p *Provider) isSchemaOptional() bool {
 	return false
 }
 
-// packageBehind names the package whose server answers for one that only translates, such as
-// "mux/tf6muxserver". It is empty unless that is one of HashiCorp's plugin libraries.
+// packageBehind unwraps servers that only translate, and returns the package of the server behind
+// them, such as "mux/tf6muxserver". It returns "" unless that package is in one of HashiCorp's
+// plugin libraries.
 func packageBehind(server message) string {
 	if server.value.Kind() != reflect.Struct {
 		return ""
@@ -49,7 +51,7 @@ func packageBehind(server message) string {
 	return name
 }
 
-// The field in which each holds the next server.
+// translators maps the package of each translating server to the field that holds the next server.
 var translators = map[string]string{
 	"go/tfprotov5/tf5server": "downstream",
 	"go/tfprotov6/tf6server": "downstream",

@@ -8,24 +8,25 @@ import (
 	"tfbox/host"
 )
 
-// route is where a transport's own dialer leads.
+// route is where a transport's custom dialer connects to.
 type route int
 
 const (
 	toTheURLsHost route = iota
-	// To a connection inside the provider, as httputil.DumpRequestOut's does.
+	// The dialer returns a connection inside the provider, as httputil.DumpRequestOut's does.
 	inMemory
-	// To a Unix socket or a tunnel, which means another server than the URL does.
+	// The dialer connects to a Unix socket or a tunnel, and so not to the URL's server.
 	elsewhere
 )
 
-// probes holds, for each dialer that is being tried, where it has asked to connect. Many dialers
-// drop their context, so that can't carry it.
+// probes records the address that each dialer being probed tried to connect to. The context can't
+// carry this, because many dialers discard their context.
 var probes = map[*attempt]struct{}{}
 
 type attempt struct{ network, address string }
 
-// routeOf tries a transport's dialer, and has the host tell the user of one that leads elsewhere.
+// routeOf probes a transport's dialer. If the dialer doesn't connect to the URL's server or stay in
+// memory, the host tells the user.
 func routeOf(transport *http.Transport, request *http.Request) route {
 	port := request.URL.Port()
 	if port == "" {
@@ -60,7 +61,8 @@ func routeOf(transport *http.Transport, request *http.Request) route {
 	return elsewhere
 }
 
-// DenySocket is the hook of that name.
+// DenySocket implements hook.DenySocket. During a probe, it records the attempt instead of
+// reporting it.
 func DenySocket(network, address string) {
 	if len(probes) == 0 {
 		host.DoWithout(host.Socket, network+" "+address)

@@ -14,7 +14,7 @@ import (
 	"tfbox/loop"
 )
 
-// The cases of wasi:http's error-code that the host gives.
+// These are the cases of wasi:http's error-code that the host returns.
 const (
 	dnsError               = 1
 	destinationUnavailable = 3
@@ -28,18 +28,19 @@ const (
 	configurationError     = 37
 )
 
-// refusal is a request that the sandbox won't send, however often it is tried.
+// refusal is the error for a request that the sandbox denies. Retrying can't help.
 type refusal struct{}
 
-// Retrying clients, go-retryablehttp among them, give up on an error with these words.
+// The message includes "unsupported protocol scheme" because clients such as go-retryablehttp don't
+// retry an error with those words.
 func (refusal) Error() string {
 	return "the sandbox denied the request (as final as an unsupported protocol scheme)"
 }
 
-// RetryableError is what the AWS SDK asks.
+// RetryableError tells the AWS SDK not to retry.
 func (refusal) RetryableError() bool { return false }
 
-// explain gives the host's failure the type that Go's own would have, since retry code looks at it.
+// explain converts a host error to the type that net/http would return, since retry code checks it.
 func explain(err error, request *http.Request) error {
 	var code host.ErrorCode
 	if !errors.As(err, &code) {

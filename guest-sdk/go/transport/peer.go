@@ -8,12 +8,12 @@ import (
 	"tfbox/host"
 )
 
-// By their DER. A provider meets few, and each with every reply.
+// parsed caches certificates by their DER. A provider sees only a few, but with every response.
 var parsed = map[string]*x509.Certificate{}
 
 const mostParsed = 64
 
-// connectionState has what the host tells of a connection: the server's certificates.
+// connectionState returns the TLS state that the host exposes, which is the server's certificates.
 func connectionState(to *url.URL) *tls.ConnectionState {
 	if to.Scheme != "https" {
 		return nil

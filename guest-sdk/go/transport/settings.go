@@ -8,7 +8,7 @@ import (
 	"tfbox/host"
 )
 
-// checkSettings has the host tell the user of each setting of a transport that won't hold.
+// checkSettings asks the host to tell the user about each transport setting that won't be applied.
 func checkSettings(transport *http.Transport, request *http.Request) error {
 	if transport.Proxy != nil {
 		if proxy, _ := transport.Proxy(request); proxy != nil {
@@ -53,7 +53,7 @@ func checkTLS(config *tls.Config, request *http.Request) bool {
 			host.DoWithout(host.TLSOption, option.name)
 		}
 	}
-	// The system's pool is empty in the sandbox, so a copy of it asks for nothing.
+	// The system pool is empty in the sandbox, so a copy of it doesn't count as custom roots.
 	hasRoots := config.RootCAs != nil && len(config.RootCAs.Subjects()) > 0
 	judges := hasRoots || config.VerifyPeerCertificate != nil || config.VerifyConnection != nil
 	hasCertificate := len(config.Certificates) > 0 || config.GetClientCertificate != nil

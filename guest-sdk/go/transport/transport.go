@@ -16,17 +16,17 @@ import (
 	"tfbox/loop"
 )
 
-// These are about the connection, which is the host's.
+// connectionHeaders are not forwarded, because the host manages the connection.
 var connectionHeaders = []string{
 	"connection", "content-length", "host", "http2-settings", "keep-alive", "proxy-authorization",
 	"proxy-connection", "te", "transfer-encoding", "upgrade",
 }
 
-// RoundTrip stands in for transport's own. It returns nothing for a request that stays inside the
-// provider, which Go's own code can serve.
+// RoundTrip replaces the transport's own RoundTrip. It returns nil, nil for a request that stays
+// inside the provider, which net/http then handles itself.
 func RoundTrip(transport *http.Transport, request *http.Request) (*http.Response, error) {
 	if url := request.URL; url == nil || url.Host == "" || url.Scheme != "http" && url.Scheme != "https" {
-		// Go words the error, or has a handler for the scheme.
+		// net/http either reports the error or has a handler registered for the scheme.
 		return nil, nil
 	}
 	route := routeOf(transport, request)
@@ -63,7 +63,8 @@ func readBody(request *http.Request) ([]byte, error) {
 	return io.ReadAll(request.Body)
 }
 
-// requestContext ends when any of Go's ways to give up on a request says so.
+// requestContext combines the request's context, its Cancel channel and the transport's
+// ResponseHeaderTimeout into one context.
 func requestContext(transport *http.Transport, request *http.Request) (context.Context, func()) {
 	ctx, cancel := context.WithCancel(request.Context())
 	if request.Cancel != nil {
@@ -139,7 +140,8 @@ func writeBody(ctx context.Context, body host.OutgoingBody, content []byte) (err
 	return err
 }
 
-// readReply reads the whole body, which the host has already, since providers often leave one open.
+// readReply reads the whole body at once, since providers often fail to close a body. The host has
+// already buffered it.
 func readReply(reply host.Reply, request *http.Request) (*http.Response, error) {
 	response := &http.Response{
 		Status:     strings.TrimSpace(strconv.Itoa(reply.Status()) + " " + http.StatusText(reply.Status())),
@@ -182,8 +184,8 @@ func readReply(reply host.Reply, request *http.Request) (*http.Response, error) 
 	return response, nil
 }
 
-// decompress undoes gzip where Go would have asked for it. The adapter doesn't ask, since the
-// host's rules and masks read a reply's text.
+// decompress decodes gzip in the cases where net/http would have requested it. The adapter doesn't
+// request gzip itself, since the host reads a response's text to match rules and mask secrets.
 func decompress(transport *http.Transport, response *http.Response) error {
 	if transport.DisableCompression || response.Request.Header.Get("Accept-Encoding") != "" ||
 		!strings.EqualFold(response.Header.Get("Content-Encoding"), "gzip") || response.Body == http.NoBody {

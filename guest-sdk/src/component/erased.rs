@@ -1,5 +1,5 @@
-//! Resources and data sources as functions on plain values, so that the code around them is
-//! compiled once and not for each type.
+//! Type-erased resources and data sources. They are functions on plain values, so that the calling
+//! code is compiled once instead of once per type.
 
 use tfbox_value::Value;
 

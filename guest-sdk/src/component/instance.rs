@@ -1,4 +1,4 @@
-//! The provider that this instance was configured as.
+//! Holds this instance's configured provider.
 
 use std::any::Any;
 use std::cell::RefCell;
@@ -14,7 +14,8 @@ pub(super) const UNKNOWN: &str = "The provider's configuration depends on values
     known until apply. Apply what it depends on first, with -target.";
 
 thread_local! {
-    /// An `Option<Rc<P>>` once configured, which is `None` while the configuration is unknown.
+    /// Holds an `Option<Rc<P>>` after `configure`. That option is `None` while the configuration is
+    /// unknown.
     static PROVIDER: RefCell<Option<Box<dyn Any>>> = const { RefCell::new(None) };
 }
 
@@ -34,7 +35,7 @@ pub(super) fn configure<P: Provider>(config: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// `None` while the configuration is unknown.
+/// Returns the configured provider, or `None` while its configuration is unknown.
 pub(super) fn provider<P: Provider>() -> Result<Option<Rc<P>>> {
     PROVIDER
         .with_borrow(|provider| provider.as_ref()?.downcast_ref().cloned())

@@ -1,4 +1,4 @@
-//! The contract's optional exports that the SDK covers.
+//! The contract's optional exports that the SDK implements.
 
 use super::erased::lacking;
 use super::{Component, instance, null};

@@ -6,7 +6,7 @@ use crate::shape::{Fields, Shape};
 use crate::walk::{Place, walk};
 use crate::{Diagnostic, Model, Partial, Provider, Result, operation};
 
-/// Checks what the model implies, and then what the provider's hook adds.
+/// Validates a configuration against its model, and then runs the provider's `validate` hook.
 pub(super) fn validate<P: Provider>(request: &ValidateRequest) -> Result<()> {
     let (fields, hook): (Fields, fn(&Partial) -> Result<()>) = match &request.subject {
         Subject::Provider => (P::Config::fields, P::validate),

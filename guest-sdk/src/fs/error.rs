@@ -4,19 +4,19 @@ use wasip2::filesystem::types::ErrorCode;
 
 use crate::bindings::host::CreateError;
 
-/// Why a file could not be used.
+/// The reason that a file operation failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// There is no such file or folder.
     NotFound,
-    /// The sandbox or the system refused. That says nothing of whether the file exists.
+    /// The sandbox or the operating system denied access. The file may or may not exist.
     Denied,
-    /// Anything else.
+    /// Any other failure.
     Other,
 }
 
-/// A failed use of a file. It prints with the file's path.
+/// A failed file operation. Its message includes the file's path.
 #[derive(Clone, Debug)]
 pub struct Error {
     kind: ErrorKind,
@@ -24,7 +24,7 @@ pub struct Error {
 }
 
 impl Error {
-    /// What went wrong.
+    /// Returns the kind of failure.
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }

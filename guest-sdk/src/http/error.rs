@@ -8,23 +8,23 @@ use super::{Request, Target};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ErrorKind {
-    /// Its method, URL or headers can't be sent.
+    /// The request's method, URL or headers are invalid.
     Invalid,
-    /// The sandbox refused it, and tells the user how to allow it. Don't try again.
+    /// The sandbox denied the request, and tells the user how to allow it. Don't retry.
     Denied,
-    /// There was no connection to the server.
+    /// The connection to the server could not be established.
     Connect,
     /// The TLS handshake failed.
     Tls,
-    /// The time ran out.
+    /// The request timed out.
     TimedOut,
     /// A redirect could not be followed.
     Redirect,
-    /// The exchange broke off, or the reply made no sense.
+    /// The connection broke, or the response was malformed.
     Interrupted,
 }
 
-/// A request that got no complete reply. It prints without the URL's query or password.
+/// A request that got no complete reply. Its message omits the URL's query and password.
 #[derive(Clone, Debug)]
 pub struct Error {
     kind: ErrorKind,
@@ -33,7 +33,7 @@ pub struct Error {
 }
 
 impl Error {
-    /// What went wrong.
+    /// Returns the kind of failure.
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }

@@ -4,7 +4,7 @@ const SECRET_HEADERS: [&str; 4] = ["authorization", "cookie", "cookie2", "www-au
 const BODY_HEADERS: [&str; 5] =
     ["content-encoding", "content-language", "content-length", "content-location", "content-type"];
 
-/// Turns `request` into the one that `response` redirects to, and says whether there is one.
+/// Rewrites `request` to follow the redirect in `response`. Returns false if there is no redirect.
 pub(super) fn follow(request: &mut Request, response: &Response) -> Result<bool, Error> {
     let (301..=303 | 307 | 308, Some(location)) = (response.status, response.header("location"))
     else {
@@ -16,7 +16,7 @@ pub(super) fn follow(request: &mut Request, response: &Response) -> Result<bool,
         return Err(Error::new(ErrorKind::Redirect, request, "it was redirected to no valid URL"));
     };
     let moves_write = response.status == 301 && request.is_write();
-    // A retired server often sends every path to one page, which may answer 200 to anything.
+    // A retired server often redirects every path to one page, which may answer 200 to anything.
     if moves_write && !from.may_have_moved_to(&to) {
         let reason = format!("it was redirected to {to}, which may not be the same object");
         return Err(Error::new(ErrorKind::Redirect, request, reason));

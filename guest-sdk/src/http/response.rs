@@ -5,41 +5,41 @@ use tfbox_content::Error as ContentError;
 use super::{Error, ErrorKind, Request, find_header, remove_headers};
 use crate::{Diagnostic, Result};
 
-/// How much of a failed request's reply an error quotes, in characters.
+/// The maximum number of characters of a response body that an error quotes.
 const QUOTED_BODY: usize = 2000;
 
-/// With more, the buffer would double past the memory that a provider has by default.
+/// With a higher limit, the buffer could double beyond a provider's default memory limit.
 const MAX_DECOMPRESSED: usize = 100 << 20;
 
-/// A reply, whatever its status.
+/// An HTTP response with any status.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Response {
-    /// Such as 200.
+    /// The status code, such as 200.
     pub status: u16,
-    /// Names in lower case, and values.
+    /// Header names, in lower case, and their values.
     pub headers: Vec<(String, String)>,
     /// The whole body, [decompressed](Self::decompress) unless the request said otherwise.
     pub body: Vec<u8>,
 }
 
 impl Response {
-    /// The first header with this name.
+    /// Returns the value of the first header with this name.
     pub fn header(&self, name: &str) -> Option<&str> {
         find_header(&self.headers, name)
     }
 
-    /// The body as text, by its byte order mark or its charset, and otherwise as UTF-8. U+FFFD
-    /// stands for whatever doesn't decode.
+    /// Decodes the body as text. A body that is valid UTF-8 with no zero bytes is read as UTF-8.
+    /// Otherwise its byte order mark or charset decides. Invalid bytes become U+FFFD.
     pub fn text(&self) -> String {
-        // Servers put their default charset on UTF-8 too, and a native provider reads that rightly.
-        // UTF-16 can pass for UTF-8, but only with zero bytes.
+        // Servers often label UTF-8 with their default charset, and a native provider still reads
+        // it correctly. UTF-16 can also be valid UTF-8, but then it contains zero bytes.
         let is_utf8 = str::from_utf8(&self.body).is_ok() && !self.body.contains(&0);
         let content_type = self.header("content-type").filter(|_| !is_utf8);
         tfbox_content::text(content_type.unwrap_or_default(), &self.body).into_owned()
     }
 
-    /// The reply if its status is 2xx, and otherwise an error that quotes it.
+    /// Returns the response if its status is 2xx, and otherwise an error that quotes its body.
     pub fn success(self) -> Result<Self> {
         if self.is_success() {
             return Ok(self);
@@ -48,12 +48,13 @@ impl Response {
         Err(Diagnostic::error(format!("The server answered {}", self.status)).detail(quote))
     }
 
-    /// Undoes gzip, deflate, br and zstd, and drops `Content-Encoding` and `Content-Length` with
-    /// them. Only the reply to a [`keep_compressed`](Request::keep_compressed) request needs this.
+    /// Decodes gzip, deflate, br and zstd, and then removes `Content-Encoding` and
+    /// `Content-Length`. Only the response to a [`keep_compressed`](Request::keep_compressed)
+    /// request needs this.
     ///
     /// # Errors
     ///
-    /// If the body is damaged, or holds more than 100 MiB. It then stays as it was.
+    /// If the body is corrupt, or decompresses to more than 100 MiB. The body is then unchanged.
     pub fn decompress(&mut self) -> Result<()> {
         let lines = self.headers.iter().filter(|(name, _)| name == "content-encoding");
         let codings = Vec::from_iter(lines.map(|(_, value)| value.as_str())).join(",");
@@ -62,9 +63,9 @@ impl Response {
                 self.body = body;
                 remove_headers(&mut self.headers, &["content-encoding", "content-length"]);
             }
-            // Servers write all sorts in that header, such as `UTF-8` or `none`.
+            // Servers put invalid values in this header, such as `UTF-8` or `none`.
             Ok(Cow::Borrowed(_)) | Err(ContentError::Unknown(_)) => {}
-            // A proxy has decompressed it, and left the header.
+            // A proxy has decompressed the body but left the header in place.
             Err(ContentError::Damaged { .. }) if str::from_utf8(&self.body).is_ok() => {}
             Err(error) => return Err(error.into()),
         }
@@ -77,7 +78,7 @@ impl Response {
             let reason = format!("the server answered {}, but {why}", self.status);
             return Err(Error::new(ErrorKind::Interrupted, request, reason));
         }
-        // The status of a refusal or a redirect holds without the body.
+        // The status of an error or a redirect is still useful without the body.
         self.body = format!("({why})").into();
         remove_headers(&mut self.headers, &["content-encoding", "content-length", "content-type"]);
         Ok(self)

@@ -5,21 +5,22 @@ use crate::{Diagnostic, Result, host};
 
 type Outcome = Result<Response, Error>;
 
-/// Sends a request again after a failed exchange, a 429, or a 5xx other than 501, for a provider
-/// whose users set that themselves. A write that may have happened is not sent again.
+/// Retries a request after a network failure, a 429, or a 5xx other than 501. This is for providers
+/// that have their own retry settings. A write that may have taken effect is retried only if it is
+/// a PUT or DELETE, since those are idempotent.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Retries {
-    /// How many times, after the first.
+    /// The maximum number of retries after the first attempt.
     pub max_retries: u64,
-    /// The first wait, which then doubles. A `Retry-After` takes its place.
+    /// The initial backoff, which doubles with each retry. A `Retry-After` header overrides it.
     pub min_wait: Duration,
-    /// The longest wait.
+    /// The maximum backoff. It doesn't limit a wait that `Retry-After` asks for.
     pub max_wait: Duration,
 }
 
 impl Retries {
-    /// Calls `attempt` until its outcome is final. `is_read` says that the request is safe to
-    /// repeat whatever its method, and `what` names it to the user.
+    /// Calls `attempt` until its outcome is final. `is_read` marks the request as safe to retry
+    /// whatever its method, and `what` describes the request in progress messages.
     pub fn send(
         &self,
         request: &Request,
@@ -50,7 +51,7 @@ impl Retries {
 
 fn is_worth_retrying(outcome: &Outcome, repeatable: bool) -> bool {
     match outcome {
-        // Only a 429 says that nothing was done: a gateway may answer 5xx after passing it on.
+        // Only a 429 means that nothing was done: a proxy may answer 5xx after forwarding it.
         Ok(Response { status: 429, .. }) => true,
         Ok(Response { status, .. }) => repeatable && *status >= 500 && *status != 501,
         Err(error) => {

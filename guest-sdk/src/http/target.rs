@@ -1,4 +1,4 @@
-//! A request's URL, taken apart.
+//! Parses a request's URL.
 
 use std::fmt;
 
@@ -8,7 +8,7 @@ use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_enco
 
 use super::{Error, ErrorKind, Request};
 
-/// What may not stand for itself after a URL's authority.
+/// The characters that must be percent-encoded after a URL's authority.
 const ILLEGAL: &AsciiSet = &CONTROLS
     .add(b' ')
     .add(b'"')
@@ -27,7 +27,7 @@ pub(super) struct Target {
     pub is_https: bool,
     /// The host, and the port if there is one.
     pub authority: String,
-    /// The `Authorization` that the URL's user name and password amount to.
+    /// The `Authorization` value for the URL's user name and password.
     pub credentials: Option<String>,
     uri: Uri<String>,
 }
@@ -64,20 +64,22 @@ impl Target {
         self.uri.query().map_or_else(|| path.into(), |query| format!("{path}?{query}"))
     }
 
-    /// The URL that `reference` means, seen from here.
+    /// Resolves `reference` against this URL.
     pub fn join(&self, reference: &str) -> Option<String> {
         let reference = UriRef::parse(legalize(reference)).ok()?;
         Some(reference.resolve_against(&self.uri).ok()?.into_string())
     }
 
-    /// Whether a secret meant for this server may go to `next`: the same one, or its HTTPS side.
+    /// Whether this server's secrets may be sent to `next`, which must be the same origin or its
+    /// HTTPS upgrade.
     pub fn may_share_secrets_with(&self, next: &Self) -> bool {
         let is_upgrade = !self.is_https && next.is_https;
         (self.is_https == next.is_https || is_upgrade)
             && self.without_default_port().eq_ignore_ascii_case(next.without_default_port())
     }
 
-    /// Whether `next` keeps what names the object here: the path's last segment, and the query.
+    /// Whether `next` keeps the parts that identify the object: the last path segment and the
+    /// query.
     pub fn may_have_moved_to(&self, next: &Self) -> bool {
         let kept = Vec::from_iter(next.parameters());
         self.last_segment() == next.last_segment() && self.parameters().all(|it| kept.contains(&it))
@@ -99,7 +101,7 @@ impl Target {
     }
 }
 
-/// Leaves out the parts that often hold secrets.
+/// Omits the user info and the query, which often hold secrets.
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}://{}{}", self.uri.scheme(), self.authority, self.uri.path())
@@ -110,12 +112,12 @@ pub(super) fn basic(user_and_password: &[u8]) -> String {
     format!("Basic {}", BASE64_STANDARD.encode(user_and_password))
 }
 
-/// Servers redirect to their own spelling of a URL.
+/// Normalizes case and percent-encoding, since a server may change both in a redirect.
 fn comparable(part: &str) -> String {
     percent_decode_str(part).decode_utf8_lossy().to_lowercase()
 }
 
-/// Drops the fragment, and encodes what people write in a path or query but a URL can't hold.
+/// Drops the fragment, and percent-encodes illegal characters in the path and query.
 fn legalize(url: &str) -> String {
     let url = url.split('#').next().unwrap_or_default();
     let authority_end = match url.split_once("//") {

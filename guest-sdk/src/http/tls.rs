@@ -1,19 +1,19 @@
 use crate::{Diagnostic, Provider};
 
-/// Something that a native provider lets its user set about TLS, which here is the host's.
+/// A TLS setting that a native provider offers, but that the host controls under tfbox.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TlsSetting {
-    /// Not verifying the server.
+    /// Skipping verification of the server's certificate.
     Insecure,
-    /// Roots to trust.
+    /// Custom root certificates.
     Authority,
     /// A client certificate, or its key.
     ClientCertificate,
 }
 
 impl TlsSetting {
-    /// An error that says what to write in `tfbox.toml` instead. `source` names the attribute or
-    /// variable that set it.
+    /// Returns an error that says what to write in `tfbox.toml` instead. `source` names the
+    /// attribute or variable that has the setting.
     pub fn refusal<P: Provider>(self, source: &str) -> Diagnostic {
         let advice = match self {
             Self::Insecure => {

@@ -1,4 +1,4 @@
-//! One request and its reply, over `wasi:http`.
+//! Sends one request and reads its response over `wasi:http`.
 
 use std::time::Duration;
 
@@ -95,7 +95,7 @@ impl Exchange {
         let body = head.body().expect("the body is taken once");
         let reply = outgoing_handler::handle(head, options)?;
         if self.write(&body, content, &reply)? {
-            // If this fails, so has the request, and the reply says why.
+            // If this fails, the request fails too, and `reply` gives the cause.
             let _ = OutgoingBody::finish(body, None);
         }
         loop {
@@ -106,7 +106,7 @@ impl Exchange {
         }
     }
 
-    /// Says whether all was written. A denial, a failure or an early reply ends it sooner.
+    /// Returns whether the whole body was written. A denial, failure or early reply stops it.
     fn write(
         &self,
         body: &OutgoingBody,
@@ -146,7 +146,7 @@ impl Exchange {
                 Ok(chunk) => body.extend(chunk),
                 Err(StreamError::Closed) => break,
                 Err(StreamError::LastOperationFailed(error)) => {
-                    // Whatever the code says, the request has arrived.
+                    // The server has received the request, so return only codes that imply that.
                     return Err(match http_error_code(&error) {
                         Some(
                             code @ (ErrorCode::ConnectionReadTimeout
@@ -162,11 +162,11 @@ impl Exchange {
         Ok(Response { status: reply.status(), headers, body })
     }
 
-    /// Blocks until one of `events` is ready, and returns the position of the first that is.
+    /// Blocks until one of `events` is ready, and returns the lowest index that is ready.
     fn wait(&self, events: &[&Pollable]) -> Result<u32, ErrorCode> {
         let all: Vec<&Pollable> = events.iter().copied().chain(&self.timer).collect();
         let ready = poll(&all);
-        // The timer wins, or an endless body would never time out.
+        // The timeout takes priority, since otherwise an endless body would never time out.
         if ready.contains(&(events.len() as u32)) {
             return Err(ErrorCode::HttpResponseTimeout);
         }

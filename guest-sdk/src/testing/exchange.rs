@@ -3,7 +3,7 @@ use std::fmt;
 use super::Json;
 use crate::http::{Error, ErrorKind, Request, Response, find_header};
 
-/// A request that the provider must send, and its answer: an empty 200 unless one is given.
+/// A request that the provider must send, and the response to it. The default is an empty 200.
 #[derive(Clone, Debug)]
 #[must_use = "give it to `Harness::expect`"]
 pub struct Exchange {
@@ -41,12 +41,12 @@ impl Exchange {
         self
     }
 
-    /// The request must have just this body.
+    /// The request must have exactly this body.
     pub fn body(self, body: impl Into<Vec<u8>>) -> Self {
         Self { body: Body::Bytes(body.into()), ..self }
     }
 
-    /// The request's body must be this JSON, however it is laid out.
+    /// The request's body must equal this JSON, ignoring formatting.
     pub fn json(self, body: Json) -> Self {
         Self { body: Body::Json(body), ..self }
     }

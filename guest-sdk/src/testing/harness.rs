@@ -15,27 +15,29 @@ use crate::{DataSource, Model, Provider, Resource};
 
 const FEATURES: EngineFeatures = EngineFeatures::WRITE_ONLY_ATTRIBUTES;
 
-/// Plays the engine, the host and the server for one provider. A thread has one at a time.
+/// Simulates the engine, the host and the server for one provider. A thread can use only one
+/// harness at a time.
 ///
-/// An operation returns the provider's errors as a [`Failure`]. It panics if a request is not the
-/// script's next, if it leaves an exchange unused, or if its result departs from its plan.
+/// An operation returns the provider's errors as a [`Failure`]. It panics if a request doesn't
+/// match the next exchange in the script, if an exchange is left unused, or if the result differs
+/// from the plan.
 pub struct Harness<P> {
     warnings: Vec<String>,
-    /// The pointer keeps it on its thread, where the simulated host is.
+    /// The raw pointer makes the harness `!Send`, because the simulated host is thread-local.
     provider: PhantomData<*const P>,
 }
 
-/// An operation that the provider failed.
+/// The result of an operation that failed.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Failure {
     /// Each error's summary and detail.
     pub errors: Vec<String>,
-    /// What state keeps after a create, update or delete. After a create, an object is tainted.
+    /// The state left by a failed create, update or delete. After a create, the object is tainted.
     pub state: Json,
 }
 
-/// What a plan says.
+/// The result of planning a change.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Planned {
@@ -43,14 +45,14 @@ pub struct Planned {
     pub state: Json,
     /// The attributes that are not wholly known until apply.
     pub unknown: Vec<String>,
-    /// Whether it differs from the prior state.
+    /// Whether the planned object differs from the prior state.
     pub changes: bool,
-    /// Whether that needs a new object.
+    /// Whether the change requires replacing the object.
     pub replaces: bool,
 }
 
 impl<P: Provider> Harness<P> {
-    /// A provider that is not configured yet, with an empty script.
+    /// Creates a harness with an unconfigured provider and an empty script.
     pub fn new() -> Self {
         world::with(|world| *world = World::default());
         forget_configuration();
@@ -63,7 +65,7 @@ impl<P: Provider> Harness<P> {
         self
     }
 
-    /// Grants a variable. The provider sees none of the process's own.
+    /// Grants an environment variable. The provider sees none of the test process's variables.
     pub fn env(&mut self, name: &str, value: &str) -> &mut Self {
         world::with(|world| world.env.insert(name.into(), value.into()));
         self
@@ -115,7 +117,7 @@ impl<P: Provider> Harness<P> {
         self.operate(|harness| harness.change::<R>(&Json::Null, &config, None))
     }
 
-    /// The same, where an interrupted run has left `existing`.
+    /// Like `create`, but resumes from `existing`, the object that an interrupted run left.
     #[track_caller]
     pub fn resume<R: Resource<Provider = P>>(
         &mut self,
@@ -131,7 +133,7 @@ impl<P: Provider> Harness<P> {
         self.operate(|harness| harness.refresh::<R>(object(encode::<R>(state))))
     }
 
-    /// Plans and applies an update. It panics if the plan is a replacement.
+    /// Plans and applies an update. Panics if the plan is a replacement.
     #[track_caller]
     pub fn update<R: Resource<Provider = P>>(
         &mut self,
@@ -160,7 +162,7 @@ impl<P: Provider> Harness<P> {
         })
     }
 
-    /// Brings state that was stored under schema `version` up to date.
+    /// Upgrades state that was stored under schema `version`.
     #[track_caller]
     pub fn upgrade<R: Resource<Provider = P>>(
         &mut self,
@@ -202,8 +204,8 @@ impl<P: Provider> Harness<P> {
         world::with(|world| world.seen.requests.clone())
     }
 
-    /// What else it told the host, such as `progress: booting`, `lock: net1`, `in use: vm1` and
-    /// `Warn: slow`.
+    /// The latest operation's other host calls, such as `progress: booting`, `lock: net1`,
+    /// `in use: vm1` and `Warn: slow`.
     pub fn events(&self) -> Vec<String> {
         world::with(|world| world.seen.events.clone())
     }
@@ -213,7 +215,7 @@ impl<P: Provider> Harness<P> {
         &self.warnings
     }
 
-    /// How long the provider has slept in all. No real time passes.
+    /// The total simulated time that the provider has slept. No real time passes.
     pub fn slept(&self) -> Duration {
         world::with(|world| world.elapsed)
     }
@@ -245,7 +247,7 @@ impl<P: Provider> Harness<P> {
         let mut plan = Component::<P>::plan(wire::PlanRequest {
             type_name: R::NAME.into(),
             prior: object(encode::<R>(prior)),
-            // The SDK makes its own proposal, and looks only at whether this one is null.
+            // The SDK computes its own proposed state, and only checks whether this one is null.
             proposed: config.clone(),
             config: config.clone(),
             provider_meta: None,

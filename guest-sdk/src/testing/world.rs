@@ -1,4 +1,4 @@
-//! What stands in for the host in a native build. Each thread, and so each test, has its own.
+//! The simulated host for native builds. Each thread, and so each test, has its own.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
@@ -9,10 +9,10 @@ use tfbox_value::{Type, Value, json};
 use super::Exchange;
 use crate::http::{Error, Request, Response};
 
-/// There is no host to call.
+/// True in a native build, where there is no real host to call.
 pub(crate) const IS_SIMULATED: bool = cfg!(not(target_family = "wasm"));
 
-/// Where the wall clock starts, so that tests repeat: 2030-01-01.
+/// The wall clock starts at 2030-01-01, so that tests are deterministic.
 pub(crate) const EPOCH: Duration = Duration::from_secs(1_893_456_000);
 
 #[derive(Default)]
@@ -46,7 +46,7 @@ pub(crate) fn note(kind: &str, text: &str) {
     with(|world| world.seen.events.push(format!("{kind}: {text}")));
 }
 
-/// Panics at a request that the script doesn't have, since a provider could swallow an error.
+/// Panics on a request that the script doesn't expect, since a provider could swallow an error.
 pub(crate) fn exchange(request: &Request, path: &str) -> Result<Response, Error> {
     let next = with(|world| {
         world.seen.requests.push(request.clone());
@@ -60,7 +60,7 @@ pub(crate) fn exchange(request: &Request, path: &str) -> Result<Response, Error>
     next.answer(request)
 }
 
-/// A value as state would hold it.
+/// Converts a value to JSON as it would appear in state.
 pub(crate) fn to_json(mut value: Value, ty: &Type) -> serde_json::Value {
     value.nullify_unknowns();
     let text = json::encode(&value, ty).expect("state can hold the value");

@@ -1,4 +1,4 @@
-//! The test harness, on the example provider.
+//! Tests of the test harness, using the example provider.
 
 use std::time::Duration;
 

@@ -7,7 +7,7 @@ use tfbox_runtime::value::msgpack;
 
 use super::proto;
 
-/// Both engines send values as MessagePack alone, and may leave a null one out.
+/// Terraform and OpenTofu send values only as MessagePack, and may omit a null value.
 pub(crate) fn value(value: Option<proto::DynamicValue>) -> Vec<u8> {
     optional_value(value).unwrap_or_else(|| msgpack::NULL.into())
 }

@@ -42,8 +42,8 @@ macro_rules! only_diagnostics {
     )*};
 }
 
-/// Implements both traits from an expression for the fields besides `diagnostics`. Those go
-/// unchecked beside an error, so the engine then doesn't get them.
+/// Implements both traits, given expressions for the fields other than `diagnostics`. Those fields
+/// are not validated when there is an error, so they are then left out of the response.
 macro_rules! answer {
     ($call:ident, |$result:ident: $ty:ty| { $($field:ident: $value:expr),* $(,)? }) => {
         failed!($call::Response);
@@ -122,7 +122,7 @@ answer!(renew_ephemeral_resource, |result: RenewResponse| {
     renew_at: result.lease.renew_at.map(timestamp),
 });
 
-/// The one response whose object counts beside an error.
+/// Apply is the only call whose returned object still matters when there is an error.
 impl Answer<ApplyResponse> for proto::apply_resource_change::Response {
     fn of(result: ApplyResponse) -> Self {
         Self {

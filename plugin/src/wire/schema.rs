@@ -8,7 +8,8 @@ use tfbox_runtime::value::schema::{
 
 use super::proto::{self, get_metadata};
 
-/// The host answers for a provider that doesn't plan deletes or move state, so both always hold.
+/// Delete planning and state moves are always declared, because the host handles those calls for a
+/// provider that doesn't.
 const CAPABILITIES: Option<proto::ServerCapabilities> = Some(proto::ServerCapabilities {
     plan_destroy: true,
     get_provider_schema_optional: true,
@@ -117,7 +118,7 @@ fn nested_block((name, nested): (&String, &NestedBlock)) -> proto::schema::Neste
     }
 }
 
-/// Nested attributes number their modes as blocks do, and lack only the last.
+/// Nested attributes use the same mode numbers as blocks, except that they have no `Group`.
 fn nesting(nesting: Nesting) -> i32 {
     use proto::schema::nested_block::NestingMode;
     match nesting {

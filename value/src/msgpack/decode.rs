@@ -12,14 +12,14 @@ pub fn decode(bytes: &[u8], ty: &Type) -> Result<Value, Error> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Shape {
-    /// Some part is unknown.
+    /// Whether any part of the value is unknown.
     pub has_unknowns: bool,
-    /// How many values it is made of, counting itself.
+    /// The number of values in it, including itself.
     pub parts: u64,
 }
 
-/// Accepts what [`decode`] accepts without building the value, which can be many times larger
-/// than its encoding.
+/// Validates the input as [`decode`] does, but without building the value, which can be many times
+/// larger than its encoding.
 pub fn check(bytes: &[u8], ty: &Type) -> Result<Shape, Error> {
     let mut decoder = Decoder::new(bytes, false);
     decoder.whole(ty)?;
@@ -100,7 +100,7 @@ impl<'a> Decoder<'a> {
             Type::Object(attributes) => Some(attributes),
             _ => None,
         };
-        // The engine writes attributes in the order of their names, which saves looking them up.
+        // The engine writes attributes sorted by name, which usually saves a lookup.
         let mut in_order = attributes.into_iter().flatten().peekable();
         let (mut members, mut out_of_order) = (Vec::new(), Vec::new());
         for position in 0..length {

@@ -4,14 +4,14 @@ use super::encode::count;
 use super::token::{Token, Tokens};
 use crate::Error;
 
-/// Far more than any schema has, and few enough that splitting junk costs little.
+/// This limit is far above any real schema, but keeps malformed input cheap to split.
 const MAX_FIELDS: usize = 1 << 16;
 
 /// An attribute's name, and its value still encoded.
 type Field<'a> = (&'a str, &'a [u8]);
 
 /// Splits an object into its attributes without decoding them, so that one can be changed and the
-/// rest passed on untouched. `None` if the object is null or unknown.
+/// rest passed on untouched. Returns `None` if the object is null or unknown.
 pub fn split_fields(object: &[u8]) -> Result<Option<Vec<Field<'_>>>, Error> {
     let mut tokens = Tokens(object);
     let fields = match tokens.read()? {

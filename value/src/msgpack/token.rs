@@ -5,7 +5,7 @@ use crate::Error;
 /// A scalar, or the head of an array or map whose contents follow.
 pub(super) enum Token<'a> {
     Nil,
-    /// cty gives every extension this meaning. Its payload only narrows the possible values.
+    /// cty treats every extension as an unknown value. The payload only narrows its range.
     Unknown,
     Bool(bool),
     Signed(i64),
@@ -86,7 +86,7 @@ impl<'a> Tokens<'a> {
         }
     }
 
-    /// Passes over one whole value, and returns its bytes.
+    /// Skips one whole value, and returns its bytes.
     pub(super) fn skip(&mut self) -> Result<&'a [u8], Error> {
         let start = self.0;
         let mut pending = 1_u64;
@@ -120,7 +120,8 @@ impl<'a> Tokens<'a> {
         Ok(self.take(width)?.iter().fold(0, |number, byte| number << 8 | u64::from(*byte)))
     }
 
-    /// A count of bytes or elements. The input bounds it, since each takes at least a byte.
+    /// Reads a count of bytes or elements. The count can't exceed the remaining input, since each
+    /// element takes at least one byte.
     fn length(&mut self, width: usize) -> Result<usize, Error> {
         let length = usize::try_from(self.unsigned(width)?).ok();
         length.filter(|length| *length <= self.0.len()).ok_or_else(cut_short)

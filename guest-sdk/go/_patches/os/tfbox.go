@@ -5,7 +5,7 @@ import (
 	"tfbox/hook"
 )
 
-// The host gives no arguments, and much code takes the first for granted.
+// The host passes no arguments, but a lot of code assumes that Args[0] exists.
 func init() { Args = []string{"terraform-provider"} }
 
 // TfboxDenyProgram is exported for os/exec.

@@ -3,7 +3,7 @@ package runtime
 import "unsafe"
 
 var (
-	// tfboxIdler is the adapter's goroutine, while it waits for every other one to block.
+	// tfboxIdler is the adapter's goroutine while it waits for all other goroutines to block.
 	tfboxIdler     guintptr
 	tfboxNextTimer int64
 	tfboxSkipped   int64
@@ -33,7 +33,7 @@ func tfboxSkipTime(nanoseconds int64) { tfboxSkipped += nanoseconds }
 
 func nanotime1() int64 { return hostNanotime() + tfboxSkipped }
 
-// tfboxGrow is sbrk without a stack check. The host traps when memory would pass its limit.
+// tfboxGrow is sbrk without a stack check. The host traps if memory would exceed its limit.
 //
 //go:linkname tfboxGrow tfbox/abi.grow
 //go:nosplit

@@ -5,7 +5,7 @@ import (
 	_ "unsafe"
 )
 
-// Before any other package starts, since many look these up as they do.
+// These defaults are set before other packages initialize, since many read them in their init.
 func init() {
 	for _, variable := range [][2]string{{"HOME", "/tfbox-home"}, {"USER", "tfbox"}} {
 		if _, isGranted := Getenv(variable[0]); !isGranted {
@@ -14,7 +14,7 @@ func init() {
 	}
 }
 
-// tfboxSetFolder is Chdir without a look at the folder, which may not be granted.
+// tfboxSetFolder is Chdir without checking the folder, which the policy may not grant access to.
 //
 //go:linkname tfboxSetFolder tfbox/adapter.setFolder
 func tfboxSetFolder(path string) { cwd = path }
@@ -27,7 +27,7 @@ func tfboxPrint(fd int, output []byte) bool {
 	return true
 }
 
-// WASI knows no modes, so Open, Mkdir and Chmod have the host set them.
+// WASI has no file modes, so Open, Mkdir and Chmod ask the host to set them.
 func createWithMode(path string, isFolder bool, mode uint32) error {
 	if hook.CreateWithMode == nil {
 		return ENOSYS
@@ -64,7 +64,7 @@ func Mkdir(path string, mode uint32) error {
 	return createWithMode(path, true, mode)
 }
 
-// Chmod can only take permissions away, and only from a file.
+// Chmod can only remove permissions, and only from a regular file.
 func Chmod(path string, mode uint32) error {
 	var found Stat_t
 	if err := Stat(path, &found); err != nil || found.Filetype != FILETYPE_REGULAR_FILE {
