@@ -12,7 +12,7 @@ from problem import Problem
 
 
 class Provider(exports.Provider):
-    # componentize-py makes a new Provider for each call, so this belongs to the class.
+    # componentize-py creates a new Provider for each call, so the client is a class attribute.
     client: api.Api
 
     def manifest(self) -> str:
@@ -62,7 +62,7 @@ class Provider(exports.Provider):
         )
 
     def apply(self, request: tf.ApplyRequest) -> tf.ApplyResponse:
-        # `state` is always what exists, because the engine keeps it after an error too.
+        # `state` must always match what exists, because the engine saves it even after an error.
         state, planned = cty.decode(request.prior), cty.decode(request.planned.state)
         diagnostics = []
         try:

@@ -19,7 +19,7 @@ Attributes = dict[str, Any]
 
 
 def decode(value: bytes) -> Any:
-    # Every extension means unknown. Some carry hints about the value, which may be dropped.
+    # Every extension type encodes an unknown value. Some carry hints, which are safe to ignore.
     return msgpack.unpackb(value, ext_hook=lambda _code, _data: UNKNOWN)
 
 

@@ -49,7 +49,7 @@ def plan(prior: Attributes | None, proposed: Attributes) -> tuple[Attributes, li
 
 def create(api: Api, planned: Attributes) -> Attributes:
     state = {**planned, "id": api.call("POST", "/objects", _content(planned))["id"]}
-    # The item exists now. If the wait is stopped, the engine keeps this state, as tainted.
+    # The item exists now. If the wait is interrupted, the engine saves this state as tainted.
     host.checkpoint(stored(state))
     return state
 

@@ -15,7 +15,7 @@ METHODS: dict[str, http.Method] = {
     "DELETE": http.Method_Delete(),
 }
 
-# The most that WASI lets one blocking write carry.
+# The maximum number of bytes that WASI allows in one blocking write.
 CHUNK = 4096
 
 

@@ -1,4 +1,4 @@
-//! Rules for a configuration that a schema can't state.
+//! Validation rules that a schema can't express.
 
 use std::net::IpAddr;
 use std::ops::RangeInclusive;
@@ -10,7 +10,7 @@ pub const ONE: RangeInclusive<usize> = 1..=1;
 pub const AT_MOST_ONE: RangeInclusive<usize> = 0..=1;
 pub const AT_LEAST_ONE: RangeInclusive<usize> = 1..=usize::MAX;
 
-/// AWS clears a range's host bits, so one that has some would differ in every plan.
+/// Rejects a CIDR range with host bits set. AWS clears them, so every plan would show a diff.
 pub fn cidr(range: &str) -> Result<()> {
     let host_bits = || {
         let (address, length) = range.split_once('/')?;
@@ -32,7 +32,7 @@ pub fn cidr_block(config: &Partial) -> Result<()> {
     range.map_or(Ok(()), |range| cidr(&range)).map_err(|error| error.at("cidr_block"))
 }
 
-/// The blocks called `name`. There are none while a `dynamic` block is unknown.
+/// Returns the blocks called `name`, or none while a `dynamic` block is unknown.
 pub fn blocks<'a>(parent: &'a Value, name: &str) -> &'a [Value] {
     match parent.get(name) {
         Some(Value::List(blocks)) => blocks,
@@ -47,7 +47,7 @@ pub fn count(parent: &Value, path: &str, allowed: &RangeInclusive<usize>) -> Res
     }
     let Some(Value::List(blocks)) = parent.get(path) else { return Ok(()) };
     let (bound, limit) = match blocks.len() {
-        // An unknown one may stand for any number.
+        // An unknown element may expand to any number of blocks.
         _ if blocks.contains(&Value::Unknown) => return Ok(()),
         found if found < *allowed.start() => ("at least", allowed.start()),
         found if found > *allowed.end() => ("at most", allowed.end()),
@@ -56,7 +56,7 @@ pub fn count(parent: &Value, path: &str, allowed: &RangeInclusive<usize>) -> Res
     Err(Diagnostic::error(format!("There must be {bound} {limit} `{path}` block")))
 }
 
-/// Refuses a block that sets both of two arguments.
+/// Rejects a block that sets both `first` and `second`.
 pub fn exclusive(block: &Value, first: &str, second: &str) -> Result<()> {
     let is_set = |name| match block.get(name) {
         None | Some(Value::Null | Value::Unknown) => false,

@@ -1,4 +1,4 @@
-//! What the three styles of API share: a request for the host to sign, and its errors.
+//! Request building and error handling shared by the query, JSON and REST clients.
 
 mod json;
 mod query;
@@ -11,7 +11,7 @@ pub use self::query::Query;
 use crate::Aws;
 use crate::xml::Xml;
 
-/// How much of a reply that isn't AWS's an error quotes, in characters.
+/// The maximum number of characters that an error quotes from a non-AWS response.
 const QUOTED: usize = 500;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -23,7 +23,7 @@ pub enum Service {
     Logs,
 }
 
-/// A call that failed. `code` and `message` are empty unless AWS itself refused it.
+/// A failed API call. `code` and `message` are empty unless AWS itself returned the error.
 pub struct Error {
     pub code: String,
     pub message: String,
@@ -34,7 +34,7 @@ pub struct Error {
 pub type Answer<T> = Result<T, Error>;
 
 impl Service {
-    /// As in the name of its endpoint's variable.
+    /// Returns the suffix of the service's `AWS_ENDPOINT_URL_*` variable.
     pub fn id(self) -> &'static str {
         match self {
             Self::AutoScaling => "AUTO_SCALING",
@@ -45,7 +45,7 @@ impl Service {
         }
     }
 
-    /// As in its host's name and in a signature.
+    /// Returns the service's name as used in hostnames and signatures.
     pub fn name(self) -> &'static str {
         match self {
             Self::AutoScaling => "autoscaling",
@@ -58,7 +58,8 @@ impl Service {
 }
 
 impl Aws {
-    /// The host signs it, and takes only the region and the service from this placeholder.
+    /// Builds a request with a placeholder `authorization` header. The host reads only the region
+    /// and service from the placeholder, and then signs the request.
     fn request(&self, service: Service, method: &str, target: &str) -> Request {
         let scope = format!("{}/{}", self.region_of(service), service.name());
         Request::new(method, self.endpoint(service) + target).header(
@@ -68,8 +69,8 @@ impl Aws {
     }
 }
 
-/// Sends a request once: the host retries whatever is safe and worth it. `refusal` finds the code
-/// and the message in an error's body.
+/// Sends a request once, because the host handles retries. `refusal` extracts the code and message
+/// from an error response's body.
 fn send(
     action: &str,
     request: &Request,
@@ -130,7 +131,7 @@ impl From<Error> for Diagnostic {
     }
 }
 
-/// `None` if AWS says that there is no such object.
+/// Converts AWS's "not found" errors to `None`.
 pub fn found<T>(answer: Answer<T>) -> Result<Option<T>> {
     match answer {
         Err(error) if error.is_not_found() => Ok(None),

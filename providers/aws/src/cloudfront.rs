@@ -1,4 +1,4 @@
-//! CloudFront's resources, and the calls that both need.
+//! CloudFront's resources, and the API calls that they share.
 
 mod distribution;
 mod edit;
@@ -14,7 +14,7 @@ use crate::client::Answer;
 use crate::wait::{self, Status};
 use crate::xml::Xml;
 
-/// A summary of each of the account's distributions.
+/// Lists a summary of every distribution in the account.
 fn distributions(aws: &Aws) -> Answer<Vec<Xml>> {
     let (mut summaries, mut target) = (Vec::new(), "distribution".to_owned());
     loop {
@@ -27,11 +27,12 @@ fn distributions(aws: &Aws) -> Answer<Vec<Xml>> {
     }
 }
 
-/// Repeats a read and the write that depends on it, until nobody else has written in between.
+/// Retries a read-modify-write until no concurrent write conflicts with it.
 fn unraced<T>(mut attempt: impl FnMut() -> Answer<T>) -> Answer<T> {
     let settled = wait::until(|| -> Result<_> {
         Ok(match attempt() {
-            // The second comes for a while after a distribution is shown as disabled and deployed.
+            // CloudFront keeps returning `DistributionNotDisabled` for a while after it shows the
+            // distribution as disabled and deployed.
             Err(error)
                 if matches!(&*error.code, "PreconditionFailed" | "DistributionNotDisabled") =>
             {

@@ -1,4 +1,4 @@
-//! The `provider` block, and what it comes to.
+//! The `provider` block, and the region, endpoints and default tags resolved from it.
 
 use tfbox_sdk::{Diagnostic, Model, Result, Set, host};
 
@@ -75,7 +75,7 @@ impl Config {
                 "Set `region` in the provider block or in the profile, or set AWS_REGION.",
             ));
         };
-        // It becomes part of a host's name.
+        // Validate the region, because it becomes part of a hostname.
         if !region.chars().all(|it| it.is_ascii_lowercase() || it.is_ascii_digit() || it == '-') {
             return Err(Diagnostic::error(format!("{region:?} is not a region")).at("region"));
         }
@@ -98,9 +98,9 @@ impl Endpoints {
 }
 
 impl Aws {
-    /// A service's URL, with no slash at its end.
+    /// Returns a service's URL, without a trailing slash.
     pub fn endpoint(&self, service: Service) -> String {
-        // The host sets these variables, also from a profile.
+        // The host sets these variables, and may take their values from an AWS profile.
         let is_on = |name| host::env(name).is_some_and(|it| it.eq_ignore_ascii_case("true"));
         let variables = [format!("AWS_ENDPOINT_URL_{}", service.id()), "AWS_ENDPOINT_URL".into()];
         let in_block = self.endpoints.iter().find_map(|it| it.of(service)).map(String::from);
@@ -112,7 +112,7 @@ impl Aws {
             return format!("{scheme}{}", url.trim_end_matches('/'));
         }
         let is_dual_stack = is_on("AWS_USE_DUALSTACK_ENDPOINT");
-        // GovCloud's usual endpoints are its FIPS ones.
+        // GovCloud's standard endpoints are already FIPS endpoints.
         let has_no_twin =
             self.region.starts_with("us-gov-") && !is_dual_stack && service != Service::CloudFront;
         let fips = if is_on("AWS_USE_FIPS_ENDPOINT") && !has_no_twin { "-fips" } else { "" };
@@ -137,7 +137,7 @@ impl Aws {
         }
     }
 
-    /// Most of EC2's replies have only the parts of an ARN.
+    /// Builds an EC2 ARN, because most EC2 responses contain only its parts.
     pub fn ec2_arn(&self, account: &str, kind: &str, id: &str) -> String {
         let partition = match &self.region {
             _ if self.is_in_china() => "aws-cn",

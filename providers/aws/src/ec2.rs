@@ -1,4 +1,4 @@
-//! EC2's resources, and the calls that are alike for all of them.
+//! EC2's resources, and the API calls that they share.
 
 mod instance;
 mod internet_gateway;
@@ -22,14 +22,14 @@ use crate::tags::{self, Tags};
 use crate::wait::{self, Status};
 use crate::xml::Xml;
 
-/// How EC2 speaks of one kind of object.
+/// The names that the EC2 API uses for one resource type.
 struct Kind {
-    /// As in its ARN.
+    /// The resource type as it appears in an ARN.
     name: &'static str,
     describe: &'static str,
-    /// The parameter that takes its id.
+    /// The request parameter that takes the object's id.
     id: &'static str,
-    /// The list in which a description comes.
+    /// The response element that lists the matching objects.
     list: &'static str,
 }
 
@@ -53,7 +53,8 @@ impl Kind {
         })
     }
 
-    /// A create that tags the object in the same call, so that one in doubt can be recognised.
+    /// Builds a create request that also sets the tags, so that the object can be identified if the
+    /// create ends up in doubt.
     fn create<'a>(&self, aws: &'a Aws, action: &'a str, tags: &Tags) -> Query<'a> {
         aws.ec2(action)
             .maybe("TagSpecification.1.ResourceType", (!tags.is_empty()).then_some(self.name))

@@ -73,7 +73,7 @@ impl Resource for LoadBalancer {
     fn create(mut self, aws: &Aws) -> Result<Self> {
         self.name = names::choose(&self.name, self.name_prefix.as_deref().or(Some("tf-lb-")));
         self.id = self.name.clone();
-        // AWS accepts the create of one that exists, which would make someone else's ours.
+        // AWS accepts a create for an existing load balancer, which would adopt someone else's.
         if !host::was_interrupted() && self.find(aws)?.is_some() {
             return Err(Diagnostic::error(format!("The load balancer {} already exists", self.id))
                 .detail(format!("To manage it, import it with the id {:?}.", self.id)));
@@ -100,7 +100,7 @@ impl Resource for LoadBalancer {
 
     fn update(self, mut prior: Self, aws: &Aws) -> Result<Self> {
         let live = || wait::visible(&format!("load balancer {}", self.id), || self.find(aws));
-        // An instance that this apply has terminated may have left by itself.
+        // An instance that this apply terminated may already have been deregistered.
         prior.instances = Some(live()?.column("Instances", "InstanceId"));
         self.change_from(&prior, aws)?;
         let live = live()?;

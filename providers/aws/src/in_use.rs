@@ -1,4 +1,4 @@
-//! Deletes that AWS refuses because something still uses the object.
+//! Retries deletes that AWS rejects because the object is still in use.
 
 use tfbox_sdk::Result;
 use tfbox_sdk::host::{self, Outlook};
@@ -13,14 +13,14 @@ const CODES: [&str; 5] = [
     "ScalingActivityInProgress",
 ];
 
-/// How many users an error names.
+/// The maximum number of dependents that an error lists by name.
 const NAMED: usize = 4;
 
 /// Something that uses an object, such as "instance i-1 (running)".
 pub struct User(pub String, pub Outlook);
 
-/// Repeats `attempt` until the object is gone. The host sets the pace, and ends the operation
-/// once waiting can't help.
+/// Retries `attempt` until the object is deleted. The host chooses the delay between attempts, and
+/// ends the operation once waiting can't help.
 pub fn delete<T>(
     mut attempt: impl FnMut() -> Answer<T>,
     users: impl Fn() -> Vec<User>,
@@ -44,7 +44,8 @@ pub fn delete<T>(
     }
 }
 
-/// One user that stays is enough to make waiting useless, so those come first.
+/// Summarizes the dependents. Any that aren't being deleted come first, because even one of them
+/// makes waiting useless.
 fn summary(mut users: Vec<User>) -> Option<(String, Outlook)> {
     users.sort_by_key(|User(_, outlook)| {
         (*outlook != Outlook::Staying, *outlook == Outlook::Leaving)

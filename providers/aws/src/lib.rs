@@ -21,10 +21,11 @@ use tfbox_sdk::{Manifest, Provider, Registry, Result};
 
 use config::{Aws, Config};
 
-/// How CloudWatch Logs says that it did nothing, since it was busy. The host knows AWS's throttling.
+/// The error that CloudWatch Logs returns when it was busy and did nothing. The host already
+/// recognizes AWS's throttling errors.
 const BUSY: &str = "OperationAbortedException";
 
-/// Faults of the server's own. They don't say that nothing happened, so only a read is sent again.
+/// Transient server errors. The request may still have taken effect, so only reads are retried.
 const PASSING_FAULTS: [u16; 4] = [500, 502, 503, 504];
 
 impl Provider for Aws {

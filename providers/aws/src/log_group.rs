@@ -109,7 +109,7 @@ impl Resource for LogGroup {
 }
 
 impl LogGroup {
-    /// AWS lists only by prefix.
+    /// Searches a listing for the exact name, because AWS can only filter log groups by prefix.
     fn find(&self, aws: &Aws) -> Result<Option<Value>> {
         let mut input = json!({ "logGroupNamePrefix": self.id });
         loop {
@@ -143,7 +143,7 @@ impl LogGroup {
     }
 }
 
-/// A listing's ARN stands for the group's streams too.
+/// Returns the group's ARN without the `:*` suffix, which a listing adds to cover its streams.
 fn arn(live: &Value) -> String {
     live["arn"].as_str().unwrap_or_default().trim_end_matches(":*").into()
 }

@@ -1,11 +1,12 @@
-//! Names that are made from `name_prefix`.
+//! Generates names from `name_prefix`.
 
 use tfbox_sdk::host;
 
-/// As long as the native provider's, which fills a load balancer's 32 characters.
+/// The native provider's suffix length, which fills a load balancer's 32-character name.
 const SUFFIX: usize = 26;
 
-/// `name`, or else a new one. A create that is run again after a crash picks the same.
+/// Returns `name`, or generates one if it is empty. A create that is rerun after a crash generates
+/// the same name.
 pub fn choose(name: &str, prefix: Option<&str>) -> String {
     if !name.is_empty() {
         return name.into();
@@ -15,7 +16,7 @@ pub fn choose(name: &str, prefix: Option<&str>) -> String {
     prefix.unwrap_or("terraform-").chars().chain(suffix).collect()
 }
 
-/// The prefix that a name was made from, so that an import needs no replacement.
+/// Recovers the prefix of a generated name, so that an import doesn't force a replacement.
 pub fn prefix_of(name: &str) -> Option<String> {
     let (prefix, suffix) = name.split_at_checked(name.len().checked_sub(SUFFIX)?)?;
     suffix.chars().all(|it| it.is_ascii_hexdigit()).then(|| prefix.into())

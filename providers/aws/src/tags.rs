@@ -1,4 +1,5 @@
-//! `tags` is what a resource's block says. `tags_all` adds the provider's, and is what AWS has.
+//! Resource tags. `tags` holds the tags in the resource's block. `tags_all` adds the provider's
+//! `default_tags`, and matches what AWS stores.
 
 use std::collections::BTreeMap;
 
@@ -18,14 +19,14 @@ pub fn plan(plan: &mut Plan, aws: Option<&Aws>) -> Result<()> {
     plan.set("tags_all", &all)
 }
 
-/// The tags in a list of keys and values, which EC2 spells in lower case.
+/// Parses a list of tags, whose fields are `key` and `value` in EC2 and capitalized elsewhere.
 pub fn listed(items: &[Xml]) -> Tags {
     let pair =
         |tag: &Xml| (tag.text("Key") + &tag.text("key"), tag.text("Value") + &tag.text("value"));
     items.iter().map(pair).collect()
 }
 
-/// `tags` and `tags_all`, from what AWS has.
+/// Derives `tags` and `tags_all` from the live tags.
 pub fn split(mut live: Tags, written: &Tags, aws: &Aws) -> (Tags, Tags) {
     live.retain(|key, _| !is_reserved(key));
     let mut own = live.clone();
@@ -33,7 +34,7 @@ pub fn split(mut live: Tags, written: &Tags, aws: &Aws) -> (Tags, Tags) {
     (own, live)
 }
 
-/// AWS sets these itself, and nobody may remove them.
+/// Whether the tag is one that AWS sets itself and that users can't remove.
 pub fn is_reserved(key: &str) -> bool {
     key.starts_with("aws:")
 }

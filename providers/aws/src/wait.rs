@@ -1,4 +1,4 @@
-//! The waiter. It has no time-out: the user's deadline ends it, and shows the last status.
+//! Polling loops. They have no timeout: the user's deadline ends them and reports the last status.
 
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
 pub enum Status<T> {
     Ready(T),
-    /// What the object is like for now, such as "instance i-1 is pending".
+    /// The object's current status, such as "instance i-1 is pending".
     Waiting(String),
 }
 
@@ -27,7 +27,7 @@ pub fn until<T>(mut probe: impl FnMut() -> Result<Status<T>>) -> Result<T> {
     }
 }
 
-/// Waits for an object that AWS has accepted to show up.
+/// Waits until a newly created object becomes visible.
 pub fn visible<T>(what: &str, mut find: impl FnMut() -> Result<Option<T>>) -> Result<T> {
     until(|| Ok(find()?.map_or_else(|| unseen(what), Status::Ready)))
 }
@@ -36,12 +36,12 @@ pub fn unseen<T>(what: &str) -> Status<T> {
     Status::Waiting(format!("{what} is not visible yet"))
 }
 
-/// Repeats, for a while, a call that is refused for naming an unknown object.
+/// Retries a call for a while if it fails because it refers to an object that AWS can't see yet.
 pub fn while_unknown<T>(call: impl FnMut() -> Answer<T>) -> Result<T> {
     while_refused(patience, call)
 }
 
-/// Repeats a call that is refused, for as long as `patience` gives that refusal.
+/// Retries a failing call for as long as `patience` allows for its error.
 pub fn while_refused<T>(
     patience: fn(&Error) -> Duration,
     mut call: impl FnMut() -> Answer<T>,
@@ -55,7 +55,7 @@ pub fn while_refused<T>(
     })
 }
 
-/// How long an id that AWS doesn't know may yet be a new object's, and not a mistake.
+/// Returns how long to retry a "not found" error, which may only mean that the object is new.
 fn patience(error: &Error) -> Duration {
     let says = |texts: &[&str]| texts.iter().any(|text| error.message.contains(text));
     let is_of_iam = error.code == "CertificateNotFound"

@@ -31,7 +31,7 @@ impl Xml {
         Self { name: name.into(), content: String::new(), children: Vec::from_iter(children) }
     }
 
-    /// The element at a path such as `a/b`, or an empty one: AWS leaves out what isn't set.
+    /// Returns the element at a path such as `a/b`, or an empty one, since AWS omits unset values.
     pub fn at(&self, path: &str) -> &Self {
         path.split('/').fold(self, |parent, name| {
             parent.children.iter().find(|child| child.name == name).unwrap_or(&ABSENT)
@@ -62,12 +62,12 @@ impl Xml {
         &self.at(path).children
     }
 
-    /// A list of plain values.
+    /// Returns the text of each item in the list at `path`.
     pub fn texts<C: FromIterator<String>>(&self, path: &str) -> C {
         self.items(path).iter().map(|item| item.content.clone()).collect()
     }
 
-    /// One field of each item of a list.
+    /// Returns `field` from each item in the list at `path`.
     pub fn column<C: FromIterator<String>>(&self, path: &str, field: &str) -> C {
         self.items(path).iter().map(|item| item.text(field)).collect()
     }

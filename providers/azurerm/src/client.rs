@@ -1,4 +1,4 @@
-//! Reads and writes Resource Manager's objects. Each write holds its parent's lock to the end.
+//! Reads and writes Resource Manager objects. A write holds the parent's lock until it finishes.
 
 use std::collections::BTreeSet;
 
@@ -14,13 +14,13 @@ use crate::waiter::{self, Pace, state_of};
 pub const RESOURCES_VERSION: &str = "2023-07-01";
 const NETWORK_VERSION: &str = "2024-05-01";
 
-/// How often to look for a new object, which takes a moment to reach every region: about 25 s.
+/// How many times to poll for a new object, which takes time to reach every region (about 25 s).
 const LOOKS: usize = 12;
 
-/// What to do as soon as Azure has accepted a write.
+/// A callback that runs as soon as Azure has accepted a write.
 pub type Accepted<'a> = &'a dyn Fn() -> Result<()>;
 
-/// Changes an object as it was just read, or refuses to.
+/// A callback that edits a freshly read object, or returns an error to abort the write.
 pub type Edit<'a> = &'a dyn Fn(&mut Value) -> Result<()>;
 
 pub struct Client {
@@ -43,8 +43,8 @@ impl Client {
         }
     }
 
-    /// A URL from a reply, moved to the endpoint. It may name another of Resource Manager's hosts,
-    /// which is neither allowed nor given the token.
+    /// Rewrites a URL from a response to use the configured endpoint. The URL may name another
+    /// Resource Manager host, which the provider may not contact and which gets no token.
     pub fn at_endpoint(&self, url: &str) -> String {
         let path = url.strip_prefix(&self.endpoint).filter(|path| path.starts_with('/'));
         let path = path.unwrap_or_else(|| {
@@ -54,7 +54,7 @@ impl Client {
         format!("{}{path}", self.endpoint)
     }
 
-    /// The object, once no operation is under way on it.
+    /// Reads the object once no operation is in progress on it.
     pub fn settled(&self, id: &Id) -> Result<Option<Value>> {
         let mut pace = Pace::default();
         loop {
@@ -70,23 +70,23 @@ impl Client {
         self.put_with(id, accepted, &|| Ok(self.request(id, body)))
     }
 
-    /// Changes a part of an object. A PUT drops whatever it leaves out, so this sends back the rest.
+    /// Updates part of an object. A PUT removes whatever it omits, so the rest is sent back too.
     pub fn modify(&self, id: &Id, edit: Edit, accepted: Accepted) -> Result<Value> {
         self.put_with(id, accepted, &|| {
-            // A PUT can cancel someone else's operation on the same object, so that ends first.
+            // A PUT can cancel someone else's operation on the object, so wait for that to finish.
             let mut body = self.settled(id)?.ok_or_else(|| missing(id))?;
             let mut linked = links(&body);
             edit(&mut body)?;
             linked.extend(links(&body));
-            // Always after the network and in order, so no two operations wait for each other.
+            // Take these locks after the network's lock and in sorted order, to avoid deadlocks.
             linked.iter().try_for_each(|name| host::lock(name))?;
 
-            // Without these, the journal knows the same write when a later run repeats it.
+            // Remove fields that change, so the journal recognizes this write in a later run.
             let etag = remove(&mut body, "etag");
             remove(&mut body["properties"], "provisioningState");
             let request = self.request(id, &body);
-            // The host resends a write to a busy parent, and by then the other writer may have
-            // added a child that this body lacks.
+            // The host retries a write while the parent is busy. `If-Match` stops a retry from
+            // removing a child that the other writer has added in the meantime.
             Ok(match etag {
                 Some(Value::String(etag)) => request.header("if-match", etag),
                 _ => request,
@@ -113,7 +113,7 @@ impl Client {
         }
         let mut failures = 0;
         while let Some(object) = self.get(id)? {
-            // One such read may be from before the delete.
+            // A single failed state may be a stale read from before the delete.
             failures += usize::from(waiter::has_failed(state_of(&object)));
             if failures > LOOKS {
                 let refusal = Refusal::new(state_of(&object), &object);
@@ -166,8 +166,8 @@ impl Client {
     }
 }
 
-/// Follows only a 307 or 308. Resource Manager answers a write with no other redirect, and the
-/// reply at the end of one says nothing of the write.
+/// Sends a write, following only 307 and 308 redirects. Resource Manager uses no other redirect for
+/// writes, and the response after one wouldn't show whether the write happened.
 fn write(id: &Id, request: &Request) -> Result<Response> {
     let mut redirect = None;
     let reply = request.send_with(|hop| {
@@ -194,8 +194,8 @@ pub fn missing(id: &Id) -> Diagnostic {
     Diagnostic::error(format!("{id} does not exist"))
 }
 
-/// The locks of the security groups and route tables that a subnet, or a network's subnets, use.
-/// Azure refuses the write while one of them is changing.
+/// Returns the lock names of the security groups and route tables that a subnet, or a network's
+/// subnets, use. Azure rejects the write while one of them is changing.
 fn links(object: &Value) -> BTreeSet<String> {
     let subnets = object["properties"]["subnets"].as_array().into_iter().flatten();
     let ids = subnets.chain([object]).flat_map(|subnet| {

@@ -127,7 +127,8 @@ fn known_cloud(environment: Option<String>) -> Result<&'static str> {
     }
 }
 
-/// Every instance is configured, so the answer is kept for the others.
+/// Looks up Resource Manager's URL. Every instance is configured separately, so the result is
+/// cached for the others.
 fn discover(metadata_host: &str) -> Result<String> {
     if let Some(known) = host::shared::get("endpoint") {
         return Ok(String::from_utf8(known)?);

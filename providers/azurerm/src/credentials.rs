@@ -1,4 +1,4 @@
-//! The host holds the token. This tells a user who expects otherwise what to write.
+//! Rejects credential arguments and explains what to configure instead. The host holds the token.
 
 use tfbox_sdk::value::Value;
 use tfbox_sdk::{Diagnostic, Partial};
@@ -8,7 +8,7 @@ const PREFIXES: [&str; 7] = ["ado_", "auxiliary_", "client_", "msi_", "oidc_", "
 pub fn refuse_arguments(config: &Partial) {
     let Value::Map(arguments) = config.value() else { return };
     for (name, value) in arguments {
-        // An unknown one may turn out to be null, and is validated again once it is known.
+        // An unknown value may turn out to be null, and is validated again once it is known.
         let is_set = !matches!(value, Value::Null | Value::Unknown | Value::Bool(false));
         if is_set && PREFIXES.iter().any(|prefix| name.starts_with(prefix)) {
             Diagnostic::error(format!("`{name}` belongs in tfbox.toml"))

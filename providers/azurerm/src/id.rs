@@ -1,12 +1,12 @@
-//! Resource Manager's ids, which compare without case.
+//! Resource Manager ids, which are case-insensitive.
 
 use std::fmt;
 
 use tfbox_sdk::http::escape;
 use tfbox_sdk::{Diagnostic, Result};
 
-/// The collections on the way from a subscription to an object, each with the attribute that holds
-/// the name in it.
+/// The collections in the path from a subscription to an object. Each is paired with the attribute
+/// that holds the name within that collection.
 pub type Kind = &'static [(&'static str, &'static str)];
 
 pub const GROUP: (&str, &str) = ("resourceGroups", "resource_group_name");
@@ -38,7 +38,8 @@ impl Id {
         Err(Diagnostic::error(format!("Invalid id {text:?}")).detail(format!("Expected {shape}")))
     }
 
-    /// The top-level object that it is or belongs to, which takes one write at a time.
+    /// Returns the top-level object that this id names or belongs to. Azure allows only one write
+    /// to that object at a time.
     pub fn parent(&self) -> Self {
         Self { kind: &self.kind[..self.kind.len().min(2)], ..self.clone() }
     }
@@ -63,12 +64,12 @@ impl fmt::Display for Id {
     }
 }
 
-/// Whether two ids or names are the same.
+/// Compares two ids or names, ignoring case.
 pub fn same(a: &str, b: &str) -> bool {
     a.to_lowercase() == b.to_lowercase()
 }
 
-/// Refuses a name that would make the id another object's. The rest is Azure's to judge.
+/// Rejects a name that would make the id refer to another object. Azure validates everything else.
 pub fn check_name(name: &str) -> Result<()> {
     if name.is_empty() || name.contains('/') || name.ends_with('.') {
         return Err(Diagnostic::error(format!("Invalid name {name:?}"))

@@ -28,7 +28,7 @@ impl Provider for Client {
     fn manifest(manifest: &mut Manifest) {
         manifest.asks.hosts = vec![config::PUBLIC.into()];
         manifest.asks.env = config::VARIABLES.map(String::from).into();
-        // Not for a GET: a finished operation's result stays the same however often it is read.
+        // A GET isn't retried, because a finished operation's result never changes.
         for method in ["PUT", "DELETE"] {
             for code in refusal::BUSY {
                 let mut rule = Rule::default();

@@ -1,4 +1,4 @@
-//! Carries attributes to and from an object's JSON, so that a resource lists them once for both.
+//! Maps attributes to and from an object's JSON, so a resource lists them once for both directions.
 
 use std::collections::BTreeMap;
 
@@ -10,11 +10,11 @@ use crate::id::same;
 
 pub type Tags = Option<BTreeMap<String, String>>;
 
-/// A path is a list of keys with `/` between them, and starts in the object's `properties`.
+/// The direction of a mapping. Paths are `/`-separated keys, relative to the object's `properties`.
 pub enum Mapping<'a> {
-    /// Sets attributes from the object. One that already means the same keeps its spelling.
+    /// Sets attributes from the object. An attribute with an equivalent value keeps its spelling.
     Read(&'a Value),
-    /// Sets the object's parts from the attributes, and leaves the rest of it alone.
+    /// Sets the object's fields from the attributes, and leaves its other fields alone.
     Write(&'a mut Value),
 }
 
@@ -54,14 +54,14 @@ impl Mapping<'_> {
         }
     }
 
-    /// A part that only Azure sets.
+    /// Maps a read-only field, which only Azure sets.
     pub fn computed(&mut self, path: &str, attribute: &mut impl Json) {
         if self.is_reading() {
             self.field(path, attribute);
         }
     }
 
-    /// One of `choices`, which Azure may spell in another case. Its absence means the first.
+    /// Maps one of `choices`, which Azure may return in another case. The first is the default.
     pub fn choice(&mut self, path: &str, attribute: &mut String, choices: &[&str]) {
         self.field(path, attribute);
         if let Some(choice) = choices.iter().find(|it| attribute.is_empty() || same(it, attribute))
@@ -70,8 +70,8 @@ impl Mapping<'_> {
         }
     }
 
-    /// A flag that is on unless the object has `off`. An object that exists and agrees is left as
-    /// it is, since Azure may refuse to set a flag that the object was made without.
+    /// Maps a flag that is true unless the field equals `off`. An update skips a flag that already
+    /// matches, since Azure may refuse to set a flag that the object was created without.
     pub fn flag(&mut self, path: &str, attribute: &mut bool, on: Value, off: Value) {
         if self.is_updating() && (*self.at(path) != off) == *attribute {
             return;
@@ -81,7 +81,7 @@ impl Mapping<'_> {
         *attribute = value != off;
     }
 
-    /// A list of objects, each known by its `key`. Those that stay keep their other parts.
+    /// Maps a list of objects identified by `key`. Items that remain keep their other fields.
     pub fn keyed(&mut self, path: &str, key: &str, attribute: &mut Option<Set<String>>) {
         let mut items = Vec::<Value>::from_json(self.at(path));
         let key_of = |item: &Value| String::from_json(&item[key]);
@@ -104,7 +104,7 @@ impl Mapping<'_> {
         matches!(self, Self::Read(_))
     }
 
-    /// Whether it writes to an object that exists.
+    /// Whether this mapping writes to an existing object.
     fn is_updating(&self) -> bool {
         matches!(self, Self::Write(object) if object["id"].is_string())
     }
@@ -118,12 +118,12 @@ impl Mapping<'_> {
     }
 }
 
-/// `West Europe` is `westeurope`.
+/// Normalizes a location, such as `West Europe` to `westeurope`.
 pub fn normal_location(location: &str) -> String {
     location.replace(' ', "").to_lowercase()
 }
 
-/// Azure doesn't tell null from empty, so a configuration may say either.
+/// Reads a value. Azure treats null and empty alike, so the attribute keeps whichever it has.
 fn read<T: Json>(found: &Value, attribute: &mut T) {
     if !is_blank(found) || !is_blank(&attribute.to_json()) {
         *attribute = T::from_json(found);
@@ -134,7 +134,7 @@ fn is_blank(value: &Value) -> bool {
     [Value::Null, json!(""), json!([]), json!({})].contains(value)
 }
 
-/// An attribute's type. What the object lacks is read as empty.
+/// Converts an attribute to and from JSON. A missing field is read as empty.
 pub trait Json {
     fn from_json(value: &Value) -> Self;
     fn to_json(&self) -> Value;

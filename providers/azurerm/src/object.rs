@@ -1,4 +1,4 @@
-//! The life of a resource that is one object in Resource Manager.
+//! The lifecycle of a resource that maps to a single Resource Manager object.
 
 use serde_json::{Value, json};
 use tfbox_sdk::value::Value as State;
@@ -9,19 +9,19 @@ use crate::id::{self, Id, Kind};
 use crate::mapping::{Mapping, normal_location};
 use crate::waiter::{has_succeeded, state_of};
 
-/// What differs between such resources. [`resource!`] makes a [`Resource`] of it.
+/// The parts that are specific to each resource. [`resource!`] builds a [`Resource`] from them.
 pub trait Object: Resource + Clone + Default + PartialEq {
     const KIND: Kind;
 
-    /// Lists its attributes, apart from its id and the names in it.
+    /// Maps every attribute except the id and the names that make up the id.
     fn map(&mut self, mapping: &mut Mapping);
 
-    /// Checks what is known of a configuration.
+    /// Validates the known values of a configuration.
     fn check(_: &Partial) -> Result<()> {
         Ok(())
     }
 
-    /// Takes the computed attributes of `found`. The others must stay as they were planned.
+    /// Copies the computed attributes from `found`. The others must keep their planned values.
     fn learn(&mut self, _found: Self) {}
 
     fn before_delete(_: &Id, _: &Client) -> Result<()> {
@@ -90,7 +90,7 @@ pub fn validate<T: Object>(config: &Partial) -> Result<()> {
     T::check(config)
 }
 
-/// Another spelling of a name or a location is no change, and above all no replacement.
+/// Ignores spelling differences in names and locations, which would otherwise force a replacement.
 pub fn plan<T: Object>(plan: &mut Plan, prior: &T) -> Result<()> {
     for (_, attribute) in T::KIND {
         keep_if_same(plan, attribute, &text(prior, attribute))?;
@@ -114,9 +114,10 @@ pub fn create<T: Object>(planned: T, client: &Client) -> Result<T> {
     let id = Id::new(T::KIND, &client.subscription, names);
     let planned = placed(&planned, &id)?;
     client::lock(&id)?;
-    // A PUT would overwrite it.
+    // Check for an existing object first, because a PUT would overwrite it.
     if let Some(found) = client.get(&id)? {
-        // An earlier run whose reply was lost found the name free, and asked for just this.
+        // Adopt the object only if it matches the plan and an earlier run was interrupted. That run
+        // found the name free and sent this create, but lost the response.
         if !host::was_interrupted() || !is_as_planned(&planned, &found) {
             return Err(already_exists(T::NAME, &id));
         }
@@ -130,7 +131,7 @@ pub fn create<T: Object>(planned: T, client: &Client) -> Result<T> {
     Ok(finished(planned, &made))
 }
 
-/// The operation's URL went with the earlier run, so this watches the object itself.
+/// Resumes a create by polling the object, since the operation's URL was lost with the earlier run.
 pub fn resume<T: Object>(planned: T, client: &Client) -> Result<T> {
     let id = id_of(&planned)?;
     client::lock(&id)?;
@@ -159,7 +160,7 @@ pub fn id_of<T: Object>(state: &T) -> Result<Id> {
     Id::parse(T::KIND, &text(state, "id"))
 }
 
-/// `state` with the attributes that `found` has.
+/// Returns a copy of `state` with its attributes read from `found`.
 pub fn as_in<T: Object>(state: &T, found: &Value) -> T {
     let mut state = state.clone();
     state.map(&mut Mapping::Read(found));
@@ -183,7 +184,7 @@ fn finished<T: Object>(mut planned: T, found: &Value) -> T {
     planned
 }
 
-/// `state` with this id, and the names in it.
+/// Returns a copy of `state` with its `id` and name attributes set from `id`.
 fn placed<T: Object>(state: &T, id: &Id) -> Result<T> {
     let mut state = state.to_value();
     if let State::Map(attributes) = &mut state {

@@ -4,7 +4,7 @@ use serde_json::Value;
 use tfbox_sdk::Diagnostic;
 use tfbox_sdk::http::Response;
 
-/// The codes that mean "another operation is in the way".
+/// The error codes that mean a conflicting operation is in progress.
 pub const BUSY: [&str; 5] = [
     "AnotherOperationInProgress",
     "CanceledAndSupersededDueToAnotherOperation",
@@ -16,11 +16,11 @@ pub const BUSY: [&str; 5] = [
 pub const HOW_TO_REGISTER: &str = "This provider registers no resource providers. If the \
     subscription needs it, run once: az provider register --namespace Microsoft.Network";
 
-/// How much of a reply that isn't Resource Manager's own an error quotes, in characters.
+/// The maximum number of characters to quote from a response that isn't a Resource Manager error.
 const QUOTED: usize = 1000;
 
 pub struct Refusal {
-    /// The reply's status or the operation's.
+    /// The HTTP status, or the status of the long-running operation.
     status: String,
     /// The error's code and message, then those of its details.
     errors: Vec<(String, String)>,
@@ -49,17 +49,18 @@ impl Refusal {
         error["details"].as_array().into_iter().flatten().for_each(|inner| self.collect(inner));
     }
 
-    /// Whether someone else's write got in the way, so that a fresh try may work.
+    /// Whether the request conflicted with a concurrent write, so that a retry may succeed.
     pub fn is_contention(&self) -> bool {
         self.status == "412" || self.errors.iter().any(|(code, _)| BUSY.contains(&code.as_str()))
     }
 
-    /// Whether a 404 is about the object. A subscription that the token can't see still has its own.
+    /// Whether a 404 means that the object doesn't exist. A subscription that the token can't see
+    /// also returns 404, but its objects may still exist.
     pub fn is_absence(&self) -> bool {
         self.errors.iter().all(|(code, _)| code != "SubscriptionNotFound")
     }
 
-    /// What still uses the object, if that is why it can't be deleted.
+    /// Returns the object's dependents, if they are the reason that it can't be deleted.
     pub fn users(&self) -> Option<String> {
         let is_in_use = |code: &str| code.starts_with("InUse") && code.ends_with("CannotBeDeleted");
         let (_, message) = self.errors.iter().find(|(code, _)| is_in_use(code))?;
@@ -70,7 +71,7 @@ impl Refusal {
         Some(if ids.is_empty() { message.clone() } else { ids.join(", ") })
     }
 
-    /// `action` is such as `delete ID`.
+    /// Builds the diagnostic. `action` describes what failed, such as `delete ID`.
     pub fn explain(&self, action: &str, endpoint: &str) -> Diagnostic {
         let summary = Diagnostic::error(format!("Azure did not {action} ({})", self.status));
         let lines = self.errors.iter().map(|(code, message)| format!("{code}: {message}"));

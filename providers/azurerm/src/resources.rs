@@ -1,4 +1,4 @@
-//! The resources, and the checks that several of them make.
+//! The resources, and the validation helpers that they share.
 
 mod association;
 mod resource_group;

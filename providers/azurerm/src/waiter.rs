@@ -1,4 +1,4 @@
-//! Waits for long-running operations. It has no time-out: the user's deadline ends the operation.
+//! Waits for long-running operations. There is no timeout: the user's deadline ends the wait.
 
 use std::time::Duration;
 
@@ -13,10 +13,10 @@ use crate::refusal::Refusal;
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
-/// How often to read again after a server error, which says nothing of the operation.
+/// How many times to retry a read after a server error, which doesn't mean the operation failed.
 const SERVER_ERRORS: usize = 3;
 
-/// Pauses that grow, unless the server says how long they should be.
+/// Exponential backoff, which a `Retry-After` header overrides.
 #[derive(Default)]
 pub struct Pace(Duration);
 
@@ -44,9 +44,9 @@ pub fn fetch(url: &str) -> Result<Response> {
     Ok(request.send()?)
 }
 
-/// Follows the operation that `accepted` began, if it names one, and returns its failure if it
-/// fails. The object's own state has the last word, so an operation that has expired, or whose
-/// status can't be read, is no failure.
+/// Polls the operation that `accepted` started, if any, and returns its error if it fails. The
+/// object's own state is authoritative, so an operation that has expired, or whose status can't be
+/// read, doesn't count as failed.
 pub fn follow(client: &Client, id: &Id, accepted: Response) -> Result<Option<Refusal>> {
     let monitor = accepted.header("azure-asyncoperation");
     let has_status = monitor.is_some();
@@ -95,7 +95,7 @@ pub fn has_ended(status: &str) -> bool {
     has_succeeded(status) || has_failed(status)
 }
 
-/// The reference has only `Succeeded`, and Azure's SDKs also take `Completed`.
+/// Azure's API reference lists only `Succeeded`, but its SDKs also accept `Completed`.
 pub fn has_succeeded(status: &str) -> bool {
     ["Succeeded", "Completed"].iter().any(|end| status.eq_ignore_ascii_case(end))
 }

@@ -46,7 +46,7 @@ impl Exchange {
         };
         let mut response =
             retries.send(&self.request()?, true, "the request", |it| Ok(it.send()))?;
-        // The native provider fails on these, and gives any other status as a result.
+        // The native provider fails on these statuses, and returns any other as a result.
         if let 429 | 500 | 502.. = response.status {
             let attempts = retries.max_retries.saturating_add(1);
             let error = Diagnostic::error(format!("giving up after {attempts} attempt(s)"));
@@ -60,18 +60,18 @@ impl Exchange {
         Ok(response)
     }
 
-    /// The reply as the native provider has it, and its text.
+    /// Returns the response as the native provider would see it, and its body as text.
     fn bytes_and_text(&self, mut exact: Response) -> Result<(Response, String)> {
-        // Go's client undoes only gzip, and only where it would have asked for that itself.
+        // Go's client decompresses only gzip, and only when it would have requested gzip itself.
         let is_gzip =
             exact.header("content-encoding").is_some_and(|it| it.eq_ignore_ascii_case("gzip"));
         if is_gzip && !self.sends("accept-encoding") && !self.sends("range") {
             exact.decompress()?;
         }
         let mut plain = exact.clone();
-        // A range of a compressed body can't be decompressed, and its bytes are still a result.
+        // Part of a compressed body can't be decompressed, but its bytes are still a valid result.
         let _ = plain.decompress();
-        // A byte order mark stays, as natively: the text may be on its way to a file or a hash.
+        // Keep a byte order mark, as the native provider does: the text may be saved or hashed.
         let mark = if plain.body.starts_with("\u{feff}".as_bytes()) { "\u{feff}" } else { "" };
         let text = mark.to_owned() + &plain.text();
         if text.contains(char::REPLACEMENT_CHARACTER) && str::from_utf8(&plain.body).is_err() {
@@ -123,7 +123,7 @@ fn joined_headers(response: &Response) -> BTreeMap<String, String> {
     headers
 }
 
-/// Configurations look headers up by Go's spelling, such as `Content-Type` and `Etag`.
+/// Capitalizes a header name as Go does (`Content-Type`, `Etag`), which configurations rely on.
 fn capitalised(name: &str) -> String {
     let before = std::iter::once('-').chain(name.chars());
     let capitalise =

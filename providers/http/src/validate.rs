@@ -12,7 +12,8 @@ const CERTIFICATES: [(&str, TlsSetting); 3] = [
     ("client_key_pem", TlsSetting::ClientCertificate),
 ];
 
-/// Reports each fault in what is known. The engine asks again once all is, just before the read.
+/// Reports every error in the known values. The engine validates again just before the read, when
+/// all values are known.
 pub fn validate(config: &Partial) -> Result<()> {
     let refuse = |attribute: &str, setting: TlsSetting| {
         setting.refusal::<Http>(&format!("`{attribute}`")).at(attribute).report();

@@ -1,4 +1,4 @@
-//! The attributes that every kind of file has.
+//! The `id` and checksum attributes that all file resources and data sources share.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;

@@ -1,4 +1,5 @@
-//! `local_command`. It has the native schema, so that a user gets advice and not "no such type".
+//! `local_command`, which always fails. It has the native schema so that a user gets advice instead
+//! of an unknown type error.
 
 use tfbox_sdk::{DataSource, Diagnostic, Model, Result};
 

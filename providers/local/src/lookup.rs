@@ -1,4 +1,4 @@
-//! What only reads: the two file data sources, and `direxists`.
+//! The two file data sources and the `direxists` function.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;

@@ -61,7 +61,8 @@ with_checksums! {
     }
 }
 
-/// The two differ only in their schemas. `$text` are the attributes that hold content as text.
+/// Implements `Resource` for a file model. The two models differ only in their schemas. `$text`
+/// lists the attributes that hold content as text.
 macro_rules! resource {
     ($model:ident, $name:literal, $($text:ident),+) => {
         impl Resource for $model {
@@ -90,7 +91,7 @@ macro_rules! resource {
                 }
             }
 
-            /// Every change replaces the file, so no plan leads here.
+            /// Every change replaces the file, so the engine never calls this.
             fn update(self, _: Self, local: &Local) -> Result<Self> {
                 self.create(local)
             }
@@ -119,7 +120,7 @@ fn require_one(config: &Partial, names: &[&str]) -> Result<()> {
 }
 
 fn content(text: Option<&str>, base64: Option<&str>, source: Option<&str>) -> Result<Vec<u8>> {
-    // As lenient as Go's decoder, which also passes over line breaks.
+    // Decode as leniently as Go does, which includes skipping line breaks.
     const DECODER: GeneralPurpose = GeneralPurpose::new(
         &alphabet::STANDARD,
         GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),

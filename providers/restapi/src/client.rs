@@ -1,4 +1,4 @@
-//! Sends requests as the provider block says.
+//! Sends requests with the settings from the provider block.
 
 mod cookies;
 mod oauth;
@@ -18,10 +18,10 @@ use crate::settings::{Auth, Settings};
 
 const USER_AGENT: &str = concat!("tfbox-restapi/", env!("CARGO_PKG_VERSION"));
 
-/// Headers about the connection, which is the host's. Go's client has the last word on them too.
+/// Connection-level headers, which the host controls. Go's client overrides them too.
 const CONNECTION_HEADERS: [&str; 4] = ["connection", "host", "keep-alive", "transfer-encoding"];
 
-/// How much of a refusal's body an error quotes, in characters.
+/// The maximum number of characters that an error quotes from a response body.
 const QUOTED_BODY: usize = 2000;
 
 /// How long a [`Purpose::Check`] may take.
@@ -34,9 +34,9 @@ pub struct Client {
 /// One request to the API.
 pub struct Call<'a> {
     pub method: &'a str,
-    /// What follows the provider's `uri`.
+    /// The path that is appended to the provider's `uri`.
     pub path: String,
-    /// Empty for none.
+    /// The request body, or empty for none.
     pub body: String,
     pub purpose: Purpose,
     pub debug: bool,
@@ -45,19 +45,19 @@ pub struct Call<'a> {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
     Write,
-    /// Safe to repeat, whatever its method.
+    /// A read, which is safe to retry whatever its method.
     Read,
-    /// A read that the native provider doesn't make, which must not hold the operation up.
+    /// An extra read that the native provider doesn't make, so it must not delay the operation.
     Check,
 }
 
 pub struct Reply {
     pub status: u16,
-    /// Without the XSSI prefix.
+    /// The response body, without the XSSI prefix.
     body: String,
-    /// The method and path that it answers.
+    /// The method and path of the request.
     request: String,
-    /// Whether it comes from another address than the one that was asked.
+    /// Whether the response came after a redirect.
     pub was_redirected: bool,
 }
 
@@ -89,7 +89,7 @@ impl Client {
         if body.starts_with(&self.settings.xssi_prefix) {
             body.drain(..self.settings.xssi_prefix.len());
         }
-        // A landing page answers 200 to anything.
+        // A landing page returns 200 for any request, so a 200 doesn't confirm the write.
         if let (Purpose::Write, Some(status @ (301 | 307 | 308))) = (purpose, redirect.get())
             && response.status == 200
             && is_web_page(&body)
@@ -103,7 +103,7 @@ impl Client {
         Ok(Reply { status: response.status, body, request: summary, was_redirected })
     }
 
-    /// Reads `test_path`, unless another instance has.
+    /// Reads `test_path`, unless another instance has already done so.
     pub fn test_once(&self) -> Result<()> {
         const KEY: &str = "test_path";
         let Some(path) = self.settings.test_path.clone() else { return Ok(()) };
@@ -143,7 +143,7 @@ impl Client {
         Ok(request)
     }
 
-    /// Notes the status of the last redirect in `redirect`.
+    /// Makes one attempt at the request, and stores the status of the last redirect in `redirect`.
     fn attempt(
         &self,
         request: &Request,
@@ -176,7 +176,7 @@ impl Client {
 }
 
 impl Reply {
-    /// The body of a 2xx reply. An empty one stands for an empty object.
+    /// Returns the body of a 2xx response. An empty body is treated as an empty object.
     pub fn success(self) -> Result<String> {
         if (200..300).contains(&self.status) {
             return Ok(if self.body.is_empty() { "{}".into() } else { self.body });
@@ -190,7 +190,8 @@ impl Reply {
 fn new_request(method: &str, url: String, settings: &Settings) -> Request {
     let request = Request::new(method, url).header("user-agent", USER_AGENT);
     match settings.timeout {
-        // The native default. As a limit on the whole, it would cut short the host's own waits.
+        // The native provider's default is 60 seconds. It is an idle timeout here, because a total
+        // timeout would cut short the host's own waits.
         None => request.silence_limit(Duration::from_secs(60)),
         Some(Duration::ZERO) => request,
         Some(timeout) => request.timeout(timeout),

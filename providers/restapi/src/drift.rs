@@ -1,10 +1,10 @@
-//! Which of the server's changes reach `data`. Paths here use dots: `meta.updated`.
+//! Decides which server-side changes show up in `data`. Paths here use dots: `meta.updated`.
 
 use serde_json::{Map, Value};
 
 use crate::json::members;
 
-/// The server's object, with each ignored path as it was recorded.
+/// Returns the server's object, with each ignored path reset to its recorded value.
 pub fn except_ignored(recorded: &Value, server: &Value, ignored: &[&str]) -> Value {
     if !recorded.is_object() || !server.is_object() {
         return server.clone();
@@ -14,17 +14,17 @@ pub fn except_ignored(recorded: &Value, server: &Value, ignored: &[&str]) -> Val
         merged.insert(key.clone(), except_ignored(&recorded[key], value, &within(ignored, key)));
     }
     for (key, value) in members(recorded) {
-        // The native provider records a key that has gone as null.
+        // The native provider records a removed key as null.
         let absent = if ignored.contains(&key.as_str()) { value.clone() } else { Value::Null };
         merged.entry(key).or_insert(absent);
     }
     Value::Object(merged)
 }
 
-/// The recorded object, with the values that the server has changed since it was `last_seen`.
+/// Returns the recorded object, updated with the values that the server changed since `last_seen`.
 ///
-/// What the server adds is no change. Nor is a key that it leaves out, such as a password, or a
-/// value that it has always spelled in its own way.
+/// Keys that the server adds don't count as changes. Neither do keys that it omits, such as a
+/// password, or values that it has always formatted differently.
 pub fn except_additions(
     recorded: &Value,
     last_seen: &Value,
@@ -49,7 +49,7 @@ pub fn except_additions(
     }
 }
 
-/// Removes the nulls that `server` leaves out, and says whether there were any.
+/// Removes the null members of `wanted` that `server` omits, and returns whether there were any.
 pub fn drop_omitted_nulls(wanted: &mut Value, server: &Value) -> bool {
     let (Value::Object(wanted), Value::Object(server)) = (wanted, server) else { return false };
     let mut dropped = false;

@@ -1,4 +1,4 @@
-//! The environment variables that stand in for attributes.
+//! The environment variables that serve as fallbacks for provider attributes.
 
 use tfbox_sdk::{Diagnostic, Result, host};
 
@@ -56,7 +56,7 @@ pub fn data_is_sensitive() -> bool {
     IS_SET.with(|is_set| *is_set)
 }
 
-/// Text that is not empty.
+/// Returns the attribute's value, or else its variable's. An empty result becomes `None`.
 pub fn text(attribute: &str, set: Option<String>) -> Option<String> {
     set.or_else(|| host::env(variable(attribute))).filter(|text| !text.is_empty())
 }
@@ -100,7 +100,7 @@ fn parsed<T>(
     })
 }
 
-/// An error at an attribute of the provider block, given as `block.name` if it is nested.
+/// Builds an error at a provider attribute. A nested attribute is written as `block.name`.
 pub fn error_at(attribute: &str, summary: impl Into<String>) -> Diagnostic {
     attribute.split('.').fold(Diagnostic::error(summary), Diagnostic::at)
 }

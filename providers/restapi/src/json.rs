@@ -3,14 +3,14 @@
 use serde_json::{Map, Value};
 use tfbox_sdk::{Diagnostic, Number, Result};
 
-/// Parses JSON, and gives each number its plainest spelling, so that `1.0` equals `1`.
+/// Parses JSON and normalizes its numbers, so that `1.0` equals `1`.
 pub fn parse(text: &str) -> serde_json::Result<Value> {
     let mut value = serde_json::from_str(text)?;
     respell_numbers(&mut value);
     Ok(value)
 }
 
-/// Parses a JSON object, or null. `what` names it in the error, which never quotes it.
+/// Parses a JSON object or null. An error names the input as `what`, and never quotes it.
 pub fn parse_object(text: &str, what: &str) -> Result<Value> {
     let error = || Diagnostic::error(format!("{what} is not a JSON object"));
     match parse(text) {
@@ -33,7 +33,7 @@ fn respell_numbers(value: &mut Value) {
     }
 }
 
-/// How Go would write a number, if that loses nothing and needs no exponent.
+/// Formats a number as Go would, unless that loses precision or needs an exponent.
 fn plain_spelling(literal: &str) -> Option<serde_json::Number> {
     if !literal.contains(['.', 'e', 'E']) {
         return None;
@@ -44,10 +44,10 @@ fn plain_spelling(literal: &str) -> Option<serde_json::Number> {
     plain.parse().ok().filter(|_| is_exact)
 }
 
-/// Compact, with sorted keys, and with the escapes that Go's `encoding/json` adds.
+/// Serializes compactly, with sorted keys and the escapes that Go's `encoding/json` adds.
 pub fn marshal(value: &Value) -> String {
     let mut json = value.to_string();
-    // These can only be inside strings.
+    // These characters can only occur inside strings, so a global replace is safe.
     for special in ['<', '>', '&', '\u{2028}', '\u{2029}'] {
         if json.contains(special) {
             json = json.replace(special, &format!("\\u{:04x}", u32::from(special)));
@@ -56,7 +56,7 @@ pub fn marshal(value: &Value) -> String {
     json
 }
 
-/// A value as Go's `%v` prints it, which is what `api_data` holds.
+/// Formats a value as Go's `%v` does, which is the format of `api_data`.
 pub fn go_format(value: &Value) -> String {
     match value {
         Value::Null => "<nil>".into(),
@@ -72,7 +72,7 @@ pub fn go_format(value: &Value) -> String {
     }
 }
 
-/// The part at a path such as `items/0/name`.
+/// Returns the value at a path such as `items/0/name`.
 pub fn at<'a>(value: &'a Value, path: &str) -> Option<&'a Value> {
     path.split('/').filter(|step| !step.is_empty()).try_fold(value, |value, step| match value {
         Value::Array(elements) => elements.get(step.parse::<usize>().ok()?),
@@ -86,7 +86,7 @@ pub fn text_at(value: &Value, path: &str) -> Option<String> {
     at(value, path).filter(is_text).map(go_format)
 }
 
-/// An object's members. Anything else has none.
+/// Iterates over an object's members. Any other value yields nothing.
 pub fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
     value.as_object().into_iter().flat_map(Map::iter)
 }

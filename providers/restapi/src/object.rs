@@ -50,7 +50,7 @@ impl Resource for Object {
     }
 
     fn resume(mut self, _: Self, _: &Client) -> Result<Self> {
-        // All that follows the checkpoint is a read, and the host has just made one.
+        // The only step after the checkpoint is a read, which the host has just done.
         self.create_response = self.create_response.or_else(|| self.api_response.clone());
         Ok(self)
     }
@@ -170,7 +170,7 @@ impl Object {
         self.api_response = Some(object.text.clone());
     }
 
-    /// What `data` becomes, unless the server's object means the same as it does.
+    /// Returns the new value of `data`, or `None` if the server's object has not drifted.
     fn drifted_data(&self, now: &Snapshot) -> Option<String> {
         let Ok(recorded) = json::parse(&self.data) else { return Some(now.text.clone()) };
         let ignored: Vec<&str> = self.ignore_changes_to.iter().flatten().map(|it| &**it).collect();
@@ -184,7 +184,7 @@ impl Object {
         (merged != recorded).then(|| json::marshal(&merged))
     }
 
-    /// The object as the server last gave it, or null.
+    /// Returns the object as the server last returned it, or null.
     fn last_seen(&self) -> serde_json::Value {
         self.api_response.as_deref().and_then(|text| json::parse(text).ok()).unwrap_or_default()
     }

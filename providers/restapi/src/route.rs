@@ -1,4 +1,4 @@
-//! The paths that an object is reached at.
+//! Builds the URL paths of an object.
 
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use tfbox_sdk::{Diagnostic, Result, http};
@@ -8,13 +8,13 @@ const PLACEHOLDER: &str = "{id}";
 /// An object's id.
 #[derive(Clone, Copy)]
 pub enum Id<'a> {
-    /// From `object_id`, where users write escapes such as `%2F` themselves.
+    /// An id from `object_id`, where users write escapes such as `%2F` themselves.
     Given(&'a str),
-    /// From an object's data.
+    /// An id from an object's data.
     Learned(&'a str),
 }
 
-/// The template for one object of a collection.
+/// Returns the path template for one object in a collection.
 pub fn member_of(collection: &str) -> String {
     match collection.split_once('?') {
         _ if collection.contains(PLACEHOLDER) => collection.into(),
@@ -30,7 +30,7 @@ pub fn with_query(path: &str, query: Option<&str>) -> String {
     }
 }
 
-/// Puts an id in a template, so that it can't start a query or climb out of its place.
+/// Substitutes an id into a template, escaped so that it can't start a query or traverse the path.
 pub fn fill(template: &str, id: Id) -> Result<String> {
     let (Id::Given(text) | Id::Learned(text)) = id;
     let (path, query) = template.split_at(template.find('?').unwrap_or(template.len()));
@@ -44,7 +44,7 @@ pub fn fill(template: &str, id: Id) -> Result<String> {
     Ok(path.replace(PLACEHOLDER, &in_path) + &query.replace(PLACEHOLDER, &in_query))
 }
 
-/// Slashes stay, since many APIs name an object by a path such as `teams/red/keys/1`.
+/// Escapes an id but keeps its slashes, since many APIs use ids such as `teams/red/keys/1`.
 fn escape_in_path(id: &str) -> String {
     const STRUCTURAL: &AsciiSet = &CONTROLS.add(b'%').add(b'?').add(b'#');
     if id.split('/').any(|segment| matches!(segment, "." | "..")) {

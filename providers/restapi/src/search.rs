@@ -6,7 +6,7 @@ use tfbox_sdk::{Diagnostic, Result};
 use crate::json;
 
 pub struct Search<'a> {
-    /// Where the reply keeps the list, if it isn't one itself.
+    /// The path to the list in the response, unless the response itself is the list.
     pub results_key: Option<&'a str>,
     pub key: &'a str,
     pub value: &'a str,
@@ -22,7 +22,7 @@ impl Search<'_> {
         let key_of = |record| json::text_at(record, self.key);
         let Some(record) = records.iter().find(|it| key_of(it).as_deref() == Some(self.value))
         else {
-            // A mistyped key must not pass for an object that is gone.
+            // A mistyped key must not be mistaken for a deleted object.
             if !records.is_empty() && records.iter().all(|record| key_of(record).is_none()) {
                 return Err(Diagnostic::error(format!("No search result has {:?}", self.key))
                     .detail("`search_key` must lead to a string, a number or a bool."));

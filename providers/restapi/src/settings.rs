@@ -1,4 +1,4 @@
-//! The provider block, with the variables and defaults filled in.
+//! The provider block, with environment variables and defaults applied.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -11,7 +11,7 @@ use crate::config::{Config, OAuthConfig, RetriesConfig};
 use crate::env::{self, error_at};
 
 pub struct Settings {
-    /// With no slash at the end.
+    /// The base URL, without a trailing slash.
     pub uri: String,
     pub headers: BTreeMap<String, String>,
     pub auth: Auth,

@@ -1,4 +1,4 @@
-//! TLS is the host's. Each attribute about it is an error that says what to write instead.
+//! The host handles TLS, so each TLS attribute is an error that says what to configure instead.
 
 use tfbox_sdk::http::TlsSetting;
 use tfbox_sdk::{Diagnostic, Partial, Result};
@@ -16,7 +16,7 @@ const CERTIFICATES: [(&str, TlsSetting); 6] = [
     ("root_ca_string", TlsSetting::Authority),
 ];
 
-/// Reports each such attribute that is known to be set.
+/// Reports each TLS attribute that is known to be set.
 pub fn refuse_attributes(config: &Partial) -> Result<()> {
     if config.get("insecure")? == Some(Some(true)) {
         refusal("insecure", "`insecure`", TlsSetting::Insecure).report();
@@ -29,7 +29,7 @@ pub fn refuse_attributes(config: &Partial) -> Result<()> {
     Ok(())
 }
 
-/// Catches what validation can't see: the variables, and values that were unknown then.
+/// Rejects what validation can't see: environment variables, and values that were still unknown.
 pub fn refuse_settings(config: &Config) -> Result<()> {
     let source = |attribute: &str, is_set: bool| match is_set {
         true => format!("`{attribute}`"),

@@ -1,4 +1,4 @@
-//! Waiting for a scaling group's instances to come and go.
+//! Waits for a scaling group's instances to launch or terminate.
 
 use tfbox_sdk::Result;
 
@@ -11,7 +11,7 @@ pub fn find(aws: &Aws, name: &str) -> Result<Option<Xml>> {
     Ok(query.pages("AutoScalingGroups")?.pop())
 }
 
-/// Waits until the group has as many healthy instances as it wants.
+/// Waits until the group has its desired number of healthy instances.
 pub fn filled(aws: &Aws, name: &str) -> Result<Xml> {
     let what = format!("scaling group {name}");
     wait::until(|| {
@@ -29,7 +29,8 @@ pub fn filled(aws: &Aws, name: &str) -> Result<Xml> {
     })
 }
 
-/// The group tries again by itself, so a launch that failed is a status and not an error.
+/// Returns the latest scaling activity's status message. The group retries a failed launch by
+/// itself, so the failure is reported as progress and not as an error.
 fn last_failure(aws: &Aws, name: &str) -> Option<String> {
     let query = aws.autoscaling("DescribeScalingActivities").set("AutoScalingGroupName", name);
     let reply = query.set("MaxRecords", 1).send().ok()?;

@@ -112,7 +112,7 @@ impl Resource for Group {
     }
 
     fn update(self, prior: Self, aws: &Aws) -> Result<Self> {
-        // Sending the same capacity again could undo what a policy has done since the plan.
+        // Resending an unchanged capacity could undo what a scaling policy did since the plan.
         let desired =
             self.desired_capacity.filter(|_| self.desired_capacity != prior.desired_capacity);
         self.settings(aws, "UpdateAutoScalingGroup").maybe("DesiredCapacity", desired).write()?;
@@ -131,7 +131,7 @@ impl Resource for Group {
 
     fn delete(self, aws: &Aws) -> Result<()> {
         let Some(live) = capacity::find(aws, &self.id)? else { return Ok(()) };
-        // One with a status is being deleted already.
+        // A group has a status only if it is already being deleted.
         if live.text("Status").is_empty() {
             if !self.force_delete {
                 let update = self.call(aws, "UpdateAutoScalingGroup");
@@ -158,7 +158,7 @@ impl Group {
         aws.autoscaling(action).set("AutoScalingGroupName", &self.id)
     }
 
-    /// What a create and an update both take.
+    /// Builds a query with the parameters that create and update share.
     fn settings<'a>(&self, aws: &'a Aws, action: &'a str) -> Query<'a> {
         self.call(aws, action)
             .set("LaunchConfigurationName", &self.launch_configuration)

@@ -83,7 +83,7 @@ impl Resource for LaunchConfiguration {
     }
 
     fn delete(self, aws: &Aws) -> Result<()> {
-        // The error for one that is gone has no code of its own.
+        // Check first, because AWS has no distinct error code for a missing launch configuration.
         if self.find(aws)?.is_none() {
             return Ok(());
         }

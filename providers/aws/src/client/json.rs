@@ -1,4 +1,4 @@
-//! CloudWatch Logs' API, which is JSON both ways.
+//! The CloudWatch Logs API, which uses JSON for requests and responses.
 
 use serde_json::Value;
 

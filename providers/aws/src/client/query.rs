@@ -1,4 +1,4 @@
-//! The query APIs, which take a form and answer in XML.
+//! The query APIs, which take form-encoded requests and return XML.
 
 use std::fmt::Display;
 
@@ -9,7 +9,7 @@ use super::{Answer, Service, send, strange, xml_refusal};
 use crate::xml::Xml;
 use crate::{Aws, wait};
 
-/// A call that is being put together.
+/// A builder for a query API request.
 #[derive(Clone)]
 #[must_use]
 pub struct Query<'a> {
@@ -51,12 +51,12 @@ impl Query<'_> {
         if value.is_empty() { self } else { self.set(name, value) }
     }
 
-    /// A list of plain values.
+    /// Adds a list of scalar values.
     pub fn list(self, name: &str, values: impl IntoIterator<Item: Display>) -> Self {
         self.each(name, values, |query, at, value| query.set(at, value))
     }
 
-    /// A list of structures. `add` gets the start of the names of one's fields.
+    /// Adds a list of structures. `add` receives the prefix for each item's field names.
     pub fn each<T>(
         self,
         name: &str,
@@ -69,7 +69,7 @@ impl Query<'_> {
             .fold(self, |query, (n, item)| add(query, &format!("{name}{member}.{n}"), item))
     }
 
-    /// A list of `Key` and `Value`.
+    /// Adds a list of `Key` and `Value` pairs.
     pub fn pairs(
         self,
         name: &str,
@@ -80,7 +80,7 @@ impl Query<'_> {
         })
     }
 
-    /// EC2's way to narrow a listing.
+    /// Adds an EC2 filter to a `Describe*` request.
     pub fn filter(self, name: &str, value: &str) -> Self {
         self.set("Filter.1.Name", name).set("Filter.1.Value.1", value)
     }
@@ -97,12 +97,12 @@ impl Query<'_> {
         })
     }
 
-    /// Sends a write that may name an object too new for the server to know.
+    /// Sends a write, and retries for a while if it refers to an object that isn't visible yet.
     pub fn write(&self) -> Result<Xml> {
         wait::while_unknown(|| self.send())
     }
 
-    /// The items of the list at `path`, from every page.
+    /// Fetches every page and returns the items of the list at `path`.
     pub fn pages(&self, path: &str) -> Answer<Vec<Xml>> {
         let (given, asked) = match self.service {
             Service::Ec2 => ("nextToken", "NextToken"),

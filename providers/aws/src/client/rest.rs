@@ -8,7 +8,7 @@ use crate::xml::Xml;
 
 const VERSION: &str = "2020-05-31";
 
-/// A call that is being put together.
+/// A builder for a CloudFront request.
 #[must_use]
 pub struct Rest {
     action: &'static str,
@@ -16,7 +16,7 @@ pub struct Rest {
 }
 
 impl Aws {
-    /// `action` is the call's name, for errors.
+    /// Starts a CloudFront request. `action` names the call in error messages.
     pub fn cloudfront(&self, action: &'static str, method: &str, target: &str) -> Rest {
         let target = format!("/{VERSION}/{target}");
         Rest { action, request: self.request(Service::CloudFront, method, &target) }
@@ -40,7 +40,7 @@ impl Rest {
         send(self.action, &self.request, xml_refusal)
     }
 
-    /// The reply's document and its ETag.
+    /// Sends the request and returns the response's XML document and ETag.
     pub fn fetch(&self) -> Answer<(Xml, String)> {
         let response = self.send()?;
         let reply = Xml::parse(&response.text()).ok_or_else(|| strange(self.action, &response))?;

@@ -88,7 +88,7 @@ impl Resource for Distribution {
         let parts = [self.config(&Xml::default()), tag_list(&self.tags_all)];
         let create = aws.cloudfront("CreateDistribution", "POST", "distribution?WithTags");
         self.id = match create.body(&Xml::parent("DistributionConfigWithTags", parts)).fetch() {
-            // The reference is this create's own, so an earlier try of it got through.
+            // The caller reference is unique to this create, so an earlier attempt succeeded.
             Err(error) if error.code == "DistributionAlreadyExists" => {
                 wait::visible("the new distribution", || self.find_by_reference(aws))?
             }
@@ -167,7 +167,8 @@ impl Distribution {
         })
     }
 
-    /// A summary doesn't have the reference.
+    /// Finds the distribution with this caller reference. Summaries omit the reference, so each
+    /// candidate has to be fetched.
     fn find_by_reference(&self, aws: &Aws) -> Result<Option<String>> {
         for summary in distributions(aws)?.iter().filter(|it| it.text("Comment") == self.comment) {
             if let Some((live, _)) = found(get(aws, &summary.text("Id")))?

@@ -1,5 +1,5 @@
-//! CloudFront takes a configuration only whole, and its elements only in order. So a change is an
-//! edit of the live one, which keeps whatever this provider has no argument for.
+//! CloudFront accepts only a complete configuration, with its elements in a fixed order. An update
+//! therefore edits the live configuration, which preserves settings that this provider lacks.
 
 use std::fmt::Display;
 
@@ -12,7 +12,8 @@ pub struct Edit {
 }
 
 impl Edit {
-    /// `order` names the element's children as the API has them. `live` is empty for a new one.
+    /// Starts an edit of `live`, which is empty for a new element. `order` lists the names of the
+    /// element's children in the order that the API requires.
     pub fn of(name: &str, live: &Xml, order: &'static str) -> Self {
         Self { element: Xml::parent(name, live.children.clone()), order }
     }
@@ -39,7 +40,7 @@ impl Edit {
         if value.is_empty() { self.remove(name) } else { self.set(name, value) }
     }
 
-    /// Adds an element that the API wants, and that this provider has no argument for.
+    /// Adds `child` if it is missing. Use this for required elements that no argument sets.
     pub fn or_put(self, child: Xml) -> Self {
         if self.element.has(&child.name) { self } else { self.put(child) }
     }
@@ -49,14 +50,14 @@ impl Edit {
     }
 }
 
-/// A list, which comes with its length.
+/// Builds a CloudFront list: a `Quantity`, followed by `Items` if there are any.
 pub fn counted(name: &str, items: impl IntoIterator<Item = Xml>) -> Xml {
     let items = Xml::parent("Items", items);
     let quantity = Xml::leaf("Quantity", items.children.len());
     Xml::parent(name, [quantity].into_iter().chain((!items.children.is_empty()).then_some(items)))
 }
 
-/// A list of plain values. They are sorted, so that equal sets make equal documents.
+/// Builds a list of strings, sorted so that equal sets produce equal documents.
 pub fn counted_texts(name: &str, item: &str, values: &[String]) -> Xml {
     let mut values = values.to_vec();
     values.sort();

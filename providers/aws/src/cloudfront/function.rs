@@ -63,7 +63,7 @@ impl Resource for Function {
             name: draft.text("Name"),
             runtime: draft.text("FunctionConfig/Runtime"),
             comment: draft.text("FunctionConfig/Comment"),
-            // A draft that never went live, as after an interrupted update, is drift.
+            // An unpublished draft, such as an interrupted update leaves behind, counts as drift.
             publish: self.publish && found(self.code_at(aws, LIVE))?.as_ref() == Some(&code),
             code,
             ..self.with_computed(aws, &draft, etag)?
@@ -147,7 +147,7 @@ impl Function {
         if all.iter().any(|it| has_it(&it)) {
             return all.iter().filter(has_it).map(|it| user(it, "", Outlook::Staying)).collect();
         }
-        // One that has dropped the function holds it until that change is deployed.
+        // A distribution that has removed the function still uses it until that change is deployed.
         let deploying = all.iter().filter(|it| it.text("Status") == "InProgress");
         deploying.map(|it| user(it, " (still deploying)", Outlook::Leaving)).collect()
     }

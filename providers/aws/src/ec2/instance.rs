@@ -17,8 +17,8 @@ const RESERVATION: Kind = Kind {
 };
 const INSTANCE: &str = "instancesSet/item";
 
-/// The `instance_state` of one that an update has stopped, and has yet to start. EC2 has no such
-/// state, so it tells this instance from one that its owner has stopped.
+/// The `instance_state` of an instance that an update has stopped and not yet restarted. EC2 has no
+/// such state, so the value distinguishes this case from an instance that its owner stopped.
 const RESTARTING: &str = "restarting";
 
 /// A virtual machine.
@@ -100,7 +100,8 @@ impl Resource for Instance {
             .unless_empty("KeyName", &self.key_name)
             .unless_empty("IamInstanceProfile.Name", &self.iam_instance_profile)
             .unless_empty("UserData", &user_data::encode(&self.user_data));
-        // Only an interface can ask for a public address, and it must then have the rest too.
+        // A public address can only be requested on a network interface, and the other network
+        // settings must then be on that interface too.
         let (run, at) = match self.associate_public_ip_address {
             None => (run, ""),
             Some(public) => (
@@ -191,7 +192,7 @@ impl Instance {
         Ok(self.with_computed(aws, &reservation))
     }
 
-    /// The call that changes the network settings, and its name for the list of groups.
+    /// Returns the query that changes network settings, and its parameter for security groups.
     fn modify_network<'a>(&self, aws: &'a Aws, live: &Xml) -> (Query<'a>, &'static str) {
         let Some(interface) = primary_of_several(live) else {
             return (self.modify(aws), "GroupId");
@@ -230,7 +231,8 @@ impl Instance {
             private_ip: live.text("privateIpAddress"),
             subnet_id: live.text("subnetId"),
             availability_zone: live.text("placement/availabilityZone"),
-            // It is a fact about the launch: a stop takes the address away, and that is no drift.
+            // This describes the launch. Stopping the instance releases the address, which must not
+            // count as drift.
             associate_public_ip_address: self
                 .associate_public_ip_address
                 .or(Some(live.has("ipAddress"))),
@@ -253,17 +255,18 @@ fn primary_interface(live: &Xml) -> Option<&Xml> {
     live.items("networkInterfaceSet").iter().find(|it| it.text("attachment/deviceIndex") == "0")
 }
 
-/// With several interfaces, EC2 refuses to change a network setting through the instance.
+/// Returns the primary interface if the instance has several. In that case EC2 rejects network
+/// changes made through the instance.
 fn primary_of_several(live: &Xml) -> Option<&Xml> {
     primary_interface(live).filter(|_| live.items("networkInterfaceSet").len() > 1)
 }
 
-/// The part of a description that [`Instance::modify_network`] changes.
+/// Returns the element that holds the settings that [`Instance::modify_network`] changes.
 fn network_settings(live: &Xml) -> &Xml {
     primary_of_several(live).unwrap_or(live)
 }
 
-/// Groups that were given with an interface may be listed only there.
+/// Returns the security groups. EC2 may list groups that were set on an interface only there.
 fn groups(live: &Xml) -> Set<String> {
     let interface = primary_interface(live).filter(|_| live.items("groupSet").is_empty());
     interface.unwrap_or(network_settings(live)).column("groupSet", "groupId")

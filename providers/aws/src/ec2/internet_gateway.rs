@@ -37,8 +37,8 @@ impl Resource for InternetGateway {
     const NAME: &str = "aws_internet_gateway";
 
     fn plan(plan: &mut Plan, prior: Option<&Self>, aws: Option<&Aws>) -> Result<()> {
-        // An update would come after the delete of a VPC that is being replaced, which the
-        // attachment blocks.
+        // When the VPC is replaced, an in-place update would run after the old VPC's delete, and
+        // the attachment would block that delete.
         if prior.is_some_and(|prior| !prior.vpc_id.is_empty()) && plan.changes("vpc_id")? {
             plan.require_replace("vpc_id")?;
         }
@@ -69,7 +69,7 @@ impl Resource for InternetGateway {
     }
 
     fn delete(self, aws: &Aws) -> Result<()> {
-        // The state of a create that was cut short may name a VPC that it never reached.
+        // After an interrupted create, state may name a VPC that the gateway was never attached to.
         let Some(live) = GATEWAY.find(aws, &self.id)? else { return Ok(()) };
         let vpc = attached(&live);
         if !vpc.is_empty() {

@@ -69,7 +69,7 @@ impl Resource for KeyPair {
         let Some(live) = found(query.pages(KEY.list))?.and_then(|mut keys| keys.pop()) else {
             return Ok(None);
         };
-        // AWS rewrites a key in OpenSSH's format, but its fingerprint tells whether it is another.
+        // AWS converts keys to OpenSSH format, so use the fingerprint to detect a different key.
         if self.fingerprint != live.text("keyFingerprint") {
             self.public_key = live.text("publicKey");
         }
@@ -103,7 +103,7 @@ impl KeyPair {
     }
 }
 
-/// AWS puts the pair's name in place of an OpenSSH key's comment.
+/// Compares keys, ignoring an OpenSSH key's comment, which AWS replaces with the pair's name.
 fn is_same_key(a: &str, b: &str) -> bool {
     let words = if a.starts_with("ssh-") { 2 } else { usize::MAX };
     a.split_whitespace().take(words).eq(b.split_whitespace().take(words))

@@ -123,7 +123,7 @@ impl Resource for SecurityGroup {
 }
 
 impl SecurityGroup {
-    /// This also revokes the rule that AWS starts a group with, which lets everything out.
+    /// Writes a new group's rules, which also revokes AWS's default allow-all egress rule.
     fn finish(self, aws: &Aws) -> Result<Self> {
         let live = GROUP.ready(aws, &self.id)?;
         INGRESS.write(aws, &live, &self.ingress)?;

@@ -1,7 +1,7 @@
-//! What keeps a part of a network from being deleted.
+//! Finds the dependents that block the deletion of a network resource.
 //!
-//! A listing that fails adds nothing: the user may lack the right to it, and AWS's refusal of the
-//! delete is the error that matters.
+//! A failed listing is ignored: the user may lack permission for it, and the error that matters is
+//! AWS's rejection of the delete.
 
 use tfbox_sdk::host::Outlook;
 
@@ -32,7 +32,7 @@ pub fn of_vpc(aws: &Aws, id: &str) -> Vec<User> {
     let subnets = list(aws, "DescribeSubnets", "subnetSet", "vpc-id", id);
     let gateways =
         list(aws, "DescribeInternetGateways", "internetGatewaySet", "attachment.vpc-id", id);
-    // The default group and the main table go with the VPC.
+    // AWS deletes the default security group and the main route table along with the VPC.
     let mut groups = list(aws, "DescribeSecurityGroups", "securityGroupInfo", "vpc-id", id);
     groups.retain(|group| group.text("groupName") != "default");
     let mut tables = list(aws, "DescribeRouteTables", "routeTableSet", "vpc-id", id);
@@ -58,7 +58,7 @@ pub fn of_gateway(aws: &Aws, vpc: &str) -> Vec<User> {
     users
 }
 
-/// Whatever has a network interface in a subnet or a group.
+/// Lists everything that has a network interface in a subnet or security group.
 fn attached(
     aws: &Aws,
     (instance_filter, interface_filter): (&str, &str),
@@ -85,11 +85,11 @@ fn instance(instance: &Xml) -> Option<User> {
     Some(User(format!("instance {} ({state})", instance.text("instanceId")), outlook))
 }
 
-/// `None` for one whose owner is named already.
+/// Returns `None` if the interface's owner is already in `instances` or `balancers`.
 fn interface(interface: &Xml, instances: &[Xml], balancers: &[Xml]) -> Option<User> {
     let (description, owner) =
         (interface.text("description"), interface.text("attachment/instanceId"));
-    // The names of the newer kinds of load balancer have slashes.
+    // Only the newer load balancer types have slashes in their names.
     let balancer = description.strip_prefix("ELB ").filter(|name| !name.contains('/'));
     if instances.iter().any(|it| it.text("instanceId") == owner)
         || balancers.iter().any(|it| Some(&*it.text("LoadBalancerName")) == balancer)
@@ -97,7 +97,7 @@ fn interface(interface: &Xml, instances: &[Xml], balancers: &[Xml]) -> Option<Us
         return None;
     }
     let outlook = match balancer {
-        // It outlives its load balancer's use of it by a minute or so.
+        // AWS deletes the interface about a minute after its load balancer stops using it.
         Some(_) => Outlook::Leaving,
         None if interface.flag("requesterManaged") => Outlook::Unknown,
         None => Outlook::Staying,

@@ -108,13 +108,13 @@ impl Vpc {
         })
     }
 
-    /// Changes the options from what they are. A call takes only one.
+    /// Updates the DNS options, given their current values. EC2 accepts only one option per call.
     fn set_dns(&self, aws: &Aws, support: bool, hostnames: bool) -> Result<()> {
         let mut changes = [
             ("EnableDnsSupport.Value", support, self.enable_dns_support),
             ("EnableDnsHostnames.Value", hostnames, self.enable_dns_hostnames),
         ];
-        // Host names depend on DNS support.
+        // DNS hostnames require DNS support, so disable them first.
         if !self.enable_dns_support {
             changes.reverse();
         }

@@ -26,7 +26,7 @@ pub struct HealthCheck {
     unhealthy_threshold: u32,
 }
 
-/// AWS answers with protocols in upper case.
+/// Compares protocols case-insensitively, because AWS returns them in upper case.
 impl PartialEq for Listener {
     fn eq(&self, other: &Self) -> bool {
         (self.lb_port, self.instance_port) == (other.lb_port, other.instance_port)
@@ -69,7 +69,7 @@ impl HealthCheck {
         }
     }
 
-    /// Whether it is more than the check that AWS gives a new load balancer.
+    /// Whether this differs from the default health check of a new load balancer.
     pub fn is_custom(&self) -> bool {
         let numbers =
             [self.interval, self.timeout, self.healthy_threshold, self.unhealthy_threshold];

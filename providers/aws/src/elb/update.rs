@@ -1,4 +1,4 @@
-//! Each part of a load balancer has calls of its own.
+//! Updates a load balancer. Each group of settings has its own API calls.
 
 use tfbox_sdk::{Diagnostic, Result};
 
@@ -66,7 +66,8 @@ impl LoadBalancer {
         Ok(())
     }
 
-    /// A zone can have only one of its subnets, but it must always have some subnet.
+    /// Swaps subnets in an order that AWS accepts: a load balancer can have only one subnet per
+    /// zone, and must always have at least one subnet.
     fn change_subnets(&self, old: &[String], new: &[String], aws: &Aws) -> Result<()> {
         let attach = |id| self.call(aws, "AttachLoadBalancerToSubnets").list("Subnets", [id]);
         let detach = |id| self.call(aws, "DetachLoadBalancerFromSubnets").list("Subnets", [id]);
@@ -104,7 +105,7 @@ impl LoadBalancer {
             });
             call.write().map(drop)
         };
-        // AWS takes a draining time-out only from a call that turns draining on.
+        // AWS applies a draining timeout only in a call that also enables draining.
         let changes_timeout = self.connection_draining_timeout != old.connection_draining_timeout;
         if changes_timeout && !self.connection_draining {
             modify(true)?;

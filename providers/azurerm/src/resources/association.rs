@@ -78,7 +78,7 @@ impl Resource for Association {
         let id = self.subnet()?;
         client::lock(&id)?;
         let detach = |subnet: &mut Value| {
-            // A group that someone else has put there since is not this one's to remove.
+            // Don't remove a different group that someone else has attached since.
             if self.is_in(subnet) {
                 client::remove(&mut subnet["properties"], LINK);
             }
@@ -108,7 +108,7 @@ impl Association {
     fn attach(self, client: &Client) -> Result<Self> {
         let id = self.subnet()?;
         let edit = |subnet: &mut Value| {
-            // Someone else may have put a group there while this waited.
+            // Someone else may have attached a group while this operation waited.
             if group_of(subnet).is_some() && !self.is_in(subnet) {
                 return Err(already_exists(Self::NAME, &id));
             }
@@ -119,7 +119,7 @@ impl Association {
         Ok(self)
     }
 
-    /// Sees an interrupted run's write through.
+    /// Completes the write of an interrupted run.
     fn finish(self, client: &Client) -> Result<Self> {
         let id = self.subnet()?;
         client::lock(&id)?;

@@ -35,7 +35,7 @@ impl Object for ResourceGroup {
         mapping.location_and_tags(&mut self.location, &mut self.tags);
     }
 
-    /// Azure deletes all that a group holds with it, whoever made it.
+    /// Checks that the group is empty, since Azure deletes its contents too, whoever made them.
     fn before_delete(id: &Id, client: &Client) -> Result<()> {
         if !client.protects_groups {
             return Ok(());
@@ -67,7 +67,7 @@ fn contents(id: &Id, client: &Client) -> Result<Vec<Value>> {
     while !url.is_empty() {
         let page = client.get_url(&client.at_endpoint(&url), &subject)?.unwrap_or_default();
         for item in Vec::<Value>::from_json(&page["value"]) {
-            // The list lags, so it may still have what this very run has deleted.
+            // The listing can be stale, and may include objects that this run has just deleted.
             let kinds = [VirtualNetwork::KIND, SecurityGroup::KIND, RouteTable::KIND];
             let text = String::from_json(&item["id"]);
             match kinds.into_iter().find_map(|kind| Id::parse(kind, &text).ok()) {

@@ -64,8 +64,8 @@ impl Object for Subnet {
     const KIND: Kind = &[GROUP, ("virtualNetworks", "virtual_network_name"), ("subnets", "name")];
 
     fn map(&mut self, mapping: &mut Mapping) {
-        // Azure has one field for a single range and another for several, and takes only one.
-        // A single range that stays the same stays in its field.
+        // Azure has one field for a single range and another for several, and accepts only one of
+        // them. An unchanged single range stays in the field that it is already in.
         let is_listed = *mapping.at("addressPrefixes") == self.address_prefixes.to_json();
         let (mut one, mut many) = match &self.address_prefixes[..] {
             [one] if !is_listed => (Some(one.clone()), None),

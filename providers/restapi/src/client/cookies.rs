@@ -6,7 +6,7 @@ use tfbox_sdk::http::{Error, Request, Response};
 
 const KEY: &str = "cookies";
 
-/// Sends one request with the cookies that are for it, and keeps those that its reply sets.
+/// Sends one request with its matching cookies, and stores the cookies that the response sets.
 pub fn exchange(request: &Request) -> Result<Response, Error> {
     let site = Site::of(&request.url);
     let now = host::unix_time().as_secs() as i64;
@@ -26,7 +26,7 @@ pub fn exchange(request: &Request) -> Result<Response, Error> {
             }
             jar.save()
         });
-        // The reply may confirm a write, so it must not be lost with the cookie.
+        // The response may confirm a write, so return it even if its cookies can't be stored.
         if let Err(why) = stored {
             host::log(Level::Warn, &why.to_string());
         }
@@ -77,7 +77,7 @@ struct Kept {
     path: String,
     is_host_only: bool,
     is_secure: bool,
-    /// In seconds since 1970.
+    /// The expiry time, in seconds since the Unix epoch.
     expires: i64,
 }
 
@@ -103,7 +103,7 @@ impl Jar {
         )
     }
 
-    /// Only a path can hold a semicolon, so it comes last.
+    /// Serializes the jar. The path comes last because it is the only field that can contain `;`.
     fn save(&self) -> Vec<u8> {
         let line = |Kept { name, value, domain, path, is_host_only, is_secure, expires }: &Kept| {
             format!("{name};{value};{domain};{is_host_only};{is_secure};{expires};{path}\n")

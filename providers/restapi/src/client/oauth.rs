@@ -25,7 +25,7 @@ pub struct OAuth {
 }
 
 impl OAuth {
-    /// Sends `request` with a token. If the server refuses a kept one, it gets a new one.
+    /// Sends `request` with a token. If the cached token gets a 401, retries with a new one.
     pub fn send(
         &self,
         request: Request,
@@ -48,7 +48,7 @@ impl OAuth {
             settings.retries.send(&request, true, "the token request", |once| Ok(once.send()))
         };
         let started = host::monotonic().as_secs();
-        // Some servers take the client's secret in a header, and others in the form.
+        // Some servers expect the client secret in a header, and others in the form body.
         let (id, secret) = (form_escape(&self.client_id), form_escape(&self.client_secret));
         let mut response = post(self.request(&self.form, settings).basic_auth(&id, &secret))?;
         if token_of(&response).is_none() {
@@ -87,7 +87,7 @@ fn token_of(response: &Response) -> Option<String> {
     field(response, "access_token").filter(|token| is_success && !token.is_empty())
 }
 
-/// A field of the endpoint's reply, which is JSON or, from older servers, a form.
+/// Returns a field of the token response, which is JSON or, from older servers, form-encoded.
 fn field(response: &Response, name: &str) -> Option<String> {
     match json::parse(&response.text()) {
         Ok(reply) => json::text_at(&reply, name),

@@ -6,21 +6,21 @@ use tfbox_sdk::host::{self, shared};
 /// A token bucket that holds one second's requests. All instances share it, as one number: the
 /// time at which it will be full again.
 pub struct RateLimit {
-    /// Nanoseconds for one token to come back.
+    /// The time to refill one token, in nanoseconds.
     interval: u64,
-    /// Nanoseconds for all of them to.
+    /// The time to refill the whole bucket, in nanoseconds.
     window: u64,
 }
 
 impl RateLimit {
-    /// `None` unless the rate is above 0.
+    /// Returns `None` unless the rate is above 0.
     pub fn new(per_second: f64) -> Option<Self> {
         let interval = (1e9 / per_second) as u64;
         let window = interval.saturating_mul(per_second.round().max(1.0) as u64);
         (per_second > 0.0).then_some(Self { interval, window })
     }
 
-    /// Takes a token, and waits until it is there.
+    /// Reserves a token, and waits until it is available.
     pub fn wait(&self) -> Result<()> {
         let mut wait = 0;
         shared::update("rate_limit", |stored| {
@@ -36,7 +36,7 @@ impl RateLimit {
         Ok(())
     }
 
-    /// When the bucket will be full after one more request, and how long that one has to wait.
+    /// Returns when the bucket will be full after one more request, and that request's wait.
     fn take(&self, full_at: u64, now: u64) -> (u64, u64) {
         let full_at = full_at.max(now).saturating_add(self.interval);
         (full_at, (full_at - now).saturating_sub(self.window))

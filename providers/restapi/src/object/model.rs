@@ -93,7 +93,7 @@ impl Object {
     }
 }
 
-/// An empty string means the same as none.
+/// Returns `default` if `set` is `None` or empty.
 pub fn or_default<'a>(set: &'a Option<String>, default: &'a str) -> &'a str {
     set.as_deref().filter(|text| !text.is_empty()).unwrap_or(default)
 }

@@ -1,4 +1,4 @@
-//! What is checked and decided before anything is sent.
+//! Validation and planning for `restapi_object`.
 
 use tfbox_sdk::{Diagnostic, Partial, Plan, Result};
 
@@ -47,7 +47,7 @@ pub fn update(plan: &mut Plan, prior: &Object) -> Result<()> {
     let force_new = plan.get::<Option<Vec<String>>>("force_new")?.flatten().unwrap_or_default();
     let is_changed = |key: &String| {
         let [old, new] = [&current, &wanted].map(|data| drift::at(data, key));
-        // As text, so that a server's 80 for a configured "80" destroys nothing.
+        // Compare as text, so that a server's 80 for a configured "80" doesn't force a replacement.
         old.is_some_and(|old| json::go_format(old) != json::go_format(new.unwrap_or_default()))
     };
     if force_new.iter().any(is_changed) {

@@ -1,4 +1,4 @@
-//! The request behind each step of an object's life.
+//! The requests that create, read, update and delete an object.
 
 use std::time::Duration;
 
@@ -13,20 +13,20 @@ use crate::route::{self, Id};
 use crate::search::Search;
 
 impl Object {
-    /// Returns the body of the reply that accepted it.
+    /// Sends the create request, and returns the body of a successful response.
     pub(super) fn send_create(&self, client: &Client) -> Result<String> {
         let method = or_default(&self.create_method, &client.settings.create_method);
         let id = self.id.as_deref().unwrap_or_default();
         let path = self.fill(or_default(&self.create_path, &self.path), id)?;
         if self.id.is_some() {
-            // An object that could never be deleted is better not made.
+            // Fail before creating an object whose delete path would be invalid.
             self.member_path(&self.destroy_path)?;
         }
         let body = json::marshal(&json::parse_object(&self.data, "`data`")?);
         self.send(client, method, path, body, Purpose::Write)?.success()
     }
 
-    /// The object and its id, which a search may correct, or `None` if it is gone.
+    /// Returns the object and its id, which a search may correct, or `None` if it doesn't exist.
     pub(super) fn fetch(
         &self,
         client: &Client,
@@ -57,7 +57,7 @@ impl Object {
         self.fetch(client, Purpose::Read)
     }
 
-    /// Returns the body of the reply that accepted it.
+    /// Sends the update request, and returns the body of a successful response.
     pub(super) fn send_update(&self, prior: &Self, client: &Client) -> Result<String> {
         let mut body = match optional_object(&self.update_data, "`update_data`")? {
             Value::Null => json::parse_object(&self.data, "`data`")?,
@@ -86,7 +86,7 @@ impl Object {
             body,
             Purpose::Write,
         )? {
-            // That may say no more than that the redirect leads nowhere.
+            // After a redirect, a 404 or 410 may only mean that the redirect's target is missing.
             reply @ Reply { status: 404 | 410, was_redirected: true, .. }
                 if matches!(self.fetch(client, Purpose::Check), Ok(Some(_))) =>
             {
@@ -157,7 +157,7 @@ impl Object {
     }
 }
 
-/// Null if it is not set.
+/// Parses an optional JSON object, and returns null if it is not set.
 fn optional_object(text: &Option<String>, what: &str) -> Result<Value> {
     json::parse_object(or_default(text, "null"), what)
 }

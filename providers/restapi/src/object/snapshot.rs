@@ -5,7 +5,7 @@ use tfbox_sdk::Result;
 
 use crate::json;
 
-/// An object as the server gave it.
+/// An object as the server returned it.
 pub struct Snapshot {
     pub text: String,
     pub value: Value,

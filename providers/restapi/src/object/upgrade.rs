@@ -1,17 +1,17 @@
-//! State from the native provider's 1.x and 2.x, which has the same schema version as 3.0's.
+//! Upgrades state from the native provider's 1.x and 2.x, which use the same schema version as 3.0.
 
 use std::collections::BTreeMap;
 
 use tfbox_sdk::{Diagnostic, Result, Stored};
 
 pub fn from_earlier_releases(stored: &mut Stored) -> Result<()> {
-    // They wrote an empty string for JSON that was not set.
+    // Those releases stored an empty string for unset JSON.
     for name in ["read_data", "update_data", "destroy_data"] {
         let json = stored.take::<Option<String>>(name)?;
         stored.set(name, &json.filter(|json| !json.is_empty()))?;
     }
 
-    // It was a map, which could be empty or hold anything.
+    // Those releases stored `read_search` as a map, which could be empty or hold any keys.
     let search = stored.take::<Option<BTreeMap<String, Option<String>>>>("read_search")?;
     let Some(search) = search.filter(|search| !search.is_empty()) else { return Ok(()) };
     for required in ["search_key", "search_value"] {

@@ -1,4 +1,4 @@
-//! How a distribution answers requests: by default, and under a path.
+//! A distribution's cache behaviors: the default one, and those for path patterns.
 
 use tfbox_sdk::value::Value;
 use tfbox_sdk::{Model, Result, Set};
@@ -16,7 +16,8 @@ const FORWARDED_ORDER: &str = "QueryString Cookies Headers QueryStringCacheKeys"
 const DAY: u64 = 86_400;
 const YEAR: u64 = 365 * DAY;
 
-/// The two blocks differ only in `path_pattern`, and a model can't include another's fields.
+/// Defines a cache behavior model. The two blocks differ only in `path_pattern`, and a model can't
+/// include another model's fields.
 macro_rules! behavior {
     ($name:ident $(, $path:ident)?) => {
         #[derive(Model)]
@@ -48,7 +49,7 @@ macro_rules! behavior {
 
         impl $name {
             pub fn read(live: &Xml) -> Self {
-                // A cache policy has the times, and those here are then of no effect.
+                // A cache policy sets its own TTLs, so the behavior's TTLs then have no effect.
                 let is_legacy = live.text("CachePolicyId").is_empty();
                 let ttl = |name| live.parsed(name).filter(|_| is_legacy);
                 let forwarded = is_legacy.then(|| Forwarded::read(live.at("ForwardedValues")));

@@ -1,4 +1,4 @@
-//! A distribution's arguments, to and from its `DistributionConfig`.
+//! Converts a distribution's arguments to and from its `DistributionConfig`.
 
 use tfbox_sdk::Result;
 use tfbox_sdk::value::Value;
@@ -68,7 +68,7 @@ impl Distribution {
     pub(super) fn with_config(self, live: &Xml) -> Self {
         let (origins, paths) = (live.items("Origins/Items"), live.items("CacheBehaviors/Items"));
         let certificate = live.at("ViewerCertificate");
-        // AWS answers with names in lower case.
+        // AWS returns aliases in lower case, so keep the configured spelling.
         let spelt = |alias: String| {
             self.aliases.iter().find(|it| it.eq_ignore_ascii_case(&alias)).cloned().unwrap_or(alias)
         };

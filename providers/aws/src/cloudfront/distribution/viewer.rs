@@ -1,4 +1,4 @@
-//! Who may use a distribution, and the certificate that they see.
+//! A distribution's geo restrictions and viewer certificate.
 
 use tfbox_sdk::{Model, Set};
 
@@ -38,7 +38,7 @@ struct Geo {
 impl Certificate {
     pub fn read(live: &Xml, written: Option<&Self>) -> Self {
         let is_default = live.flag("CloudFrontDefaultCertificate");
-        // With its own certificate, CloudFront answers "vip" and "TLSv1" whatever it was told.
+        // With the default certificate, CloudFront returns "vip" and "TLSv1" whatever was sent.
         let (ssl_support_method, minimum_protocol_version) = match written {
             Some(it) if is_default => {
                 (it.ssl_support_method.clone(), it.minimum_protocol_version.clone())

@@ -1,4 +1,4 @@
-//! Changes an instance, and stops it for the changes that need that.
+//! Updates an instance, stopping and restarting it when a change requires that.
 
 use std::time::Duration;
 
@@ -19,17 +19,17 @@ impl Instance {
         if !needs_stop && prior.instance_state != RESTARTING {
             return Ok(self);
         }
-        // If the run ends before the start, the next plan has that start.
+        // If the run ends before the restart, this checkpoint makes the next plan include it.
         checkpoint(&Self { instance_state: RESTARTING.into(), ..prior.clone() })?;
         if needs_stop {
             aws.ec2("StopInstances").list("InstanceId", [&self.id]).write()?;
             self.reach(aws, &["stopped"])?;
         } else {
-            // It may still be stopping, or someone may have started it since the plan.
+            // The instance may still be stopping, or someone may have started it since the plan.
             self.reach(aws, &["stopped", "running"])?;
         }
         let modified = self.modify_stopped(&prior, aws);
-        // Also after a change that AWS refused, which must not leave the machine down.
+        // Restart even if AWS rejected the change, so that the instance isn't left stopped.
         let reservation = self.start(aws).inspect_err(|_| {
             modified.clone().unwrap_or_else(Diagnostic::report);
         })?;
@@ -45,7 +45,7 @@ impl Instance {
         if !changes_groups && !changes_check {
             return Ok(());
         }
-        // For one that is gone, the write gives AWS's own error.
+        // If the instance no longer exists, the write below fails with AWS's own error.
         let reservation = RESERVATION.find(aws, &self.id)?.unwrap_or_default();
         let (modify, groups) = self.modify_network(aws, reservation.at(INSTANCE));
         if changes_groups {
@@ -68,7 +68,7 @@ impl Instance {
     }
 
     fn start(&self, aws: &Aws) -> Result<Xml> {
-        // A stop and a new type each take a while to reach the part of EC2 that starts instances.
+        // EC2 is eventually consistent, so it may reject a start soon after a stop or type change.
         let patience = |error: &Error| match &*error.code {
             "InvalidParameterValue" | "IncorrectInstanceState" => Duration::from_secs(120),
             _ => Duration::ZERO,

@@ -51,13 +51,13 @@ enum Peer {
     Group,
 }
 
-/// What AWS holds as one rule.
+/// A single rule as AWS stores it, with exactly one peer.
 type Permit = (Traffic, Peer, String);
 
 impl Peer {
     const ALL: [Self; 4] = [Self::Ipv4, Self::Ipv6, Self::PrefixList, Self::Group];
 
-    /// Its list and field in a request, and in a reply.
+    /// Returns the peer type's list and field names, first for requests and then for responses.
     fn names(self) -> [(&'static str, &'static str); 2] {
         match self {
             Self::Ipv4 => [("IpRanges", "CidrIp"), ("ipRanges", "cidrIp")],
@@ -71,7 +71,7 @@ impl Peer {
 }
 
 impl Traffic {
-    /// Spelt as AWS answers.
+    /// Normalizes the protocol and ports to the form that AWS returns.
     fn new(protocol: &str, ports: (i32, i32), description: String) -> Self {
         let protocol = protocol.to_ascii_lowercase();
         let (protocol, ports) = match &*protocol {
@@ -121,7 +121,8 @@ fn shortest(block: &str) -> String {
 }
 
 impl Direction {
-    /// Each block that AWS has in full stays as written. The rest is grouped by its traffic.
+    /// Reads the live rules. A block in `written` is kept as is if AWS has all of its rules. The
+    /// remaining rules are grouped by protocol, ports and description.
     pub fn read(&self, group: &Xml, written: &[Rule]) -> Set<Rule> {
         let (id, live) = (group.text("groupId"), self.permits(group));
         let mut rules = written.to_vec();
@@ -143,7 +144,7 @@ impl Direction {
         rules.into_iter().chain(others.into_values()).collect()
     }
 
-    /// Leaves the group with exactly these rules, and doesn't touch those that it has already.
+    /// Makes the group's rules match `rules`, without touching any that already match.
     pub fn write(&self, aws: &Aws, group: &Xml, rules: &[Rule]) -> Result<()> {
         let (id, live) = (group.text("groupId"), self.permits(group));
         let wanted: BTreeSet<_> = rules.iter().flat_map(|rule| rule.permits(&id)).collect();
