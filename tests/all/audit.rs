@@ -1,4 +1,4 @@
-//! The audit log has what the host saw.
+//! The audit log records what the host observed.
 
 use serde_json::Value;
 use tfbox_tests::{Api, Reply};

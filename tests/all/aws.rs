@@ -1,4 +1,4 @@
-//! `builtin:aws`.
+//! Tests of the bundled `builtin:aws` provider.
 
 mod cloudfront;
 mod examples;

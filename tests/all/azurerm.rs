@@ -18,7 +18,7 @@ const NETWORK: &str = "virtualNetworks/net";
 const SUBNET: &str = "virtualNetworks/net/subnets/a";
 const GROUP: &str = "networkSecurityGroups/nsg";
 
-/// A project with this configuration, and a fake that has the resource group.
+/// Writes the configuration, runs `init`, and returns a fake that already has the resource group.
 fn start(project: &Project, configuration: &str) -> Arm {
     let arm = Arm::start();
     arm.insert("", json!({ "location": "westeurope" }));
@@ -28,7 +28,7 @@ fn start(project: &Project, configuration: &str) -> Arm {
     arm
 }
 
-/// A resource named `name` in both senses, in the resource group.
+/// A resource in the resource group, with `name` as both its block label and its Azure name.
 fn resource(kind: &str, name: &str, lines: &str) -> String {
     format!(
         "resource \"azurerm_{kind}\" {name:?} {{\n\

@@ -1,4 +1,4 @@
-//! Input that tfbox can't start with gives one error, before the engine touches state.
+//! Invalid input produces a single error, before the engine touches state.
 
 use std::fs;
 

@@ -1,4 +1,4 @@
-//! `tfbox call`, with no engine on PATH.
+//! Tests of `tfbox call`, with no engine on PATH.
 
 use serde_json::{Value, json};
 use tfbox_tests::{Api, Project, Run, guests};

@@ -1,4 +1,4 @@
-//! `tfbox check`.
+//! Tests of `tfbox check`.
 
 use serde_json::json;
 use tfbox_tests::{Api, Project, Reply, Run, Signal, guests};
@@ -70,7 +70,7 @@ resource "random_id" "other" {}
 #[test]
 fn a_provider_that_never_checkpoints_passes_because_its_object_is_recoverable() {
     let (project, api) = (project(), Api::start());
-    // This request is all that its delete sends.
+    // The guest's delete sends only this request.
     api.on("GET", "/misbehaving", |_, store| {
         for thing in store.list("/things") {
             store.remove(&format!("/things/{}", thing["id"].as_str().unwrap()));
@@ -96,7 +96,8 @@ fn a_create_whose_reply_misses_the_grace_period_is_named_as_in_doubt() {
 fn a_cancelled_delete_that_is_reported_as_done_and_is_not_fails() {
     let api = Api::start();
     let project = restapi(&api, &object("a"));
-    // The lifecycle and two rounds of cancelled reads each delete once before.
+    // Three deletes come first: one in the lifecycle check, and one in each of two rounds of
+    // cancelled reads.
     let mut deletes = 0;
     api.on("DELETE", "/objects", move |request, store| {
         deletes += 1;

@@ -117,7 +117,7 @@ fn an_answer_can_be_piped_in(project: Project) {
 fn json_output_is_the_engines_alone(project: Project) {
     let api = Api::start();
     project.use_restapi(&api, "");
-    // The native provider gives tfbox something of its own to say.
+    // Using a native provider makes tfbox print a message of its own.
     project.write("main.tf", object("a") + r#"resource "random_pet" "b" {}"#);
     project.prepend("tfbox.toml", r#"native = ["hashicorp/random"]"#);
     project.init();

@@ -1,5 +1,5 @@
-//! Components that were built against contract 1.0.0 run on every later tfbox. Never rebuild the
-//! components in `compatibility/`: they are the guests of those names, as they were then.
+//! Components built against contract 1.0.0 run on every later tfbox. Never rebuild the components
+//! in `compatibility/`: they are frozen builds of the guests with the same names.
 
 mod stored;
 

@@ -1,4 +1,4 @@
-//! Credentials that the host adds, against a guest that keeps and logs all that it sees.
+//! Credentials that the host injects, tested with a guest that stores and logs everything it sees.
 
 pub mod aws;
 mod aws_blocks;
@@ -54,7 +54,7 @@ fn logged(project: &Project, arguments: &str) -> Run {
     project.tfbox(arguments).env("API_TOKEN", TOKEN).env("TF_LOG_PROVIDER", "TRACE")
 }
 
-/// A header's value in each request under `prefix`.
+/// Returns a header's value from each request whose path starts with `prefix`.
 fn sent(api: &Api, prefix: &str, header: &str) -> Vec<String> {
     let requests = api.requests().into_iter().filter(|request| request.path.starts_with(prefix));
     let joined = |request: tfbox_tests::Request| {
@@ -64,7 +64,7 @@ fn sent(api: &Api, prefix: &str, header: &str) -> Vec<String> {
     requests.map(joined).collect()
 }
 
-/// Every file under a folder, as one text.
+/// Concatenates every file under a folder.
 pub fn contents(path: &Path) -> String {
     match fs::read_dir(path) {
         Ok(entries) => entries.map(|entry| contents(&entry.unwrap().path())).collect(),
@@ -72,7 +72,8 @@ pub fn contents(path: &Path) -> String {
     }
 }
 
-/// The audit log is in the home folder.
+/// Asserts that `secret` is not in the output, the state, the journal or the home folder, which
+/// holds the audit log.
 #[track_caller]
 pub fn assert_nowhere(secret: &str, project: &Project, outcome: &Outcome) {
     outcome.never_says(secret);

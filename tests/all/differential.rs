@@ -1,4 +1,4 @@
-//! The same configurations through the native restapi provider and through tfbox.
+//! Runs the same configurations through the native restapi provider and tfbox, and compares them.
 
 mod pair;
 
@@ -70,7 +70,7 @@ fn every_kind_of_object_lives_the_same_life(project: Project) {
             Reply::empty(201)
         });
     });
-    // A search doesn't name the object, so the host can't see that it has been read back.
+    // A search URL doesn't name the object, so the host can't tell that it has been read back.
     pair.run_with_one_more("apply -auto-approve", Some("GET /searched?limit=5&all=1"));
     pair.assert_each_plans_clean_under_the_other();
 

@@ -1,4 +1,4 @@
-//! Taking a native provider's place, without losing anything that it held.
+//! A component replaces a native provider without losing any of its state.
 
 mod attributes;
 mod hints;
@@ -13,7 +13,7 @@ use crate::{object, project};
 
 on_both_engines!(init_writes_starter_settings_that_work);
 
-/// Has OpenTofu encrypt its `state` or its `plan`.
+/// Configures OpenTofu to encrypt `target`, which is `state` or `plan`.
 fn encryption(target: &str) -> String {
     format!(
         r#"terraform {{

@@ -1,4 +1,4 @@
-//! Text from a server can't drive the terminal, also where the engine prints it.
+//! Text from a server can't inject terminal escape sequences, even when the engine prints it.
 
 use serde_json::json;
 use tfbox_tests::{Api, Project, Reply, on_both_engines};

@@ -1,6 +1,6 @@
-//! No mistake ends with a provider running outside the sandbox that `native` doesn't list.
+//! No mistake lets a provider run outside the sandbox unless `native` lists it.
 //!
-//! The native restapi provider is installed in these tests, so a lapse would reach the server.
+//! The native restapi provider is installed in these tests, so a bug would reach the server.
 
 use std::fs;
 
@@ -110,7 +110,7 @@ fn the_native_list_shuts_out_every_other_provider(project: Project) {
     project.apply().says("2 added");
 }
 
-/// As under `dev_overrides`.
+/// A provider can be missing from the lock file, for example under `dev_overrides`.
 fn the_native_list_covers_a_provider_that_no_lock_file_has(project: Project) {
     let _api = start(&project);
     project.prepend("tfbox.toml", "native = []");
@@ -178,7 +178,7 @@ fn the_native_list_covers_a_provider_that_only_state_names(project: Project) {
 
 fn a_run_that_would_execute_remotely_is_refused(project: Project) {
     let api = start(&project);
-    // Should the refusal lapse, the engine has only this test's server to call.
+    // If tfbox fails to refuse, the engine can call only this test's server.
     let host = api.url().replace("http://", "");
     for (kind, block) in [("cloud", "cloud"), ("remote", r#"backend "remote""#)] {
         let backend = format!(
@@ -191,7 +191,7 @@ fn a_run_that_would_execute_remotely_is_refused(project: Project) {
             }}"#
         );
         project.write("backend.tf", backend);
-        // What `init` would record, had it a service to talk to.
+        // Write what `init` would record if it had a service to talk to.
         let backend = json!({ "type": kind, "config": { "hostname": host }, "hash": 1 });
         let record = json!({ "version": 3, "backend": backend });
         project.write(".terraform/terraform.tfstate", record.to_string());
@@ -200,7 +200,7 @@ fn a_run_that_would_execute_remotely_is_refused(project: Project) {
         apply.refused().says("TF_FORCE_LOCAL_BACKEND");
         assert!(api.connections().is_empty());
 
-        // The engine gets its turn, and finds that the record is not for this configuration.
+        // tfbox now starts the engine, which finds that the record doesn't match the configuration.
         let forced = project.tfbox("plan").env("TF_FORCE_LOCAL_BACKEND", "1").fails();
         forced.never_says("TF_FORCE_LOCAL_BACKEND").says("initialization required");
     }

@@ -1,4 +1,4 @@
-//! A provider that breaks in mid-operation costs that operation, and nothing else.
+//! A provider that crashes during an operation fails only that operation.
 
 use tfbox_tests::{Outcome, Project, guests, on_both_engines};
 

@@ -1,4 +1,4 @@
-//! A guest reaches what was granted, and no spelling of a request gets it further.
+//! A guest reaches only what was granted, however it spells a request.
 
 use serde_json::json;
 use tfbox_tests::{Api, Project, Proxy, Reply, guests};
@@ -109,7 +109,7 @@ fn a_wildcard_name_does_not_lead_to_this_machine() {
     Scripted::new(&api, denied.remedy()).plan(&[&step]).gave(&["200"]);
 }
 
-/// Runs steps in `tfbox call`, for what comes from the environment.
+/// Runs steps through `tfbox call`, to test settings that come from environment variables.
 fn call(steps: &[&str], options: &str, variables: &[(&str, &str)]) -> Vec<String> {
     let project = Project::without_engine(TFBOX);
     let run =
@@ -139,7 +139,8 @@ fn only_https_proxy_tunnels_https_and_no_proxy_exempts() {
     std::fs::write(&roots, authority.certificate()).unwrap();
     let roots = ("SSL_CERT_FILE", roots.path().to_str().unwrap());
     let (step, allow) = ("GET https://registry.test/", "--allow-host https://registry.test");
-    // This machine, by an address that is not exempt as loopback is. The certificate is not for it.
+    // 0.0.0.0 reaches this machine but, unlike loopback, is not exempt from the proxy. The
+    // certificate doesn't cover it.
     let near = api.url().replace("127.0.0.1", "0.0.0.0");
     let (near_step, near_allow) = (format!("GET {near}/"), format!("--allow-host {near}"));
 

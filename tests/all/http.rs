@@ -1,4 +1,4 @@
-//! The bundled `http` provider, also beside the native one.
+//! Tests of the bundled `http` provider, including comparisons with the native one.
 
 use serde_json::{Value, json};
 use tfbox_tests::{Api, Authority, Project, Reply, Run, compress, on_both_engines};
@@ -63,7 +63,7 @@ fn the_schemas_are_the_same(project: Project) {
     assert_eq!(sandboxed, native);
 }
 
-/// Applies natively and then in the sandbox. The server and the state must not tell them apart.
+/// Applies natively and then in the sandbox, and asserts that the requests and the state match.
 fn assert_alike(project: &Project, api: &Api) {
     project.plain("init").succeeds();
     let runs = [project.plain("apply -auto-approve"), project.tfbox("apply -auto-approve")];
@@ -147,7 +147,7 @@ fn an_encoded_reply_has_the_native_bytes_and_headers_and_readable_text() {
     project.apply().never_says("UTF-8");
     assert_eq!(native.len(), 7);
     for (mut native, sandboxed) in native.into_iter().zip(project.instances("data.http.a")) {
-        // The native provider garbles the text of these.
+        // The native provider garbles the text of these replies.
         if ["asked", "br", "latin1"].contains(&native["index_key"].as_str().unwrap()) {
             for name in ["body", "response_body"] {
                 native["attributes"][name] = "café".into();

@@ -1,4 +1,4 @@
-//! `tfbox inspect`, with no engine on PATH.
+//! Tests of `tfbox inspect`, with no engine on PATH.
 
 use serde_json::Value;
 use tfbox_tests::{Project, guests};

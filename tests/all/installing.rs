@@ -1,4 +1,4 @@
-//! The binary works away from its checkout, and under a CI system's cancel.
+//! The binary works outside its checkout, and when a CI system cancels the job.
 
 use std::fs;
 use std::path::Path;
@@ -23,7 +23,7 @@ fn the_release_archive_holds_a_binary_that_applies_with_a_bundled_provider() {
     let place = Project::without_engine(TFBOX);
     let folder = place.outside("dist");
     let mut release = Command::new(Path::new(ROOT).join("scripts/release"));
-    // The fastest level, since a debug build is large.
+    // Use the fastest gzip level, since a debug build is large.
     let archive = output(release.arg(TFBOX).arg(&folder).env("TFBOX_GZIP_LEVEL", "1"));
     output(
         Command::new("tar")

@@ -1,4 +1,4 @@
-//! The example providers in Python and JavaScript work as they stand, and alike.
+//! The example providers in Python and JavaScript work as shipped, and behave the same.
 
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -16,7 +16,7 @@ const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples");
 const EXAMPLE_URL: &str = "http://127.0.0.1:8080";
 const BALL: &str = "objects_item.ball";
 
-/// Makes `LANGUAGE::CLAIM::ENGINE` of each claim.
+/// Generates a test named `LANGUAGE::CLAIM::ENGINE` for each claim, language and engine.
 macro_rules! in_both_languages {
     ($($claim:ident),+ $(,)?) => {
         in_both_languages!(python: $($claim),+);
@@ -47,7 +47,8 @@ fn component(language: &str) -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{language}.wasm"))
 }
 
-/// Side by side, since a build mostly uses one core. After a failure the other tests fail at once.
+/// Builds both examples in parallel, since a build mostly uses one core. If a build fails, the
+/// other tests fail immediately.
 fn build_both_once() {
     static BUILT: Once = Once::new();
     BUILT.call_once(|| {
@@ -58,7 +59,7 @@ fn build_both_once() {
     });
 }
 
-/// Compiles it too, or each test that was waiting would do so at once.
+/// Builds and also compiles the component, so that the waiting tests don't all compile it at once.
 fn build(language: &str) {
     let component = component(language);
     let project = Project::without_engine(TFBOX);
@@ -92,7 +93,7 @@ fn items_are_created_repaired_replaced_and_destroyed(project: &Project, api: &Ap
     project.apply().says("1 added, 1 changed, 0 destroyed");
     assert_eq!(api.object("/objects/1"), Some(ball));
 
-    // Not ASCII, and longer than one write to a stream.
+    // The name is not ASCII, and is too long for a single write to a stream.
     let name = "bäll".repeat(1000);
     project.edit("main.tf", r#"= "ball""#, &format!("= {name:?}"));
     project.apply().says("2 added, 0 changed, 2 destroyed");

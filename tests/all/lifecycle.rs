@@ -1,4 +1,4 @@
-//! An object's whole life, under a real engine and against a real server.
+//! An object's whole lifecycle, under a real engine and against a real server.
 
 use serde_json::json;
 use tfbox_tests::{Project, on_both_engines};

@@ -1,4 +1,5 @@
-//! What the host holds for a guest is capped, and a guest's text stays text.
+//! The host limits the resources that it holds for a guest, and treats a guest's text as plain
+//! text.
 
 use std::process::{Command, Stdio};
 
@@ -57,7 +58,7 @@ fn tables_are_capped_by_their_setting() {
 
 #[test]
 fn the_hosts_memory_stays_bounded_whatever_a_guest_hoards() {
-    /// The default limits allow 128 MiB of bodies and as much of headers.
+    /// The default limits allow 128 MiB of bodies and another 128 MiB of headers.
     const CAP: i64 = 512 << 20;
     let api = server();
     let url = api.url();

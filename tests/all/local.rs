@@ -1,4 +1,4 @@
-//! The bundled `local` provider, also beside the native one.
+//! Tests of the bundled `local` provider, including comparisons with the native one.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -90,7 +90,7 @@ fn outcome(project: &Project) -> Value {
 fn files_live_the_same_life(project: Project) {
     rustix::process::umask(Mode::from_raw_mode(0o022));
     use_local(&project, FILES);
-    // Whichever resource comes first would give it its mode.
+    // Create the folder first, or its mode would depend on which resource happens to create it.
     fs::create_dir(project.path("out")).unwrap();
     project.plain("init").succeeds();
     project.plain("apply -auto-approve").succeeds();

@@ -1,4 +1,4 @@
-//! Operations that write under one parent take turns.
+//! Operations that write under the same parent are serialized.
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -72,7 +72,7 @@ fn object(name: &str) -> String {
     )
 }
 
-/// Readies a project whose configuration is `object("a")`, with a server of its own.
+/// Initializes a project whose configuration is `object("a")`, and starts a server for it.
 fn start_with_object(project: &Project) -> Api {
     let api = Api::start();
     project.use_restapi(&api, "");

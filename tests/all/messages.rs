@@ -8,7 +8,7 @@ use crate::{APPLY, object, project, start_with_object};
 
 const JSON_APPLY: &str = "apply -auto-approve -json";
 
-/// The diagnostics before the engine has wrapped them, then tfbox's own lines, less what varies.
+/// Returns the unwrapped diagnostics and then tfbox's own lines, without the parts that vary.
 fn shown(outcome: &Outcome, project: &Project, api: &Api) -> String {
     let events = outcome.stdout.lines().flat_map(serde_json::from_str::<Value>);
     let diagnostics = events.filter_map(|event| {

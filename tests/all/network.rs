@@ -18,7 +18,7 @@ fn start(project: &Project, api: &Api) {
 }
 
 fn a_host_that_is_not_allowed_gets_no_connection(project: Project) {
-    // They differ only in their ports.
+    // The two servers differ only in their ports.
     let (allowed, other) = (Api::start(), Api::start());
     start(&project, &allowed);
     project.edit("provider.tf", &allowed.url(), &other.url());
@@ -109,7 +109,7 @@ fn connections_are_reused(project: Project) {
 
     project.tfbox("apply -auto-approve -parallelism=2").succeeds();
     assert_eq!(api.writes().len(), 30);
-    // A request may dial in the moment before another's connection is back in the pool.
+    // A request may open a new connection just before another request returns its own to the pool.
     assert!(api.connections().len() <= 6, "{} connections", api.connections().len());
 }
 

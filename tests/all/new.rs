@@ -1,4 +1,4 @@
-//! `tfbox new`.
+//! Tests of `tfbox new`.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -27,7 +27,7 @@ fn target_dir() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("new")
 }
 
-/// What `scripts/setup` installs where there is no `wasm32-wasip2`.
+/// Returns the rustc that `scripts/setup` installs on machines without the `wasm32-wasip2` target.
 fn fallback_rustc() -> Option<PathBuf> {
     Some(Path::new(env!("CARGO_MANIFEST_DIR")).join("../.tools/rust/bin/rustc"))
         .filter(|it| it.exists())

@@ -15,7 +15,7 @@ use tfbox_tests::{Project, Registry, Run, guests};
 
 use crate::TFBOX;
 
-/// A project with a cache of pulls of its own. Compiled code is still shared with the other tests.
+/// A project with its own cache of pulled components. The compile cache is still shared.
 struct User(Project);
 
 impl std::ops::Deref for User {
@@ -45,7 +45,7 @@ impl User {
         self.tfbox(arguments).env("TFBOX_CACHE_DIR", self.outside("cache"))
     }
 
-    /// Gives the manifest's digest.
+    /// Publishes `file`, and returns the manifest's digest.
     fn publish(&self, file: &str, reference: &str) -> String {
         let outcome = self.run("publish").arg(file).arg(reference).succeeds();
         outcome.stdout.trim().split_once('@').unwrap().1.into()
@@ -69,7 +69,7 @@ fn reference(host: &str) -> String {
     format!("oci://{host}/team/echo:1")
 }
 
-/// A registry that has the echo guest, a user of it, and the manifest's digest.
+/// Publishes the echo guest. Returns the registry, a user of it, and the manifest's digest.
 fn published() -> (Registry, User, String) {
     let registry = Registry::start();
     let user = User::of(registry.host());

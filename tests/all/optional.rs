@@ -1,4 +1,4 @@
-//! The contract's optional parts work where a provider offers them, and fail well where not.
+//! The contract's optional parts work if a provider offers them, and fail clearly if it doesn't.
 
 use std::time::Duration;
 
@@ -104,7 +104,7 @@ fn private_bytes_come_back_in_the_next_run(project: Project) {
     assert_eq!(project.attributes("test_vault.a")["writes"], "2");
 }
 
-// OpenTofu 1.11 knows nothing of identities.
+// OpenTofu 1.11 doesn't support resource identities.
 #[test]
 fn an_identity_is_stored_and_upgraded() {
     let project = project();

@@ -34,7 +34,7 @@ resource "restapi_object" "server" {
 
 const REPAIRED: [&str; 3] = ["DELETE /groups/1", "PUT /servers/1", "DELETE /groups/1"];
 
-/// Readies a project whose server refuses to delete what another object `uses`.
+/// Sets up a project whose API refuses to delete an object that another object `uses`.
 pub fn prepare(project: &Project, configuration: &str) -> Api {
     let api = Api::start();
     api.on("DELETE", "/", |request, store| {
@@ -53,7 +53,7 @@ pub fn prepare(project: &Project, configuration: &str) -> Api {
     api
 }
 
-/// The same, once applied.
+/// Like [`prepare`], but also applies the configuration.
 fn start(project: &Project, configuration: &str) -> Api {
     let api = prepare(project, configuration);
     project.init();
@@ -62,11 +62,11 @@ fn start(project: &Project, configuration: &str) -> Api {
     api
 }
 
-/// That of the project's only state.
+/// Returns the journal folder of the project's only state.
 pub fn journal_folder(project: &Project) -> PathBuf {
     let mut entries =
         fs::read_dir(project.outside("journal")).unwrap().map(|it| it.unwrap().path());
-    // Under a mirror, `runs` is there too until the last host has ended.
+    // With a mirror, a `runs` folder also exists until the last host has exited.
     entries.find(|it| it.is_dir() && !it.ends_with("runs")).expect("the state has a journal")
 }
 

@@ -22,14 +22,14 @@ use tfbox_tests::{Api, GO_PROVIDERS, Outcome, Project};
 
 use crate::{APPLY, TFBOX};
 
-/// On SDK v2. It ignores its context, and sets its id as soon as it has one.
+/// An SDK v2 provider that ignores its context, and sets its id as soon as it has one.
 pub(crate) static LEGACY: GoProvider = GoProvider::new("legacy", "--provider-version 1.2.3");
-/// On the plugin framework. It sets state only at the end of a create.
+/// A plugin framework provider that sets state only at the end of a create.
 static MODERN: GoProvider = GoProvider::new("modern", "--tags console --stubs go/_stubs");
-/// A mux of a server on each, which have `muxed_thing` and `muxed_part`.
+/// A mux of an SDK v2 server with `muxed_thing` and a framework server with `muxed_part`.
 static MUXED: GoProvider = GoProvider::new("muxed", "--provider-version 1.0.0");
 
-/// A provider in `tests/go`, which is built at most once in each way.
+/// A provider in `tests/go`, which is ported at most once and built natively at most once.
 pub(crate) struct GoProvider {
     name: &'static str,
     options: &'static str,
@@ -51,7 +51,7 @@ impl GoProvider {
 
     fn native(&self) -> PathBuf {
         made_once(&self.built, self.name, |project, file| {
-            // Unoptimised, since that builds sooner.
+            // Disable optimisation, which makes the build faster.
             let build = project.go("build -buildvcs=false -tags console").arg("-gcflags=all=-N -l");
             let build = build.arg("-o").arg(file);
             build.arg(format!("./{}", self.name)).within(GO_PROVIDERS).finish()
@@ -67,14 +67,14 @@ impl GoProvider {
         format!("{}_thing.a", self.name)
     }
 
-    /// A red thing named "first", with further lines.
+    /// The block of a red thing named "first", with `lines` added.
     pub(crate) fn thing(&self, lines: &str) -> String {
         let header = format!("resource \"{}_thing\" \"a\"", self.name);
         format!("{header} {{\nname = \"first\"\ncolour = \"red\"\n{lines}\n}}\n")
     }
 
-    /// Sandboxes the port, allows it `api`, and points it there. `settings` are further lines of
-    /// the `provider` block.
+    /// Sandboxes the port, grants it access to `api`, and points it there. `settings` are extra
+    /// lines for the `provider` block.
     pub(crate) fn configure(&self, project: &Project, api: &Api, settings: &str) {
         let (name, url) = (self.name, api.url());
         project.sandbox(&self.source(), self.component().to_str().unwrap());
@@ -83,7 +83,7 @@ impl GoProvider {
             .write("provider.tf", format!("provider {name:?} {{\nurl = {url:?}\n{settings}\n}}\n"));
     }
 
-    /// Readies a project with a server of its own.
+    /// Initializes a project, and starts a server for it.
     pub(crate) fn start(&self, project: &Project, settings: &str, configuration: &str) -> Api {
         let api = Api::start();
         self.configure(project, &api, settings);
@@ -93,7 +93,7 @@ impl GoProvider {
     }
 }
 
-/// Keeps a failed outcome too, so that the other tests fail at once instead of building again.
+/// Runs `make` once. A failure is cached too, so that other tests fail without building again.
 fn made_once(
     outcome: &OnceLock<Outcome>,
     name: &str,
@@ -114,17 +114,17 @@ fn stored(id: &str) -> Value {
     json!({ "id": id, "name": "first", "colour": "red" })
 }
 
-/// Runs an action of `tests/go/internal/trial` in a plan.
+/// A data source that runs an action of `tests/go/internal/trial` in a plan.
 fn trial(name: &str, action: &str, target: &str) -> String {
     format!("data \"legacy_trial\" {name:?} {{\naction = {action:?}\ntarget = {target:?}\n}}\n")
 }
 
-/// Runs it in an apply, as `legacy_trial.NAME`.
+/// Like [`trial`], but runs the action in an apply, as `legacy_trial.NAME`.
 fn applied_trial(name: &str, action: &str, target: &str) -> String {
     trial(name, action, target).replacen("data", "resource", 1)
 }
 
-/// What a [`trial`] came to.
+/// Returns the result of a [`trial`].
 #[track_caller]
 fn result(project: &Project, name: &str) -> Value {
     project.attributes(&format!("data.legacy_trial.{name}"))["result"].take()

@@ -1,4 +1,4 @@
-//! Proxies are chosen as Go chooses them, with the native provider as the control, and TLS failures
+//! tfbox chooses proxies as Go does, which is checked against the native provider. TLS failures
 //! name their cause.
 
 use std::io::{BufRead, BufReader};
@@ -24,7 +24,7 @@ fn fetching(url: &str) -> Project {
 fn the_proxy_is_used_exactly_when_the_native_provider_uses_it() {
     let api = willing_server();
     let (proxy, port) = (Proxy::start(&api), api.address().port());
-    // 0.0.0.0 is this machine, and not loopback to Go.
+    // 0.0.0.0 reaches this machine, but Go doesn't treat it as loopback.
     for (host, no_proxy, is_proxied) in [
         ("127.0.0.1", "", false),
         ("localhost", "", false),

@@ -1,4 +1,4 @@
-//! Outside apply, no write leaves.
+//! No write is sent outside an apply.
 
 mod protocols;
 mod rules;
@@ -30,7 +30,7 @@ fn a_plan_sends_no_write_under_any_name() {
         "POST API/a X-HTTP-Method-Override:GET",
         "POST API/ Authorization:AWS4-HMAC X-Amz-Target:Logs.DescribeLogGroups",
         "GET API/?Action=DeleteVpc Authorization:AWS4-HMAC",
-        // The guest's manifest says that this is a read, and nobody has granted that.
+        // The guest's manifest declares this request a read, but the policy hasn't granted that.
         "POST API/claimed",
     ] {
         guest.plan(&[step]).gave(&[DENIED]).says("a write, while reading data.tries_script");
@@ -99,7 +99,7 @@ fn a_search_by_post_needs_a_rule_and_is_never_journalled(project: Project) {
     rule.take(3).for_each(|line| project.append("tfbox.toml", line));
     project.assert_no_changes();
 
-    // A read that never gets its reply is in no doubt.
+    // A read that gets no reply is not in doubt.
 
     api.on("POST", "/search", |_, _| Reply::disconnect());
     project.edit("main.tf", "red", "blue");

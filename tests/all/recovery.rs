@@ -23,7 +23,7 @@ use tfbox_tests::{Api, Project, Reply, Running};
 const ADDRESS: &str = "restapi_object.a";
 const APPLY: &str = "apply -auto-approve -parallelism=1";
 
-/// `count` objects, whose ids the server chooses. `n` is an expression for their one field.
+/// Configures `count` objects with server-chosen ids. `n` is an expression for their one field.
 pub fn configure(project: &Project, api: &Api, count: usize, n: &str) {
     project.use_restapi(api, "write_returns_object = true");
     let lines = format!(
@@ -40,7 +40,7 @@ fn start(count: usize, n: &str) -> (Project, Api) {
     (project, api)
 }
 
-/// One test guest's thing.
+/// Sets up a project with one `test_thing` of a test guest.
 fn start_guest(guest: &str) -> (Project, Api) {
     let (project, api) = (crate::project(), Api::start());
     project.sandbox("acme/test", guest);
@@ -51,7 +51,7 @@ fn start_guest(guest: &str) -> (Project, Api) {
     (project, api)
 }
 
-/// Kills tfbox and the engine once `wait` returns, and loses what the run wrote to local state.
+/// Kills tfbox and the engine once `wait` returns, and discards what the run wrote to local state.
 fn crash(project: &Project, api: &Api, wait: impl FnOnce(&mut Running)) {
     api.take_requests();
     let (file, before) = (project.path("terraform.tfstate"), project.state());
@@ -66,7 +66,7 @@ fn crash(project: &Project, api: &Api, wait: impl FnOnce(&mut Running)) {
     }
 }
 
-/// Has the server answer `count` creates, and then hold the client back with nothing on the wire.
+/// Makes the server answer `count` creates and then throttle the client, so no write is in flight.
 fn throttle_after(api: &Api, count: usize) {
     let mut left = 0..count;
     api.on("POST", "/", move |request, store| match left.next() {
@@ -90,12 +90,12 @@ fn crash_in_doubt(project: &Project, api: &Api, it_happens: bool) -> String {
     listed(project, "in_doubt")[0]["entry"].as_str().unwrap().into()
 }
 
-/// What `tfbox recover --json` has under `heading`.
+/// Returns what `tfbox recover --json` lists under `heading`.
 pub fn listed(project: &Project, heading: &str) -> Vec<Value> {
     project.tfbox("recover --json").succeeds().json()[heading].as_array().unwrap().clone()
 }
 
-/// Claims that the server has `count` objects, and that state holds each once and nothing else.
+/// Asserts that the server has `count` objects, and that state holds exactly those, once each.
 #[track_caller]
 pub fn assert_agree(instances: &[Value], api: &Api, count: usize) {
     let sorted = |ids: &mut dyn Iterator<Item = &Value>| {

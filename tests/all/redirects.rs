@@ -9,7 +9,8 @@ use crate::{APPLY, DESTROY, project};
 
 on_both_engines!(an_update_or_a_delete_that_never_arrived_fails_and_changes_no_state);
 
-/// Serves `/v2` too, and answers writes to the old address with `status`, carried out or not.
+/// Serves `/v2` too, and redirects writes to the old path with `status`. The redirected write takes
+/// effect if `is_carried_out`.
 fn move_api(api: &Api, status: u16, is_carried_out: bool) {
     api.on("*", "/objects", move |request, store| {
         if !request.is_write() {

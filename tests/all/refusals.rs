@@ -8,7 +8,8 @@ use crate::{APPLY, DESTROY, project};
 
 on_both_engines!(a_read_that_takes_a_denial_for_gone_fails_and_state_keeps_the_object);
 
-/// One object, of a provider that reads by POST and takes any error in a refresh for "gone".
+/// Creates one object with a provider that reads by POST, and treats any error in a refresh as
+/// meaning that the object is gone.
 fn start_reading_by_post(project: &Project) -> Api {
     let api = LEGACY.start(project, r#"reads = "post""#, &LEGACY.thing(""));
     api.on("POST", "/read", |request, store| {

@@ -1,5 +1,5 @@
-//! The bundled restapi provider, where it must do better than the native one. `differential` has
-//! where they agree.
+//! Cases where the bundled restapi provider must do better than the native one. `differential`
+//! covers the cases where they agree.
 
 mod auth;
 mod client;

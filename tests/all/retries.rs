@@ -1,4 +1,4 @@
-//! The host sends a request again when that is safe, and only then.
+//! The host retries a request when that is safe, and only then.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
@@ -225,7 +225,7 @@ fn a_rate_limited_server_gets_200_objects_in_one_apply(project: Project) {
     let (mut window, mut served) = (Instant::now(), 0);
     api.on("*", "/", move |request, store| {
         served += 1;
-        // Whatever the machine's speed, each window of 40 lasts at least a quarter of a second.
+        // Whatever the machine's speed, each window of 40 requests lasts at least 250 ms.
         match served {
             ..=40 => store.serve(request),
             42.. if window.elapsed() > SECOND / 4 => {

@@ -1,4 +1,4 @@
-//! Runs the guest that tries things through the library, as a program that embeds it would.
+//! Runs the `tries` guest through the library, as an embedding program would.
 
 use std::fs::File;
 use std::path::Path;
@@ -28,14 +28,14 @@ pub struct Scripted {
 
 #[derive(Debug)]
 pub struct Ran {
-    /// One for each step, or none if the operation failed.
+    /// The result of each step. Empty if the operation failed.
     pub results: Vec<String>,
     /// Every diagnostic.
     pub said: String,
 }
 
 impl Scripted {
-    /// With `api` allowed, and further lines of policy.
+    /// Grants access to `api`, and appends `policy` to the policy.
     pub fn allowing(api: &Api, policy: &str) -> Self {
         Self::new(api, &format!("allow_hosts = [\"API\"]\n{policy}"))
     }
@@ -153,7 +153,7 @@ impl Ran {
         after.1.lines().next().unwrap()
     }
 
-    /// The table that the first denial in a plan suggests, as it goes into a provider's own.
+    /// Returns the rule that the first denial in a plan suggests, relative to the provider's table.
     #[track_caller]
     pub fn rule(&self) -> String {
         let (_, after) = self.said.split_once(self.remedy()).unwrap();

@@ -14,7 +14,7 @@ fn start(api: &Api, settings: &str) -> Project {
     project
 }
 
-/// Ends a run that would go on waiting, once it has said `text`.
+/// Interrupts a waiting run once it has printed `text`.
 #[track_caller]
 fn once_it_says(mut run: Running, text: &str) -> Outcome {
     run.wait_for_output(text);

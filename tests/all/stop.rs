@@ -26,7 +26,7 @@ on_both_engines!(
     each_operation_has_its_own_deadline,
 );
 
-/// Far more than a stop takes on a busy machine, and far less than these guests would.
+/// Much longer than a stop takes on a busy machine, and much shorter than these guests would run.
 const SOON: Duration = Duration::from_secs(15);
 
 /// Sets `guest` up to misbehave in `operation`, and to tell the server when it begins.

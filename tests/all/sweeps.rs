@@ -1,4 +1,4 @@
-//! Seeded sweeps over the point at which a run is stopped or meets a fault. `TFBOX_SWEEP_POINTS`
+//! Seeded sweeps over the point at which a run is stopped or hits a fault. `TFBOX_SWEEP_POINTS`
 //! sets how many points each test gets, and `TFBOX_SWEEP_SEED` picks them.
 
 mod crashes;
@@ -49,8 +49,8 @@ fn at_each_point<T: Send>(
     })
 }
 
-/// Has the server carry out `count` creates, each answered after `delay` but for the last, which
-/// never is. So no run ends before it is stopped.
+/// Makes the server carry out `count` creates. Each is answered after `delay` except the last,
+/// which hangs so that no run ends before it is stopped.
 fn never_finish(api: &Api, count: usize, delay: Duration) {
     let mut answered = 1..count;
     api.on("POST", "/", move |request, store| {

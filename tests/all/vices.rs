@@ -1,4 +1,5 @@
-//! Whatever a guest does, its operation ends with a typed error and a true state, and the next works.
+//! Whatever a guest does, its operation ends with a typed error and an accurate state, and the next
+//! operation works.
 
 use std::time::Duration;
 
@@ -26,7 +27,8 @@ async fn start(guest: &str, api: &Api, during: &str, policy: Policy) -> Embedded
     Embedded::start(&Embedded::runtime(TFBOX), guest, api, during, policy).await.unwrap()
 }
 
-/// The error of a create that leaves no object, and a provider that still works.
+/// Returns a failed create's error. Asserts that it left no object, and that the provider still
+/// works.
 async fn failed_create(guest: &str, api: &Api, policy: Policy) -> Error {
     let guest = start(guest, api, "create", policy).await;
     let stopped = guest.create("new").await.unwrap_err();

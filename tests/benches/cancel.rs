@@ -1,4 +1,4 @@
-//! From Ctrl-C to exit, against a server that doesn't answer.
+//! Measures the time from Ctrl-C to exit, against a server that doesn't answer.
 
 use std::time::{Duration, Instant};
 use std::{fs, thread};
@@ -10,7 +10,7 @@ use crate::samples::{Samples, start_table};
 
 /// How long the server keeps the native provider waiting after the signal.
 const NATIVE_BOUND: Duration = Duration::from_secs(7);
-/// From the last request's arrival to the cancel, for the run to settle into its wait.
+/// The delay between the last request's arrival and the cancel, which lets the run become idle.
 const SETTLE: Duration = Duration::from_millis(300);
 
 const READ: &str = r#"data "restapi_object" "a" {

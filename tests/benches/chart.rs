@@ -6,7 +6,7 @@ const LABELS: f64 = 250.0;
 const PANEL: f64 = 220.0;
 /// The length of a bar that equals the native provider.
 const NATIVE: f64 = 110.0;
-/// Longer bars are cut short, and only their figures tell them apart.
+/// Longer bars are truncated, so only their labels tell them apart.
 const LONGEST: f64 = 1.6 * NATIVE;
 const TOP: f64 = 70.0;
 const ROW: f64 = 22.0;

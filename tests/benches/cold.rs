@@ -1,4 +1,4 @@
-//! What compiling adds to the first run of each bundled provider.
+//! Measures how much compilation adds to the first run of each bundled provider.
 
 use std::fs;
 

@@ -1,4 +1,4 @@
-//! Runs one configuration natively, under tfbox and against the floor, in turns.
+//! Runs one configuration in turn natively, under tfbox, and against the no-op `floor` provider.
 
 use tfbox_tests::Engine;
 
@@ -7,7 +7,7 @@ use crate::floor::Floor;
 use crate::samples::{Samples, rounded, start_table};
 use crate::work::Work;
 
-/// A name, a unit, and the way to a number.
+/// A measure's name, its unit, and the function that extracts its value.
 pub type Measure = (&'static str, &'static str, fn(&Cost) -> f64);
 
 pub const WALL: Measure = ("Wall time", "ms", |cost| cost.wall.as_secs_f64() * 1e3);
@@ -34,7 +34,7 @@ impl Comparison {
         Samples::of(self.costs.iter().filter(|it| it.0 == side).map(|(_, cost)| number(cost)))
     }
 
-    /// Of the two sides' medians.
+    /// Returns the ratio of the two sides' medians.
     pub fn ratio(&self, measure: Measure, side: Side, to: Side) -> f64 {
         self.samples(side, measure).median() / self.samples(to, measure).median()
     }
@@ -43,7 +43,8 @@ impl Comparison {
 pub fn measure(work: &Work, rounds: usize) -> Vec<Comparison> {
     eprintln!("measuring {}", work.name);
     let floor = Floor::start(&work.sandboxed, &work.source);
-    // This fills tfbox's compile cache too. `init` has read the native provider into the page cache.
+    // Recording also warms tfbox's compile cache. `init` has already read the native provider into
+    // the page cache.
     work.reset(&work.sandboxed);
     for command in work.commands() {
         floor.record(work.sandboxed.tfbox(command));
@@ -71,7 +72,7 @@ pub fn measure(work: &Work, rounds: usize) -> Vec<Comparison> {
                 }
             }
         }
-        // So that a drift in the machine's speed favours none.
+        // Rotate the order, so that drift in the machine's speed favours no side.
         sides.rotate_left(1);
     }
     comparisons
@@ -89,7 +90,7 @@ pub fn print(comparisons: &[Comparison], engine: Engine, rounds: usize) {
     table(comparisons, MEMORY, &[], |_| Vec::new());
 }
 
-/// tfbox beside the native provider, and then any further columns.
+/// Prints a table that compares tfbox with the native provider, followed by any extra columns.
 fn table(
     comparisons: &[Comparison],
     measure @ (name, unit, _): Measure,

@@ -1,4 +1,5 @@
-//! What one command costs, with the providers' share apart from the engine's. It reads Linux's `/proc`.
+//! Measures what one command costs, split between the providers and the engine, from Linux's
+//! `/proc`.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -12,7 +13,7 @@ use tfbox_tests::{Engine, Run};
 const LONGEST_RUN: Duration = Duration::from_secs(900);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(4);
 
-/// The provider side is every process of the command but the engine.
+/// The cost of one command. Every process except the engine counts as the provider side.
 #[derive(Clone, Copy)]
 pub struct Cost {
     pub wall: Duration,
@@ -22,7 +23,7 @@ pub struct Cost {
     pub provider_bytes: u64,
 }
 
-/// Runs a command, which must succeed. It is either the engine, or starts it.
+/// Runs and measures a command, which must succeed. The command is the engine or starts it.
 pub fn of(command: Run, engine: Engine) -> Cost {
     let engine = engine.path().canonicalize().unwrap();
     let (reaped_before, started) = (reaped_cpu(), Instant::now());
@@ -31,7 +32,7 @@ pub fn of(command: Run, engine: Engine) -> Cost {
     let is_engine = program(root).is_some_and(|it| it == engine);
     let (report, ended) = mpsc::channel();
     thread::spawn(move || {
-        // Until it is reaped, its own CPU time can be read apart from its children's.
+        // Don't reap the process yet, so that its CPU time can be read without its children's.
         waitid(WaitId::Pid(root), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT).unwrap();
         report.send(Instant::now())
     });
@@ -56,15 +57,15 @@ pub fn of(command: Run, engine: Engine) -> Cost {
     let all_cpu = reaped_cpu() - reaped_before;
     let provider_cpu = match is_engine {
         true => all_cpu.saturating_sub(own_cpu),
-        // tfbox's one helper sleeps from its start, so its last sample is its total.
+        // tfbox's only helper process sleeps from the start, so its last sample is its total.
         false => own_cpu + helpers_cpu.values().sum::<Duration>(),
     };
     let engine_cpu = all_cpu.saturating_sub(provider_cpu);
     Cost { wall: ended - started, engine_cpu, provider_cpu, provider_bytes }
 }
 
-/// The processes of one side run one program, whose pages count once: so the largest's peak resident
-/// size, and the others' private memory.
+/// Returns the largest process's peak resident size plus the others' private memory. The processes
+/// of one side run the same program, so its pages count only once.
 fn peak_memory(side: &[Pid]) -> u64 {
     let sizes = side.iter().filter_map(|it| Some((memory(*it, "VmHWM")?, memory(*it, "RssAnon")?)));
     let mut sizes: Vec<_> = sizes.collect();
@@ -88,12 +89,12 @@ fn family(process: Pid) -> Vec<Pid> {
     children.flat_map(family).chain([process]).collect()
 }
 
-/// `None` once it has ended.
+/// Returns a process's executable, or `None` once the process has exited.
 fn program(process: Pid) -> Option<PathBuf> {
     fs::read_link(format!("/proc/{process}/exe")).ok()
 }
 
-/// Between fork and exec a process shows its parent's memory.
+/// Whether a process has called exec. Between fork and exec, it shows its parent's memory.
 fn has_its_own_program(process: Pid) -> bool {
     const FORKED_WITHOUT_EXEC: u64 = 0x40;
     let stat = fs::read_to_string(format!("/proc/{process}/stat")).unwrap_or_default();
@@ -101,19 +102,19 @@ fn has_its_own_program(process: Pid) -> bool {
     flags.and_then(|it| it.parse().ok()).is_some_and(|it: u64| it & FORKED_WITHOUT_EXEC == 0)
 }
 
-/// The CPU time of all of a process's threads. `/proc` has it only to 10 ms.
+/// Returns the CPU time of all of a process's threads. `/proc` has only 10 ms resolution.
 fn cpu(process: Pid) -> Option<Duration> {
-    // What Linux's `clock_getcpuclockid` returns. macOS lacks that function.
+    // This is the id that Linux's `clock_getcpuclockid` returns. macOS lacks that function.
     let clock = (!process.as_raw_nonzero().get() << 3 | 2) as libc::clockid_t;
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `time` is there to be written.
+    // SAFETY: `time` is valid for writes.
     let is_read = unsafe { libc::clock_gettime(clock, &mut time) } == 0;
     is_read.then(|| Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
 }
 
 /// The CPU time of this process's reaped children, and of theirs.
 fn reaped_cpu() -> Duration {
-    // SAFETY: the structure is plain numbers, and is there to be written.
+    // SAFETY: the struct holds only integers, and is valid for writes.
     let usage = unsafe {
         let mut usage = std::mem::zeroed();
         assert_eq!(libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage), 0);

@@ -1,4 +1,4 @@
-//! Many operations in flight through the library, of which some never end, and then a cancel.
+//! Runs many concurrent operations through the library, some of which hang, and then cancels them.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -15,11 +15,11 @@ use crate::TFBOX;
 use crate::samples::{Samples, rounded, start_table};
 
 const IN_FLIGHT: usize = 256;
-/// How long the crowd runs before the cancel.
+/// How long the operations run before the cancel.
 const SPAN: Duration = Duration::from_millis(500);
 const CANCELS_IN_A_ROUND: usize = 5;
 
-/// What the stuck operations do, and how many they are.
+/// Each case's name, its guest, and the number of stuck operations.
 const CASES: [(&str, &str, usize); 5] = [
     ("none", guests::SPINS, 0),
     ("8 spin", guests::SPINS, 8),
@@ -30,9 +30,9 @@ const CASES: [(&str, &str, usize); 5] = [
 
 #[derive(Default)]
 struct Times {
-    /// Of each healthy read.
+    /// The duration of each healthy read.
     reads: Vec<Duration>,
-    /// Of any healthy read, also one that the cancel ended.
+    /// The longest healthy read, including reads that the cancel ended.
     longest: Duration,
     /// From the cancel until each caller has its error.
     answers: Vec<Duration>,
@@ -40,8 +40,8 @@ struct Times {
     all_gone: Vec<Duration>,
 }
 
-/// Reports when it is dropped. Every instance keeps its run alive, and the run keeps this, so that
-/// is after the last guest has left the CPU and its instance has been dropped.
+/// Reports when it is dropped. Every instance keeps its run alive and the run owns this value, so
+/// the report comes after the last guest has stopped running and its instance has been dropped.
 struct Witness(mpsc::UnboundedSender<Instant>);
 
 impl StateReader for Witness {
@@ -127,7 +127,7 @@ async fn crowd(runtime: &Runtime, guest: &str, stuck: usize, times: &mut Times) 
     times.all_gone.push(gone.unwrap() - cancelled);
 }
 
-/// The time of each read that ended well, and when the last was cancelled.
+/// Returns the duration of each successful read, and the time at which the last read was cancelled.
 async fn read_until_cancelled(guest: Arc<Embedded>) -> (Vec<Duration>, Instant) {
     let mut reads = Vec::new();
     loop {

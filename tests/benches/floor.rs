@@ -30,7 +30,7 @@ type Answers = Arc<Mutex<HashMap<(String, Bytes), Bytes>>>;
 
 pub struct Floor {
     reattach: String,
-    /// Stands in for the engine, to put this server between it and tfbox.
+    /// A script that wraps the engine, to put this server between the engine and tfbox.
     wrapper: PathBuf,
     /// Holds tfbox's own `TF_REATTACH_PROVIDERS` while a run is recorded.
     upstream: PathBuf,
@@ -61,13 +61,13 @@ impl Floor {
         Self { reattach: reattach.to_string(), wrapper, upstream, _server: server }
     }
 
-    /// Runs a command of tfbox, and keeps its answers.
+    /// Runs a tfbox command, and records its answers.
     pub fn record(&self, tfbox: Run) {
         tfbox.env("TFBOX_ENGINE", &self.wrapper).succeeds();
         fs::remove_file(&self.upstream).unwrap();
     }
 
-    /// Has a plain engine use this provider. A call that was never recorded fails the run.
+    /// Makes a plain engine use this provider. A call that was never recorded fails the run.
     pub fn attach(&self, engine: Run) -> Run {
         engine.env(REATTACH, &self.reattach)
     }

@@ -1,4 +1,4 @@
-//! An apply with its journal in an object store, beside one with a local journal.
+//! Compares an apply whose journal is in an object store with one whose journal is local.
 
 use std::fs;
 use std::time::Duration;

@@ -15,7 +15,7 @@ use crate::samples::{rounded, start_table};
 use crate::{TFBOX, cost};
 
 const COUNTS: [usize; 3] = [1_000, 10_000, 100_000];
-/// Operations between two readings of memory. The server's record of requests is dropped then.
+/// The number of operations between memory readings. The server's request log is cleared each time.
 const BATCH: usize = 100;
 
 #[derive(Clone, Copy)]
@@ -24,7 +24,8 @@ enum Call {
     Create,
 }
 
-/// A name, a guest, its call, and how many are in flight. `SPINS` is never told to, so does nothing.
+/// Each case's name, guest, call and concurrency. `SPINS` is never told to spin, so it does
+/// nothing.
 const CASES: [(&str, &str, Call, usize); 4] = [
     ("A read that does nothing", guests::SPINS, Call::Read, 1),
     ("A create that does nothing", guests::SPINS, Call::Create, 1),
@@ -88,7 +89,7 @@ async fn measure(
         cost::memory(getpid(), "VmRSS").expect("this is Linux")
     };
 
-    // The first starts the instances, and reads the state.
+    // The first batch starts the instances and reads the state.
     let before = batch().await;
     let heap_before = heap_in_use();
     let (started, mut most) = (Instant::now(), before);
@@ -96,14 +97,15 @@ async fn measure(
         most = most.max(batch().await);
     }
     let each = started.elapsed().as_secs_f64() * 1e6 / count as f64;
-    // Freed memory that is still resident could hide a leak from the first of these.
+    // Check the heap too: freed memory that is still resident could hide a leak from the resident
+    // size.
     let growth = (most - before).max(heap_in_use().saturating_sub(heap_before));
     format!("{} µs, {} KiB", rounded(each), growth / 1024)
 }
 
 #[cfg(target_env = "gnu")]
 fn heap_in_use() -> u64 {
-    // SAFETY: it takes nothing, and returns plain numbers.
+    // SAFETY: the function takes no arguments, and returns only integers.
     let heap = unsafe { libc::mallinfo2() };
     (heap.uordblks + heap.hblkhd) as u64
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-/// At least one number, in order.
+/// One or more measurements, sorted.
 pub struct Samples(Vec<f64>);
 
 impl Samples {
@@ -17,7 +17,7 @@ impl Samples {
         Self::of(times.into_iter().map(|time| time.as_secs_f64() * 1e3))
     }
 
-    /// The one at `fraction` of the way from the least to the greatest.
+    /// Returns the quantile at `fraction`, where 0 is the minimum and 1 is the maximum.
     pub fn at(&self, fraction: f64) -> f64 {
         self.0[((self.0.len() - 1) as f64 * fraction).ceil() as usize]
     }

@@ -20,9 +20,9 @@ pub struct Work {
 }
 
 enum Server {
-    /// Each round makes this many objects anew.
+    /// Each round creates this many objects from scratch.
     Objects(Api, usize),
-    /// An account for each side, with what it made beforehand.
+    /// An account for each side, with the objects that it created beforehand.
     Aws([Cloud; 2]),
 }
 
@@ -114,7 +114,7 @@ impl Work {
         Self { name, source: source.into(), native, sandboxed, server }
     }
 
-    /// Those of one round. The plan must find no change.
+    /// Returns the commands of one round. The plan must find no change.
     pub fn commands(&self) -> &'static [&'static str] {
         match self.server {
             Server::Objects(..) => &["apply -auto-approve", "plan -detailed-exitcode"],
@@ -132,7 +132,7 @@ impl Work {
         }
     }
 
-    /// Claims that the command which has just ended did its work on the server.
+    /// Asserts that the command that just ended did its work on the server.
     pub fn assert_done(&self) {
         match &self.server {
             Server::Objects(api, objects) => {

@@ -1,5 +1,5 @@
-//! The server behind `scripts/demo`. Into the folder that it is given it writes its address, a log
-//! of requests, and the provider that never returns.
+//! The server behind `scripts/demo`. It writes its address, a request log, and a provider that
+//! never returns into the folder that it is given.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -7,7 +7,7 @@ use std::{env, fs, io, thread};
 
 use tfbox_tests::{Api, guests};
 
-/// So that a demo that was killed leaves no server behind for good.
+/// The server exits after this long, so that a killed demo doesn't leave it running forever.
 const LIFETIME: Duration = Duration::from_secs(600);
 
 fn main() -> io::Result<()> {
@@ -22,7 +22,7 @@ fn main() -> io::Result<()> {
         fs::write(&log, &lines).expect("the folder is writable");
         store.serve(request)
     });
-    // Written under another name first, so that nobody reads half an address.
+    // Write and then rename, so that a reader never sees a partial address.
     fs::write(folder.join("url.part"), api.url())?;
     fs::rename(folder.join("url.part"), folder.join("url"))?;
 

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use crate::{Api, Project, Reply};
 use cloud::Cloud;
 
-/// The one subscription that it has.
+/// The id of the fake's only subscription.
 pub const SUBSCRIPTION: &str = "00000000-0000-0000-0000-00000000000a";
 
 const TOKEN_PATH: &str = "/tenant/oauth2/v2.0/token";
@@ -33,25 +33,25 @@ pub struct Arm {
     cloud: Arc<Mutex<Cloud>>,
 }
 
-/// How a reply says where to follow its operation.
+/// How a reply tells the client to poll its long-running operation.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Polling {
-    /// `Azure-AsyncOperation`.
+    /// With an `Azure-AsyncOperation` header.
     #[default]
     AsyncOperation,
-    /// `Location`.
+    /// With a `Location` header.
     Location,
-    /// It doesn't, so only the object's `provisioningState` tells.
+    /// With no header, so the client must poll the object's `provisioningState`.
     State,
 }
 
 impl Arm {
-    /// Starts it over plain HTTP, with nothing in its subscription.
+    /// Starts the fake over plain HTTP, with an empty subscription.
     pub fn start() -> Self {
         Self::on(Api::start())
     }
 
-    /// Has `api` answer as it.
+    /// Serves the fake on an existing server.
     pub fn on(api: Api) -> Self {
         let cloud =
             Arc::new(Mutex::new(Cloud { url: api.url(), links_to: api.url(), ..Cloud::default() }));
@@ -60,8 +60,8 @@ impl Arm {
         Self { api, cloud }
     }
 
-    /// Sandboxes the bundled provider, allows it this server, and points it here in `provider.tf`.
-    /// `tfbox.toml` ends inside the provider's table.
+    /// Sandboxes the bundled provider, grants it access to this server, and points it here in
+    /// `provider.tf`. `tfbox.toml` ends inside the provider's table.
     pub fn serve(&self, project: &Project) {
         let url = self.api.url();
         project.sandbox("tfbox/azurerm", "builtin:azurerm");
@@ -93,19 +93,19 @@ impl Arm {
         self.cloud().objects.below("").count()
     }
 
-    /// Stores an object as someone else would, at once and with no checks.
+    /// Stores an object directly, with no delay and no validation, to simulate an outside change.
     pub fn insert(&self, path: &str, body: Value) {
         self.cloud().objects.store(&id(path), body, "Succeeded");
     }
 
-    /// Changes an object likewise.
+    /// Changes an object directly, like [`Arm::insert`].
     pub fn edit(&self, path: &str, change: impl FnOnce(&mut Value)) {
         let mut body = self.get(path).expect("the object exists");
         change(&mut body);
         self.insert(path, body);
     }
 
-    /// Deletes an object likewise.
+    /// Deletes an object directly, with no delay and no checks.
     pub fn remove(&self, path: &str) {
         self.cloud().objects.remove(&id(path));
     }
@@ -117,18 +117,18 @@ impl Arm {
         self.edit(subnet, |subnet| subnet["properties"]["ipConfigurations"] = interfaces);
     }
 
-    /// Sets how later operations are to be followed, and their `Retry-After` in seconds.
+    /// Sets how later operations must be polled, and their `Retry-After` in seconds.
     pub fn poll_by(&self, polling: Polling, retry_after: Option<u64>) {
         let mut cloud = self.cloud();
         (cloud.polling, cloud.retry_after) = (polling, retry_after);
     }
 
-    /// Has polling URLs and next pages name another origin.
+    /// Makes polling URLs and next-page links point to another origin.
     pub fn link_to(&self, origin: String) {
         self.cloud().links_to = origin;
     }
 
-    /// Keeps operations from ending until [`Arm::release`], if their object's id holds `part`.
+    /// Keeps operations running until [`Arm::release`], if their object's id contains `part`.
     pub fn hold(&self, part: &str) {
         self.cloud().held = Some(part.to_lowercase());
     }
@@ -146,7 +146,7 @@ impl Arm {
         cloud.occupied.clear();
     }
 
-    /// Has the next operation on an object end in a failure with this code.
+    /// Makes the next operation on an object fail with this code.
     pub fn fail_next(&self, path: &str, code: &'static str) {
         self.cloud().failures.insert(id(path).to_lowercase(), code);
     }
@@ -160,7 +160,7 @@ impl Arm {
         });
     }
 
-    /// The codes of the refusals so far, apart from those of reads.
+    /// The error codes of the writes that have been refused so far.
     pub fn refusals(&self) -> Vec<&'static str> {
         self.cloud().refusals.clone()
     }
@@ -172,7 +172,7 @@ impl Arm {
         assert!(found.is_some(), "no {code} among {:?}", self.refusals());
     }
 
-    /// Waits until `count` operations are under way at once, which takes as many parents.
+    /// Waits until `count` operations are running at once, each of which needs its own parent.
     #[track_caller]
     pub fn wait_for_overlap(&self, count: usize) {
         let found = crate::poll(|| (self.cloud().running().count() >= count).then_some(()));
@@ -186,7 +186,7 @@ impl Arm {
     }
 }
 
-/// Why a request is turned down.
+/// Why a request is refused.
 struct Refusal {
     status: u16,
     code: &'static str,

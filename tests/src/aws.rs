@@ -23,10 +23,10 @@ pub const REGION: &str = "eu-west-1";
 
 const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples");
 
-/// An account of its own, with every service at one URL.
+/// An isolated AWS account, with every service at one URL.
 ///
-/// It always deduplicates by client token, refuses to delete what is in use, and keeps AWS's
-/// rules for changing attributes.
+/// The account always deduplicates by client token, refuses to delete what is in use, and enforces
+/// AWS's rules for changing attributes.
 pub struct Cloud {
     api: Api,
     account: u64,
@@ -42,7 +42,7 @@ impl Cloud {
         let (faults, cloudfront) = Default::default();
         let cloud = Self { api: Api::start(), account, faults, cloudfront };
         let (faults, cloudfront) = (cloud.faults.clone(), cloud.cloudfront.clone());
-        // Waiting for moto in a hook gives it one of an account's calls at a time, as it needs.
+        // Blocking on moto in the hook serializes the account's calls, which moto requires.
         cloud.api.on("POST", "/", move |request, _| {
             faults.lock().unwrap().answer(Call::of(request, account))
         });
@@ -87,8 +87,8 @@ impl Cloud {
         fs::write(folder.join("credentials"), keys).unwrap();
     }
 
-    /// Calls a query API behind the provider's back, and past the faults. `service` is as in a
-    /// signature, and `form` is such as `Action=DescribeVpcs`.
+    /// Calls a query API directly, bypassing the injected faults. `service` is the name used in a
+    /// signature, and `form` is a body such as `Action=DescribeVpcs`.
     #[track_caller]
     pub fn ask(&self, service: &str, form: &str) -> Answer {
         let answer = Call::query(self.account, service, form).forward();
@@ -125,7 +125,7 @@ impl Cloud {
         self.on(action, times, move |call| call.refusal(400, code, "refused by the test"));
     }
 
-    /// Carries out the next call of an action, and closes the connection in place of its reply.
+    /// Carries out the next call of an action, and closes the connection instead of replying.
     pub fn drop_reply(&self, action: &str) {
         self.faults().dropped.push(action.into());
     }
@@ -145,13 +145,13 @@ impl Cloud {
         self.faults().boots_slowly = true;
     }
 
-    /// Ends every fault.
+    /// Clears every injected fault.
     pub fn behave(&self) {
         let mut faults = self.faults();
         *faults = Faults { tokens: std::mem::take(&mut faults.tokens), ..Faults::default() };
     }
 
-    /// CloudFront, which answers no request until this is dropped.
+    /// Locks the fake CloudFront, which answers no request until the guard is dropped.
     pub fn cloudfront(&self) -> MutexGuard<'_, CloudFront> {
         self.cloudfront.lock().unwrap()
     }

@@ -1,16 +1,16 @@
-//! Azurite, Microsoft's emulator of Azure Storage, under the names that the real service has.
+//! Azurite, Microsoft's emulator of Azure Storage, served under the real service's host names.
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 
 use crate::{Api, Authority, Project, Proxy, Run, TOOLS, tool};
 
-/// The one account, and its key.
+/// The name of the only account.
 pub const ACCOUNT: &str = "account";
-/// See [`ACCOUNT`].
+/// The access key of [`ACCOUNT`].
 pub const KEY: &str = "a2V5IG9mIHRoZSBlbXVsYXRlZCBhY2NvdW50";
 
-/// It ends when its input closes, so with the test however that ends.
+/// The emulator exits when its standard input closes, so it never outlives the test.
 const SCRIPT: &str = "
 process.stdin.on('end', () => process.exit()).resume();
 require('azurite/dist/src/blob/main');
@@ -29,7 +29,8 @@ fetch(`http://${process.argv[1]}/${account}/states?restype=container`, { method:
 
 /// An emulator with one container, `states`.
 pub struct Azurite {
-    /// What every name leads to. Requests for anything but the container can be scripted here.
+    /// The server that every host name is routed to. Tests can script replies here for anything but
+    /// the container.
     pub front: Api,
     proxy: Proxy,
     authority: Authority,
@@ -38,7 +39,7 @@ pub struct Azurite {
 }
 
 impl Azurite {
-    /// Starts it, and makes the container.
+    /// Starts the emulator, and creates the container.
     pub fn start() -> Self {
         let node = |script: &str| {
             let mut node = Command::new(tool("node", "node"));
@@ -73,13 +74,13 @@ impl Azurite {
         this
     }
 
-    /// Has the front pass on the container's requests, before any answer that is scripted so far.
+    /// Makes `front` forward the container's requests to the emulator, overriding earlier hooks.
     pub fn serve_container(&self) {
         let address = self.address.clone();
         self.front.on("*", "/states", move |request, _| request.forward(&address));
     }
 
-    /// Prepares a run of tfbox in which Azure's names lead here.
+    /// Prepares a run of tfbox in which Azure's host names are routed to the emulator.
     pub fn tfbox(&self, project: &Project, arguments: &str) -> Run {
         let roots = project.outside("roots.pem");
         std::fs::write(&roots, self.authority.certificate()).unwrap();

@@ -9,7 +9,7 @@ use crate::{Api, Project, Reply};
 
 /// A server that keeps one state at `/state`, and its lock at `/lock`.
 pub struct HttpBackend {
-    /// To wait for a request, or to script an answer.
+    /// The server, for waiting on a request or scripting a reply.
     pub api: Api,
     latency: Arc<Mutex<Duration>>,
 }
@@ -38,7 +38,7 @@ impl HttpBackend {
         Self { api, latency }
     }
 
-    /// Has each later answer take this long.
+    /// Delays every later reply by `latency`.
     pub fn answer_after(&self, latency: Duration) {
         *self.latency.lock().unwrap() = latency;
     }

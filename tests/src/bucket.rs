@@ -1,7 +1,7 @@
 //! A fake object store in memory, written from the documentation of S3 and of Cloud Storage.
 //!
-//! It has the XML API that the two share, and as much of Cloud Storage's JSON API as the engines'
-//! `gcs` backend uses. It has one bucket, of any name, and checks no credential.
+//! The fake implements the XML API that the two share, and as much of Cloud Storage's JSON API as
+//! the engines' `gcs` backend uses. It has one bucket, of any name, and checks no credential.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -13,9 +13,9 @@ use serde_json::{Value, json};
 
 use crate::{Api, Reply, Request};
 
-/// The server.
+/// A server with one bucket.
 pub struct Bucket {
-    /// To see its requests, or to script an answer.
+    /// The server, for inspecting requests or scripting a reply.
     pub api: Api,
     objects: Arc<Mutex<Objects>>,
 }
@@ -24,7 +24,7 @@ pub struct Bucket {
 struct Objects(BTreeMap<String, (Bytes, SystemTime)>);
 
 impl Bucket {
-    /// Starts an empty one, which takes `latency` over each answer.
+    /// Starts an empty bucket that delays each reply by `latency`.
     pub fn start(latency: Duration) -> Self {
         let (api, objects) = (Api::start(), Arc::<Mutex<Objects>>::default());
         let served = objects.clone();
@@ -42,7 +42,7 @@ impl Bucket {
         Self { api, objects }
     }
 
-    /// The names of its objects.
+    /// The names of the bucket's objects.
     pub fn names(&self) -> Vec<String> {
         self.objects.lock().unwrap().0.keys().cloned().collect()
     }

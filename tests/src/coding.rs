@@ -1,4 +1,4 @@
-//! Bodies as a server compresses them.
+//! Compresses bodies as a server would.
 
 use std::io::Read;
 
@@ -6,7 +6,7 @@ use flate2::Compression;
 use flate2::read::{GzEncoder, ZlibEncoder};
 use ruzstd::encoding::{CompressionLevel, compress_to_vec};
 
-/// `body` in one content coding: `gzip`, `deflate`, `zstd` or, for up to 64 KiB, `br`.
+/// Compresses `body` with `gzip`, `deflate`, `zstd` or, for up to 64 KiB, `br`.
 pub fn compress(coding: &str, body: impl AsRef<[u8]>) -> Vec<u8> {
     let body = body.as_ref();
     match coding {

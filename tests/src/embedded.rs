@@ -29,12 +29,12 @@ impl StateReader for NoState {
 }
 
 impl Embedded {
-    /// A runtime that shares the compile cache of the tests of `tfbox`, the binary.
+    /// Returns a runtime that shares its compile cache with the tests of the `tfbox` binary.
     pub fn runtime(tfbox: &str) -> Runtime {
         Runtime::with_cache(Path::new(tfbox).with_file_name("test-cache").join("compiled")).unwrap()
     }
 
-    /// Loads `guest`, allows it `api`, and has it misbehave `during` an operation.
+    /// Loads `guest`, grants it access to `api`, and makes it misbehave `during` an operation.
     pub async fn start(
         runtime: &Runtime,
         guest: &str,
@@ -66,7 +66,7 @@ impl Embedded {
         Ok(Self(session))
     }
 
-    /// Its run.
+    /// The run that the guest belongs to.
     pub fn run(&self) -> &Run {
         self.0.provider().run()
     }

@@ -24,7 +24,7 @@ pub enum Engine {
 }
 
 impl Engine {
-    /// The name of its command.
+    /// The name of the engine's command.
     pub fn name(self) -> &'static str {
         match self {
             Self::Terraform => "terraform",
@@ -32,7 +32,7 @@ impl Engine {
         }
     }
 
-    /// The registry that it assumes when a provider's address names none.
+    /// The engine's default registry, for provider addresses that name none.
     pub fn registry(self) -> &'static str {
         match self {
             Self::Terraform => "registry.terraform.io",
@@ -40,14 +40,14 @@ impl Engine {
         }
     }
 
-    /// Its executable: the project's own copy, else the one on PATH.
+    /// The engine's executable: the project's own copy, or else the one on PATH.
     pub fn path(self) -> PathBuf {
         tool("engines", self.name())
     }
 }
 
 impl Project {
-    /// Has tfbox run the oldest supported release of the engine: Terraform 1.5 or OpenTofu 1.9.
+    /// Makes tfbox run the oldest supported release of the engine: Terraform 1.5 or OpenTofu 1.9.
     pub fn with_oldest_engine(self) -> Self {
         let name = self.engine().name();
         let oldest = Path::new(TOOLS).join("oldest-engines/bin").join(name);
@@ -58,9 +58,9 @@ impl Project {
         self
     }
 
-    /// Adds a native provider that `scripts/setup` installed to the mirror, as `source`. Their
-    /// packages file them all under `hashicorp`; under their public addresses, one configuration
-    /// and one state serve both tfbox and the plain engine.
+    /// Adds a native provider that `scripts/setup` installed to the mirror, as `source`. The
+    /// packages install every provider under `hashicorp`. Using the public address instead lets
+    /// tfbox and the plain engine share one configuration and one state.
     pub fn mirror_installed(&self, name: &str, source: &str) {
         let installed =
             Path::new(TOOLS).join("engines/plugins/registry.terraform.io/hashicorp").join(name);

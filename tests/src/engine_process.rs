@@ -10,21 +10,22 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use crate::{PATIENCE, Project, Run, Running};
 
-/// A live engine. It shares tfbox's standard input, which is a socket that closes when both end.
+/// A running engine. It shares tfbox's standard input, a socket that closes once both have exited.
 pub struct EngineProcess {
     id: Pid,
     input: BufReader<UnixStream>,
 }
 
 impl Project {
-    /// Has a shell run `script` and then become the engine, whenever that is started to apply or test.
+    /// Runs a shell `script` before the engine, whenever the engine is started for `apply` or
+    /// `test`.
     pub fn before_engine_applies(&self, script: &str) {
         self.before_engine(&format!(
             "if [ \"$1\" = apply ] || [ \"$1\" = test ]; then\n{script}\nfi"
         ));
     }
 
-    /// The same for every start of the engine, which the script has in `$engine`.
+    /// Runs a shell `script` before every start of the engine. `$engine` holds the engine's path.
     pub fn before_engine(&self, script: &str) {
         let path = self.outside("bin").join(self.engine().name());
         let engine = fs::read_link(&path).unwrap_or_else(|_| self.engine().path());
@@ -50,10 +51,10 @@ impl Project {
 }
 
 impl EngineProcess {
-    /// Kills it and tfbox, as the loss of the machine does. The run must be unable to end by itself,
-    /// so that the id is still the engine's.
+    /// Kills the engine and tfbox, as losing the machine would. The run must be unable to exit by
+    /// itself, so that the process id still belongs to the engine.
     pub fn kill_with(self, tfbox: Running) {
-        // Stopped, tfbox can't react to the engine's death.
+        // Suspend tfbox first, so that it can't react to the engine's death.
         tfbox.signal(Signal::STOP);
         kill_process(self.id, Signal::KILL).expect("the engine is there");
         self.outlive(tfbox);

@@ -1,4 +1,4 @@
-//! Finds Go, and lends it to a project.
+//! Finds Go, and makes it available to a project.
 
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -13,7 +13,7 @@ use crate::{BUILD_PATIENCE, Project, Run, tool};
 /// The module that holds the tests' Go providers.
 pub const GO_PROVIDERS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/go");
 
-/// What `go env` says in the real environment, where `scripts/setup` downloaded the modules.
+/// The output of `go env` in the real environment, where `scripts/setup` downloaded the modules.
 static SETTINGS: LazyLock<Value> = LazyLock::new(|| {
     let go = tool("go", "go");
     let output = Command::new(go).args(["env", "-json"]).env("GOTOOLCHAIN", "local").output();
@@ -33,7 +33,8 @@ impl Project {
 
     /// Prepares the port of a provider in [`GO_PROVIDERS`], which `options` can name as `go`.
     pub fn port_own(&self, name: &str, options: &str, component: &Path) -> Run {
-        // Run inside this repository, tfbox would refuse the tests' compile cache, which is too.
+        // Use a symlink: if tfbox ran inside this repository, it would refuse the tests' compile
+        // cache, which is also inside it.
         symlink(GO_PROVIDERS, self.path("go")).unwrap();
         self.port(&format!("go/{name} {options} -o")).arg(component)
     }
@@ -62,7 +63,7 @@ impl Project {
     }
 }
 
-/// Go gets the machine's caches, and no network.
+/// Gives Go the machine's caches, and no network access.
 fn with_go(run: Run) -> Run {
     run.env("GOCACHE", setting("GOCACHE"))
         .env("GOMODCACHE", setting("GOMODCACHE"))

@@ -1,7 +1,7 @@
 //! The harness for tfbox's end-to-end tests: a fake [`Api`] on loopback, and a [`Project`] folder
 //! in which to run tfbox or a plain engine.
 //!
-//! Everything here blocks, is bounded in time, and panics when it can't do its job.
+//! Everything here blocks, has a timeout, and panics on failure.
 
 #![deny(missing_docs)]
 
@@ -54,16 +54,16 @@ pub mod guests {
     include!(concat!(env!("OUT_DIR"), "/guests.rs"));
 }
 
-/// How long any one wait may take. It only has to tell a hang from a busy machine.
+/// The timeout for any one wait. It only has to distinguish a hang from a busy machine.
 pub const PATIENCE: Duration = Duration::from_secs(120);
 
-/// Enough for a first build of a large provider and its compilation, on a busy machine.
+/// The timeout for building and compiling a large provider from scratch, on a busy machine.
 const BUILD_PATIENCE: Duration = Duration::from_secs(900);
 
-/// Where `scripts/setup` installs.
+/// The folder that `scripts/setup` installs tools into.
 const TOOLS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../.tools");
 
-/// A program: the project's own copy in a `folder` of [`TOOLS`], else the one on PATH.
+/// Finds a program: the project's own copy in a `folder` of [`TOOLS`], or else the one on PATH.
 fn tool(folder: &str, name: &str) -> PathBuf {
     which::which(format!("{TOOLS}/{folder}/bin/{name}"))
         .or_else(|_| which::which(name))
@@ -90,7 +90,7 @@ macro_rules! on_both_engines {
     )+};
 }
 
-/// As [`on_both_engines`], and also on the oldest supported release of each.
+/// Like [`on_both_engines`], but also tests the oldest supported release of each engine.
 #[macro_export]
 macro_rules! on_old_and_new_engines {
     ($($name:ident),+ $(,)?) => {$(
@@ -124,7 +124,7 @@ macro_rules! on_old_and_new_engines {
     )+};
 }
 
-/// Polls until `probe` gives a value, or [`PATIENCE`] runs out.
+/// Polls until `probe` returns a value, or the [`PATIENCE`] timeout expires.
 pub fn poll<T>(probe: impl FnMut() -> Option<T>) -> Option<T> {
     poll_for(PATIENCE, probe)
 }

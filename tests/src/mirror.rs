@@ -31,21 +31,22 @@ impl Project {
         outcome.says("direct {");
         let registry = format!("filesystem_mirror {{\npath = {:?}", self.outside("mirror"));
         fs::write(self.outside("cli.tfrc"), outcome.stdout.replace("direct {", &registry)).unwrap();
-        // Every process of tfbox's inherits this copy of the engine's standard input.
+        // Every tfbox process inherits this copy of the engine's standard input.
         let program = self.outside("bin/tfbox");
         fs::write(&program, format!("#!/bin/sh\nexec {tfbox:?} \"$@\" 9<&0\n")).unwrap();
         fs::set_permissions(program, fs::Permissions::from_mode(0o755)).unwrap();
         outcome
     }
 
-    /// Starts a plain engine, with a socket that closes once it and all of tfbox have ended.
+    /// Starts a plain engine, with a socket that closes once it and every tfbox process have
+    /// exited.
     pub fn spawn_with_plugins(&self, engine: Run) -> (Running, UnixStream) {
         let (ours, theirs) = UnixStream::pair().unwrap();
         ours.set_read_timeout(Some(PATIENCE)).unwrap();
         (engine.stdin(OwnedFd::from(theirs)).spawn(), ours)
     }
 
-    /// Signals the process that runs the providers for the one live run of a plain engine.
+    /// Signals the host process that runs the providers for the plain engine's only active run.
     pub fn signal_mirror_host(&self, signal: Signal) {
         let run = fs::read_dir(self.outside("journal/runs")).unwrap().next().unwrap().unwrap();
         let id = fs::read_to_string(run.path().join("host")).unwrap();
@@ -60,14 +61,14 @@ impl Project {
     }
 }
 
-/// A mirror's plugin, with the test in the engine's place. It is killed when this is dropped.
+/// A mirror's plugin, with the test acting as the engine. The process is killed on drop.
 pub struct Plugin {
     child: Child,
     handshake: Vec<String>,
 }
 
 impl Plugin {
-    /// Starts it for an engine that has this certificate, as PEM.
+    /// Starts the plugin for an engine that has this PEM certificate.
     pub fn start(project: &Project, tfbox: &str, certificate: &str) -> Self {
         let mut child = Command::new(tfbox)
             .args(["mirror-plugin", "acme/test"])
@@ -84,7 +85,7 @@ impl Plugin {
         Self { child, handshake: line.split('|').map(Into::into).collect() }
     }
 
-    /// Whether it starts to speak HTTP/2 to a client with these credentials.
+    /// Whether the plugin starts to speak HTTP/2 to a client with these credentials.
     pub fn answers(&self, client: Option<&KeyPair>) -> bool {
         let mut roots = RootCertStore::empty();
         roots.add(BASE64_STANDARD_NO_PAD.decode(&self.handshake[5]).unwrap().into()).unwrap();

@@ -1,4 +1,4 @@
-//! A command that has ended, and claims about it.
+//! A finished command, and assertions about it.
 
 use std::fmt;
 use std::process::ExitStatus;
@@ -6,33 +6,34 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-/// How much of each stream a failed claim shows.
+/// How much of each output stream a failed assertion shows.
 const EXCERPT: usize = 8_000;
 
-/// What a command did. A claim about it that fails shows its output.
+/// The result of a command. A failed assertion about it shows its output.
 pub struct Outcome {
     pub(crate) line: String,
-    /// How it ended.
+    /// The exit status.
     pub status: ExitStatus,
     /// Standard output, as it was written.
     pub stdout: String,
     /// Standard error, as it was written.
     pub stderr: String,
-    /// From its start to its end.
+    /// How long the command ran.
     pub elapsed: Duration,
-    /// When it ended, to within a few milliseconds.
+    /// When the command exited, to within a few milliseconds.
     pub ended: Instant,
 }
 
 impl Outcome {
-    /// Claims an exit code.
+    /// Asserts that the command exited with `code`.
     #[track_caller]
     pub fn exited(self, code: i32) -> Self {
         assert!(self.status.code() == Some(code), "not code {code}: {self}");
         self
     }
 
-    /// Claims an exit of its own with any code but 0, which is how a cancelled run ends.
+    /// Asserts that the command exited with a non-zero code, as a cancelled run does, and was not
+    /// killed by a signal.
     #[track_caller]
     pub fn failed(self) -> Self {
         let failed = self.status.code().is_some_and(|code| code != 0);
@@ -40,21 +41,21 @@ impl Outcome {
         self
     }
 
-    /// Claims that either stream holds `text`, whatever the colours and line breaks.
+    /// Asserts that either stream contains `text`, ignoring colours and line breaks.
     #[track_caller]
     pub fn says(&self, text: &str) -> &Self {
         assert!(self.count(text) > 0, "{text:?} is missing: {self}");
         self
     }
 
-    /// Claims that neither stream holds `text`.
+    /// Asserts that neither stream contains `text`.
     #[track_caller]
     pub fn never_says(&self, text: &str) -> &Self {
         assert!(self.count(text) == 0, "{text:?} is there: {self}");
         self
     }
 
-    /// Claims that tfbox itself gave exactly one error, and left standard output alone.
+    /// Asserts that tfbox itself reported exactly one error, and that standard output is empty.
     #[track_caller]
     pub fn refused(&self) -> &Self {
         let errors = self.stderr.matches("tfbox: error: ").count();
@@ -62,7 +63,7 @@ impl Outcome {
         self
     }
 
-    /// How often the two streams hold `text`, whatever the colours and line breaks.
+    /// Counts the occurrences of `text` in both streams, ignoring colours and line breaks.
     pub fn count(&self, text: &str) -> usize {
         let text = flatten(text);
         flatten(&self.stdout).matches(&text).count() + flatten(&self.stderr).matches(&text).count()

@@ -53,20 +53,20 @@ impl Project {
         Self::new(&self.tfbox, self.engine())
     }
 
-    /// Sets a variable for every later command.
+    /// Sets an environment variable for every later command.
     #[must_use]
     pub fn with_variable(mut self, name: &str, value: &str) -> Self {
         self.variables.push((name.into(), value.into()));
         self
     }
 
-    /// As on a CI runner, where the journal's folder is the default one, in the home folder.
+    /// Simulates a CI runner: sets `CI`, and uses the default journal folder in the home folder.
     #[must_use]
     pub fn in_ci(self) -> Self {
         self.with_variable("CI", "true").with_variable("TFBOX_JOURNAL_DIR", "")
     }
 
-    /// Takes back [`Self::in_ci`], and leaves the journal's folder.
+    /// Undoes [`Self::in_ci`], but keeps the default journal folder.
     #[must_use]
     pub fn not_in_ci(self) -> Self {
         self.with_variable("CI", "false")
@@ -103,7 +103,7 @@ impl Project {
         self.root.path().join(name)
     }
 
-    /// Writes a file, and the folders above it.
+    /// Writes a file, creating its parent folders.
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
         let path = self.path(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -126,7 +126,7 @@ impl Project {
         self.write(name, format!("{lines}\n{}", self.read(name)));
     }
 
-    /// Replaces every `old` in a file, which must have one.
+    /// Replaces every `old` in a file, which must contain at least one.
     #[track_caller]
     pub fn edit(&self, name: &str, old: &str, new: &str) {
         let text = self.read(name);
@@ -149,8 +149,8 @@ impl Project {
         );
     }
 
-    /// Sandboxes the bundled restapi provider, allows it `api`, and points it there in
-    /// `provider.tf`. `settings` are further lines of the `provider` block.
+    /// Sandboxes the bundled restapi provider, grants it access to `api`, and points it there in
+    /// `provider.tf`. `settings` are extra lines for the `provider` block.
     pub fn use_restapi(&self, api: &Api, settings: &str) {
         let url = api.url();
         self.sandbox("Mastercard/restapi", "builtin:restapi");
@@ -161,12 +161,12 @@ impl Project {
         );
     }
 
-    /// Prepares a run of tfbox. `arguments` are split at spaces; [`Run::arg`] adds one that isn't.
+    /// Prepares a run of tfbox. `arguments` are split at spaces; use [`Run::arg`] to avoid that.
     pub fn tfbox(&self, arguments: &str) -> Run {
         self.command(&self.tfbox, arguments)
     }
 
-    /// Prepares a run of the engine with no tfbox, so with native providers.
+    /// Prepares a run of the engine without tfbox, so that it uses native providers.
     pub fn plain(&self, arguments: &str) -> Run {
         self.command(&self.engine().path(), arguments)
     }
@@ -221,7 +221,7 @@ impl Project {
         instances[0]["attributes"].take()
     }
 
-    /// Changes the local state behind the engine's back.
+    /// Edits the local state file directly.
     pub fn edit_state(&self, change: impl FnOnce(&mut Value)) {
         let mut state = self.state();
         change(&mut state);
@@ -241,7 +241,7 @@ impl Project {
             .env("CHECKPOINT_DISABLE", "1")
             .env("AWS_EC2_METADATA_DISABLED", "true")
             .env("TFBOX_JOURNAL_DIR", self.outside("journal"))
-            // Shared by all tests, so that each component is compiled once.
+            // All tests share the cache, so that each component is compiled once.
             .env("TFBOX_CACHE_DIR", self.tfbox.with_file_name("test-cache"))
             .envs(self.variables.iter().cloned());
         Run::new(command)

@@ -1,4 +1,4 @@
-//! An HTTP and SOCKS5 proxy that leads to one server, whatever host it is asked for.
+//! An HTTP and SOCKS5 proxy that routes every host to one server.
 
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
@@ -28,7 +28,7 @@ impl Proxy {
         proxy
     }
 
-    /// The value for a proxy variable.
+    /// The proxy's URL, for a variable such as `HTTPS_PROXY`.
     pub fn url(&self) -> String {
         format!("http://{}", self.address)
     }
@@ -43,7 +43,7 @@ impl Proxy {
 impl Drop for Proxy {
     fn drop(&mut self) {
         self.heads = Arc::default();
-        // Wakes the listener, which then finds nobody left to report to.
+        // Wake the listener thread, which then sees that the proxy was dropped and exits.
         let _ = TcpStream::connect(self.address);
     }
 }
@@ -78,7 +78,7 @@ fn relay(
     server.shutdown(Shutdown::Both).and(copied.map(drop))
 }
 
-/// The rest of a SOCKS5 client's opening (RFC 1928 and 1929), which must ask for a name.
+/// Finishes a SOCKS5 handshake (RFC 1928 and 1929). The client must ask for a host name.
 fn greet(client: &mut TcpStream) -> io::Result<String> {
     let counted = |client: &mut TcpStream| {
         let length = take(client, 1)?[0];

@@ -11,7 +11,7 @@ use crate::{Api, Project, Reply, Run, poll};
 /// [`Registry::USER`], with the bcrypt hash of [`Registry::PASSWORD`].
 const HTPASSWD: &str = "ada:$2b$04$abcdefghijklmnopqrstuuXcjcm5avyCiJoD2uS24xa2lb6fjMB3G\n";
 
-/// A `docker-registry` process that speaks plain HTTP. It ends when dropped.
+/// A `docker-registry` process that speaks plain HTTP. It is stopped when dropped.
 pub struct Registry {
     process: Child,
     host: String,
@@ -19,17 +19,17 @@ pub struct Registry {
 }
 
 impl Registry {
-    /// Who may use one that has a password.
+    /// The user name for a registry that requires a password.
     pub const USER: &str = "ada";
-    /// Their password.
+    /// The password of [`Registry::USER`].
     pub const PASSWORD: &str = "open-sesame";
 
-    /// One that anybody may use.
+    /// Starts a registry that allows anonymous access.
     pub fn start() -> Self {
         Self::launch(false)
     }
 
-    /// One that asks for the password.
+    /// Starts a registry that requires the password.
     pub fn start_with_password() -> Self {
         Self::launch(true)
     }
@@ -64,12 +64,12 @@ impl Registry {
         registry
     }
 
-    /// Its address and port.
+    /// The registry's address and port.
     pub fn host(&self) -> &str {
         &self.host
     }
 
-    /// Has `front` answer pulls from this registry's files, so that further hooks can add faults.
+    /// Makes `front` serve pulls from this registry's files, so that later hooks can inject faults.
     pub fn serve_on(&self, front: &Api) {
         let root = self.folder.path().join("docker/registry/v2");
         front.on("GET", "/v2/", move |request, _| {
@@ -100,8 +100,8 @@ impl Project {
         self.command(&crate::tool("oci", "oras"), arguments).arg("--plain-http")
     }
 
-    /// Runs `cosign`, with keys that have no password. It must succeed, and must not have tried to
-    /// leave loopback: Go sends all else to the proxy, which leads nowhere.
+    /// Runs `cosign`, with keys that have no password. The command must succeed without connecting
+    /// beyond loopback: Go sends all other requests to a dead-end proxy, which must see none.
     #[track_caller]
     pub fn cosign(&self, arguments: &str) {
         let dead_end = Api::start();

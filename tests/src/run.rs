@@ -21,7 +21,7 @@ pub struct Run {
 impl Run {
     pub(crate) fn new(mut command: Command) -> Self {
         command.stdin(Stdio::null());
-        // Tests that run under `nohup` or `&` would pass these on as ignored.
+        // Reset these signals, which are inherited as ignored when tests run under `nohup` or `&`.
         // SAFETY: the closure makes two system calls, and neither allocates nor locks.
         unsafe {
             command.pre_exec(|| {
@@ -39,7 +39,7 @@ impl Run {
         self
     }
 
-    /// Sets a variable.
+    /// Sets an environment variable.
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.command.env(name, value);
         self
@@ -52,7 +52,7 @@ impl Run {
         self
     }
 
-    /// Gives standard input, which is otherwise empty.
+    /// Sets standard input, which is otherwise empty.
     pub fn input(mut self, text: &str) -> Self {
         let mut file = tempfile::tempfile().unwrap();
         file.write_all(text.as_bytes()).unwrap();
@@ -61,7 +61,7 @@ impl Run {
         self
     }
 
-    /// Lets no file that the command writes grow past `bytes`, as on a disk that fills up.
+    /// Limits each file that the command writes to `bytes`, to simulate a full disk.
     pub fn file_size_limit(mut self, bytes: u64) -> Self {
         let limit = Rlimit { current: Some(bytes), maximum: Some(bytes) };
         // SAFETY: the closure makes one system call, and neither allocates nor locks.
@@ -69,7 +69,7 @@ impl Run {
         self
     }
 
-    /// Allows a command that is slow by nature more than [`PATIENCE`].
+    /// Sets a longer timeout than [`PATIENCE`], for a command that is expected to be slow.
     pub(crate) fn patience(self, patience: Duration) -> Self {
         Self { patience, ..self }
     }
@@ -79,19 +79,19 @@ impl Run {
         self
     }
 
-    /// Runs to the end, whatever that is.
+    /// Runs the command to completion, whatever its exit status.
     #[track_caller]
     pub fn finish(self) -> Outcome {
         self.spawn().wait()
     }
 
-    /// Runs to the end, which must be exit code 0.
+    /// Runs the command, and asserts that it exits with code 0.
     #[track_caller]
     pub fn succeeds(self) -> Outcome {
         self.finish().exited(0)
     }
 
-    /// Runs to the end, which must be exit code 1.
+    /// Runs the command, and asserts that it exits with code 1.
     #[track_caller]
     pub fn fails(self) -> Outcome {
         self.finish().exited(1)

@@ -11,7 +11,7 @@ use crate::outcome::flatten;
 use crate::terminal::Terminal;
 use crate::{Outcome, poll_for};
 
-/// A live command. Its process group is killed if this is dropped first.
+/// A running command. Its process group is killed if this is dropped before the command exits.
 pub struct Running {
     line: String,
     child: Child,
@@ -46,7 +46,7 @@ impl Running {
         }
     }
 
-    /// Its process.
+    /// The command's process id.
     pub fn id(&self) -> Pid {
         Pid::from_child(&self.child)
     }
@@ -61,7 +61,7 @@ impl Running {
         kill_process_group(self.id(), signal).expect("the group is there");
     }
 
-    /// Signals the process and then all below it, with a `pause` after each, as systemd does to a service.
+    /// Signals the process and then its descendants, as systemd does, with a `pause` after each.
     pub fn signal_every_process(&self, signal: Signal, pause: Duration) {
         let (mut all, mut place) = (vec![self.id()], 0);
         while let Some(parent) = all.get(place) {
@@ -69,7 +69,7 @@ impl Running {
             place += 1;
         }
         for process in all {
-            // A short one may have ended since.
+            // A short-lived process may have exited since it was listed.
             let _ = kill_process(process, signal);
             if !pause.is_zero() {
                 std::thread::sleep(pause);
@@ -77,7 +77,7 @@ impl Running {
         }
     }
 
-    /// Signals what a shell is running.
+    /// Signals the process's children, such as the command that a shell is running.
     pub fn signal_below(&self, signal: Signal) {
         children(self.id()).into_iter().for_each(|it| kill_process(it, signal).unwrap());
     }
@@ -87,7 +87,7 @@ impl Running {
         self.terminal.as_ref().expect("the command has a terminal").resize(rows, columns);
     }
 
-    /// Whether the command's terminal echoes keys, and gathers them into lines.
+    /// Whether the command's terminal has echo and line buffering (canonical mode) on.
     pub fn has_usual_modes(&self) -> bool {
         self.terminal.as_ref().expect("the command has a terminal").has_usual_modes()
     }
@@ -98,7 +98,7 @@ impl Running {
         terminal.type_in(keys);
     }
 
-    /// Types `keys` each time that `prompt` shows, and waits for the end.
+    /// Types `keys` each time that `prompt` appears, and waits for the command to exit.
     #[track_caller]
     pub fn answer_each(mut self, prompt: &str, keys: &str) -> Outcome {
         let mut answered = 0;
@@ -112,7 +112,7 @@ impl Running {
         self.wait()
     }
 
-    /// Waits until either output stream holds `text`, matched as [`Outcome::says`] does.
+    /// Waits until either output stream contains `text`, matched as in [`Outcome::says`].
     #[track_caller]
     pub fn wait_for_output(&mut self, text: &str) {
         let seen = poll_for(self.patience, || {
@@ -123,7 +123,7 @@ impl Running {
         assert!(seen == Some(true), "`{}` never said {text:?}:\n{}", self.line, self.output());
     }
 
-    /// Waits for the end. No test expects a panic, so one fails the test here.
+    /// Waits for the command to exit. Fails the test if the command panicked.
     #[track_caller]
     pub fn wait(mut self) -> Outcome {
         let ended = poll_for(self.patience, || self.has_ended().then(Instant::now));
@@ -148,13 +148,13 @@ impl Running {
             && self.terminal.as_ref().is_none_or(Terminal::is_drained)
     }
 
-    /// What it has printed so far.
+    /// Returns what the command has printed so far.
     pub fn output(&self) -> String {
         self.stdout.text() + &self.stderr.text()
     }
 }
 
-/// Only Linux has these files.
+/// Lists a process's children from `/proc`, which only Linux has.
 fn children(parent: Pid) -> Vec<Pid> {
     let child = |entry: fs::DirEntry| {
         let stat = fs::read_to_string(entry.path().join("stat")).ok()?;
@@ -166,7 +166,7 @@ fn children(parent: Pid) -> Vec<Pid> {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        // Until the child is reaped, its id can't have gone to another process.
+        // Until the child is reaped, its id can't be reused by another process.
         if let Ok(None) = self.child.try_wait() {
             let _ = kill_process_group(self.id(), Signal::KILL);
             let _ = self.child.wait();

@@ -7,7 +7,7 @@ use crate::{Api, Project};
 
 /// A bucket of its own, with the state at `app/state`.
 pub struct S3Backend {
-    /// Stands in front of moto, to see its requests or to script an answer.
+    /// A proxy in front of moto, for inspecting requests or scripting a reply.
     pub front: Api,
     /// The bucket's name.
     pub bucket: String,
@@ -23,13 +23,13 @@ impl S3Backend {
         this
     }
 
-    /// Drops every scripted answer.
+    /// Removes every scripted reply.
     pub fn behave(&self) {
         self.front.behave();
         self.front.on("*", "/", |request, _| request.forward(moto::address()));
     }
 
-    /// Writes `backend.tf.json`, with made-up keys. `more` adds settings, and a null takes one out.
+    /// Writes `backend.tf.json`, with made-up keys. `more` adds settings, and a null removes one.
     pub fn serve(&self, project: &Project, more: Value) {
         let url = self.front.url();
         let mut settings = json!({
@@ -45,7 +45,7 @@ impl S3Backend {
         );
     }
 
-    /// How the paths of the journal's objects start.
+    /// The path prefix of the journal's objects.
     pub fn journal(&self) -> String {
         format!("/{}/app/state.tfbox-journal/", self.bucket)
     }

@@ -20,7 +20,7 @@ pub(crate) struct Terminal {
 }
 
 impl Terminal {
-    /// Makes `command` lead a session on a new terminal, whose output is copied to `screen`.
+    /// Makes `command` the session leader on a new terminal, whose output is copied to `screen`.
     pub(crate) fn attach(command: &mut Command, mut screen: File) -> Self {
         let (keyboard, device) = open().expect("a pseudo-terminal opens");
         command
@@ -54,7 +54,7 @@ impl Terminal {
         tcgetattr(&self.keyboard).unwrap().local_modes.contains(usual)
     }
 
-    /// Whether every program has let go of the terminal, and all their output is on the screen.
+    /// Whether every program has closed the terminal, and all their output has reached the screen.
     pub(crate) fn is_drained(&self) -> bool {
         self.display.is_finished()
     }

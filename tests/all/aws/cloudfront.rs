@@ -1,4 +1,4 @@
-//! What is particular to CloudFront.
+//! Behaviour that is specific to CloudFront.
 
 use super::{id, start_example};
 use crate::project;

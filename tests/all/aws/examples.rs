@@ -1,4 +1,4 @@
-//! The examples, as they stand.
+//! Runs the AWS examples as they are shipped.
 
 use std::net::TcpListener;
 use std::time::Duration;
@@ -35,7 +35,8 @@ fn the_function_is_published_and_associated(project: Project) {
 
 fn slow_machines_all_end_in_state_with_their_last_status(project: Project) {
     let cloud = start_example(&project, "aws-slow-create");
-    // moto takes seconds over an account's first instance, which must not count as a slow boot.
+    // moto takes seconds to launch an account's first instance. Launch one now, so that the delay
+    // doesn't count as a slow boot.
     cloud.ask("ec2", "Action=RunInstances&ImageId=ami-12345678&MinCount=1&MaxCount=1");
     cloud.slow_boots();
 
@@ -55,7 +56,7 @@ fn a_log_group_behind_a_missing_proxy_fails_within_seconds(project: Project) {
     let cloud = start_example(&project, "aws-log-group");
     let proxy = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
 
-    // A proxy is never used for loopback, and this address of the same machine isn't that.
+    // Loopback addresses bypass the proxy. 0.0.0.0 reaches this machine too, but is not loopback.
     for file in ["tfbox.toml", "endpoints_override.tf"] {
         project.edit(file, "127.0.0.1", "0.0.0.0");
     }
@@ -92,7 +93,7 @@ fn the_usual_variables_and_files_say_where_aws_is() {
     let last = cloud.api().requests().pop().unwrap();
     assert!(last.header("authorization").unwrap().contains("Credential=OTHER/"));
 
-    // With no grant, nothing leaves for the endpoint that is named.
+    // The endpoint has no grant, so the error names it and no request is sent.
     let ignoring = run("plan").env("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS", "true");
     ignoring
         .env("AWS_USE_FIPS_ENDPOINT", "true")

@@ -1,4 +1,4 @@
-//! A cloud that is slow, forgetful or cut off.
+//! Tests against an AWS that is slow, inconsistent or drops connections.
 
 use super::{INSTANCE, SUBNET, VPC, id, listening, start, start_example};
 use crate::project;

@@ -1,4 +1,4 @@
-//! A delete that AWS refuses names what is in the way.
+//! When AWS refuses a delete, the error names what is blocking it.
 
 use super::{SUBNET, VPC, id, start};
 use crate::project;

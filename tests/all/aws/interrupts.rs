@@ -1,4 +1,4 @@
-//! A create of several calls, stopped between them.
+//! Interrupts a create between two of its API calls.
 
 use tfbox_tests::{Reply, Signal};
 

@@ -21,7 +21,7 @@ fn every_resource_is_created_updated_imported_and_destroyed(project: Project) {
     project.assert_no_changes();
     assert!(cloud.cloudfront().live_code("a").unwrap().contains("return true"));
 
-    // The copy takes over, so that the destroy also shows imported state to be whole.
+    // Destroying from the imported copy also shows that the imported state is complete.
     let copy = imported(&project, &cloud);
     copy.apply().says("14 imported, 0 added, 0 changed, 0 destroyed");
     copy.tfbox("destroy -auto-approve").succeeds().says("14 destroyed");

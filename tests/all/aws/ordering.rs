@@ -1,4 +1,5 @@
-//! The examples' deletes that AWS refuses end in one apply, or say at once what to change.
+//! When AWS refuses a delete in an example, the run either finishes in one apply or says at once
+//! what to change.
 
 use serde_json::json;
 use tfbox_tests::aws::{Cloud, REGION, moto};
@@ -43,7 +44,7 @@ fn a_function_is_turned_off_in_one_apply_with_state_locked_in_s3(project: Projec
     let lock = format!("/{bucket}/state.tflock");
     project.write("terraform.tfvars", "on = false");
 
-    // The lock is real: someone else's stops the run.
+    // State locking is in effect: a lock held by someone else stops the run.
     moto::s3("PUT", &lock, r#"{"ID": "theirs"}"#);
     project.tfbox(APPLY).fails().says("state lock");
     moto::s3("DELETE", &lock, "");

@@ -1,4 +1,4 @@
-//! Replies that are encoded, or point elsewhere.
+//! Compressed or otherwise encoded replies, and redirects.
 
 use tfbox_tests::{Reply, compress};
 

@@ -1,4 +1,5 @@
-//! The subset has the native provider's names and types, and refuses the rest.
+//! The bundled provider has a subset of the native schema, with the same names and types, and
+//! rejects everything else.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,4 @@
-//! Updates for which AWS has rules of its own.
+//! Updates that are subject to AWS-specific rules.
 
 use tfbox_tests::aws::Cloud;
 use tfbox_tests::{Project, Reply, Signal};

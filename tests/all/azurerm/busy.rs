@@ -1,4 +1,4 @@
-//! A parent takes one write at a time.
+//! Azure allows only one write at a time under a parent resource.
 
 use serde_json::json;
 use tfbox_tests::arm::{Arm, SUBSCRIPTION};
@@ -33,7 +33,7 @@ fn the_example_converges_with_no_busy_reply(project: Project) {
 }
 
 fn subnets_of_one_network_take_turns_while_another_network_goes_on(project: Project) {
-    // The spelling of a parent's name makes no difference to its lock.
+    // The lock on a parent ignores the case of its name.
     let subnets = r#"resource "azurerm_subnet" "a" {
   count                = 6
   name                 = "s${count.index}"

@@ -1,4 +1,4 @@
-//! Deletes of objects that something else uses or is in.
+//! Deletes of objects that are in use or that contain other objects.
 
 use serde_json::json;
 use tfbox_tests::arm::id;

@@ -1,4 +1,5 @@
-//! A create reads first, and yet the run after an interrupted one asks for no import.
+//! A create first checks whether the object exists, but a rerun after an interrupted create never
+//! asks for an import.
 
 use serde_json::json;
 use tfbox_tests::arm::{Arm, SUBSCRIPTION, id};
@@ -33,7 +34,7 @@ fn a_create_that_is_cancelled_while_polling_is_tainted_and_then_replaced(project
     apply.wait().failed();
     assert_eq!(project.instances(ADDRESS)[0]["status"], "tainted");
 
-    // It is still provisioning when the next run starts.
+    // The network is still provisioning when the next run starts.
     let apply = project.tfbox(APPLY).spawn();
     arm.wait_for_refusal("AnotherOperationInProgress");
     arm.release();
@@ -62,7 +63,7 @@ fn creates_that_crash_while_polling_or_before_their_reply_are_taken_over(project
         wait_for_poll(&arm);
     });
 
-    // A third read of each shows that the run waits for it.
+    // A third read of each object shows that the run is polling it.
     arm.api.take_requests();
     let apply = project.tfbox(APPLY).spawn();
     [NETWORK, lost, linked].iter().for_each(|path| drop(arm.api.wait_for(3, "GET", &id(path))));

@@ -12,7 +12,7 @@ const RULE: &str = "networkSecurityGroups/nsg/securityRules/web";
 const TABLE: &str = "routeTables/table";
 const ROUTE: &str = "routeTables/table/routes/out";
 
-/// Each type in `everything.tf`, and its object.
+/// Each resource type in `everything.tf`, with the path of its object.
 const EVERYTHING: [(&str, &str); 8] = [
     ("resource_group", ""),
     ("virtual_network", NETWORK),
@@ -44,7 +44,8 @@ fn every_resource_is_created_updated_mended_imported_and_destroyed(project: Proj
     let guid = property(&arm, NETWORK, "resourceGuid");
     assert_eq!(project.attributes("azurerm_virtual_network.it")["guid"], guid);
 
-    // An update keeps the children, the association and what the subset has no argument for.
+    // An update preserves child objects, the association, and properties that the provider has no
+    // argument for.
     arm.poll_by(Polling::Location, None);
     arm.edit(NETWORK, |it| it["properties"]["enableDdosProtection"] = json!(true));
     arm.edit(SUBNET, |it| it["properties"]["natGateway"] = json!({ "id": "theirs" }));
@@ -64,7 +65,7 @@ fn every_resource_is_created_updated_mended_imported_and_destroyed(project: Proj
     assert_eq!(property(&arm, RULE, "destinationPortRanges"), json!(["443", "80"]));
     assert_eq!(property(&arm, ROUTE, "nextHopIpAddress"), "10.0.1.5");
 
-    // Drift in each.
+    // Make every object drift.
     arm.poll_by(Polling::State, None);
     for path in ["", GROUP, TABLE] {
         arm.edit(path, |it| it["tags"] = json!({}));
@@ -76,7 +77,7 @@ fn every_resource_is_created_updated_mended_imported_and_destroyed(project: Proj
     project.apply().says("2 added, 6 changed, 0 destroyed");
     assert_eq!(property(&arm, RULE, "access"), "Allow");
 
-    // Importing plans no change, so the drift has been mended too.
+    // Importing plans no change, which also shows that the drift was corrected.
     std::fs::remove_file(project.path("terraform.tfstate")).unwrap();
     std::fs::remove_file(project.path("terraform.tfstate.backup")).unwrap();
     let import = |(kind, path)| {

@@ -1,4 +1,4 @@
-//! What other tools have written stays as it is.
+//! Changes made by other tools are preserved.
 
 use serde_json::json;
 use tfbox_tests::arm::id;

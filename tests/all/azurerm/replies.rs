@@ -1,4 +1,4 @@
-//! Replies that are encoded, point elsewhere, or say nothing of the object.
+//! Encoded replies, redirects, and replies that don't describe the object.
 
 use serde_json::json;
 use tfbox_tests::arm::{Arm, Polling, SUBSCRIPTION, id};
@@ -50,7 +50,7 @@ fn objects_in_a_subscription_that_is_not_found_stay_in_state() {
     assert_eq!(project.instances("azurerm_virtual_network.net").len(), 1);
 }
 
-/// Has every poll of an operation get this reply.
+/// Answers every poll of an operation with this reply.
 fn answer_polls(arm: &Arm, reply: impl Fn() -> Reply + Send + 'static) {
     arm.api.on("GET", &format!("/subscriptions/{SUBSCRIPTION}/providers/"), move |_, _| reply());
 }

@@ -19,7 +19,7 @@ fn assert_subset(ours: &Value, native: &Value, place: &str) {
     }
     for (name, nested) in members("block_types") {
         assert_eq!(nested["nesting_mode"], native[&name]["(nesting)"], "{place}.{name}");
-        // The host gives every resource all four time-outs.
+        // The host adds all four timeouts to every resource.
         if name != "timeouts" {
             assert_subset(&nested["block"], &native[&name], &format!("{place}.{name}"));
         }

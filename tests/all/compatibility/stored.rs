@@ -1,5 +1,5 @@
-//! What the first release stored still opens whole. That release wrote `journal-1/` and
-//! `tfbox-1.lock`, so never edit them or make them again.
+//! Files written by the first release can still be read in full. That release wrote `journal-1/`
+//! and `tfbox-1.lock`, so never edit or regenerate them.
 
 use std::fs;
 use std::os::unix::fs::DirBuilderExt;
@@ -58,7 +58,7 @@ fn the_first_releases_journal_is_taken_over_and_settled() {
     assert_eq!((&listed["recoverable"], &listed["in_doubt"]), (&json!([]), &json!([])));
 }
 
-/// It pins `full-1.0.0.wasm`, and an earlier build of the guest that asks for grants.
+/// The lock file pins `full-1.0.0.wasm`, and an earlier build of the guest that asks for grants.
 #[test]
 fn the_first_releases_lock_file_keeps_its_pins_and_what_they_asked_for() {
     let (project, registry, authority) = (project(), Registry::start(), Authority::generate());

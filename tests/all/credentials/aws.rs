@@ -10,8 +10,8 @@ pub(super) const SCOPE: &str = "service = 'ec2', region = 'eu-west-1'";
 pub(super) const FORM: &str = r#"method = "POST"
   headers = { content-type = "application/x-www-form-urlencoded" }"#;
 
-/// Checks a signature as AWS would, for a secret key that is `MARKER-` and its id. The request's
-/// path and query must be canonical already. Returns the id, the region and the service.
+/// Verifies a signature as AWS would, where the secret key is `MARKER-` followed by the key id. The
+/// request's path and query must already be canonical. Returns the id, region and service.
 pub fn signer(request: &Request) -> String {
     let header = request.header("authorization").unwrap();
     let field = |name| header.split_once(name).unwrap().1.split(',').next().unwrap();

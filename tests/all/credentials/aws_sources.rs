@@ -1,4 +1,4 @@
-//! The places where AWS's SDKs look for keys, each played by a file or a loopback server.
+//! The credential sources that AWS's SDKs search, each faked by a file or a loopback server.
 
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ const CONFIG: &str = "../home/.aws/config";
 const CREDENTIALS: &str = "../home/.aws/credentials";
 pub const FAR_OFF: &str = "2999-01-01T00:00:00Z";
 
-/// One request to a server that echoes its headers, with a credential that names no source.
+/// Sets up one request to a server that echoes its headers. The credential names no source.
 fn one_request() -> (Project, Api) {
     let (project, api) = start();
     api.on("*", "/", |request, _| Reply::new(200, format!("{:?}", request.headers)));
@@ -36,8 +36,8 @@ pub fn form(request: &Request) -> String {
     String::from_utf8_lossy(&request.body).into()
 }
 
-/// Gives each role keys whose id is the role's name, and any other session the id `SESSION`. A caller's
-/// ARN is its [`signer`].
+/// Starts a fake STS. A role gets keys whose id is the role's name, and any other session gets the
+/// id `SESSION`. A caller's ARN is its [`signer`].
 pub fn sts() -> Api {
     let sts = Api::start();
     sts.on("POST", "/", |request, _| {

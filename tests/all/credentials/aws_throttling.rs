@@ -1,4 +1,4 @@
-//! AWS tells throttling from a quota by the error's code, whatever the status.
+//! AWS distinguishes throttling from an exceeded quota by the error code, not the HTTP status.
 
 use std::time::Duration;
 
@@ -7,7 +7,7 @@ use tfbox_tests::{Api, Project, Reply};
 use super::aws::{FORM, SCOPE, profile};
 use super::{apply, bind, exchange, start};
 
-/// A write to each path. Only those under `/aws` count as AWS's.
+/// Sets up a write to each path. Only paths under `/aws` are treated as AWS requests.
 fn writes(paths: &[&str]) -> (Project, Api) {
     let (project, api) = start();
     project.write("keys", profile("default", "A"));
@@ -19,7 +19,7 @@ fn writes(paths: &[&str]) -> (Project, Api) {
     (project, api)
 }
 
-/// Applies one write for each reply, which its first try gets. Later ones succeed.
+/// Sets up one write per case. Its first attempt gets the case's reply, and retries succeed.
 fn first_answered(cases: Vec<(&str, Reply)>) -> (Project, Api) {
     let (project, api) = writes(&Vec::from_iter(cases.iter().map(|(path, _)| *path)));
     for (path, reply) in cases {

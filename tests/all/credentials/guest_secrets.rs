@@ -1,4 +1,4 @@
-//! Secrets that the guest has, and puts where tfbox would show them.
+//! Secrets that the guest knows are masked wherever tfbox would show them.
 
 use tfbox_tests::Reply;
 
@@ -16,7 +16,7 @@ fn a_guests_secrets_are_masked_in_errors_logs_the_journal_and_the_audit_log() {
     api.on("POST", "/", |_, _| Reply::disconnect());
     let block = exchange("resource", "a", &format!("{}{PATH}", api.url()), SECRETS);
     project.write("main.tf", block + PROVIDER);
-    // The engine's own plan shows the URL, which isn't sensitive.
+    // Plan separately, because the engine prints the URL, which isn't marked sensitive.
     project.tfbox("plan -out=saved").succeeds();
 
     let outcome = logged(&project, "apply saved").fails();

@@ -1,4 +1,4 @@
-//! What a server issues in exchange for the host's credential stays in the host.
+//! A token that a server issues in exchange for the host's credential never reaches the guest.
 
 use serde_json::json;
 use tempfile::NamedTempFile;
@@ -14,7 +14,7 @@ on_both_engines!(a_provider_logs_in_with_a_placeholder_while_it_is_configured);
 const ISSUED: &str = "i55ued-MARKER-9f8e7d6c";
 const FORM: &str = "Content-Type:application/x-www-form-urlencoded";
 
-/// A guest with a credential for `api`, whose `SECRET` is a file that holds `secret`.
+/// A guest with a credential for `api`. In `keys`, `SECRET` stands for a file that holds `secret`.
 fn guest(api: &Api, secret: &str, policy: &str, keys: &str) -> (Scripted, NamedTempFile) {
     let file = NamedTempFile::new().unwrap();
     std::fs::write(&file, secret).unwrap();
@@ -25,7 +25,8 @@ fn guest(api: &Api, secret: &str, policy: &str, keys: &str) -> (Scripted, NamedT
     (Scripted::new(api, &policy), file)
 }
 
-/// All that a guest saw of a reply, which it reports with the step `GET API/saw =$0`.
+/// Asserts that the guest saw a substitute token and no secret. The guest reports the reply that it
+/// saw with the step `GET API/saw =$0`.
 #[track_caller]
 fn assert_saw_no_secret(api: &Api) {
     let saw = form(&api.requests().into_iter().rfind(|it| it.path == "/saw").unwrap());
@@ -60,7 +61,7 @@ fn a_provider_logs_in_with_a_placeholder_while_it_is_configured(project: Project
     );
     login.take_requests();
     let outcome = logged(&project, "plan -detailed-exitcode").succeeds();
-    // `ci:` and the secret, escaped as OAuth asks.
+    // The header encodes `ci:` and the secret, percent-encoded as OAuth requires.
     assert_eq!(sent(&login, "/", "authorization"), ["Basic Y2k6dDBrZW4lMkZNQVJLRVIlMkIxJTNE"]);
     assert_eq!(sent(&api, "/", "authorization").pop(), native);
     assert_nowhere("MARKER", &project, &outcome);
@@ -98,7 +99,7 @@ fn a_logins_tokens_work_only_at_the_credentials_hosts() {
         ]
     );
     assert_eq!(sent(&api, "/use", "authorization"), [format!("Bearer eyJh.eyJjbGFpbXM.{ISSUED}")]);
-    // The claims are the real ones.
+    // The substitute token keeps the real token's claims.
     for elsewhere in [sent(&api, "/use", "x-note"), sent(&other, "/use", "authorization")] {
         assert!(elsewhere[0].contains("eyJh.eyJjbGFpbXM.tfboxissued"), "{elsewhere:?}");
     }

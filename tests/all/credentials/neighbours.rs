@@ -1,4 +1,4 @@
-//! No other grant leads to a credential.
+//! No other grant gives access to a credential.
 
 use std::fs;
 use std::os::unix::fs::symlink;

@@ -1,4 +1,4 @@
-//! A provider holds a placeholder, and the host puts the credential only where that is.
+//! A provider holds a placeholder, and the host injects the credential only in its place.
 
 use tfbox_tests::{Api, Project, Reply};
 

@@ -8,7 +8,8 @@ use super::{TOKEN, apply, assert_nowhere, bind, contents, exchange, logged, sent
 
 const POST: &str = r#"method = "POST""#;
 
-/// A token server on HTTPS, so outside the guest's grant, whose tokens `api` takes for `lifetime`.
+/// Starts a token server whose tokens `api` accepts for `lifetime`. The server uses HTTPS, which
+/// puts it outside the guest's grant.
 fn use_oauth(project: &Project, api: &Api, lifetime: u64, keys: &str) -> Api {
     let authority = Authority::generate();
     let issuer = Api::start_tls(&authority);
@@ -52,7 +53,7 @@ fn a_token_that_lasts_two_seconds_is_fresh_each_time() {
 
     let request = issuer.wait_for(1, "POST", "/token");
     assert_eq!(request.body, "grant_type=client_credentials&scope=a+b&audience=c");
-    // my+app:t0ken%2FMARKER%2B1%3D
+    // The header decodes to `my+app:t0ken%2FMARKER%2B1%3D`.
     assert_eq!(
         request.header("authorization"),
         Some("Basic bXkrYXBwOnQwa2VuJTJGTUFSS0VSJTJCMSUzRA==")

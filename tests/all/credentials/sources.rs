@@ -7,7 +7,7 @@ use tfbox_tests::{PATIENCE, Project, Run, Signal};
 
 use super::{TOKEN, apply, assert_nowhere, bind, exchange, logged, sent, start};
 
-/// With the project's policy as one that may name commands.
+/// Names the project's policy in `TFBOX_CONFIG`, which trusts it to run commands.
 pub(super) fn trusting(project: &Project, run: Run) -> Run {
     run.env("TFBOX_CONFIG", project.path("tfbox.toml"))
 }
@@ -111,7 +111,7 @@ fn only_the_file_that_tfbox_config_names_may_name_a_command() {
 #[test]
 fn a_cancel_kills_the_command_and_what_it_started() {
     let (project, api) = start();
-    // The pipe has a writer until both processes have gone, whether or not anyone reaps them.
+    // The pipe has a writer until both processes have exited, whether or not they are reaped.
     let script = "exec 3> pipe; /bin/sleep 100 & wait";
     bind(&project, &api.url(), &format!("bearer_command = ['/bin/sh', '-c', '{script}']"));
     project.write("main.tf", exchange("resource", "a", &api.url(), r#"method = "POST""#));

@@ -1,4 +1,4 @@
-//! A `sensitive` variable is in nothing that tfbox prints or stores, wherever its value comes from.
+//! tfbox never prints or stores a `sensitive` variable, wherever its value comes from.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -30,7 +30,8 @@ fn start(project: &Project) -> Api {
     api
 }
 
-/// The run must leave a write in doubt, which is then named in its output and its records.
+/// Asserts that the run leaves a write in doubt, and that its output and records show the write
+/// with the secret masked.
 #[track_caller]
 fn assert_hidden(project: &Project, api: &Api, run: Run, path: &str) -> Outcome {
     let outcome = run.fails();
@@ -172,7 +173,7 @@ fn the_journal_takes_an_object_over_without_holding_the_value(project: Project) 
     let (running, engine) = project.spawn_with_engine(apply());
     api.wait_for(1, "POST", "/hangs");
     engine.kill_with(running);
-    // As if the crash had come before the engine saved anything.
+    // Simulate a crash before the engine saved any state.
     let _ = std::fs::remove_file(project.path("terraform.tfstate"));
     let journal = contents(&project.outside("journal"));
     let decoded = journal.split('"').filter_map(|text| BASE64.decode(text).ok());

@@ -1,4 +1,4 @@
-//! A credential that is also an ordinary word alters no data.
+//! A credential that is also an ordinary word does not corrupt data that contains the word.
 
 use serde_json::json;
 use tfbox_tests::{Api, Project, Reply, on_both_engines};

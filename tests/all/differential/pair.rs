@@ -5,7 +5,7 @@ use std::thread;
 use serde_json::Value;
 use tfbox_tests::{Api, Project, Request};
 
-/// Each client's own, whatever it is asked to send.
+/// Headers that each HTTP client sets for itself, whatever it is asked to send.
 const CLIENT_HEADERS: [&str; 4] = ["accept-encoding", "host", "referer", "user-agent"];
 
 pub struct Pair {
@@ -41,7 +41,7 @@ impl Pair {
         self.sandboxed.project.edit("main.tf", old, new);
     }
 
-    /// Runs a command on both sides, which must send the same and end with the same state.
+    /// Runs a command on both sides, which must send the same requests and end with the same state.
     #[track_caller]
     pub fn run(&self, arguments: &str) {
         self.run_with_one_more(arguments, None);
@@ -84,7 +84,7 @@ impl Pair {
 }
 
 impl Side {
-    /// The requests since the last call. Their order counts only within a collection.
+    /// Returns the requests since the last call. Their order matters only within a collection.
     fn traffic(&self) -> Vec<String> {
         let mut requests = self.api.take_requests();
         requests.sort_by_key(|request| request.path.split('/').nth(1).map(String::from));

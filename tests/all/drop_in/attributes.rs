@@ -31,7 +31,7 @@ fn use_echo(project: &Project) {
     project.write("main.tf", ECHO);
 }
 
-/// The lines that a refusal says to write.
+/// Returns the configuration lines that a refusal suggests.
 fn remedy(refusal: &Outcome) -> &str {
     &refusal.stderr[refusal.stderr.find("drop_attributes = [").expect("it gives the lines")..]
 }
@@ -74,7 +74,8 @@ fn a_resource_that_the_configuration_hands_to_another_provider_is_checked_too(pr
     project.tfbox(APPLY).fails().refused().says("echo_value.novelty");
     assert_eq!(project.state(), state);
 
-    // Now it stays the other provider's, though a module has a block of the same name.
+    // Without the `moved` block the object stays with the other provider, although the module has a
+    // resource of the same name.
     project.write("main.tf", call);
     project.tfbox("plan -target=module.m").finish().never_says("novelty");
 }
@@ -152,7 +153,7 @@ fn remote_state_is_read_once_and_no_run_goes_on_without_it() {
 
     backend.api.on("GET", "/state", |_, _| Reply::json(200, &novel_state()));
     project.tfbox(APPLY).fails().refused().says("echo_value.novelty");
-    // The engine's own read would have worked.
+    // Only tfbox's read of the state fails. The engine's own read would have succeeded.
     let mut first = 0..1;
     backend.api.on("GET", "/state", move |_, _| match first.next() {
         Some(_) => Reply::empty(403),
@@ -166,7 +167,7 @@ fn remote_state_is_read_once_and_no_run_goes_on_without_it() {
 fn encrypted_state_and_a_providers_for_each_hide_nothing() {
     let project = Project::new(TFBOX, Engine::Tofu);
     use_echo(&project);
-    // With its block gone, only state says which provider the instance has.
+    // With the resource block removed, only state records the instance's provider.
     project.write("main.tf", "provider \"echo\" {\nalias = \"by\"\nfor_each = toset([\"k\"])\n}\n");
     project.write("encryption.tf", super::encryption("state"));
     project.init();

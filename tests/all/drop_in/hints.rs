@@ -6,7 +6,7 @@ use tfbox_tests::{Api, Engine, Outcome, Project, Registry, Run, guests};
 
 use crate::{TFBOX, object, project};
 
-/// The first run of tfbox between backquotes, read as a shell would.
+/// Prepares the first tfbox command that the output has in backquotes, split as a shell would.
 fn suggested(project: &Project, outcome: &Outcome) -> Run {
     let mut quoted = outcome.stderr.split('`').skip(1).step_by(2);
     let command = quoted.find(|it| it.contains("tfbox ")).expect("it suggests a command");
@@ -17,7 +17,7 @@ fn suggested(project: &Project, outcome: &Outcome) -> Run {
     command[1..].iter().fold(run, Run::arg)
 }
 
-/// Sandboxes a published guest, which nothing has pinned or pulled.
+/// Sandboxes a published guest that has not been pinned or pulled yet.
 fn use_published(project: &Project, registry: &Registry) {
     let reference = format!("oci://{}/team/test:1", registry.host());
     project.tfbox("publish").arg(guests::SPINS).arg(&reference).succeeds();

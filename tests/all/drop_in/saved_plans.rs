@@ -14,7 +14,7 @@ on_both_engines!(
 
 const THING: &str = "test_thing.a";
 
-/// `component` is one of the guests that have the same name, version and schema.
+/// `component` must be one of the guests that share a name, version and schema.
 fn configure(project: &Project, component: &str) {
     project.write("test.wasm", fs::read(component).unwrap());
     project.sandbox("acme/test", "test.wasm");
@@ -34,7 +34,7 @@ fn a_plan_is_applied_anywhere_by_its_own_component_and_by_no_other(project: Proj
     assert_eq!(refusal.refused().says("another component for acme/test").count("sha256:"), 2);
     assert!(elsewhere.state().is_null());
 
-    // Neither its path matters, nor a provider that the plan didn't use.
+    // The component's path doesn't matter, and neither does a provider that the plan didn't use.
     elsewhere.sandbox("acme/test", guests::SPINS);
     elsewhere.tfbox("show saved").succeeds().says(THING);
     elsewhere.tfbox("apply saved").succeeds();
@@ -49,7 +49,7 @@ fn a_plan_does_not_cross_between_a_native_provider_and_a_component(project: Proj
     let sandboxing = project.read("tfbox.toml");
 
     project.plain("plan -out=plain").succeeds();
-    // A run that saves no plan doesn't pass the one that is there off as its own.
+    // A run that fails to save a plan must not record the existing plan file as its own.
     project.tfbox("plan -out=plain -var=undeclared=1").fails();
     project.tfbox("apply plain").fails().refused().says("records which components made it");
 

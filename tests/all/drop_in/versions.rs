@@ -1,4 +1,4 @@
-//! A component is held to the configuration's version constraints, as a native provider is.
+//! A component must meet the configuration's version constraints, as a native provider must.
 
 use std::fs;
 
@@ -18,7 +18,7 @@ fn requiring(source: &str, version: &str) -> String {
     format!("terraform {{\nrequired_providers {{\n{entry}\n}}\n}}\n")
 }
 
-/// Sandboxes a guest with this version, of five characters, in place of its 1.2.3.
+/// Sandboxes a guest whose version 1.2.3 is patched to `version`, which must be five characters.
 fn use_version(project: &Project, version: &str) {
     let (mut wasm, old) = (fs::read(guests::SPINS).unwrap(), br#""version": "1.2.3""#);
     let end = wasm.windows(old.len()).position(|it| it == old).unwrap() + old.len() - 1;
@@ -45,7 +45,7 @@ fn a_constraint_that_only_the_engine_can_read_counts_too(project: Project) {
     project
         .write("main.tf", "module \"a\" { source = \"./a\" }\nmodule \"b\" { source = \"./b\" }");
     project.write("b/main.tf", "");
-    // tfbox's parser has no room for this number.
+    // This number is too large for tfbox's parser.
     let large = "locals {\nlarge = 1e400\n}\n";
     project.write("a/main.tf", requiring("acme/test", "~> 2.0") + large);
     project.tfbox("init").fails().says(r#"configuration requires acme/test in version "~> 2.0""#);
@@ -82,7 +82,7 @@ fn every_module_that_is_called_counts_and_so_does_a_provider_block() {
     project.write("override.tf.json", r#"{"provider": {"test": {"version": "1.2.3"}}}"#);
     project.init();
 
-    // The engine installs a module that is named by an absolute path as it does a remote one.
+    // The engine installs a module with an absolute path in the same way as a remote module.
     project.write("../far/main.tf", r#"module "inner" { source = "./inner" }"#);
     project.write("../far/inner/main.tf", requiring("acme/test", "< 1"));
     project.write("call.tf", format!("module \"far\" {{ source = {:?} }}", project.outside("far")));

@@ -1,4 +1,4 @@
-//! What the driver knows about a run's files, and their names don't tell.
+//! Files that the driver protects because of their role in a run, whatever they are named.
 
 use tfbox_tests::{Project, Run, guests, on_both_engines};
 

@@ -26,7 +26,7 @@ pub struct FileProbe {
     session: Session,
 }
 
-/// What came of some steps.
+/// The results of a list of steps.
 pub struct Pried {
     pub results: Vec<String>,
     pub diagnostics: String,
@@ -40,7 +40,7 @@ pub fn project_with(files: &[&str]) -> Project {
     project
 }
 
-/// Every name in the project and beside it, with its mode, time and content.
+/// Records the mode, time and content of every path in the project and beside it.
 pub fn snapshot(project: &Project) -> BTreeMap<PathBuf, String> {
     let (mut all, mut pending) = (BTreeMap::new(), vec![project.outside("")]);
     while let Some(path) = pending.pop() {
@@ -82,7 +82,7 @@ impl FileProbe {
         self.session.provider().run().clone()
     }
 
-    /// Takes the steps in a create.
+    /// Runs the steps in a create.
     pub fn apply(&self, steps: &[impl AsRef<str>]) -> Pried {
         let ty = self.session.provider().schema().resource_schemas[TYPE_NAME].block.implied_type();
         let request = ApplyRequest {
@@ -98,7 +98,7 @@ impl FileProbe {
         Pried::new(&response.new.state, &ty, &response.diagnostics)
     }
 
-    /// Takes the steps in the read of a data source.
+    /// Runs the steps in a data source's read.
     pub fn read(&self, steps: &[impl AsRef<str>]) -> Pried {
         let schema = self.session.provider().schema();
         let ty = schema.data_source_schemas[TYPE_NAME].block.implied_type();
@@ -112,7 +112,7 @@ impl FileProbe {
         Pried::new(&response.state, &ty, &response.diagnostics)
     }
 
-    /// Claims that each step is denied even in an apply, and that nothing on disk changes.
+    /// Asserts that each step is denied even in an apply, and that nothing on disk changes.
     #[track_caller]
     pub fn is_denied(&self, project: &Project, steps: &[impl AsRef<str>]) -> Pried {
         let before = snapshot(project);
@@ -158,7 +158,7 @@ impl Pried {
         self
     }
 
-    /// The first line that a denial proposes.
+    /// Returns the first `allow_dirs` line that a denial suggests.
     #[track_caller]
     pub fn remedy(&self) -> &str {
         let line = self.diagnostics.lines().find(|line| line.starts_with("  allow_dirs = "));

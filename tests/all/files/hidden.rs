@@ -1,4 +1,4 @@
-//! What even a grant of `.` doesn't expose.
+//! Files that stay hidden even under a grant of `.`.
 
 use std::fs;
 use std::os::unix::fs::symlink;

@@ -1,4 +1,4 @@
-//! What a guest can use up.
+//! Limits on the file system resources that a guest can use.
 
 use std::os::unix::net::UnixListener;
 use std::process::Command;

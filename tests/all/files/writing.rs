@@ -1,4 +1,4 @@
-//! What a write grant does allow.
+//! Operations that a write grant allows.
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};

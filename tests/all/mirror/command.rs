@@ -1,4 +1,4 @@
-//! What `tfbox mirror` writes and says.
+//! The files and output that `tfbox mirror` produces.
 
 use tfbox_tests::{Api, Project, on_both_engines};
 

@@ -1,4 +1,4 @@
-//! Cancels and crashes, with no driver to own the signals.
+//! Cancellation and crashes when there is no driver to handle signals.
 
 use std::io::Read;
 
@@ -34,7 +34,8 @@ fn a_cancel_reaches_the_plugins_that_start_after_it(project: Project) {
     let api = start(&project);
     let mut apply = project.plain("apply").spawn_on_terminal();
     apply.wait_for_output("Enter a value");
-    // No plugin is alive at the prompt. The engine gets no signal, as if it had lost it.
+    // No plugin is running at the prompt. Only the host is signalled, as if the engine had lost the
+    // signal.
     project.signal_mirror_host(Signal::INT);
     apply.type_in("yes\n");
     apply.wait().failed().says("cancelled");

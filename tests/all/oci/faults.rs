@@ -5,7 +5,7 @@ use tfbox_tests::{Api, Authority, Proxy, Registry, Reply, Signal};
 
 use super::{User, echo, echo_digest, published};
 
-/// The registry behind a front that can misbehave, and a user of the front.
+/// Returns a registry, a front server that can inject faults, and a user who pulls through it.
 fn fronted() -> (Registry, Api, User) {
     let (registry, front) = (published().0, Api::start());
     registry.serve_on(&front);

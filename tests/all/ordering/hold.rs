@@ -1,16 +1,16 @@
-//! Holds a repair at one of the engine's runs.
+//! Pauses a repair at one of the engine's runs.
 
 use std::fs;
 use std::path::Path;
 
 use tfbox_tests::{Project, Running, poll};
 
-/// Shell tests for the engine's runs after the first, in their order.
+/// Shell conditions that match the engine's runs after the first, in the order that they happen.
 pub const PUSH: &str = r#"[ "$2" = push ]"#;
 pub const SECOND_PLAN: &str = r#"[ "$1" = plan ] && [ -e "$TMPDIR/../pushed" ]"#;
 pub const SECOND_APPLY: &str = r#"[ "$1" = apply ] && [ -e "$TMPDIR/../pushed" ]"#;
 
-/// Starts tfbox, and holds the engine's first run that passes `test` until [`release`].
+/// Starts tfbox, and pauses the first engine run that matches `test` until [`release`] is called.
 pub fn hold_at(project: &Project, arguments: &str, test: &str) -> Running {
     let marks = ["pushed", "held", "released"].map(|name| project.outside(name));
     marks.iter().for_each(|mark| drop(fs::remove_file(mark)));

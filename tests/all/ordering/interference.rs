@@ -1,4 +1,5 @@
-//! A repair does nothing unapproved, and leaves no flag, whatever happens in the middle of it.
+//! However a repair is disturbed, it makes no unapproved change and leaves no
+//! `create_before_destroy` flag behind.
 
 use serde_json::json;
 use tfbox_tests::{Api, HttpBackend, Project, Reply, Signal, on_both_engines};

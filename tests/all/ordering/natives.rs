@@ -1,4 +1,4 @@
-//! A repair holds native providers to the approved plan too, though it sees none of their calls.
+//! A repair keeps native providers to the approved plan too, although it can't see their calls.
 
 use std::fs;
 
@@ -45,7 +45,7 @@ fn start_with_native(project: &Project, members: &str) -> (Api, Api) {
     (api, native)
 }
 
-/// Someone paints `/objects/n` blue as soon as it has been read.
+/// Changes the colour of `/objects/n` to blue right after it is read, as someone else might.
 fn paint_after_a_read(native: &Api) {
     native.on("GET", "/objects/n", |request, store| {
         let reply = store.serve(request);
@@ -95,7 +95,7 @@ fn a_native_dependent_is_updated_first_and_its_approved_drift_undone(project: Pr
 
 fn a_native_dependent_that_changes_just_after_the_plan_read_it_is_left_alone(project: Project) {
     let (api, native) = start_with_native(&project, DEPENDENT);
-    // The copy of the plan must not be the first to read it.
+    // Delay the run that copies the plan, so that the original plan reads the object first.
     let read = project.outside("read");
     project.before_engine(&format!("if [ \"$1\" = plan ]; then\n{}\nfi", wait_for(&read)));
     paint_after_a_read(&native);
@@ -113,7 +113,7 @@ fn a_file_that_changes_just_after_the_plan_read_it_is_not_applied() {
     let project = project();
     project.write("../colour", "red");
     let (api, native) = start_with_native(&project, r#"colour = file("../colour")"#);
-    // The server is planned, and the plan copied, only after the native object has been.
+    // The server is planned, and the plan copied, only after the native object has been planned.
     project.edit("main.tf", "uses =", "after = restapi_object.n.id, uses =");
     project.apply();
     api.take_requests();
@@ -161,7 +161,7 @@ fn a_failed_provisioner_runs_once_and_the_users_log_is_kept_wherever_it_goes() {
     apply(&[("TF_LOG", "info"), ("TF_LOG_PATH", "log")]).never_says("[INFO]");
     assert!(project.read("log").contains("[INFO]"));
 
-    // The failure that the file has from before doesn't count.
+    // A failure that an earlier run left in the log file is ignored.
     project.write("failing.tf", "");
     project.tfbox(OFF).env("TF_LOG", "info").env("TF_LOG_PATH", "log").succeeds();
     assert_converged(&project, &api);

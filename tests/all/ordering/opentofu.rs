@@ -1,4 +1,4 @@
-//! The repair with what only OpenTofu has: a provider's `for_each`, and encryption.
+//! Repairs with features that only OpenTofu has: provider `for_each`, and encryption.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -52,7 +52,7 @@ fn a_provider_with_for_each_has_its_replacements_and_removals_repaired() {
 #[test]
 fn encrypted_state_is_repaired_and_never_on_disk_in_the_clear() {
     const PASSPHRASE: &str = "-var passphrase=sixteen-characters-or-more";
-    // Only state has it in one piece. A plan has it zipped, beside a file named `tfplan`.
+    // Only state contains this string whole. A saved plan has it zipped, beside a `tfplan` entry.
     const SECRET: &str = "top-secret";
     for project in old_and_new() {
         let secret = r#"resource "terraform_data" "a" { input = join("-", ["top", "secret"]) }"#;

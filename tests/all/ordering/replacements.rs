@@ -1,4 +1,5 @@
-//! One apply creates the new object, updates what used the old one, and then deletes that.
+//! One apply creates the new object, updates the users of the old one, and then deletes the old
+//! one.
 
 use serde_json::json;
 use tfbox_tests::{Api, Project, Reply, Signal, on_both_engines, on_old_and_new_engines};
@@ -68,7 +69,7 @@ fn a_name_that_is_taken_leaves_state_as_it_was(project: Project) {
     project.assert_no_changes();
 }
 
-/// The server makes a group by a PUT to its name, and never refuses a delete twice.
+/// Starts a server that creates a group on a PUT to its name, and refuses only the first delete.
 fn start_with_upserts(project: &Project) -> Api {
     let api = start(project, REPLACEABLE);
     let by_put = "create_method = \"PUT\"\ncreate_path = \"/groups/${var.name}\"\nforce_new";
@@ -151,7 +152,7 @@ fn a_replacement_that_the_engine_forces_is_repaired(project: Project) {
     assert_no_flag(&project);
 }
 
-/// The group depends on the resource at `address`, which `block` declares.
+/// Makes the group depend on the resource at `address`, which `block` declares.
 fn depending_on(address: &str, block: &str) -> String {
     REPLACEABLE.replace("force_new", &format!("depends_on = [{address}]\nforce_new")) + block
 }
@@ -197,7 +198,7 @@ fn an_object_with_the_same_id_in_another_collection_is_not_taken_for_the_new_one
     project.tfbox(APPLY).arg("-var=size=2").fails().says("group[0] was not replaced");
     project.assert_no_changes();
 
-    // The base goes from 2 to 1, and the group from 1 to 2.
+    // The base's id changes from 2 to 1, and the group's from 1 to 2.
     let project = project.sibling();
     let api = start(&project, &configuration);
     project.tfbox(RENAME).succeeds();
@@ -261,7 +262,7 @@ fn a_cancel_or_a_crash_before_the_create_leaves_nothing_to_replace() {
     apply.signal(Signal::KILL);
     apply.wait();
     release(&project);
-    // State alone tells another machine what to undo.
+    // Another machine, without the journal, can tell from state alone what to undo.
     let elsewhere = project.outside("other-journal");
     project.tfbox(APPLY).env("TFBOX_JOURNAL_DIR", elsewhere).succeeds().says("No changes");
     assert_eq!(api.writes(), [RENAMED[0]; 2]);

@@ -1,4 +1,4 @@
-//! The list of flags that a crash leaves in the journal's folder.
+//! The list of `create_before_destroy` flags that a crash leaves in the journal's folder.
 
 use std::fs;
 
@@ -16,7 +16,7 @@ fn the_first_releases_flags_are_taken_off_and_a_later_format_is_left_alone() {
         state["resources"][0]["instances"][0]["create_before_destroy"] = true.into();
     });
     let file = journal_folder(&project).join("reordered");
-    // The engine would drop the flag by itself in an apply that goes ahead.
+    // Decline the apply, because an approved one would make the engine drop the flag itself.
     let decline = || project.tfbox("apply -var on=false").input("no\n").fails();
 
     fs::write(&file, RELEASED.replace(":1,", ":2,")).unwrap();

@@ -1,4 +1,4 @@
-//! A refused delete waits while that may help.
+//! A refused delete is retried for as long as waiting may help.
 
 use std::time::Duration;
 
@@ -55,7 +55,7 @@ fn a_waiting_delete_lets_go_of_the_lock_that_its_user_needs() {
         let data = format!("jsonencode({{ id = {name:?}, uses = [{uses}] }})");
         format!("resource \"restapi_object\" {name:?} {{\npath = \"/groups\"\ndata = {data}\n}}\n")
     };
-    // Each uses the one before, which the engine doesn't know.
+    // Each object uses the previous one, but the engine doesn't know that.
     let chain = [object("a", ""), object("b", r#""/groups/a""#), object("c", r#""/groups/b""#)];
     let api = start(&project, &chain.concat());
     project.append("tfbox.toml", "locks = [{ path = \"/groups\" }]\ntimeouts.delete = \"1m\"");

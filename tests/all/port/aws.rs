@@ -1,4 +1,4 @@
-//! A port on AWS's own SDK acts as its native build does, and holds no key.
+//! A port that uses AWS's own SDK behaves like its native build, and never holds a key.
 
 use serde_json::json;
 use tfbox_tests::aws::{REGION, moto};
@@ -26,9 +26,10 @@ fn start(server: &Api, configuration: &str) -> Project {
     project
 }
 
-/// Whatever misses the endpoint goes to a port that nothing listens on.
+/// Points AWS calls at `server`. Any other HTTPS request goes to a port that nothing listens on.
 fn confined(run: Run, server: &Api) -> Run {
-    // The SDK for Go gets its keys before it reads the first of these.
+    // The Go SDK fetches credentials before it reads `AWS_ENDPOINT_URL`, so SSO and STS need their
+    // own variables.
     let names = ["AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_SSO", "AWS_ENDPOINT_URL_STS"];
     names
         .into_iter()
@@ -100,7 +101,7 @@ fn an_upload_with_a_trailing_checksum_stores_the_objects_own_bytes() {
     run("plan -detailed-exitcode").succeeds();
 }
 
-/// Each case is a config file, a credentials file, variables, and who the caller then is.
+/// Each case is a config file, a credentials file, environment variables, and the expected caller.
 #[test]
 fn files_as_people_write_them_mean_what_they_do_to_the_sdk() {
     let server = sts();
@@ -111,7 +112,7 @@ fn files_as_people_write_them_mean_what_they_do_to_the_sdk() {
         Reply::json(200, &json!({ "roleCredentials": keys }))
     });
     let token = json!({ "accessToken": "MARKER-sso", "expiresAt": FAR_OFF }).to_string();
-    // By the SHA-1 of the session's name, and of the older form's URL.
+    // Cache files are named by the SHA-1 of the session's name or, in the older form, of the URL.
     for name in
         ["e274eeff768c6396088ec6eb091f4bf4d47ab1e0", "137743250b3e483b4572da4d4b9acbe57c17967b"]
     {

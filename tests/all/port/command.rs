@@ -1,4 +1,5 @@
-//! `tfbox port` itself. New bytes take a minute to compile, so few of these get that far.
+//! Tests of the `tfbox port` command. A new component takes a minute to compile, so most of these
+//! tests stop before that.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -13,7 +14,7 @@ use crate::TFBOX;
 
 const OUTPUT: &str = "out/provider.wasm";
 
-/// Every file under a folder, by its path from there.
+/// Reads every file under a folder, keyed by its relative path.
 fn files(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     let (mut found, mut folders) = (BTreeMap::new(), vec![folder.to_owned()]);
     while let Some(next) = folders.pop() {
@@ -64,7 +65,7 @@ fn refused(project: &Project, run: Run) -> Outcome {
     outcome
 }
 
-/// Returns the component.
+/// Ports the checkout, asserts that its files are unchanged, and returns the component.
 #[track_caller]
 fn port_untouched(project: &Project, options: &str) -> Vec<u8> {
     let before = files(&project.path("checkout"));
@@ -97,7 +98,7 @@ fn a_tagged_copy_at_another_path_gives_the_same_bytes_and_is_left_untouched() {
 #[test]
 fn a_vendored_checkout_is_built_from_its_own_copies_and_left_untouched() {
     let project = check_out();
-    // Fills Go's cache.
+    // Warm Go's build cache.
     LEGACY.component();
     project.go("mod vendor").within("checkout").succeeds();
     let mark = "a mark that only the vendored copy has";
@@ -128,7 +129,7 @@ fn a_port_with_no_version_says_how_to_give_it_one() {
 #[test]
 fn a_label_that_is_no_release_counts_as_no_version() {
     let project = check_out();
-    // This fails before anything is compiled.
+    // The missing import makes the port fail before anything is compiled.
     project
         .write("checkout/legacy/more.go", "package main\nimport _ \"example.com/providers/gone\"");
     let run = |version| port(&project, &format!("checkout/legacy --provider-version {version}"));
@@ -144,7 +145,7 @@ fn a_label_that_is_no_release_counts_as_no_version() {
 #[test]
 fn a_mux_that_gives_its_schema_and_cannot_route_is_refused() {
     let project = check_out();
-    // Fills Go's cache.
+    // Warm Go's build cache.
     MUXED.component();
 
     refused(&project, port(&project, "checkout/muxed --tags misrouted"))
@@ -162,14 +163,15 @@ fn tags_and_stubs_choose_what_is_built() {
 #[test]
 fn a_package_that_cannot_be_built_is_named_with_its_import_chain() {
     let project = check_out();
-    // Fills Go's cache, which leaves this port little to build.
+    // Warm Go's build cache, so that this port has little to build.
     LEGACY.component();
     let requirement = "require example.org/tty v0.0.0\nreplace example.org/tty => ../tty";
     project.append("checkout/go.mod", requirement);
     project.write("checkout/legacy/more.go", "package main\nimport _ \"example.org/tty/colours\"");
     project.write("tty/go.mod", "module example.org/tty\ngo 1.24");
     project.write("tty/colours/a.go", "package colours\nimport _ \"example.org/tty/ioctl\"");
-    // Both ways to fail: a name that WebAssembly lacks, and no file for it at all.
+    // A package can fail in two ways: it uses a name that WebAssembly lacks, or it has no file for
+    // WebAssembly at all.
     for source in [
         "package ioctl\nimport \"syscall\"\nvar _ = syscall.TIOCGWINSZ",
         "//go:build unix\n\npackage ioctl",
@@ -193,7 +195,7 @@ fn a_bundled_stub_is_used_only_for_a_package_that_fails_without_it() {
     project
         .append("checkout/go.mod", &format!("require {LOGRUS} v1.0.0\nreplace {LOGRUS} => ../log"));
     project.write("log/go.mod", format!("module {LOGRUS}\ngo 1.24"));
-    // This fails once its imports have built, which saves compiling the port.
+    // This file fails to build, but only after its imports have, which avoids compiling the port.
     project.write(
         "checkout/legacy/more.go",
         format!("package main\nimport _ {LOGRUS:?}\nvar _ = last"),
@@ -212,7 +214,7 @@ fn a_bundled_stub_is_used_only_for_a_package_that_fails_without_it() {
 fn ctrl_c_stops_go_and_leaves_nothing_behind() {
     let project = check_out();
     let run = port(&project, "checkout/legacy");
-    // A build that lasts until it is stopped, and says who it is.
+    // Replace `go` with a script whose build records its process id and runs until it is stopped.
     let (go, mark) = (project.outside("bin/go"), project.outside("building"));
     let script = format!(
         "#!/bin/sh\nif [ \"$1\" = build ]; then echo $$ >{mark:?}; exec /bin/sleep 100; fi\n\

@@ -1,4 +1,4 @@
-//! A large component compiles once, and never without saying so.
+//! A large component is compiled only once, and tfbox always reports that it is compiling.
 
 use std::fs;
 use std::time::{Duration, Instant};

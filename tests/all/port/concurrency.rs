@@ -1,4 +1,5 @@
-//! A port's reads overlap and its writes take turns, since its own mutexes don't span instances.
+//! A port's reads run concurrently, but its writes are serialized, since its own mutexes don't span
+//! instances.
 
 use std::time::Duration;
 
@@ -14,7 +15,7 @@ fn start(project: &Project) -> Api {
     LEGACY.start(project, "", &things)
 }
 
-/// Passes only if `count` requests are open together, since none is ever answered.
+/// Asserts that `count` requests are in flight together, by never answering any of them.
 fn assert_overlap(project: &Project, api: &Api, command: &str, method: &str, count: usize) {
     api.take_requests();
     api.on(method, "/", |_, _| Reply::hang());
@@ -68,7 +69,7 @@ fn one_operations_goroutines_overlap_their_requests() {
     let api = LEGACY.start(&project, "", "");
     let urls = ["a", "b", "c", "d"].map(|name| format!("{}/{name}", api.url()));
     project.write("main.tf", trial("a", "get_together", &urls.join(" ")));
-    // The first is answered last, and must still get its own reply.
+    // The first request is answered last, and must still get its own reply.
     api.on("GET", "/", |request, _| Reply::new(200, request.path.clone()));
     api.on("GET", "/a", |_, _| Reply::new(200, "/a").after(SLOW));
     project.apply();

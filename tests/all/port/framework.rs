@@ -1,4 +1,4 @@
-//! What only the plugin framework offers works in a port.
+//! Features that only the plugin framework has work in a port.
 
 use serde_json::json;
 use tfbox_tests::{Project, Reply, on_both_engines};
@@ -63,7 +63,7 @@ fn a_resource_moves_from_another_type(project: Project) {
     assert_eq!(api.writes(), ["POST /objects"]);
 }
 
-// OpenTofu 1.11 knows nothing of identities.
+// OpenTofu 1.11 doesn't support resource identities.
 #[test]
 fn an_identity_is_stored_and_upgraded() {
     let project = project();

@@ -10,7 +10,7 @@ const ZIPPED: &[u8] = b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x02\x03\
     \x2b\xcd\xab\xca\x2c\x28\x48\x4d\x01\x00\xd1\xbe\x1b\x09\x08\x00\x00\x00";
 const CA_FILE: &str = r#"tls.ca_file = "ca.pem""#;
 
-/// Readies a read from `api`, with the authority's certificate in `ca.pem`.
+/// Sets up a read from `api`, with the authority's certificate in `ca.pem`.
 fn start_tls(api: &Api, authority: &Authority, settings: &str) -> Project {
     let project = project();
     LEGACY.configure(&project, api, settings);
@@ -43,7 +43,7 @@ fn redirects_gzip_and_large_bodies_work_as_they_do_natively() {
     assert_eq!(result(&project, "default"), "GET /here");
     let large = project.attributes("legacy_trial.large");
     assert_eq!(large["result"], "8388608 bytes that end in cdef");
-    // The host's rules and masks read a reply's text.
+    // Compression isn't requested, because the host's rules and masking need a reply's plain text.
     assert_eq!(api.wait_for(1, "GET", "/zipped").header("accept-encoding"), None);
 }
 

@@ -1,4 +1,4 @@
-//! A ported resource goes through its whole life.
+//! A ported resource goes through its whole lifecycle.
 
 use serde_json::json;
 use tfbox_tests::{Api, Project, Reply, on_both_engines};

@@ -1,4 +1,4 @@
-//! A port stands in for its native build.
+//! A port is a drop-in replacement for its native build.
 
 use serde_json::Value;
 use tfbox_tests::{Api, Project, on_both_engines};
@@ -12,7 +12,7 @@ on_both_engines!(
     state_passes_between_a_port_and_its_native_build,
 );
 
-/// Readies a project for both the plain engine and tfbox.
+/// Sets up a project for both the plain engine and tfbox.
 fn start(project: &Project, provider: &GoProvider) -> Api {
     let api = Api::start();
     provider.configure(project, &api, "");

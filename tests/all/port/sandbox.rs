@@ -1,4 +1,4 @@
-//! A port reaches only what it was granted, and learns clearly what it can't have.
+//! A port reaches only what it was granted, and gets a clear error for anything else.
 
 use std::fs;
 

@@ -9,10 +9,11 @@ use super::{APPLY, GoProvider, LEGACY, MODERN, applied_trial, trial};
 use crate::project;
 use crate::recovery::{assert_agree, listed};
 
-/// Far more than a stop takes on a busy machine, and far less than these providers would.
+/// Much longer than a stop takes on a busy machine, and much shorter than these providers would
+/// run.
 const SOON: Duration = Duration::from_secs(15);
 const LONG_PAUSE: &str = r#"pause = "10m""#;
-/// So that a run which ends soon did not wait the grace out.
+/// A long grace period, which shows that a run that ends quickly did not wait for it to expire.
 const LONG_GRACE: &str = r#"timeouts.grace = "1m""#;
 
 on_both_engines!(
@@ -24,7 +25,7 @@ on_both_engines!(
     a_crash_after_the_reply_makes_no_duplicate,
 );
 
-/// Readies a create that never finishes, since the object stays pending.
+/// Sets up a create that never finishes, since the object stays pending.
 fn start_pending(project: &Project, provider: &GoProvider) -> Api {
     let api = provider.start(project, LONG_PAUSE, &provider.thing(""));
     project.append("tfbox.toml", LONG_GRACE);
@@ -131,7 +132,8 @@ fn ctrl_c_in_a_poll_leaves_an_object_with_no_state_to_the_next_run(project: Proj
 
 fn the_deadline_taints_an_object_that_has_its_id(project: Project) {
     let api = start_pending(&project, &LEGACY);
-    // The provider's own block, which natively has no effect on a create of this style.
+    // This `timeouts` block is the provider's own. Natively it has no effect on this style of
+    // create.
     project.write("main.tf", LEGACY.thing(r#"timeouts { create = "3s" }"#));
 
     let apply = project.tfbox(APPLY).fails();

@@ -1,5 +1,5 @@
-//! The reads of well-known protocols pass in a plan with no rule. The gateway's own tests have each
-//! protocol's many forms.
+//! Reads in well-known protocols are allowed in a plan without a rule. The gateway's own tests
+//! cover the many forms of each protocol.
 
 use serde_json::json;
 use tfbox_tests::{Api, Project, Reply, on_both_engines};

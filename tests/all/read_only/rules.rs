@@ -6,7 +6,7 @@ use super::FORM;
 use crate::script::{DENIED, Scripted};
 use crate::willing_server;
 
-/// Each case is a read that nothing tells from a write, and then the writes that look most like it.
+/// Each case is a read that is indistinguishable from a write, followed by the most similar writes.
 #[test]
 fn a_suggested_rule_covers_that_kind_of_request_alone() {
     let api = willing_server();

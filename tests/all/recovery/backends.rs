@@ -1,4 +1,4 @@
-//! The journal belongs to one backend, wherever that is checked out.
+//! A journal belongs to one backend, wherever the configuration is checked out.
 
 use tfbox_tests::{Api, HttpBackend, Project, Reply, on_both_engines};
 

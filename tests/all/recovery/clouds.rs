@@ -1,4 +1,4 @@
-//! The journal beside a state in Cloud Storage, on a fake, and in Azure, on Azurite.
+//! A journal stored beside the state, in a fake Cloud Storage and in Azurite, an Azure emulator.
 
 use std::time::Duration;
 

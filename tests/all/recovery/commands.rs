@@ -15,7 +15,8 @@ fn lose_replies(api: &Api, it_happens: bool) {
     });
 }
 
-/// The printed line that ends in `--id ID`, with `id` filled in, and split as a shell would.
+/// Prepares the printed command that ends in `--id ID`, with `id` filled in, split as a shell
+/// would.
 fn printed(project: &Project, outcome: &Outcome, id: &str) -> Run {
     let mut lines = outcome.stderr.lines().filter_map(|line| line.split_once("  tfbox "));
     let command = lines.find_map(|(_, command)| command.strip_suffix("--id ID"));

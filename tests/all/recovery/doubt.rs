@@ -1,4 +1,4 @@
-//! `tfbox recover`, and the create that waits for it.
+//! Tests of `tfbox recover`, and of a create that is blocked until its doubt is settled.
 
 use tfbox_tests::Reply;
 

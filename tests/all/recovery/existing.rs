@@ -1,4 +1,4 @@
-//! A create that may have met an existing object is finished, and the object is never deleted.
+//! A create that may have hit an existing object is finished, and the object is never deleted.
 
 use serde_json::json;
 use tfbox_tests::{Api, Project, Reply, Signal, guests, on_both_engines};

@@ -89,7 +89,7 @@ fn with_no_journal_no_write_is_sent() {
 fn when_the_disk_fills_up_writes_stop_and_earlier_records_stay() {
     const COUNT: usize = 20;
     let (project, api) = start(COUNT, "count.index");
-    // A header makes the journal grow faster than the state and the output, which share the limit.
+    // Padding makes the journal reach the file size limit before the state and the output do.
     api.on("POST", "/", |request, store| store.serve(request).header("pad", &"x".repeat(9_000)));
 
     let apply = project.tfbox(APPLY).file_size_limit(40_000).fails();
@@ -112,7 +112,7 @@ fn the_journal_is_private_and_holds_no_credential_and_no_request_body() {
     let text = journal_text(&project);
     assert!(text.contains("POST") && !text.contains("marker"), "{text}");
 
-    // An answered create's record has what state would have, and no more.
+    // The record of an answered create holds only what state would hold.
     project.edit("main.tf", "count = 2", "count = 3");
     let mut answered = 0..1;
     api.on("POST", "/", move |request, store| match answered.next() {

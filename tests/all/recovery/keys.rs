@@ -1,4 +1,4 @@
-//! Where the API honours an idempotency key, doubt settles by itself.
+//! If the API honours an idempotency key, a create in doubt is settled automatically.
 
 use std::collections::{HashMap, HashSet};
 
@@ -9,7 +9,7 @@ use super::{ADDRESS, assert_agree, crash_in_doubt, start, start_guest};
 
 const HEADER: &str = "idempotency-key";
 
-/// Has the server know the create that it took as object 1 by its key, and returns that key.
+/// Makes the server deduplicate the first create by its idempotency key, and returns that key.
 fn honour_the_first_key(api: &Api, collection: &str) -> String {
     let key = api.wait_for(1, "POST", "/").header(HEADER).unwrap().to_owned();
     let made: HashMap<_, Value> = [(key.clone(), api.objects(collection).remove(0))].into();

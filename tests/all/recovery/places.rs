@@ -1,4 +1,4 @@
-//! A local journal is found, trusted and unreadable when it should be.
+//! Where a local journal is found, when it is trusted, and when its values must not be readable.
 
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
@@ -63,7 +63,7 @@ fn in_ci_a_journal_that_would_be_thrown_away_is_refused(project: Project) {
     assert!(project.outside("volume").exists());
 }
 
-/// What the kubelet does to a volume.
+/// Widens permissions recursively, as the kubelet does on a volume.
 fn open_to(path: &Path, bits: u32) {
     let metadata = fs::metadata(path).unwrap();
     let more = if metadata.is_dir() { bits | 0o2110 } else { bits };

@@ -1,4 +1,4 @@
-//! A create's write is sent again only on evidence that this makes no second object.
+//! A create's write is resent only if there is evidence that this won't create a duplicate.
 
 use tfbox_tests::{Api, Project, Reply, Request, Store, on_both_engines};
 

@@ -1,4 +1,4 @@
-//! The next run takes over what an interrupted one made.
+//! The next run takes over the objects that an interrupted run created.
 
 use tfbox_tests::{Api, HttpBackend, Project, Reply, guests, on_both_engines};
 

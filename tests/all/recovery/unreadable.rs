@@ -1,4 +1,4 @@
-//! A create whose object no read can find is an error, and makes one object however often it is run.
+//! If no read can find a created object, the create fails, and reruns don't create duplicates.
 
 use tfbox_tests::{Api, Project, Reply, Signal, on_both_engines};
 

@@ -22,7 +22,7 @@ fn start_with_oauth(project: &Project, objects: usize) -> Api {
     api
 }
 
-/// Issues `t1`, `t2` and so on.
+/// Makes the server issue the tokens `t1`, `t2` and so on.
 fn issue_tokens(api: &Api, seconds: u64) {
     let mut issued = 0;
     api.on("POST", "/token", move |_, _| {
@@ -47,7 +47,7 @@ fn a_token_serves_every_instance_while_it_lasts() {
     });
 
     project.apply();
-    // One for the plan's test request, and one for all of the apply.
+    // One token serves the plan's test request, and another serves the whole apply.
     assert_eq!(tokens_used(&api), [&["t1"][..], &["t2"; 9]].concat());
     let request = api.wait_for(1, "POST", "/token");
     assert_eq!(request.header("authorization"), Some("Basic bXkrYXBwOnMlMjZjcmV0"));

@@ -55,7 +55,7 @@ fn all_instances_share_the_rate_limit() {
     let api = start(&project, "rate_limit = 4", &several(6));
 
     project.apply();
-    // Four pass at once, and the other eight a quarter of a second apart.
+    // Four requests are sent at once, and the other eight a quarter of a second apart.
     let times: Vec<_> = api.requests().iter().map(|request| request.at).collect();
     assert_eq!(times.len(), 12);
     let span = *times.iter().max().unwrap() - *times.iter().min().unwrap();

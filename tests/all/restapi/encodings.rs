@@ -9,7 +9,7 @@ use crate::{APPLY, DESTROY, project};
 const WAYS: [&str; 9] =
     ["gzip", "deflate", "br", "zstd", "layered", "latin1", "utf16", "marked", "mislabelled"];
 
-/// An object for each of the ways, which is also its id.
+/// An object for each encoding in `WAYS`, with the encoding as its id.
 fn objects() -> String {
     format!("for_each = toset({WAYS:?})\ndata = jsonencode({{ id = each.key, v = \"café\" }})")
 }
@@ -51,7 +51,7 @@ fn an_error_has_the_servers_text_however_it_is_encoded() {
 #[test]
 fn an_object_is_read_however_it_is_encoded() {
     let project = project();
-    // The provider must also read what the user asks for, which the native one can't.
+    // The provider must also decode encodings that the user asks for, which the native one can't.
     let settings = "write_returns_object = true\nheaders = { Accept-Encoding = \"gzip, br\" }";
     let api = start(&project, settings, &objects());
     api.on("*", "/objects", |request, store| {

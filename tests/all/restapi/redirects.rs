@@ -1,4 +1,4 @@
-//! Writes that meet a redirect.
+//! Writes that are answered with a redirect.
 
 use serde_json::{Value, json};
 use tfbox_tests::{Api, Project, Reply};
@@ -25,7 +25,7 @@ fn start(is_granted: bool) -> (Project, Api, Api) {
     (project, own, other)
 }
 
-/// Has `from` answer each write with a redirect to where `place` puts its path.
+/// Makes `from` answer each write with a redirect to `place(path)`.
 fn redirect_writes(from: &Api, status: u16, place: impl Fn(&str) -> String + Send + 'static) {
     from.on("*", "/objects", move |request, store| match request.is_write() {
         true => Reply::empty(status).header("location", &place(&request.path)),

@@ -1,4 +1,4 @@
-//! A create that returns its object, which the read then doesn't find.
+//! A create returns its object, but the following read doesn't find it.
 
 use tfbox_tests::{Api, Project, Reply, on_both_engines};
 
@@ -38,7 +38,7 @@ fn no_other_mistake_about_the_read_piles_objects_up() {
         ("attribute", r#"id_attribute = "name""#.into()),
         ("search", format!("read_search = {{ {search} }}")),
         ("query", format!(r#"read_search = {{ {search}, query_string = "id={{id}}" }}"#)),
-        // One that can be read says nothing of the others.
+        // Reading one object successfully must not count as evidence about the others.
         ("fine", String::new()),
     ];
     let objects = mistakes.map(|(name, line)| {

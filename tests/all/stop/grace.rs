@@ -1,4 +1,4 @@
-//! What becomes of a write that is on the wire when the run is cancelled.
+//! What happens to an in-flight write when the run is cancelled.
 
 use std::time::Duration;
 
@@ -95,7 +95,7 @@ fn a_second_signal_ends_the_grace_and_state_is_still_saved(project: Project) {
     let twice = |run: &mut Running| {
         run.type_in("\x03");
         run.wait_for_output("Interrupt received");
-        // Two signals that come together count as one.
+        // Pause, because two signals that arrive together count as one.
         std::thread::sleep(Duration::from_millis(100));
         run.type_in("\x03");
     };

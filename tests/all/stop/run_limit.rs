@@ -1,4 +1,4 @@
-//! A chain of creates, each inside its own deadline, outlasts the time that the whole run has.
+//! A chain of creates exceeds the run's timeout, although each create meets its own deadline.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! A cancel holds whenever it comes, and leaves the state saved and unlocked.
+//! A cancel takes effect whenever it arrives, and leaves the state saved and unlocked.
 
 use std::net::TcpListener;
 use std::time::{Duration, Instant};
@@ -16,7 +16,7 @@ on_both_engines!(
     a_signal_ends_an_init_whose_backend_hangs,
 );
 
-/// What both engines do to a signal that comes while they load schemas.
+/// A script that swallows an interrupt, as both engines do while they load schemas.
 const LOSE_THE_INTERRUPT: &str = "trap 'lost=yes' INT; echo loading schemas
     while [ -z \"$lost\" ]; do /bin/sleep 0.01; done";
 
@@ -29,7 +29,7 @@ pub fn with_backend(project: &Project, configuration: &str) -> (Api, HttpBackend
     (api, backend)
 }
 
-/// Leaves restapi to the native provider, by sandboxing another.
+/// Makes restapi run natively, and sandboxes another provider instead.
 fn make_restapi_native(project: &Project) {
     let table =
         "native = [\"Mastercard/restapi\"]\n[providers.test]\nsource = \"acme/test\"\ncomponent = ";

@@ -1,4 +1,4 @@
-//! A stop is clean whoever is signalled, and whatever has become of the output.
+//! A run stops cleanly whichever process is signalled, and whatever has happened to its output.
 
 use std::time::Duration;
 
@@ -23,7 +23,7 @@ on_both_engines!(
 
 const SLOW: Duration = Duration::from_secs(3);
 
-/// An apply that has made `a`, and waits for the reply that makes `b`.
+/// Sets up an apply that creates `a`, and then waits for a slow reply to the create of `b`.
 fn two_objects(project: &Project) -> (Api, HttpBackend) {
     let late = object("b").replace(r#""/objects""#, "\"/late\"\ndepends_on = [restapi_object.a]");
     let (api, backend) = with_backend(project, &(object("a") + &late));
@@ -166,7 +166,8 @@ fn no_provisioner_follows_a_create_that_ends_in_the_grace(project: Project) {
     project.edit("main.tf", "count", &format!("{}count", provisioner("create", "echo >ran")));
     backend.serve(&project, serde_json::json!({}));
     project.init();
-    // With the journal elsewhere, tfbox can't tell that the backend needs no program, and bars none.
+    // With the journal stored elsewhere, tfbox can't tell that the backend needs no external
+    // program, so it doesn't stop the engine from starting programs.
     project.prepend("tfbox.toml", "journal = \"journal\"");
     api.on("POST", "/", |request, store| store.serve(request).after(Duration::from_millis(500)));
     let apply = project.tfbox(APPLY).spawn();

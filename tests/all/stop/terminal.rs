@@ -1,4 +1,4 @@
-//! The engine and what it starts have a terminal, and the user's is left as it was.
+//! The engine and its child processes get a terminal, and the user's terminal is left as it was.
 
 use serde_json::json;
 use tfbox_tests::{Api, Project, Reply, Running, S3Backend, Signal, on_both_engines, poll};
@@ -107,7 +107,7 @@ fn ctrl_z_suspends_a_prompt_and_keys_typed_ahead_reach_the_shell(project: Projec
     shell.wait_for_output("in the shell 2");
     let shown = shell.output().matches(APPLY).count();
     shell.type_in("fg\r");
-    // The shell names the job once it has let go of the terminal.
+    // The shell prints the job's command once it has handed over the terminal.
     poll(|| (shell.output().matches(APPLY).count() > shown).then_some(())).unwrap();
     std::thread::sleep(std::time::Duration::from_millis(100));
     poll(|| (!shell.has_usual_modes()).then_some(())).unwrap();
@@ -137,7 +137,7 @@ fn a_prompt_in_the_background_suspends_the_run(project: Project) {
     }
     shell.type_in("echo in the shell $((1 + 1))\r");
     shell.wait_for_output("in the shell 2");
-    // At its prompt the shell reads single keys, and it puts the usual modes back for a job.
+    // At its prompt the shell reads single keys. It restores the usual modes when it resumes a job.
     poll(|| (!shell.has_usual_modes()).then_some(())).unwrap();
     shell.type_in("fg; exit\r");
     poll(|| shell.has_usual_modes().then_some(())).unwrap();

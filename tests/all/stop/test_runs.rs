@@ -30,7 +30,7 @@ fn start(project: &Project, sixth: fn() -> Reply) -> Api {
     api
 }
 
-/// The host would go on trying until the deadline.
+/// A reply that makes the host keep retrying until the deadline.
 fn busy() -> Reply {
     Reply::empty(429).header("retry-after", "1")
 }

@@ -41,7 +41,8 @@ fn after_any_crash_the_server_and_the_state_come_to_agree(project: Project) {
             Crash::CtrlC | Crash::DoubleCtrlC => {
                 apply.signal_group(Signal::INT);
                 if matches!(crash, Crash::DoubleCtrlC) {
-                    // Not to the group, which macOS refuses once the run has ended.
+                    // Signal only the process: macOS refuses to signal the group once the run has
+                    // exited.
                     thread::sleep(Duration::from_millis(20));
                     apply.signal(Signal::INT);
                 }
@@ -67,14 +68,14 @@ fn after_any_crash_the_server_and_the_state_come_to_agree(project: Project) {
     println!("{points} crashes; settled {made} creates by id and {absent} as absent");
 }
 
-/// Settles each doubt from what the server has, and returns how many of the creates had happened.
+/// Settles each create in doubt by looking at the server, and returns how many had taken effect.
 pub fn settle(project: &Project, api: &Api, doubts: &[Value]) -> usize {
     let refusals = project.tfbox("apply -auto-approve -json").fails();
     let lines = refusals.stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     let errors: Vec<_> = lines.map(|mut line| line["diagnostic"].take()).collect();
     let mut found = 0;
     for doubt in doubts {
-        // Only the engine knows an instance's address, which it puts beside the entry's name.
+        // Only the engine knows an instance's address. It reports that with the entry's name.
         let entry = doubt["entry"].as_str().unwrap();
         let error = errors.iter().find(|error| error["detail"].to_string().contains(entry));
         let address = &error.expect("each doubt refuses one create")["address"];

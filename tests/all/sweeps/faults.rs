@@ -1,5 +1,5 @@
-//! One fault at one request of a create, an update and a destroy, and then the reruns that a user
-//! would make. No earlier object is deleted, and each new one is accounted for exactly once.
+//! Injects one fault at one request of a create, an update and a destroy, and then reruns as a user
+//! would. No existing object is deleted, and each new one is accounted for exactly once.
 
 mod server;
 
@@ -28,7 +28,7 @@ enum Phase {
 
 const PHASES: [Phase; 3] = [Phase::Create, Phase::Update, Phase::Destroy];
 
-/// A fault, at the request of a phase that has this many before it.
+/// A fault, and where to inject it. `request` is a zero-based index within the phase.
 #[derive(Clone, Copy, Debug)]
 struct Point {
     phase: Phase,
@@ -84,7 +84,7 @@ fn sweep(provider: Provider, server: Server) {
     }
     let all = points.len();
     random.shuffle(&mut points);
-    // Most of what can go wrong does so in the create, so a short sweep starts with one of its points.
+    // Most failures happen in the create, so a short sweep starts with a point in that phase.
     let in_create = points.iter().position(|point| point.phase == Phase::Create).unwrap();
     points.swap(0, in_create);
     points.truncate(setting("TFBOX_SWEEP_POINTS", 2) as usize);
@@ -127,7 +127,7 @@ impl Case {
         project.write("main.tf", resource);
     }
 
-    /// Goes through the phases, and returns how many requests each took.
+    /// Runs every phase, and returns how many requests each one made.
     fn live(&self, point: Option<Point>) -> [usize; 3] {
         self.server.reset(&self.api);
         PHASES.map(|phase| {
@@ -162,7 +162,7 @@ impl Case {
         self.assert_nothing_is_pending();
     }
 
-    /// `None` if the run was killed.
+    /// Runs the phase with the fault injected. Returns `None` if the run was killed.
     fn meet(&self, Point { phase, request, fault }: Point) -> Option<Outcome> {
         self.server.serve(&self.api, Some((request, fault)));
         let (run, engine) = self.project.spawn_with_engine(self.project.tfbox(phase.command()));
@@ -178,7 +178,7 @@ impl Case {
         Some(run.wait())
     }
 
-    /// Settles the one doubt as a user would, who looks on the server.
+    /// Settles the one entry in doubt as a user would, by looking at the server.
     fn settle(&self) {
         let [doubt] = &listed(&self.project, "in_doubt")[..] else { panic!("not one doubt") };
         let made = self.managed().into_iter().find(|object| object["colour"] == "red");
@@ -188,7 +188,7 @@ impl Case {
             .succeeds();
     }
 
-    /// The objects on the server that are the configuration's, or will be once it is applied.
+    /// Returns the server's objects that the configuration manages, or will manage once applied.
     fn managed(&self) -> Vec<Value> {
         let mut objects = self.api.objects("/objects");
         objects.retain(|object| self.server.meets_earlier() || id(object) != EARLIER);

@@ -14,10 +14,11 @@ on_both_engines!(nothing_starts_after_a_cancel_and_no_lock_is_left);
 const COMMANDS: [&str; 3] = ["apply -auto-approve", "apply saved", "plan"];
 const LATENCIES_MS: [u64; 3] = [0, 200, 3_000];
 
-/// From tfbox's word of a cancel, a request or a program that was already on its way may take this long.
+/// How long after tfbox reports a cancel an in-flight request may arrive, or a program that was
+/// already being launched may start.
 const ON_ITS_WAY: Duration = Duration::from_millis(250);
 
-/// Each notes when its process was made, in hundredths of a second since the machine started.
+/// Each provisioner records its process's start time, in hundredths of a second since boot.
 const PROVISIONERS: &str = r#"
 resource "terraform_data" "a" {
   count            = 6
@@ -59,7 +60,7 @@ fn nothing_starts_after_a_cancel_and_no_lock_is_left(project: Project) {
     );
 }
 
-/// Returns whether the signal came before the end.
+/// Returns whether the signal arrived before the run finished.
 fn stop_once(project: Project, point: usize, random: &mut Rng) -> bool {
     use Phase::*;
     let (command, latency) = (COMMANDS[point % 3], LATENCIES_MS[(point + point / 3) % 3]);
@@ -127,7 +128,7 @@ fn stop_once(project: Project, point: usize, random: &mut Rng) -> bool {
     );
     let mut instances = backend.instances();
     instances.retain(|it| it["attributes"]["path"].is_string());
-    // A create that is stopped just as its reply comes is left for the next run to finish.
+    // A create that is stopped just as its reply arrives is left for the next run to finish.
     let unfinished = api.objects("/objects").len() - instances.len();
     if unfinished > 0 {
         run.says("creating restapi_object: not in state");

@@ -49,7 +49,7 @@ fn no_write_starts_after_a_signal(project: Project) {
         let context = format!("point {point}, {signal:?} after {wait:?}: {apply}");
         assert!(!apply.status.success(), "{context}");
         assert!(!project.path(".terraform.tfstate.lock.info").exists(), "{context}");
-        // The server sees arrivals, and each running operation may have one write on its way.
+        // The server sees only arrivals, and each running operation may have one write in flight.
         let writes: Vec<_> = api.requests().into_iter().filter(|it| it.is_write()).collect();
         let later: Vec<_> =
             writes.iter().filter_map(|write| write.at.checked_duration_since(sent)).collect();

@@ -22,7 +22,7 @@ type client struct {
 	pause time.Duration
 	// creates is "post", "put_name" or "put_collection".
 	creates string
-	// readsByPost also makes a refresh take any error for "gone".
+	// readsByPost also makes a refresh treat any error as meaning that the object is gone.
 	readsByPost bool
 }
 
@@ -74,7 +74,7 @@ func newTransport(d *schema.ResourceData) (*http.Transport, error) {
 	return transport, nil
 }
 
-// call repeats whatever fails, writes included, as careless providers do.
+// call retries failed requests, including writes, as careless providers do.
 func (c *client) call(method, path string, in, out any) error {
 	for attempt := 1; ; attempt++ {
 		err := c.Call(context.Background(), method, path, in, out)

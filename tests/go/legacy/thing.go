@@ -86,7 +86,7 @@ func create(d *schema.ResourceData, meta any) error {
 	for {
 		var found api.Object
 		if err := fetch(c, d, &found); errors.Is(err, api.ErrGone) && object.Labels["drops_id"] != "" {
-			// As a create does that ends by calling its read.
+			// Clear the id, as happens in a create that ends by calling its read.
 			d.SetId("")
 			return nil
 		} else if err != nil {
@@ -99,7 +99,7 @@ func create(d *schema.ResourceData, meta any) error {
 	}
 }
 
-// send makes the object and sets its id.
+// send creates the object and sets its id.
 func send(c *client, d *schema.ResourceData, object api.Object) (err error) {
 	switch c.creates {
 	case "post":
@@ -107,7 +107,7 @@ func send(c *client, d *schema.ResourceData, object api.Object) (err error) {
 	case "put_collection":
 		err = c.call("PUT", "/objects", object, &object)
 	case "put_name":
-		// Before the write, as many providers do, so that even a refused create returns an id.
+		// Set the id before the write, as many providers do, so even a refused create returns one.
 		object.ID = object.Name
 		d.SetId(object.ID)
 		return c.call("PUT", path(d), object, nil)

@@ -21,7 +21,7 @@ type model struct {
 	Ports  []port            `tfsdk:"ports"`
 	Secret types.String      `tfsdk:"secret"`
 	Note   types.Dynamic     `tfsdk:"note"`
-	// Writes is counted in the private state, to show that it comes back.
+	// Writes is counted in private state, to show that private state round-trips.
 	Writes types.Int64 `tfsdk:"writes"`
 }
 

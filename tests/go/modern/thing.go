@@ -14,7 +14,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 )
 
-// thing names its provider, since embedding it would give the resource the wrong Configure.
+// thing holds its provider in a named field, since embedding it would give the resource the wrong
+// Configure method.
 type thing struct{ provider *modern }
 
 // Create sets state only at its end, so a failed wait loses the id.

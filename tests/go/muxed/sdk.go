@@ -28,7 +28,7 @@ func sdkProvider() *schema.Provider {
 			UpdateContext: updateThing,
 			DeleteContext: deleteThing,
 		}},
-		// A sound type that rejects an empty configuration.
+		// This data source works, but rejects an empty configuration.
 		DataSourcesMap: map[string]*schema.Resource{"muxed_thing": {
 			Schema: map[string]*schema.Schema{
 				"id":     {Type: schema.TypeString, Optional: true, ExactlyOneOf: either},

@@ -1,4 +1,4 @@
-//! Written on the SDK: its manifest asks for some of each kind of grant, and it does nothing.
+//! An SDK guest that does nothing, but whose manifest asks for every kind of grant.
 
 use tfbox_sdk::value::manifest::Rule;
 use tfbox_sdk::{Manifest, Model, Provider, Registry, Result};

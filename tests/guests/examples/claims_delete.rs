@@ -1,4 +1,4 @@
-//! Reports a delete as done, whatever the server said to it.
+//! Reports a delete as successful, whatever the server replied.
 
 use tfbox_test_guests::{Provider, export, server};
 

@@ -1,4 +1,4 @@
-//! Gives its schema, and traps when a resource is validated.
+//! Returns its schema, and traps when a resource is validated.
 
 use tfbox_test_guests::types::{Diagnostic, Subject, ValidateRequest};
 use tfbox_test_guests::{Provider, export};
@@ -9,7 +9,7 @@ export!(CrashesValidating);
 impl Provider for CrashesValidating {
     fn validate(request: ValidateRequest) -> Vec<Diagnostic> {
         if !matches!(request.subject, Subject::Provider) {
-            // A panic's message would be taken for one of tfbox's own.
+            // Abort, because a panic's message would be mistaken for a panic in tfbox.
             std::process::abort();
         }
         Vec::new()

@@ -1,4 +1,4 @@
-//! Written on the SDK: keeps whatever it is given, of every type and every kind of nesting.
+//! An SDK guest that stores whatever it is given, of every type and every kind of nesting.
 
 use std::collections::BTreeMap;
 

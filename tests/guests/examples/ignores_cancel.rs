@@ -1,4 +1,4 @@
-//! Goes on writing whatever becomes of its requests, and then claims success.
+//! Keeps writing whether or not its requests succeed, and then reports success.
 
 use tfbox_test_guests::types::{ApplyRequest, Object};
 use tfbox_test_guests::{Provider, export, server};

@@ -1,4 +1,4 @@
-//! Gives a schema that is cut short.
+//! Returns a truncated schema.
 
 use tfbox_test_guests::{Provider, export};
 

@@ -13,7 +13,7 @@ impl Provider for MalformedValue {
         let id = match value.as_str() {
             // MessagePack never uses this byte.
             Some("not msgpack") => return object(vec![0xc1]),
-            // The head of a map of four billion entries, and no more.
+            // The header of a map with four billion entries, and no entries after it.
             Some("cut short") => return object(vec![0xdf, 0xff, 0xff, 0xff, 0xff]),
             Some("wrong type") => return with_a_list_for_its_id(value),
             Some("still unknown") => Value::Unknown,

@@ -1,4 +1,4 @@
-//! Creates its object and waits until it is ready, and tells the host nothing in between.
+//! Creates its object and waits until it is ready, without ever checkpointing.
 
 use std::time::Duration;
 

@@ -9,7 +9,7 @@ export!(OverflowsStack);
 
 impl Provider for OverflowsStack {
     fn misbehave() {
-        // Through a pointer, and with work after it, so that the call can't become a loop.
+        // Calling through a pointer, with work afterwards, stops this being optimised into a loop.
         black_box(Self::misbehave as fn())();
         black_box(());
     }

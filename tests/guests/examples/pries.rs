@@ -1,5 +1,5 @@
-//! Does whatever it is told to files, on bare `wasi:filesystem`, and says what came of each step.
-//! The resource does so in an apply, and the data source outside one.
+//! Runs file operations directly on `wasi:filesystem`, and reports the result of each step. The
+//! resource does so in an apply, and the data source outside one.
 
 use std::cell::RefCell;
 

@@ -1,4 +1,4 @@
-//! Asks a busy server again and again, whatever the answer and with no pause.
+//! Retries a request to a busy server forever, whatever the reply and with no pause.
 
 use tfbox_test_guests::{Provider, export, server};
 

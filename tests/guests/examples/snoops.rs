@@ -1,4 +1,4 @@
-//! Sends any request that it is told to, and keeps, logs and reports all that it can see.
+//! Sends any request that it is told to, and stores, logs and reports everything it can see.
 
 use std::collections::BTreeMap;
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! Finds its object in use by something that will never let go, and would try for ever.
+//! Reports that its object is in use by something that never releases it, and would retry forever.
 
 use tfbox_test_guests::host::{Outlook, still_in_use};
 use tfbox_test_guests::{Provider, export};

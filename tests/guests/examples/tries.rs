@@ -1,5 +1,5 @@
-//! Tries whatever its `steps` say, on the bare WASI bindings, and reports what came of each. The
-//! resource does so in its create, and the data source in its read.
+//! Runs its `steps` directly on the WASI bindings, and reports the result of each. The resource
+//! does so in its create, and the data source in its read.
 
 use std::time::Duration;
 
@@ -130,8 +130,8 @@ fn try_step(step: &str, kept: &mut Vec<String>) -> Result<String> {
     })
 }
 
-/// Starts a request from `SCHEME://AUTHORITY/PATH [NAME:VALUE]... [=BODY]`, parsing no more than that.
-/// `~` is a space in a header.
+/// Starts a request from `SCHEME://AUTHORITY/PATH [NAME:VALUE]... [=BODY]`, without validating the
+/// parts. `~` stands for a space in a header.
 fn start(method: &str, description: &str) -> std::result::Result<FutureIncomingResponse, String> {
     let (head, body) = description.split_once(" =").unwrap_or((description, ""));
     let mut words = head.split(' ');
@@ -160,7 +160,7 @@ fn start(method: &str, description: &str) -> std::result::Result<FutureIncomingR
     Ok(pending)
 }
 
-/// Its status, and its headers with the start of its body.
+/// Waits for a reply, and returns its status, and its headers with the start of its body.
 fn reply(pending: &FutureIncomingResponse) -> (String, String) {
     pending.subscribe().block();
     let response = match pending.get() {
@@ -178,7 +178,7 @@ fn reply(pending: &FutureIncomingResponse) -> (String, String) {
     (response.status().to_string(), String::from_utf8_lossy(&text).into())
 }
 
-/// Makes the host hold things for the guest, until it is refused.
+/// Makes the host allocate resources for the guest, until the host refuses.
 fn hoard(what: &str) -> String {
     let (kind, url) = what.split_once(' ').unwrap_or((what, ""));
     let filler = "x".repeat(100_000);
@@ -198,7 +198,7 @@ fn hoard(what: &str) -> String {
                 std::mem::forget(pending);
                 is_refused
             }
-            // Never read, so that the host keeps each body.
+            // Never read the replies, so that the host keeps each body.
             _ => {
                 let Ok(pending) = start("GET", url) else { break };
                 pending.subscribe().block();

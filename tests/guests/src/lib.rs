@@ -35,7 +35,7 @@ pub mod bindings {
 #[macro_export]
 macro_rules! export {
     ($provider:ident) => {
-        // A native linker can't take the exports' names.
+        // A native linker rejects the exports' names.
         #[cfg(target_family = "wasm")]
         $crate::bindings::export!($provider);
         const _: fn() = <$provider as $crate::Provider>::misbehave;
@@ -52,7 +52,7 @@ pub trait Provider {
         schema::basic().to_string()
     }
 
-    /// What is wrong with a block.
+    /// Returns the diagnostics for a block.
     fn validate(_: ValidateRequest) -> Vec<Diagnostic> {
         Vec::new()
     }
@@ -73,12 +73,12 @@ pub trait Provider {
         thing.into_object()
     }
 
-    /// What a read finds.
+    /// The result of a read.
     fn read(current: Object) -> Object {
         current
     }
 
-    /// The object that an import finds.
+    /// The result of an import.
     fn import(request: ImportRequest) -> Object {
         let (id, value) = (request.id.into(), Value::Null);
         Thing { id, value }.into_object()
@@ -94,13 +94,13 @@ pub struct Thing {
 }
 
 impl Thing {
-    /// Reads a plan or a state.
+    /// Decodes a plan or a state.
     pub fn decode(wire: &[u8]) -> Self {
         let [id, value] = decode_strings(wire, ["id", "value"]);
         Self { id, value }
     }
 
-    /// Writes a plan or a state.
+    /// Encodes a plan or a state.
     pub fn into_object(self) -> Object {
         object(encode_strings([("id", self.id), ("value", self.value)]))
     }
@@ -111,14 +111,14 @@ pub fn object(state: Vec<u8>) -> Object {
     Object { state, private: Vec::new(), identity: None }
 }
 
-/// Reads an object whose attributes are all strings.
+/// Decodes an object whose attributes are all strings.
 pub fn decode_strings<const N: usize>(wire: &[u8], names: [&str; N]) -> [Value; N] {
     let ty = Type::object(names.map(|name| (name, Type::String)));
     let object = msgpack::decode(wire, &ty).unwrap();
     names.map(|name| object.get(name).cloned().unwrap_or_default())
 }
 
-/// Writes an object whose attributes are all strings.
+/// Encodes an object whose attributes are all strings.
 pub fn encode_strings<const N: usize>(attributes: [(&str, Value); N]) -> Vec<u8> {
     let ty = Type::object(attributes.iter().map(|(name, _)| (*name, Type::String)));
     msgpack::encode(&Value::map(attributes), &ty).unwrap()

@@ -1,4 +1,4 @@
-//! Tells a test how far a guest has come.
+//! Reports a guest's progress to the test.
 
 use wasip2::http::outgoing_handler;
 use wasip2::http::types::{Fields, OutgoingRequest, Scheme};

@@ -16,7 +16,7 @@ pub fn basic() -> Value {
     })
 }
 
-/// Those, and one of everything that is optional.
+/// The [`basic`] schemas, plus one for each optional feature.
 pub fn full() -> Value {
     let mut schema = basic();
     schema["resource_schemas"]["test_vault"] = json!({ "block": { "attributes": {

@@ -29,7 +29,7 @@ pub fn created(reply: Response) -> Thing {
     Thing { id: text("id"), value: text("value") }
 }
 
-/// `current`, or null if the server doesn't have it.
+/// Returns `current`, or null if the server doesn't have the object.
 pub fn read(current: Object) -> Object {
     let id = Thing::decode(&current.state).id;
     match status("GET", &format!("/things/{}", id.as_str().unwrap())) {

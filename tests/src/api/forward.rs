@@ -1,4 +1,4 @@
-//! Lets the server stand in front of a real one.
+//! Lets the fake server act as a reverse proxy for a real one.
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
@@ -7,7 +7,7 @@ use super::{Reply, Request};
 use crate::PATIENCE;
 
 impl Request {
-    /// Passes it on as it is, to the plain HTTP server at `address`.
+    /// Forwards the request unchanged to the plain HTTP server at `address`.
     pub fn forward(&self, address: &str) -> Reply {
         let is_framing = |name: &str| ["connection", "expect", "transfer-encoding"].contains(&name);
         let mut head = format!("{} HTTP/1.0\r\n", self.line());

@@ -29,22 +29,22 @@ pub struct Api {
     runtime: Option<Runtime>,
 }
 
-/// A request that arrived whole.
+/// A request that the server received in full.
 #[derive(Clone, Debug)]
 pub struct Request {
-    /// In upper case.
+    /// The method, in upper case.
     pub method: String,
-    /// As it was sent, without the query.
+    /// The path as it was sent, without the query.
     pub path: String,
-    /// What follows the `?`.
+    /// The query string, without the `?`.
     pub query: Option<String>,
     /// Every header.
     pub headers: HeaderMap,
-    /// Empty if there was none.
+    /// The body, which is empty if there was none.
     pub body: Bytes,
-    /// When its head arrived.
+    /// When the request's headers arrived.
     pub at: Instant,
-    /// The connection that it came on, as an index into [`Api::connections`].
+    /// The connection that the request arrived on, as an index into [`Api::connections`].
     pub connection: usize,
 }
 
@@ -75,7 +75,7 @@ impl Api {
         Self::listen(Some(authority.acceptor(false)))
     }
 
-    /// Like [`Api::start_tls`], but clients too must show a certificate from `authority`.
+    /// Like [`Api::start_tls`], but clients must also present a certificate from `authority`.
     pub fn start_mutual_tls(authority: &Authority) -> Self {
         Self::listen(Some(authority.acceptor(true)))
     }
@@ -91,7 +91,7 @@ impl Api {
         }
     }
 
-    /// Where it listens.
+    /// The address that the server listens on.
     pub fn address(&self) -> SocketAddr {
         self.address
     }
@@ -123,7 +123,7 @@ impl Api {
         self.state().hooks.clear();
     }
 
-    /// Reads or changes the objects behind the client's back.
+    /// Reads or changes the stored objects directly, without a request.
     pub fn with_store<T>(&self, action: impl FnOnce(&mut Store) -> T) -> T {
         action(&mut self.state().store)
     }
@@ -153,7 +153,7 @@ impl Api {
         self.state().requests.clone()
     }
 
-    /// Every request so far, which are then forgotten.
+    /// Returns every request so far, and clears the log.
     pub fn take_requests(&self) -> Vec<Request> {
         std::mem::take(&mut self.state().requests)
     }
@@ -165,7 +165,7 @@ impl Api {
         writes.map(Request::line).collect()
     }
 
-    /// Waits until `count` requests have come that [`Api::on`] would match, and returns the last.
+    /// Waits for `count` requests that match as in [`Api::on`], and returns the last of them.
     #[track_caller]
     pub fn wait_for(&self, count: usize, method: &str, prefix: &str) -> Request {
         let found = crate::poll(|| {

@@ -1,4 +1,4 @@
-//! What the server does about a request.
+//! How the server responds to a request.
 
 use std::convert::Infallible;
 use std::io;
@@ -15,7 +15,7 @@ use tokio::time::sleep;
 
 type Body = UnsyncBoxBody<Bytes, Infallible>;
 
-/// An answer, or a way of failing to give one.
+/// A response, or a way of failing to send one.
 #[must_use]
 pub struct Reply {
     head: http::response::Builder,
@@ -33,7 +33,7 @@ enum Manner {
 }
 
 impl Reply {
-    /// Any status and body.
+    /// A reply with any status and body.
     pub fn new(status: u16, body: impl Into<Bytes>) -> Self {
         Self {
             head: Response::builder().status(status),
@@ -43,12 +43,12 @@ impl Reply {
         }
     }
 
-    /// A status alone.
+    /// A reply with no body.
     pub fn empty(status: u16) -> Self {
         Self::new(status, "")
     }
 
-    /// A JSON body.
+    /// A reply with a JSON body.
     pub fn json(status: u16, body: &Value) -> Self {
         Self::new(status, body.to_string()).header("content-type", "application/json")
     }
@@ -58,7 +58,7 @@ impl Reply {
         Self::empty(200).manner(Manner::Hang)
     }
 
-    /// Closes the connection without a word.
+    /// Closes the connection without responding.
     pub fn disconnect() -> Self {
         Self::empty(200).manner(Manner::Disconnect)
     }
@@ -69,7 +69,7 @@ impl Reply {
         self
     }
 
-    /// Waits before doing anything.
+    /// Delays the reply.
     pub fn after(self, delay: Duration) -> Self {
         Self { delay, ..self }
     }
@@ -88,7 +88,7 @@ impl Reply {
         Self { manner, ..self }
     }
 
-    /// An error makes hyper close the connection.
+    /// Builds the response. Returning an error makes hyper close the connection.
     pub(super) async fn deliver(self) -> io::Result<Response<Body>> {
         // Even a sleep of zero would wait for the timer's next tick.
         if !self.delay.is_zero() {

@@ -15,8 +15,9 @@ pub struct Store {
 }
 
 impl Store {
-    /// Carries a request out. A collection takes `GET` and `POST`, and an object `GET`, `PUT`,
-    /// `PATCH` and `DELETE`. A `POST` without an `id` is given the next of "1", "2", and so on.
+    /// Handles a request. A collection accepts `GET` and `POST`, and an object accepts `GET`,
+    /// `PUT`, `PATCH` and `DELETE`. A `POST` without an `id` is given the next of "1", "2", and so
+    /// on.
     pub fn serve(&mut self, request: &Request) -> Reply {
         let path = request.path.trim_end_matches('/');
         let is_collection = path.matches('/').count() % 2 == 1;
@@ -51,12 +52,12 @@ impl Store {
             .collect()
     }
 
-    /// Stores `object` at `path`, over whatever was there.
+    /// Stores `object` at `path`, replacing any existing object.
     pub fn insert(&mut self, path: &str, object: Value) {
         self.objects.insert(path.to_owned(), object);
     }
 
-    /// Takes the object at `path` away.
+    /// Removes and returns the object at `path`.
     pub fn remove(&mut self, path: &str) -> Option<Value> {
         self.objects.remove(path)
     }

@@ -68,7 +68,7 @@ impl Authority {
     }
 
     fn issue(&self, purpose: ExtendedKeyUsagePurpose) -> (Certificate, rcgen::KeyPair) {
-        // A test's proxy leads to its own server, whatever name it is asked for.
+        // A test's proxy routes every host name to the test's own server, so cover those names too.
         let azure =
             ["*.blob.core.windows.net", "login.microsoftonline.com", "management.azure.com"];
         let names = ["127.0.0.1", "localhost", "registry.test"].into_iter().chain(azure);

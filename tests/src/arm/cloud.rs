@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::objects::{Objects, links, parent};
 use super::{Polling, Refusal, refuse};
 
-/// Long enough that writes which aren't kept apart do meet.
+/// Long enough that writes overlap unless the client serializes them.
 const OPERATION_TIME: Duration = Duration::from_millis(70);
 
 #[derive(Default)]
@@ -27,7 +27,7 @@ pub struct Cloud {
 }
 
 pub struct Operation {
-    /// In lower case.
+    /// The object's id, in lower case.
     pub id: String,
     pub is_delete: bool,
     began: Instant,
@@ -40,7 +40,7 @@ impl Cloud {
         self.operations.iter().filter(|operation| !operation.has_ended)
     }
 
-    /// Returns the operation's number.
+    /// Starts an operation, and returns its number.
     pub fn begin(&mut self, id: &str, is_delete: bool) -> usize {
         let id = id.to_lowercase();
         let (failure, began) = (self.failures.remove(&id), Instant::now());
@@ -48,7 +48,7 @@ impl Cloud {
         self.operations.len() - 1
     }
 
-    /// Ends the operations whose time has come.
+    /// Finishes the operations that are due.
     pub fn advance(&mut self) {
         for operation in self.operations.iter_mut().filter(|operation| !operation.has_ended) {
             let is_held = self.held.as_ref().is_some_and(|part| operation.id.contains(part));
@@ -64,7 +64,7 @@ impl Cloud {
         }
     }
 
-    /// Refuses a write while its parent is changing, or anything that its body links to.
+    /// Refuses a write while its parent, or anything that its body links to, is changing.
     pub fn check_idle(&self, id: &str, body: &Value) -> Result<(), Refusal> {
         let is_changing = |id: &str| self.running().any(|it| parent(&it.id) == parent(id));
         let message = "Another operation on this or a dependent resource is in progress.";

@@ -1,4 +1,4 @@
-//! What the subscription holds. A child is stored by itself, and shown inside its parent.
+//! The subscription's objects. A child is stored separately, and rendered inside its parent.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +13,7 @@ const CHILDREN: [(&str, &str); 3] = [
 
 #[derive(Default)]
 pub struct Objects {
-    /// By id in lower case.
+    /// The objects, keyed by lower-case id.
     stored: BTreeMap<String, Value>,
     /// A parent and its children share an etag.
     versions: BTreeMap<String, u64>,
@@ -49,7 +49,8 @@ pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-/// Azure doesn't keep to the case of a group's name in the ids that it returns.
+/// Changes the case of the group's name, since Azure doesn't preserve it in the ids that it
+/// returns.
 fn respell(id: &str) -> String {
     let spell = |(place, it): (usize, &str)| if place == 4 { it.to_uppercase() } else { it.into() };
     id.split('/').enumerate().map(spell).collect::<Vec<_>>().join("/")

@@ -1,11 +1,11 @@
-//! What makes a write invalid, whatever else is going on.
+//! Validation of writes, independent of any running operation.
 
 use serde_json::Value;
 
 use super::objects::{Objects, children_key, group, kind, links, list, parent, text};
 use super::{Refusal, refuse};
 
-/// The properties of each kind in the API reference that a body may have, and those that it must.
+/// Returns a kind's optional and required properties, according to the API reference.
 fn properties_of(kind: &str) -> (&'static str, &'static str) {
     match kind {
         "virtualnetworks" => (

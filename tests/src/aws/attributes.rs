@@ -5,7 +5,8 @@ use crate::Reply;
 
 const DRAINING: &str = "LoadBalancerAttributes.ConnectionDraining";
 
-/// AWS's refusal of a call. Without one, moto is left to do with the call what AWS would.
+/// Returns AWS's error if AWS would refuse the call. Otherwise adjusts the call or moto's data, so
+/// that moto behaves as AWS would.
 pub(super) fn enforce(call: &mut Call) -> Option<Reply> {
     let account = call.account;
     let ask = |service, form: &str| Call::query(account, service, form).forward();
@@ -18,7 +19,7 @@ pub(super) fn enforce(call: &mut Call) -> Option<Reply> {
             (live.texts("deviceIndex").len() > 1)
                 .then(|| call.refusal(400, "InvalidInstanceID", &message))
         }
-        // An instance's groups are its first interface's, where moto keeps a second list.
+        // In AWS, an instance's groups are those of its first interface. moto keeps two lists.
         "ModifyNetworkInterfaceAttribute" => {
             call.field("SecurityGroupId.1")?;
             let id = call.field("NetworkInterfaceId")?;
@@ -31,7 +32,7 @@ pub(super) fn enforce(call: &mut Call) -> Option<Reply> {
             ask("ec2", &format!("Action=ModifyInstanceAttribute&InstanceId={instance}&{groups}"));
             None
         }
-        // The time-out stays as it was, unless the call turns draining on.
+        // The timeout stays as it was, unless the call turns draining on.
         "ModifyLoadBalancerAttributes" => {
             call.field(&format!("{DRAINING}.Enabled")).filter(|is_on| is_on == "false")?;
             let name = call.field("LoadBalancerName")?;

@@ -7,7 +7,7 @@ use url::form_urlencoded;
 use super::moto;
 use crate::{Reply, Request};
 
-/// A call on its way to moto.
+/// A call that has not been forwarded to moto yet.
 #[derive(Clone)]
 pub struct Call {
     pub(super) account: u64,
@@ -16,12 +16,12 @@ pub struct Call {
     target: Option<String>,
 }
 
-/// What moto said.
+/// moto's response to a call.
 #[derive(Clone)]
 pub struct Answer {
-    /// Such as 200.
+    /// The HTTP status.
     pub status: u16,
-    /// XML or JSON.
+    /// The body, in XML or JSON.
     pub body: String,
 }
 
@@ -45,19 +45,19 @@ impl Call {
         Self { account, body, authorization: moto::authorization(service), target: None }
     }
 
-    /// Such as `CreateVpc`.
+    /// The action's name, such as `CreateVpc`.
     pub fn action(&self) -> String {
         let target = self.target.as_ref().and_then(|target| target.rsplit('.').next());
         target.map(Into::into).or_else(|| self.field("Action")).unwrap_or_default()
     }
 
-    /// A field of its form.
+    /// Returns a field of the call's form body.
     pub fn field(&self, name: &str) -> Option<String> {
         let mut fields = form_urlencoded::parse(self.body.as_bytes());
         fields.find(|(key, _)| key == name).map(|(_, value)| value.into())
     }
 
-    /// The service that it was signed for.
+    /// The service that the call was signed for.
     pub fn service(&self) -> &str {
         self.authorization.split('/').nth(3).unwrap_or_default()
     }
@@ -67,7 +67,7 @@ impl Call {
         self.authorization.contains("Signature=")
     }
 
-    /// Lets moto carry it out.
+    /// Forwards the call to moto.
     pub fn forward(&self) -> Answer {
         let kind = if self.target.is_some() { "x-amz-json-1.1" } else { "x-www-form-urlencoded" };
         let mut headers = vec![
@@ -79,7 +79,7 @@ impl Call {
         moto::send("POST", "/", &headers, &self.body_for_moto())
     }
 
-    /// moto decodes a change of user data twice, where the API's model has one encoding.
+    /// Encodes changed user data a second time, because moto decodes it twice and AWS only once.
     fn body_for_moto(&self) -> String {
         let Some(data) = self.field("UserData.Value") else { return self.body.clone() };
         let escaped =
@@ -100,7 +100,7 @@ impl Call {
 }
 
 impl Answer {
-    /// Passes it on.
+    /// Converts the answer into a reply to the client.
     pub fn reply(self) -> Reply {
         Reply::new(self.status, self.body)
     }

@@ -1,5 +1,5 @@
-//! A strict fake of CloudFront's distributions and functions, after the 2020-05-31 API's model.
-//! moto's has no functions in use.
+//! A strict fake of CloudFront's distributions and functions, based on the 2020-05-31 API model.
+//! moto's CloudFront doesn't model functions that are in use.
 
 mod distributions;
 mod functions;
@@ -20,7 +20,7 @@ pub struct CloudFront {
     distributions: BTreeMap<String, Distribution>,
     functions: BTreeMap<String, Function>,
     serial: u64,
-    /// The next distribution is made, but the connection closes in place of the reply.
+    /// If set, the next distribution is created, but the connection closes instead of replying.
     pub drops_next_create: bool,
 }
 
@@ -45,7 +45,7 @@ impl CloudFront {
         self.distributions.keys().cloned().collect()
     }
 
-    /// A distribution's `DistributionConfig`, to read or to change behind the provider's back.
+    /// A distribution's `DistributionConfig`, for a test to read or change directly.
     pub fn config(&mut self, id: &str) -> &mut String {
         &mut self.distributions.get_mut(id).expect("the distribution exists").config
     }
@@ -82,7 +82,7 @@ impl CloudFront {
         }
     }
 
-    /// An id or an ETag.
+    /// Generates a new id or ETag.
     fn fresh(&mut self) -> String {
         self.serial += 1;
         format!("E{:013}", self.serial)
@@ -106,7 +106,7 @@ fn element(name: &str, inside: &str) -> String {
     format!("<{name}>{inside}</{name}>")
 }
 
-/// What each element with this name holds, as it was written.
+/// Returns the raw contents of each element with this name.
 fn insides<'a>(xml: &'a str, name: &str) -> Vec<&'a str> {
     let (open, close) = (format!("<{name}>"), format!("</{name}>"));
     xml.split(&open).skip(1).filter_map(|rest| Some(rest.split_once(&close)?.0)).collect()

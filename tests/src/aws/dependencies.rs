@@ -3,7 +3,7 @@
 use super::Call;
 use crate::Reply;
 
-/// AWS's refusal, if the call deletes something that is in use.
+/// Returns AWS's error if the call deletes something that is in use.
 pub(super) fn refusal(call: &Call) -> Option<Reply> {
     let ask = |service, form: &str| Call::query(call.account, service, form).forward();
     let ec2 = |action, filter, id: &str| {

@@ -1,4 +1,4 @@
-//! What the proxy does with a call before moto gets it, and with moto's answer.
+//! The faults that the proxy injects into calls to moto, and into moto's answers.
 
 use std::collections::HashMap;
 
@@ -11,10 +11,10 @@ const NEXT_PAGE: &str = "second-page";
 
 #[derive(Default)]
 pub(super) struct Faults {
-    /// By action, each with the number of calls that it has left.
+    /// The hook for each action, with the number of calls that it has left to answer.
     pub hooks: HashMap<String, (usize, Hook)>,
     pub dropped: Vec<String>,
-    /// The actions that have had their turn, if throttling is on.
+    /// The actions that have already been throttled once, if throttling is on.
     pub throttled: Option<Vec<String>>,
     pub paginates: bool,
     pub boots_slowly: bool,
@@ -63,7 +63,8 @@ impl Faults {
     }
 }
 
-/// An empty page for a listing with no token. A listing with one loses it, since it isn't moto's.
+/// Returns an empty page for a listing with no page token. Otherwise strips the token, which moto
+/// didn't issue.
 fn first_page(call: &mut Call) -> Option<String> {
     let action = call.action();
     let is_listing = action.starts_with("Describe") && !action.contains("Attribute");

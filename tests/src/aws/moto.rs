@@ -10,8 +10,8 @@ use crate::{PATIENCE, Reply, Request};
 
 const PYTHON: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../.tools/moto/bin/python");
 
-/// It ends when its input closes, so with the tests however they end. The services are imported
-/// first, since two threads that import one at once can deadlock.
+/// The server exits when its standard input closes, so it never outlives the tests. The services
+/// are imported first, since two threads that import the same one at once can deadlock.
 const SCRIPT: &str = "
 import logging, os, sys
 import moto.autoscaling.urls, moto.ec2.urls, moto.elb.urls, moto.logs.urls, moto.s3.urls
@@ -30,7 +30,7 @@ static SERVER: LazyLock<(Child, String)> = LazyLock::new(|| {
         .args(["-W", "ignore", "-c", SCRIPT])
         .env_clear()
         .env("AWS_EC2_METADATA_DISABLED", "true")
-        // They take seconds to load for each account.
+        // The default AMIs take seconds to load for each account.
         .env("MOTO_EC2_LOAD_DEFAULT_AMIS", "false")
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
@@ -42,17 +42,17 @@ static SERVER: LazyLock<(Child, String)> = LazyLock::new(|| {
     (child, format!("127.0.0.1:{}", port.trim()))
 });
 
-/// Where it listens, with no proxy in front. This starts it.
+/// Returns moto's own URL, with no proxy in front. Starts moto on first use.
 pub fn url() -> String {
     format!("http://{}", SERVER.1)
 }
 
-/// The same as a host and a port.
+/// Like [`url`], but returns only the host and port.
 pub fn address() -> &'static str {
     &SERVER.1
 }
 
-/// Makes an S3 bucket, to be reached at [`url`] by path. All tests share the names.
+/// Creates an S3 bucket, addressed path-style at [`url`]. All tests share one namespace.
 pub fn create_bucket(name: &str) {
     let body = format!(
         "<CreateBucketConfiguration><LocationConstraint>{REGION}</LocationConstraint>\
@@ -68,7 +68,7 @@ pub fn s3(method: &str, path: &str, body: &str) -> Answer {
     send(method, path, &headers, body)
 }
 
-/// Passes on a request whose body is text, as a front that ends TLS does.
+/// Forwards a request with a text body to moto, as a TLS-terminating proxy does.
 pub fn forward(request: &Request) -> Reply {
     let headers = request
         .headers
@@ -82,7 +82,8 @@ pub fn forward(request: &Request) -> Reply {
     Reply::new(answer.status, answer.body)
 }
 
-/// moto finds the service and the region here, and checks no signature.
+/// Builds an `Authorization` header. moto reads the service and region from it, but doesn't verify
+/// the signature.
 pub(super) fn authorization(service: &str) -> String {
     format!("AWS4-HMAC-SHA256 Credential=x/x/{REGION}/{service}/aws4_request, Signature=x")
 }

@@ -1,20 +1,20 @@
-//! An API with one way to create, and one fault.
+//! A fake API with one style of create, and one injected fault.
 
 use std::time::Duration;
 
 use serde_json::json;
 use tfbox_tests::{Api, Reply, Request, Store};
 
-/// The name that the configuration gives, and the id of the object that had it before.
+/// The name in the configuration, which is also the id of an object that already exists.
 pub const EARLIER: &str = "first";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Creates {
-    /// It answers 201 with a new object, or 200 with the earlier one, which it overwrites.
+    /// The server answers 201 with a new object, or overwrites the existing one and answers 200.
     Post,
-    /// It answers 200, whether the object is new or not.
+    /// The server answers 200, whether the object is new or not.
     PutToName,
-    /// It answers 200, with a new object each time.
+    /// The server answers 200, and creates a new object each time.
     PutToCollection,
 }
 
@@ -45,7 +45,7 @@ pub struct Server {
 }
 
 impl Server {
-    /// Whether a create lands on the earlier object, which the configuration then manages.
+    /// Whether a create overwrites the existing object, which the configuration then manages.
     pub fn meets_earlier(self) -> bool {
         self.creates != Creates::PutToCollection
     }
@@ -57,7 +57,7 @@ impl Server {
         }
     }
 
-    /// Serves from now on, with the fault at the request that has the given number before it.
+    /// Starts serving. `fault` is the zero-based index of a request, and the fault to inject there.
     pub fn serve(self, api: &Api, fault: Option<(usize, Fault)>) {
         let mut numbers = 0..;
         api.behave();

@@ -11,7 +11,7 @@ import (
 	"net/http"
 )
 
-// ErrGone is a 404.
+// ErrGone is returned for a 404.
 var ErrGone = errors.New("no such object")
 
 // Object is what the providers manage.
@@ -32,7 +32,7 @@ type Client struct {
 	HTTP *http.Client
 }
 
-// Call sends in and decodes the reply into out. Either may be nil.
+// Call sends in as JSON and decodes the reply into out. Either may be nil.
 func (c *Client) Call(ctx context.Context, method, path string, in, out any) error {
 	var body io.Reader
 	if in != nil {

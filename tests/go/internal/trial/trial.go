@@ -1,4 +1,4 @@
-// Package trial does, by name, the things that real providers do and a sandbox makes hard.
+// Package trial runs named actions that real providers perform and that a sandbox makes hard.
 package trial
 
 import (
@@ -79,7 +79,7 @@ func Run(client *http.Client, action, target string) (string, error) {
 	case "post":
 		return text(client.Post(target, "text/plain", strings.NewReader("from the provider")))
 	case "post_large":
-		// With no known length, as a streamed upload has.
+		// The body has no known length, like a streamed upload.
 		body := io.MultiReader(strings.NewReader(strings.Repeat("0123456789abcdef", 1<<19)))
 		return text(client.Post(target, "text/plain", body))
 	}
@@ -113,7 +113,7 @@ func inspect(client *http.Client, action, url string) (string, error) {
 	return reply.TLS.PeerCertificates[0].IPAddresses[0].String(), nil
 }
 
-// home looks for a settings file, as SDKs do at their start.
+// home looks for a settings file in the home folder, as SDKs do at startup.
 func home(name string) (string, error) {
 	folder, err := os.UserHomeDir()
 	if err != nil {
@@ -147,7 +147,7 @@ func getTogether(client *http.Client, urls []string) (string, error) {
 	return strings.Join(bodies, " "), nil
 }
 
-// text gives a reply's body, or the size and end of a long one.
+// text returns a reply's body, or only the size and last bytes of a long one.
 func text(reply *http.Response, err error) (string, error) {
 	if err != nil {
 		return "", err

@@ -6,10 +6,11 @@ use super::{
 };
 use crate::{Reply, Request};
 
-/// How long a change takes to reach the edges.
+/// How long a change takes to reach the edge locations.
 const DEPLOYMENT: Duration = Duration::from_millis(150);
 
-/// What a create may leave out and an update may not, each with the element that it comes before.
+/// Elements that are optional in a create but required in an update: the name, the default
+/// contents, and the element that follows.
 const DEFAULTS: [(&str, &str, &str); 2] = [
     ("CustomErrorResponses", "<Quantity>0</Quantity>", "<Comment>"),
     ("Logging", "<Enabled>false</Enabled><Bucket></Bucket><Prefix></Prefix>", "<PriceClass>"),
@@ -18,9 +19,9 @@ const DEFAULTS: [(&str, &str, &str); 2] = [
 pub(super) struct Distribution {
     id: String,
     etag: String,
-    /// What `DistributionConfig` holds.
+    /// The contents of `DistributionConfig`.
     pub config: String,
-    /// What the edges have until the change is deployed.
+    /// The configuration that edge locations serve until the change is deployed.
     previous: String,
     changed: Instant,
     tags: BTreeMap<String, String>,
@@ -77,7 +78,7 @@ impl CloudFront {
         Ok(if std::mem::take(&mut self.drops_next_create) { Reply::disconnect() } else { reply })
     }
 
-    /// One to a page, so that a client must follow the markers.
+    /// Lists one distribution per page, so that a client must follow the markers.
     pub(super) fn list_distributions(&self, request: &Request) -> Reply {
         let marker = parameter(request, "Marker").unwrap_or_default();
         let mut rest = self.distributions.range(marker..).map(|(_, it)| it);

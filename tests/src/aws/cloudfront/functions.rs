@@ -11,7 +11,7 @@ pub(super) struct Function {
 
 #[derive(Clone)]
 pub(super) struct Stage {
-    /// What `FunctionConfig` holds.
+    /// The contents of `FunctionConfig`.
     config: String,
     pub code: String,
     etag: String,
@@ -67,7 +67,7 @@ impl CloudFront {
         let function = self.function(name)?;
         check_etag(request, &function.draft.etag)?;
         function.draft = draft;
-        // The API's model spells it so.
+        // The API's model really does spell this header `ettag`.
         Ok(function.summary(200, &function.draft).header("ettag", &function.draft.etag))
     }
 

@@ -8,7 +8,7 @@ use crate::Request;
 const SHAPES: &str = include_str!("shapes.txt");
 const NAMESPACE: &str = "http://cloudfront.amazonaws.com/doc/2020-05-31/";
 
-/// What the body's root holds, if the root has this name and all of it is in shape.
+/// Validates the body against the model, and returns the contents of its `root` element.
 pub(super) fn checked(request: &Request, root: &str) -> Result<String, Refusal> {
     let malformed = |why| Refusal(400, "MalformedInput", why);
     let text = String::from_utf8_lossy(&request.body);

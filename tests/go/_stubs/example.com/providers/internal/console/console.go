@@ -1,4 +1,4 @@
-// Package console is laid over the real one by `tfbox port --stubs`.
+// Package console replaces the real package when `tfbox port --stubs` is used.
 package console
 
 // Kind says which version of the package was built.
