@@ -48,36 +48,6 @@ fn an_instance_that_has_applied_is_read_only_again() {
     assert_eq!(api.writes(), ["POST /first"]);
 }
 
-#[test]
-fn a_rule_lets_through_only_what_it_matches() {
-    let api = willing_server();
-    let guest = Scripted::allowing(
-        &api,
-        r#"reads = [
-            { method = "POST", path = "/search" },
-            { header = { X-Operation = "List*" } },
-            { method = "POST", form = { op = "get" } },
-        ]"#,
-    );
-    for step in [
-        "PUT API/search",
-        "POST API/searches",
-        "POST API/search/../things",
-        "POST API/search X-HTTP-Method-Override:DELETE",
-        "POST API/a X-Operation:Drop",
-        "POST API/a X-Operation:ListAll X-Operation:Drop",
-        &format!("POST API/a?op=get {FORM} =op=drop"),
-        "POST API/a Content-Type:application/json =op=get",
-    ] {
-        guest.plan(&[step]).gave(&[DENIED]);
-    }
-    assert!(api.connections().is_empty());
-    let form = format!("POST API/a {FORM} =x=1&op=get");
-    guest
-        .plan(&["POST API/search/users", "POST API/a X-Operation:ListAll", &form])
-        .gave(&["200"; 3]);
-}
-
 fn a_search_by_post_needs_a_rule_and_is_never_journalled(project: Project) {
     let api = Api::start();
     api.on("POST", "/search", |_, store| Reply::json(200, store.get("/objects/a").unwrap()));

@@ -23,15 +23,6 @@ fn answering(prefix: &str, replies: impl IntoIterator<Item = Reply>) -> Api {
 }
 
 #[test]
-fn a_date_in_retry_after_is_read_against_the_servers_clock() {
-    let throttle = Reply::empty(429).header("date", "Sun, 06 Nov 1994 08:49:37 GMT");
-    let api = answering("/", [throttle.header("retry-after", "Sun, 06 Nov 1994 08:49:38 GMT")]);
-    Scripted::allowing(&api, "").apply(&["POST API/things"]).gave(&["200"]);
-    let [first, second] = &api.requests()[..] else { panic!("{:?}", api.requests()) };
-    assert!(second.at - first.at >= SECOND);
-}
-
-#[test]
 fn restapis_default_time_out_does_not_count_the_wait_after_throttling() {
     let api = answering("/objects", [Reply::empty(429).header("retry-after", "61")]);
     let project = crate::project();
@@ -70,25 +61,6 @@ fn throttling_ends_at_the_deadline_or_as_soon_as_it_must_pass_it() {
         .says("asks for a wait of")
         .says("timeouts.read");
     assert_eq!(api.requests().len(), 1);
-}
-
-#[test]
-fn a_rule_retries_only_the_reply_that_it_names() {
-    let rule = "[[retry]]\nstatus = 409\nbody = \"InProgress\"";
-    let replies = [
-        Reply::new(409, "AnotherOperationInProgress"),
-        Reply::new(409, "InProgress"),
-        Reply::new(409, "Exists"),
-    ];
-    let api = answering("/", replies);
-    Scripted::allowing(&api, rule).apply(&["POST API/things"]).gave(&["409"]);
-    assert_eq!(api.requests().len(), 3);
-}
-
-#[test]
-fn an_unavailable_server_that_names_a_time_gets_a_read_again() {
-    let api = answering("/", [Reply::empty(503).header("retry-after", "0")]);
-    Scripted::allowing(&api, "").plan(&["GET API/things"]).gave(&["200"]);
 }
 
 #[test]

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::future::BoxFuture;
-use tfbox_runtime::journal::{Held, Journal, StateReader};
+use tfbox_runtime::journal::{Held, Journal, NoState, StateReader};
 use tfbox_runtime::policy::Policy;
 use tfbox_runtime::{ErrorKind, Runtime};
-use tfbox_tests::{Api, Embedded, NoState, PATIENCE, guests};
+use tfbox_tests::{Api, Embedded, PATIENCE, guests};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 

@@ -2,12 +2,10 @@
 
 use std::path::Path;
 
-use futures_util::future::BoxFuture;
 use tfbox_runtime::contract::{
     ApplyRequest, ApplyResponse, ConfigureRequest, EngineFeatures, Object, ReadRequest,
     ReadResponse,
 };
-use tfbox_runtime::journal::{Held, StateReader};
 use tfbox_runtime::policy::Policy;
 use tfbox_runtime::value::{Type, Value, msgpack};
 use tfbox_runtime::{ApplyError, Error, Provider, Run, Runtime, Session};
@@ -18,15 +16,6 @@ const TYPE: &str = "test_thing";
 
 /// A configured guest, in a run of its own.
 pub struct Embedded(Session);
-
-/// A state that holds nothing.
-pub struct NoState;
-
-impl StateReader for NoState {
-    fn read(&self) -> BoxFuture<'_, Result<Vec<Held>, String>> {
-        Box::pin(async { Ok(Vec::new()) })
-    }
-}
 
 impl Embedded {
     /// Returns a runtime that shares its compile cache with the tests of the `tfbox` binary.

@@ -35,7 +35,7 @@ pub use api::{Api, Authority, KeyPair, Reply, Request, Store};
 pub use backend::HttpBackend;
 pub use bucket::Bucket;
 pub use coding::compress;
-pub use embedded::{Embedded, NoState};
+pub use embedded::Embedded;
 pub use engine::Engine;
 pub use engine_process::EngineProcess;
 pub use go::GO_PROVIDERS;

@@ -9,10 +9,10 @@ use http_body::Body;
 use http_body_util::BodyExt;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use super::Failure;
+use super::failure::{Failure, Limit};
 use crate::policy::Limits;
 
-const TOO_LARGE: Failure = Failure::Limit { what: "an HTTP body", setting: "limits.body" };
+const TOO_LARGE: Failure = Failure::Limit(Limit::Body);
 
 /// What the host may hold for one instance: open requests, and the bytes of their bodies.
 pub(crate) struct Budget {
@@ -35,9 +35,7 @@ impl Budget {
     }
 
     pub(super) fn open_request(&self) -> Result<SemaphorePermit<'_>, Failure> {
-        let too_many =
-            Failure::Limit { what: "the number of open requests", setting: "limits.requests" };
-        self.requests.try_acquire().map_err(|_| too_many)
+        self.requests.try_acquire().map_err(|_| Failure::Limit(Limit::OpenRequests))
     }
 
     /// Puts an edited copy of a body in its place, so that the copy counts as the body did.

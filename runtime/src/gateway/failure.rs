@@ -7,8 +7,6 @@ use crate::net::Error as Net;
 use crate::operation::Advice;
 use crate::{Error, text};
 
-const OWN_BODY: &str = "the body of a request";
-
 /// Why a request got no reply.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Failure {
@@ -35,8 +33,8 @@ pub(super) enum Failure {
     Ambiguous(String),
     #[error("held back, as the server asked")]
     Postponed,
-    #[error("{what} passed {setting}")]
-    Limit { what: &'static str, setting: &'static str },
+    #[error("{0}")]
+    Limit(Limit),
     #[error("no reply within {}", text::duration(*.0))]
     Timeout(Duration),
     #[error("no whole reply within {} (timeouts.request)", text::duration(*.0))]
@@ -45,6 +43,19 @@ pub(super) enum Failure {
     Unsent(String),
     #[error("{0}")]
     Net(Net),
+}
+
+/// The limit that a request or its reply passed.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Limit {
+    #[error("the number of open requests passed limits.requests")]
+    OpenRequests,
+    #[error("the body of a request passed limits.body")]
+    RequestBody,
+    #[error("the head of a reply passed limits.headers")]
+    ReplyHead,
+    #[error("an HTTP body passed limits.body")]
+    Body,
 }
 
 /// What the user needs to know about a failure, which WASI's error codes can't carry.
@@ -73,7 +84,7 @@ impl Failure {
     /// Tells a request's own body that was too large from a reply's.
     pub(super) fn before_sending(self) -> Self {
         match self {
-            Self::Limit { setting, .. } => Self::Limit { what: OWN_BODY, setting },
+            Self::Limit(Limit::Body) => Self::Limit(Limit::RequestBody),
             other => other,
         }
     }
@@ -89,7 +100,7 @@ impl Failure {
                 | Self::Ambiguous(_)
                 | Self::Net(Net::Proxy(_))
                 | Self::Net(Net::Hello { .. })
-                | Self::Limit { .. }
+                | Self::Limit(_)
                 | Self::Net(Net::Tls { .. })
                 | Self::Slow(_)
         )
@@ -132,7 +143,7 @@ impl Failure {
             | Self::Slow(_) => {
                 format!("the network failed:\n  {result}")
             }
-            Self::Limit { .. } => {
+            Self::Limit(_) => {
                 format!("{result}. If the work is really that large, raise it in {table}.")
             }
             Self::Net(error) if error.is_untrusted() => format!(
@@ -160,12 +171,12 @@ impl Failure {
             | Self::Credential { .. }
             | Self::Net(Net::Ungranted { .. } | Net::Invalid(_))
             | Self::Host(_) => Code::HttpRequestDenied,
-            Self::Limit { what: OWN_BODY, .. } => Code::HttpRequestDenied,
+            Self::Limit(Limit::RequestBody) => Code::HttpRequestDenied,
             Self::Withheld(_) | Self::Ambiguous(_) => Code::InternalError(Some(self.to_string())),
-            Self::Limit { .. } | Self::Net(Net::Tls { .. }) if !self.never_left() => {
+            Self::Limit(_) | Self::Net(Net::Tls { .. }) if !self.never_left() => {
                 Code::InternalError(Some(self.to_string()))
             }
-            Self::Limit { .. } => Code::ConnectionLimitReached,
+            Self::Limit(_) => Code::ConnectionLimitReached,
             Self::Net(Net::Resolve { cause, .. }) => {
                 Code::DnsError { rcode: Some(cause.to_string()), info_code: None }
             }
@@ -193,7 +204,7 @@ impl Failure {
     pub(super) fn never_left(&self) -> bool {
         match self {
             Self::Timeout(_) | Self::Slow(_) | Self::Withheld(_) | Self::Ambiguous(_) => false,
-            Self::Limit { what, setting } => *what == OWN_BODY || *setting == "limits.requests",
+            Self::Limit(limit) => matches!(limit, Limit::OpenRequests | Limit::RequestBody),
             Self::Net(error) => error.never_left(),
             _ => true,
         }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use http::{Method, header};
 use http_body_util::Full;
 
+use super::failure::Limit;
 use super::{Budget, Failure, Reply, Request};
 use crate::net::{self, Connection, Route};
 
@@ -16,7 +17,7 @@ pub(super) async fn receive(
     request: &Request,
 ) -> Result<Reply, Failure> {
     let broken = |error: hyper::Error| match error.is_parse_too_large() {
-        true => Failure::Limit { what: "the head of a reply", setting: "limits.headers" },
+        true => Failure::Limit(Limit::ReplyHead),
         false => net::Error::on_connection(&request.origin, &error).into(),
     };
     let response =

@@ -4,8 +4,8 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
-use tfbox_runtime::journal::Journal;
-use tfbox_tests::{NoState, Project, Reply};
+use tfbox_runtime::journal::{Journal, NoState};
+use tfbox_tests::{Project, Reply};
 
 use super::{
     ADDRESS, APPLY, assert_agree, crash, crash_after, crash_in_doubt, journal_files, journal_text,

@@ -63,7 +63,7 @@ fn a_mutation_is_a_write_under_any_rule() {
             "GET /elsewhere?query=mutation%7Ba%7D",
         ],
     );
-    assert_eq!(class("GET /search?query=mutation+testing", ""), Class::Read);
+    assert_eq!(classified("GET /search?query=mutation+testing", "").class, Class::Read);
 }
 
 #[test]
