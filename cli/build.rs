@@ -9,6 +9,6 @@ fn main() {
         "--package=tfbox-restapi",
     ];
     let built = tfbox_guest_build::build("providers", &packages);
-    // That also watches content, guest-sdk, value and wit, which `tfbox port` and `tfbox new` embed.
+    // That also watches content, guest-sdk, value and wit, which `tfbox new` embeds.
     println!("cargo::rustc-env=TFBOX_PROVIDERS={}", built.display());
 }

@@ -1,37 +1,55 @@
-"""Fails if a top-level module imports one that is not in a lower layer, or is in a circle."""
+"""Fails on an import that points up a layer, or that closes a circle.
+
+It checks the dependencies between crates, and the imports between each crate's top-level modules.
+"""
 
 import re
 import sys
 from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
-# Each crate's layers, from the top down. Modules in one layer do not know of each other.
-LAYERS = {
+# Each list of layers runs from the top down. The names in one layer do not know of each other.
+CRATES = """
+    cli fuzz
+    conformance port store
+    engine oci
+    plugin
+    runtime
+    content value
+"""
+
+# The modules of the other crates only have to be free of circles.
+MODULES = {
     "runtime": """
-        session
+        session fuzzing
         sandbox
         gateway files aws
-        credentials net
+        credentials
         operation
-        journal audit locks paths placeholder
+        ledger net
+        journal status audit locks paths placeholder
         observer
         catalog
         policy error mask members
-        contract private_dir sync text
+        contract private_dir text
     """,
     "cli": """
         commands
-        driver port
-        config mirror hidden logging
-        component store
-        oci
-        hint stop progress
-        invocation say
-        address folders terminal versions
+        driver mirror
+        init ordering
+        supervisor
+        host
+        project stop
+        ui
+        folders
     """,
 }
 
 PATH = re.compile(r"\b(crate|super)::(\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}|\w+)")
+
+# Where an import is, what imports, and what it imports.
+Arrow = tuple[str, str, str]
 
 
 def first_names(tree: str) -> list[str]:
@@ -53,24 +71,51 @@ def imports(file: Path, is_top_level: bool) -> Iterator[tuple[int, str]]:
             yield from ((line, name) for name in first_names(path[2]))
 
 
-def faults(source: Path, layers: str) -> Iterator[str]:
-    depths = {name: n for n, line in enumerate(layers.splitlines()) for name in line.split()}
-    roots = [file for file in (source / "lib.rs", source / "main.rs") if file.exists()]
-    exported = re.findall(r"pub use (\w+)::(\{[^}]*\}|\w+)", roots[0].read_text())
+def module_arrows(source: Path) -> Iterator[Arrow]:
+    (root,) = [file for file in (source / "lib.rs", source / "main.rs") if file.exists()]
+    modules = {file.stem for file in source.glob("*.rs")}
+    exported = re.findall(r"pub use (\w+)::(\{[^}]*\}|\w+)", root.read_text())
     homes = {name: module for module, names in exported for name in first_names(names)}
-    for file in sorted(set(source.rglob("*.rs")) - set(roots)):
+    for file in sorted(set(source.rglob("*.rs")) - {root}):
         module = file.relative_to(source).parts[0].removesuffix(".rs")
-        if module not in depths:
-            yield f"{file}: {module} is in no layer"
-            continue
         for line, name in imports(file, file.parent == source):
             used = homes.get(name, name)
-            if used != module and used in depths and depths[used] <= depths[module]:
-                yield f"{file}:{line}: {module} uses {used}, which is not below it"
+            if used != module and used in modules:
+                yield f"{file}:{line}", module, used
+
+
+def crate_arrows() -> Iterator[Arrow]:
+    for crate in CRATES.split():
+        manifest = Path(crate, "Cargo.toml")
+        section = manifest.read_text().split("[dependencies]")[1].split("\n[")[0]
+        for used in re.findall(r"(?m)^tfbox-([\w-]+)", section):
+            yield str(manifest), crate, used
+
+
+def upward(arrows: Iterator[Arrow], layers: str) -> Iterator[str]:
+    depths = {name: n for n, line in enumerate(layers.splitlines()) for name in line.split()}
+    for place, user, used in arrows:
+        if unlisted := {user, used} - depths.keys():
+            yield f"{place}: {min(unlisted)} is in no layer"
+        elif depths[used] <= depths[user]:
+            yield f"{place}: {user} uses {used}, which is not below it"
+
+
+def circles(arrows: Iterator[Arrow], crate: str) -> Iterator[str]:
+    graph: TopologicalSorter[str] = TopologicalSorter()
+    for _, user, used in arrows:
+        graph.add(used, user)
+    try:
+        graph.prepare()
+    except CycleError as error:
+        yield f"{crate}: these modules import each other: {' -> '.join(error.args[1])}"
 
 
 def main() -> int:
-    found = [it for crate, layers in LAYERS.items() for it in faults(Path(crate, "src"), layers)]
+    found = list(upward(crate_arrows(), CRATES))
+    for crate in CRATES.split():
+        arrows = module_arrows(Path(crate, "src"))
+        found += upward(arrows, MODULES[crate]) if crate in MODULES else circles(arrows, crate)
     for fault in found:
         print(fault, file=sys.stderr)
     return 1 if found else 0

@@ -8,17 +8,14 @@ mod inspect;
 mod mirror;
 mod new;
 mod port;
-mod probe;
 mod publish;
 mod recover;
-mod requests;
 
 use std::ffi::OsString;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
-
-use crate::driver::Invocation;
+use tfbox_engine::Invocation;
 
 /// Runs Terraform and OpenTofu with their providers in a WebAssembly sandbox.
 #[derive(Parser)]

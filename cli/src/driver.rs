@@ -1,77 +1,38 @@
-//! Runs an engine command with the sandboxed providers served from this process.
-
-mod asks;
-mod attributes;
-mod audit;
-mod backend;
-pub mod constraints;
-mod drop_in;
-mod engine;
-mod install;
-pub mod journals;
-mod memory_file;
-pub mod mirror;
-mod modules;
-pub mod natives;
-mod ordering;
-mod pins;
-mod process;
-mod protected;
-mod recovery;
-mod saved_plan;
-mod sensitive;
-mod sockets;
-mod starter;
-mod state;
-mod state_copy;
-mod status;
-mod summary;
-pub mod watcher;
-mod whereabouts;
+//! Runs an engine command, with the sandboxed providers served from this process.
 
 use std::process::ExitStatus;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-use futures_util::future::try_join_all;
-use tfbox_runtime::policy::parse_duration;
-use tfbox_runtime::{Provider, Run};
+use anyhow::{Result, ensure};
+use tfbox_engine::{Invocation, Kind};
+use tfbox_runtime::Run;
 
-pub use crate::invocation::Invocation;
-pub use backend::Backend;
-pub use engine::Engine;
-pub use modules::Requirements;
-
-use crate::config::{Config, FILE_NAME, Sandboxed};
-use crate::folders::variable;
-use crate::invocation::Kind;
+use crate::folders::FILE_NAME;
+use crate::host::journals::{Journals, Purpose, explain_if_slow};
+use crate::host::sockets::Sockets;
+use crate::host::{self, Checked, Host, Mode, run_directory, summary};
+use crate::init::{self, Init};
+use crate::ordering::Ordering;
+use crate::project;
+use crate::project::config::Config;
 use crate::stop::{Stop, Work};
-use crate::{component, hint, say};
-use install::Install;
-use journals::{Journals, Purpose};
-use ordering::Ordering;
-use pins::Pins;
-use recovery::{PATIENCE_AFTER_CANCEL, Recovery};
-use sockets::Sockets;
+use crate::supervisor::{self, watcher};
+use crate::ui::{hint, say, status};
 
-/// A sandboxed provider, with its table in `tfbox.toml`.
-type Loaded = (Sandboxed, Provider);
+/// How long a cancelled run waits for remote state. Without it, the next run tidies the journal.
+const STATE_TIMEOUT_AFTER_CANCEL: Duration = Duration::from_secs(2);
 
-/// What there is once every check has passed.
+/// A command that has passed every check.
 struct Ready {
-    engine: Engine,
-    config: Option<Config>,
-    providers: Vec<Loaded>,
-    has_natives: bool,
-    recovery: Option<Recovery>,
+    host: Host,
+    work: Work,
     ordering: Option<Ordering>,
-    install: Option<Install>,
-    plan: Option<saved_plan::Output>,
+    init: Option<Init>,
 }
 
 pub async fn drive(invocation: &Invocation) -> Result<i32> {
     let stop = Stop::listen(&Run::new())?;
-    let (run, kind) = (stop.run(), invocation.kind());
+    let run = stop.run();
     let ready = tokio::select! {
         biased;
         () = run.cancelled() => None,
@@ -83,83 +44,56 @@ pub async fn drive(invocation: &Invocation) -> Result<i32> {
     };
 
     run.watch_unprintable_names(watcher::escape_name);
-    let is_testing = invocation.command() == "test";
-    match kind {
-        Kind::Applying => stop.expect(Work::Applying),
-        Kind::Stateless if is_testing => stop.expect(Work::Testing),
-        _ => {}
-    }
+    stop.expect(ready.work);
     let ended = tokio::select! {
         ended = run_engine(&ready, invocation, &stop) => ended?,
         never = status::show(run) => match never {},
     };
     let was_cancelled = run.is_cancelled();
     let was_stopped = was_cancelled || stop.is_requested();
-    // Anything still running has lost its engine.
-    run.cancel();
-    run.idle().await;
-    if let Some(plan) = &mut ready.plan {
-        plan.bind(&ready.providers)?;
-    }
 
-    if matches!(invocation.command(), "plan" | "apply" | "destroy" | "refresh" | "import" | "test")
-        && kind != Kind::Inert
-    {
-        summary::of_usage(&ready.providers, run);
-    }
+    let Ready { host, work, init, .. } = &mut ready;
+    host.stop().await?;
     if was_cancelled {
-        summary::of_cancelled_run(&stop, kind == Kind::Applying, ready.has_natives, &ready.engine);
+        summary::of_cancelled_run(&stop, host.has_natives);
     }
-    if let Some(recovery) = &ready.recovery {
-        let has_applied = kind == Kind::Applying && ended.success() && !was_cancelled;
-        let patience = if was_cancelled { PATIENCE_AFTER_CANCEL } else { Duration::MAX };
-        let report = if is_testing { summary::of_test_objects } else { summary::of_pending };
-        report(&recovery.after_engine(has_applied, patience).await, &recovery.recover);
+    let has_applied = matches!(work, Work::Applying { .. }) && ended.success() && !was_cancelled;
+    let timeout = if was_cancelled { STATE_TIMEOUT_AFTER_CANCEL } else { Duration::MAX };
+    let pending = host.close_journal(has_applied, timeout).await;
+    if let Some(recovery) = &host.recovery {
+        let report =
+            if *work == Work::Testing { summary::of_test_objects } else { summary::of_pending };
+        report(&pending, &recovery.recover);
     }
-    if let (Some(install), Some(config), true) = (&ready.install, &ready.config, ended.success()) {
-        install.after_engine(config, &ready.providers, invocation, &ready.engine).await?;
+    if let Some(init) = init.as_ref().filter(|_| ended.success()) {
+        init.after_engine(host, invocation).await?;
     }
-    Ok(process::exit_code(ended, was_stopped.then(|| stop.exit_code())))
+    Ok(supervisor::exit_code(ended, was_stopped.then(|| stop.exit_code())))
 }
 
 async fn run_engine(ready: &Ready, invocation: &Invocation, stop: &Stop) -> Result<ExitStatus> {
-    let Ready { engine, providers, ordering, recovery, .. } = ready;
-    if let Some((ordering, recovery)) = ordering.as_ref().zip(recovery.as_ref()) {
+    let Host { engine, providers, recovery, .. } = &ready.host;
+    if let Some((ordering, recovery)) = ready.ordering.as_ref().zip(recovery.as_ref()) {
         return ordering.apply(recovery).await;
     }
     let sockets = Sockets::serve(providers, engine)?;
-    process::run(engine, engine.command(), invocation, &sockets, stop).await
+    supervisor::run(engine, engine.command(), invocation, &sockets, stop).await
 }
 
 async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
     let kind = invocation.kind();
-    let mut found = Config::find(invocation.folder())?;
-    let mut engine = Engine::find(found.as_ref())?;
-    let mut is_starter = false;
-    if found.is_none() && kind == Kind::Init {
-        found = starter::write(invocation, &engine)?.map(Config::load).transpose()?;
-        engine = Engine::find(found.as_ref())?;
-        is_starter = found.is_some();
+    let mut config = Config::find(invocation.folder())?;
+    let mut engine = project::engine::find(config.as_ref())?;
+    let needs_starter = config.is_none() && kind == Kind::Init;
+    if needs_starter {
+        config = init::write_starter(invocation, &engine)?.map(Config::load).transpose()?;
+        engine = project::engine::find(config.as_ref())?;
     }
-    if let Some(config) = &mut found {
-        protected::protect(config, invocation, &engine);
-    }
-    limit_run(found.as_ref(), stop)?;
-    let pins = match &mut found {
-        Some(config) if kind == Kind::Init => Some(Pins::pull(config, invocation).await?),
-        _ => None,
-    };
-    let mut ready = Ready {
-        engine,
-        config: found,
-        providers: Vec::new(),
-        has_natives: false,
-        recovery: None,
-        ordering: None,
-        install: None,
-        plan: None,
-    };
-    let Some(config) = &ready.config else {
+    host::prepare(config.as_mut(), invocation, &engine, stop)?;
+    let host = Host::new(Mode::Driver, invocation, engine, stop.run());
+    let mut ready = Ready { host, work: Work::Other, ordering: None, init: None };
+
+    let Some(config) = config else {
         ensure!(
             matches!(kind, Kind::Inert | Kind::StateEdit | Kind::Init),
             "found no {FILE_NAME} in this folder or above it, so no provider would be sandboxed.\n\
@@ -168,98 +102,68 @@ async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
         );
         return Ok(ready);
     };
-
-    if kind == Kind::Inert {
-        return Ok(ready);
-    }
-    audit::start(config, stop.run())?;
-    ready.providers = load(config, stop.run()).await?;
-    if let Some(pins) = pins {
-        constraints::check(&ready.providers, &Requirements::declared(invocation, &ready.engine))?;
-        pins.record(&ready.providers)?;
-        ready.install =
-            Some(Install::before_engine(config, is_starter, invocation, &ready.engine).await?);
-        return Ok(ready);
-    }
-    mirror::wait_for_earlier_runs().await?;
-    let backend = Backend::of(invocation, &ready.engine)?;
-    let journals = Journals::of(&backend, Some(config));
-    if kind == Kind::StateEdit {
-        // Otherwise an object that is taken out of state would look like one that never got there.
-        journals::patiently(journals?.open(Purpose::Tidying).await?.tidy(None)).await?;
-        return Ok(ready);
-    }
-
-    natives::refuse_remote_execution(invocation, &backend)?;
-    let requirements = Requirements::installed(invocation, &ready.engine)?;
-    let natives = natives::check(config, &requirements)?;
-    natives::announce(&natives);
-    ready.has_natives = !natives.is_empty();
-    drop_in::check_variables(&ready.providers)?;
-    let is_checked = saved_plan::check(invocation, &ready.providers)?;
-    if !is_checked {
-        constraints::check_installed(&ready.providers, &requirements, &backend).await?;
-        constraints::warn_of_locked(&ready.providers, &requirements);
-    }
-    sensitive::hide(invocation, &requirements, stop.run());
-    ready.plan = saved_plan::Output::of(invocation, natives);
-    if kind == Kind::Stateless {
-        if invocation.command() == "test" {
-            ready.recovery = Some(Recovery::start_tests(&journals?, stop.run()).await?);
+    let host = &mut ready.host;
+    match kind {
+        Kind::Inert => {}
+        Kind::Init => {
+            ready.init = Some(Init::before_engine(host, config, needs_starter, invocation).await?);
         }
-        return Ok(ready);
-    }
-
-    let is_applying = kind == Kind::Applying;
-    let may_write = is_applying && !ready.providers.is_empty();
-    let recovery = ready.recovery.insert(Recovery::start(&backend, &journals?, may_write).await?);
-    recovery.guard_state(&backend, is_applying)?;
-    let is_beside_state = config.journal.is_none() && recovery.journal().is_remote();
-    ready.engine.needs_only_provisioners = is_applying
-        && requirements.has_provisioners
-        && !requirements.encrypts_state
-        && !backend.may_run_programs(is_beside_state);
-    let (engine, providers) = (&ready.engine, &ready.providers);
-    let ordering = (is_applying && invocation.command() == "apply").then(|| {
-        Ordering::new(config, invocation, engine, &backend, providers, &requirements, stop)
-    });
-    ready.ordering = ordering.transpose()?;
-    let state = if is_checked {
-        backend.read().await.ok()
-    } else {
-        attributes::check(invocation, providers, &requirements, &backend).await?
-    };
-    if let Some((ordering, state)) = ready.ordering.as_mut().zip(state.as_ref()) {
-        ordering.start_from(state);
-    }
-    let pending = recovery.before_engine(stop.run(), state).await?;
-    if is_applying && !pending.is_empty() {
-        say::note(format_args!(
-            "an interrupted run left {} in the journal, which `{}` lists",
-            summary::counted(pending.len() as u64, "operation"),
-            recovery.recover
-        ));
+        Kind::StateEdit => {
+            host.load(&config).await?;
+            tidy_journal(host, &config, invocation).await?;
+        }
+        Kind::Stateless | Kind::Reading | Kind::Applying => {
+            host.load(&config).await?;
+            match host.check(&config).await? {
+                Some(checked) => ready.open_state(checked, &config, invocation, stop).await?,
+                None if invocation.command() == "test" => ready.work = Work::Testing,
+                None => {}
+            }
+        }
     }
     Ok(ready)
 }
 
-fn limit_run(config: Option<&Config>, stop: &Stop) -> Result<()> {
-    const VARIABLE: &str = "TFBOX_RUN_TIMEOUT";
-    if let Some(text) = variable(VARIABLE) {
-        stop.after(parse_duration(&text.to_string_lossy()).context(VARIABLE)?, VARIABLE);
-    } else if let Some(limit) = config.and_then(|config| config.run_timeout) {
-        stop.after(limit, "run_timeout");
-    }
+/// Otherwise an object that is taken out of state would look like one that never got there.
+async fn tidy_journal(host: &Host, config: &Config, invocation: &Invocation) -> Result<()> {
+    run_directory::wait_for_earlier_runs().await?;
+    let backend = project::engine::backend(invocation, &host.engine)?;
+    let journal = Journals::of(&backend, Some(config))?.open(Purpose::Tidying).await?;
+    explain_if_slow(journal.tidy(None)).await?;
     Ok(())
 }
 
-pub async fn load(config: &Config, run: &Run) -> Result<Vec<Loaded>> {
-    let runtime = &component::runtime()?;
-    try_join_all(config.providers.iter().map(|entry| async move {
-        Ok((
-            entry.clone(),
-            entry.component.load(runtime, run, &entry.name, entry.policy.clone()).await?,
-        ))
-    }))
-    .await
+impl Ready {
+    async fn open_state(
+        &mut self,
+        checked: Checked,
+        config: &Config,
+        invocation: &Invocation,
+        stop: &Stop,
+    ) -> Result<()> {
+        let is_applying = invocation.kind() == Kind::Applying;
+        if is_applying {
+            self.work = Work::Applying { bars_programs: bars_programs(&self.host, &checked) };
+        }
+        if is_applying && invocation.command() == "apply" {
+            self.ordering = Some(Ordering::new(config, invocation, &self.host, &checked, stop)?);
+        }
+        let pending = self.host.open_journal(checked.state).await?;
+        if is_applying && !pending.is_empty() {
+            say::note(format_args!(
+                "an interrupted run left {} in the journal, which `{}` lists",
+                summary::counted(pending.len() as u64, "operation"),
+                checked.journals.recover
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// Barring programs stops provisioners, but is safe only if the engine needs none to save state.
+fn bars_programs(host: &Host, Checked { requirements, journals, .. }: &Checked) -> bool {
+    let is_remote = host.recovery.as_ref().is_some_and(|it| it.journal().is_remote());
+    requirements.has_provisioners
+        && !requirements.encrypts_state
+        && !journals.backend_may_run_programs(is_remote)
 }

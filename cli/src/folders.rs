@@ -1,19 +1,20 @@
 //! Where tfbox keeps things, and the names by which it finds a project.
 
-use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use etcetera::BaseStrategy;
+use tfbox_engine::variable;
 
 pub const FILE_NAME: &str = "tfbox.toml";
 
 /// The folder that Terragrunt copies a module into.
 pub const TERRAGRUNT_CACHE: &str = ".terragrunt-cache";
 
-/// An environment variable, unless it is empty.
-pub fn variable(name: &str) -> Option<OsString> {
-    std::env::var_os(name).filter(|value| !value.is_empty())
+/// Returns the file that lets a journal follow this local state if it moves. The usual `.gitignore`
+/// covers it with `*.tfstate.*`.
+pub fn note_beside(state: &Path) -> PathBuf {
+    state.with_added_extension("tfbox")
 }
 
 pub fn cache() -> Option<PathBuf> {

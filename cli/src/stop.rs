@@ -2,15 +2,16 @@
 
 use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use parking_lot::{Mutex, RwLock};
 use tfbox_runtime::{Run, text};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::SetOnce;
 
-use crate::say;
+use crate::ui::say;
 
 /// `timeout` and its like signal a process and then its group. That is one request, not two.
 const ECHO: Duration = Duration::from_millis(10);
@@ -49,9 +50,13 @@ struct Inner {
 /// What the engine is doing, where that changes what a request means.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Work {
-    Applying,
-    /// The first request stops the tests, and only the next one their clean-up.
+    /// With `bars_programs`, the engine can start no program after a request, so no provisioner.
+    Applying {
+        bars_programs: bool,
+    },
+    /// The first request stops the tests, and only the next one stops their clean-up.
     Testing,
+    Other,
 }
 
 pub struct Request {
@@ -107,8 +112,12 @@ impl Stop {
         self.0.work.get_or_init(|| work);
     }
 
+    pub fn work(&self) -> Work {
+        self.0.work.get().copied().unwrap_or(Work::Other)
+    }
+
     pub fn is_testing(&self) -> bool {
-        self.0.work.get() == Some(&Work::Testing)
+        self.work() == Work::Testing
     }
 
     /// Stops the run after `limit`, as a signal would.
@@ -125,9 +134,9 @@ impl Stop {
     }
 
     fn take(&self, request: Request) {
-        let Inner { run, work, latest, requests, telling } = &*self.0;
+        let Inner { run, latest, requests, telling, .. } = &*self.0;
         let _telling = telling.read();
-        let mut latest = latest.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut latest = latest.lock();
         let place = requests.iter().position(|it| !it.initialized());
         let Some(place) = place.filter(|_| latest.is_none_or(|it| it.elapsed() > ECHO)) else {
             return;
@@ -143,7 +152,7 @@ impl Stop {
                 )
             }
             1 => {
-                if work.get() == Some(&Work::Applying) {
+                if matches!(self.work(), Work::Applying { .. }) {
                     run.expect_engine_stop(ENGINE_STOPS_WITHIN);
                 }
                 run.cancel();
@@ -215,15 +224,4 @@ fn is_ignored(number: i32) -> bool {
         libc::sigaction(number, std::ptr::null(), &mut action) == 0
             && action.sa_sigaction == libc::SIG_IGN
     }
-}
-
-/// Has a program start with these signals ignored.
-pub fn ignore_in(command: &mut tokio::process::Command, numbers: &'static [i32]) {
-    // SAFETY: `signal` is safe between fork and exec.
-    unsafe {
-        command.pre_exec(move || {
-            numbers.iter().for_each(|number| _ = libc::signal(*number, libc::SIG_IGN));
-            Ok(())
-        })
-    };
 }

@@ -10,6 +10,8 @@ mod classify;
 mod content;
 mod failure;
 mod family;
+#[cfg(feature = "fuzzing")]
+pub(crate) mod fuzzing;
 mod host_request;
 mod idempotency;
 mod in_flight;

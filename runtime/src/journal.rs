@@ -7,6 +7,8 @@ mod baseline;
 mod entry;
 mod folder;
 mod format;
+#[cfg(feature = "fuzzing")]
+pub(crate) mod fuzzing;
 mod hint;
 mod key;
 mod listing;

@@ -18,6 +18,8 @@ pub mod contract;
 mod credentials;
 mod error;
 mod files;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod gateway;
 pub mod journal;
 mod ledger;

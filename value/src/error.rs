@@ -59,10 +59,6 @@ impl Error {
         &self.message
     }
 
-    pub(crate) fn expected(ty: &crate::Type, found: &str) -> Self {
-        Self::new(format_args!("expected {}, found {found}", ty.noun()))
-    }
-
     pub(crate) fn too_deep() -> Self {
         Self::new(format_args!("a value nests more than {} levels deep", crate::MAX_DEPTH))
     }

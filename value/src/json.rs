@@ -63,7 +63,7 @@ fn from_raw(raw: &RawValue, ty: &Type, depth: usize) -> Result<Value, Error> {
             }
             Value::Map(members)
         }
-        (_, Some(b'{')) => return Err(Error::expected(ty, "a map")),
+        (_, Some(b'{')) => return Err(ty.mismatch("a map")),
         (_, Some(b'[')) => {
             let elements: Vec<&RawValue> = parse(json)?;
             let typed = ty.elements(elements.len())?.zip(elements).enumerate();
@@ -85,7 +85,7 @@ fn primitive(text: String, ty: &Type, found: &str) -> Result<Value, Error> {
         Type::Bool => text.parse().ok().map(Value::Bool),
         _ => None,
     }
-    .ok_or_else(|| Error::expected(ty, found))
+    .ok_or_else(|| ty.mismatch(found))
 }
 
 fn append(out: &mut String, value: &Value, ty: &Type, depth: usize) -> Result<(), Error> {
@@ -128,7 +128,7 @@ fn append(out: &mut String, value: &Value, ty: &Type, depth: usize) -> Result<()
             }
             out.push('}');
         }
-        _ => return Err(Error::expected(ty, value.noun())),
+        _ => return Err(ty.mismatch(value.noun())),
     }
     Ok(())
 }

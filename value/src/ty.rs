@@ -62,6 +62,11 @@ impl Type {
         }
     }
 
+    /// Returns the error for finding something else where a value of this type should be.
+    pub(crate) fn mismatch(&self, found: &str) -> Error {
+        Error::new(format_args!("expected {}, found {found}", self.noun()))
+    }
+
     pub(crate) fn noun(&self) -> &'static str {
         match self {
             Self::Dynamic => "a value with its type",
@@ -83,7 +88,7 @@ impl Type {
             Self::List(element) | Self::Set(element) => std::slice::from_ref(&**element),
             Self::Tuple(elements) if elements.len() == length => elements,
             Self::Tuple(elements) => return Err(Error::tuple_length(elements.len(), length)),
-            _ => return Err(Error::expected(self, "a list")),
+            _ => return Err(self.mismatch("a list")),
         };
         Ok(types.iter().cycle().take(length))
     }
@@ -95,7 +100,7 @@ impl Type {
             Self::Object(attributes) => {
                 attributes.get(name).ok_or_else(|| Error::no_such_attribute(name))
             }
-            _ => Err(Error::expected(self, "a map")),
+            _ => Err(self.mismatch("a map")),
         }
     }
 

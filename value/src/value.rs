@@ -120,7 +120,7 @@ impl Value {
                 // Both maps are sorted, so `given` stops at the first name that the type lacks.
                 given.next().map_or(Ok(all), |(name, _)| Err(crate::Error::no_such_attribute(name)))
             }
-            _ => Err(crate::Error::expected(ty, "a map")),
+            _ => Err(ty.mismatch("a map")),
         }
     }
 }

@@ -6,15 +6,17 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
+use tfbox_conformance::{Client, Rejected};
 use tfbox_runtime::Run;
 use tfbox_runtime::policy::Policy;
 
 use super::grants::Grants;
-use crate::component::{self, Component};
-use crate::hidden::protect_own_files;
-use crate::say;
+use crate::project::component::{self, Component};
+use crate::project::hidden::protect_own_files;
 use crate::stop::Stop;
-use caller::{Caller, Halt};
+use crate::ui::say;
+use caller::Caller;
+use output::Output;
 
 /// Run one operation of a provider, with JSON in and out and no engine.
 ///
@@ -77,18 +79,22 @@ impl Call {
             .load(&component::runtime()?, stop.run(), &self.component.name(), policy)
             .await?;
 
-        let mut caller = Caller::new(&provider, self.name);
-        match caller.call(self.operation, &config, &input).await {
-            Ok(()) | Err(Halt::Diagnosed) => {}
-            Err(Halt::Host(error)) => caller.output.diagnostics.push(error.into()),
-            Err(Halt::Usage(error)) => return Err(error),
+        let (client, mut output) = (Client::new(&provider), Output::default());
+        let name = self.name.as_deref().unwrap_or_default();
+        let mut caller =
+            Caller { client: &client, schema: provider.schema(), name, output: &mut output };
+        let result = caller.call(self.operation, &config, &input).await;
+        output.diagnostics = client.into_diagnostics();
+        if let Some(error) = result.err().filter(|error| !error.is::<Rejected>()) {
+            // An error that is neither the provider's nor the host's is a mistake in the input.
+            output.diagnostics.push(error.downcast::<tfbox_runtime::Error>()?.into());
         }
-        say::result(caller.output.to_json())?;
+        say::result(output.to_json())?;
         if provider.summarize().denials > 0 {
             say::note(
                 "`call` reads no tfbox.toml. Grant with --allow-host, --allow-dir or --allow-write.",
             );
         }
-        Ok(if stop.run().is_cancelled() { stop.exit_code() } else { caller.output.failed().into() })
+        Ok(if stop.run().is_cancelled() { stop.exit_code() } else { output.failed().into() })
     }
 }

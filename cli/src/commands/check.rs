@@ -1,30 +1,21 @@
-mod cancel;
-mod declared;
-mod example;
-mod exercise;
-mod harness;
-mod instance;
-mod lifecycle;
-mod plans;
-mod report;
-mod schema;
-
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use futures_util::future::BoxFuture;
+use tfbox_conformance::{
+    Example, Harness, Hint, Loader, Options, Report, Reporter, Setting, Verdict, declared,
+    exercise, owns, probe, schema,
+};
 use tfbox_runtime::policy::Policy;
-use tfbox_runtime::{ErrorKind, Provider, Run};
+use tfbox_runtime::{ErrorKind, Provider, Run, Runtime, text};
 
 use super::grants::Grants;
-use super::probe;
-use crate::component::{self, Component};
-use crate::config::Config;
-use crate::hidden::protect_own_files;
-use crate::say;
+use crate::folders::FILE_NAME;
+use crate::project::component::{self, Component};
+use crate::project::config::Config;
+use crate::project::hidden::protect_own_files;
 use crate::stop::Stop;
-use example::{Example, Setting};
-use harness::Harness;
-use report::{Report, Verdict};
+use crate::ui::say;
 
 /// Check a provider's imports, manifest, schema and validation, and with --example, how it behaves.
 ///
@@ -61,7 +52,7 @@ impl Check {
         });
         let example = example.transpose()?;
         self.component.anchor(folder);
-        let (runtime, mut report) = (component::runtime()?, Report::new(&stop));
+        let (runtime, mut report) = (component::runtime()?, Report::new(stop.run(), Terminal));
         let nothing = component::trial_policy();
         let loaded =
             self.component.load(&runtime, stop.run(), &self.component.name(), nothing).await;
@@ -75,7 +66,7 @@ impl Check {
                     _ => "load",
                 };
                 report.add::<()>(check, Err(error));
-                return report.finish();
+                return finish(&report, &stop);
             }
         };
         report.line("imports", declared::imports(&provider));
@@ -89,21 +80,70 @@ impl Check {
         report.check("validation", probed);
         let Some(example) = example else {
             report.line("lifecycle and cancels", Verdict::Skip("they need --example".into()));
-            return report.finish();
+            return finish(&report, &stop);
         };
 
         let (name, mut policy) = policy_for(&provider, &self.component, &example)?;
         self.grants.add_to(&mut policy, &std::path::absolute(folder.join("."))?)?;
         protect_own_files(&mut policy);
         let config = example.provider(provider.schema()).context("--example")?;
-        let harness = Harness::new(self.component, runtime, name, policy, config, stop)?;
+        let harness = Harness::new(
+            UnderTest { component: self.component, runtime, name, policy },
+            config,
+            stop.run(),
+        )?;
         say::warning(
             "this sends real writes: it makes and deletes the example's objects several times",
         );
-        let options = exercise::Options { import_id: self.import_id, cancels: self.cancels };
-        exercise::run(&harness, provider.schema(), example, &options, &mut report).await;
-        report.finish()
+        let options = Options { import_id: self.import_id, cancels: self.cancels };
+        exercise(&harness, provider.schema(), example, &options, &mut report).await;
+        finish(&report, &stop)
     }
+}
+
+struct UnderTest {
+    component: Component,
+    runtime: Runtime,
+    name: String,
+    policy: Policy,
+}
+
+impl Loader for UnderTest {
+    fn load<'a>(&'a self, run: &'a Run) -> BoxFuture<'a, Result<Provider>> {
+        Box::pin(self.component.load(&self.runtime, run, &self.name, self.policy.clone()))
+    }
+}
+
+struct Terminal;
+
+impl Reporter for Terminal {
+    fn verdict(&self, check: &str, verdict: Verdict) {
+        let (label, text) = match verdict {
+            Verdict::Pass(text) => ("ok", text),
+            Verdict::Warn(text) => ("warn", text),
+            Verdict::Fail(text) => ("FAIL", text),
+            Verdict::Skip(text) => ("skip", text),
+            Verdict::Needs(Hint::MoreCancels) => {
+                ("skip", "any from here on are beyond --cancels".into())
+            }
+            Verdict::Needs(Hint::Update) => {
+                ("skip", "no --update changes its configuration".into())
+            }
+            Verdict::Needs(Hint::ImportId(why)) => {
+                ("warn", format!("{why} (--import-id gives another id)"))
+            }
+        };
+        let words = format!("{check}: {text}").split_whitespace().collect::<Vec<_>>().join(" ");
+        // Having nowhere to print is no reason to stop before cleaning up.
+        let _ = say::result(format_args!("{label:4}  {}", text::line(&words, 2000)));
+    }
+}
+
+/// Prints the totals, and returns the exit code.
+fn finish(report: &Report, stop: &Stop) -> Result<i32> {
+    let Report { passed, warned, failed, .. } = *report;
+    say::result(format_args!("\n{passed} passed, {warned} with a warning, {failed} failed"))?;
+    Ok(if report.is_cancelled() { stop.exit_code() } else { (failed > 0).into() })
 }
 
 /// The provider's table in the example's `tfbox.toml`, whichever component that names.
@@ -113,10 +153,10 @@ fn policy_for(
     example: &Example,
 ) -> Result<(String, Policy)> {
     // One from a folder above could lend production's credentials to a component under trial.
-    let file = Some(example.folder.join(crate::config::FILE_NAME)).filter(|file| file.exists());
+    let file = Some(example.folder.join(FILE_NAME)).filter(|file| file.exists());
     let tables =
         file.map(Config::load).transpose()?.map(|config| config.providers).unwrap_or_default();
-    let owns = |name: &str| example::owns(provider.schema(), name);
+    let owns = |name: &str| owns(provider.schema(), name);
     let table = tables.into_iter().find(|table| owns(&table.source.type_name) || owns(&table.name));
     let (name, mut policy) = match table {
         Some(table) => (table.name, table.policy),

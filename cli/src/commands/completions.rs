@@ -2,7 +2,7 @@ use anyhow::Result;
 use clap::{Arg, ArgAction, CommandFactory, ValueHint};
 use clap_complete::Shell;
 
-use crate::say;
+use crate::ui::say;
 
 /// The engine's commands that people type most, with their usual options.
 const ENGINE_COMMANDS: [(&str, &[&str]); 14] = [

@@ -2,13 +2,13 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde_json::json;
+use tfbox_engine::Address;
 use tfbox_runtime::value::manifest::Rule;
 use tfbox_runtime::value::schema::Capabilities;
 use tfbox_runtime::{Provider, Run, text};
 
-use crate::address::Address;
-use crate::component::{self, Component};
-use crate::say;
+use crate::project::component::{self, Component};
+use crate::ui::say;
 
 /// Show a component's manifest, imports and resources.
 #[derive(clap::Args)]

@@ -1,14 +1,16 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use tfbox_engine::{Address, Invocation, Requirements, Version};
 use tfbox_runtime::{Provider, Run};
 
-use crate::address::Address;
-use crate::config::{Config, FILE_NAME, Sandboxed};
-use crate::driver::{self, Engine, Invocation, Requirements, constraints, mirror, natives};
-use crate::mirror::Package;
-use crate::say;
-use crate::versions::Version;
+use crate::folders::FILE_NAME;
+use crate::host::{self, constraints, natives};
+use crate::mirror;
+use crate::project;
+use crate::project::config::{Config, Sandboxed};
+use crate::project::package::{self, Package};
+use crate::ui::say;
 
 const LOCK_FILE: &str = ".terraform.lock.hcl";
 
@@ -35,7 +37,7 @@ impl Process {
     pub async fn run(self) -> Result<i32> {
         match self {
             Self::MirrorPlugin { source } => mirror::relay::run(source).await,
-            Self::MirrorHost { engine } => mirror::host::run(&engine).await,
+            Self::MirrorHost { engine } => mirror::server::run(&engine).await,
         }
     }
 }
@@ -49,10 +51,10 @@ impl Mirror {
         })?;
         ensure!(!config.providers.is_empty(), "{} names no provider", config.path.display());
         // The engine only decides whether `.tofu` files count, so none has to be chosen yet.
-        let engine = Engine::find(Some(&config)).unwrap_or_else(|_| Engine::unknown());
+        let engine = project::engine::find(Some(&config)).unwrap_or_default();
         let requirements = Requirements::installed(invocation, &engine)?;
         natives::announce(&natives::check(&config, &requirements)?);
-        let providers = driver::load(&config, &Run::new()).await?;
+        let providers = host::load_providers(&config, &Run::new()).await?;
         constraints::check(&providers, &requirements)?;
 
         let mirror = std::path::absolute(invocation.folder().join(&self.folder))?;
@@ -67,7 +69,7 @@ impl Mirror {
             package.write(&mirror)?;
             let (Package { source, version }, hash) = (package, Package::hash(&package.source));
             say::note(format_args!("mirrored {source} as version {version}, with the hash {hash}"));
-            if requirements.locked(source).any(|it| it.is_native()) {
+            if requirements.locked(source).any(package::is_native) {
                 say::warning(format_args!(
                     "{LOCK_FILE} pins the native {source}, which the engine goes on running if it is installed.\n\
                      Delete that `provider` block from it before `init`."
@@ -86,7 +88,7 @@ impl Mirror {
 /// The package's version is the component's. It is only a label, since each run checks the component
 /// itself, so one that is locked is kept while it fits.
 fn label(entry: &Sandboxed, provider: &Provider, requirements: &Requirements) -> String {
-    let locked = requirements.locked(&entry.source).filter(|it| !it.is_native());
+    let locked = requirements.locked(&entry.source).filter(|it| !package::is_native(it));
     let locked = locked.filter_map(|it| Version::parse(&it.version));
     let constraints = requirements.constraints_on(&entry.source).map(|it| it.text.as_str());
     let mut versions = locked.chain(constraints::version_of(entry, provider));

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::say;
+use crate::ui::{hint, say};
 
 const LONGEST_NAME: usize = 40;
 
@@ -47,7 +47,7 @@ impl New {
         say::note(format_args!(
             "made the provider {name}. Next:\ncd {}\ncargo test\nrustup target add wasm32-wasip2\n\
              cargo build --release --target wasm32-wasip2",
-            crate::hint::word(root.strip_prefix(".").unwrap_or(&root).display())
+            hint::word(root.strip_prefix(".").unwrap_or(&root).display())
         ));
         Ok(0)
     }

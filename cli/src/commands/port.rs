@@ -3,13 +3,15 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
+use tfbox_conformance::probe;
+use tfbox_port::{BuildError, Event, Options, Reporter, Step};
 use tfbox_runtime::{Provider, Run};
 
-use super::probe;
-use crate::port::{self, Options};
+use crate::project::component;
 use crate::stop::Stop;
-use crate::{component, say};
+use crate::ui::progress::Progress;
+use crate::ui::say;
 
 /// Make a component of a Go provider's checkout, which is left as it is.
 #[derive(clap::Args)]
@@ -44,6 +46,9 @@ impl Port {
             tags: self.tags.clone(),
             stubs: self.stubs.as_ref().map(|stubs| folder.join(stubs)),
         };
+        if let Some(stubs) = &options.stubs {
+            ensure!(stubs.is_dir(), "--stubs: {} is not a folder", stubs.display());
+        }
         // Now, so that a bad path doesn't fail after minutes of work.
         let mut file = tempfile::Builder::new()
             .permissions(PermissionsExt::from_mode(0o666))
@@ -51,7 +56,10 @@ impl Port {
             .with_context(unwritable)?;
 
         let made = async {
-            let wasm: Arc<[u8]> = port::build(&options, &stop).await?.into();
+            let wasm: Arc<[u8]> = tfbox_port::build(&options, stop.run(), &Terminal)
+                .await
+                .map_err(with_advice)?
+                .into();
             anyhow::Ok((start(wasm.clone(), stop.run()).await?, wasm))
         };
         let (provider, wasm) = match made.await {
@@ -73,6 +81,38 @@ impl Port {
     }
 }
 
+struct Terminal;
+
+impl Reporter for Terminal {
+    fn start(&self, work: &str) -> Box<dyn Step> {
+        Box::new(Progress::start(work))
+    }
+
+    fn event(&self, event: Event<'_>) {
+        match event {
+            Event::TaggedVersion(version) => {
+                say::note(format_args!("the version is {version}, from the checkout's tag"));
+            }
+            Event::NoVersion(reason) => say::warning(format_args!(
+                "this port will have no version, since {reason}.\n\
+                 A configuration with a version constraint will refuse it. To give it one, pass the \
+                 number of its release with --provider-version."
+            )),
+            Event::Stubbed(package) => say::note(format_args!("using a stub for {package}")),
+        }
+    }
+}
+
+fn with_advice(error: anyhow::Error) -> anyhow::Error {
+    match error.downcast_ref() {
+        Some(BuildError { needs_stub: Some(package), .. }) => anyhow!(
+            "{error:#}To stand in for what a package lacks, write DIR/{package}/NAME.go and pass --stubs DIR.\n\
+             The file is added to the package, or replaces the one of that name."
+        ),
+        _ => error,
+    }
+}
+
 /// Proves that the port answers an engine's first calls, and leaves it compiled in the cache.
 async fn start(wasm: Arc<[u8]>, run: &Run) -> Result<Provider> {
     let started = component::start_own("port", wasm, run).await;
@@ -84,5 +124,5 @@ async fn start(wasm: Arc<[u8]>, run: &Run) -> Result<Provider> {
 }
 
 fn version(text: &str) -> Result<String, &'static str> {
-    port::is_safe_version(text).then(|| text.into()).ok_or("give a version such as 1.2.3")
+    tfbox_port::is_safe_version(text).then(|| text.into()).ok_or("give a version such as 1.2.3")
 }

@@ -2,15 +2,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use indicatif::ProgressBar;
+use tfbox_oci::{Access, Artifact, Digest, Pushed, Reference, Registry};
 use tfbox_runtime::Run;
 
-use crate::component::{self, Component};
-use crate::oci::artifact::Artifact;
-use crate::oci::{Access, Digest, Reference, Registry};
-use crate::progress::Progress;
-use crate::say;
+use crate::project::component::{self, Component};
+use crate::project::registry::Terminal;
 use crate::stop::Stop;
+use crate::ui::say;
 
 /// Push a component to an OCI registry, and print its name with its digest.
 #[derive(clap::Args)]
@@ -44,27 +42,16 @@ impl Publish {
         };
         let wasm: Arc<[u8]> = self.component.read().await?.into();
         let provider = component::start_own(&self.component.name(), wasm.clone(), run).await?;
-        let Artifact { config, manifest } = Artifact::of(&wasm, &provider)?;
+        let artifact = Artifact::of(wasm, &provider)?;
 
-        let mut registry = Registry::new(&self.reference, Access::Push);
-        let earlier = registry.tagged(tag).await?;
-        let work = format!("pushing {}", self.reference);
-        let progress = Progress::of_bytes(work, wasm.len() as u64);
-        registry.put_blob(&wasm, progress.bar()).await?;
-        registry.put_blob(&config, &ProgressBar::hidden()).await?;
-        match earlier {
-            Some(earlier) if earlier == manifest => say::note("it was already published"),
-            _ => {
-                // Last, so that the tag never names what isn't all there.
-                registry.put_manifest(tag, &manifest).await?;
-                if let Some(earlier) = earlier {
-                    say::warning(format_args!(
-                        "moved the tag from {}. Those who pinned that keep it until they upgrade.",
-                        Digest::of(&earlier)
-                    ));
-                }
-            }
+        let mut registry = Registry::new(&self.reference, Access::Push, &Terminal);
+        match artifact.push(&mut registry, tag).await? {
+            Pushed::New => {}
+            Pushed::Unchanged => say::note("it was already published"),
+            Pushed::MovedFrom(earlier) => say::warning(format_args!(
+                "moved the tag from {earlier}. Those who pinned that keep it until they upgrade."
+            )),
         }
-        Ok(Digest::of(&manifest))
+        Ok(artifact.digest())
     }
 }

@@ -3,13 +3,15 @@ use std::io::{IsTerminal, stdin};
 
 use anyhow::{Result, ensure};
 use serde_json::json;
+use tfbox_engine::Invocation;
 use tfbox_runtime::journal::{Hint, Hints, Journal, Pending, Verdict};
 use tfbox_runtime::text;
 
-use crate::config::Config;
-use crate::driver::journals::{Journals, Purpose, patiently};
-use crate::driver::{Backend, Engine, Invocation};
-use crate::{hint, say};
+use crate::host::journals::{Journals, Purpose, explain_if_slow};
+use crate::host::run_directory;
+use crate::project;
+use crate::project::config::Config;
+use crate::ui::{hint, say};
 
 /// List the writes that are in doubt, and settle them.
 ///
@@ -50,8 +52,9 @@ pub struct Recover {
 impl Recover {
     pub async fn run(self, invocation: &Invocation) -> Result<i32> {
         let config = Config::find(invocation.folder())?;
-        let backend = Backend::of(invocation, &Engine::find(config.as_ref())?)?;
-        crate::driver::mirror::wait_for_earlier_runs().await?;
+        let backend =
+            project::engine::backend(invocation, &project::engine::find(config.as_ref())?)?;
+        run_directory::wait_for_earlier_runs().await?;
         let journals = Journals::of(&backend, config.as_ref())?.or_last_used();
         let recover = &journals.recover;
         let journals =
@@ -61,7 +64,7 @@ impl Recover {
         }
         let mut listed = Vec::new();
         for (journal, taker) in journals.iter().zip(["apply", "test"]) {
-            let pending = patiently(journal.list()).await?;
+            let pending = explain_if_slow(journal.list()).await?;
             listed.extend(pending.into_iter().map(|entry| (entry, journal, taker)));
         }
         let (in_doubt, recoverable): (Vec<_>, Vec<_>) = listed.iter().partition(|it| it.0.in_doubt);
@@ -112,7 +115,7 @@ impl Recover {
         ensure!(id.as_deref() != Some(""), "--id is empty");
         ensure!(id.is_none() || entries.len() == 1, "--id names one object, so give one entry");
         let verdict = id.map_or(Verdict::Absent, Verdict::Created);
-        let left_by_tests = patiently(of_tests.list()).await?;
+        let left_by_tests = explain_if_slow(of_tests.list()).await?;
         let (in_tests, others): (Vec<_>, Vec<_>) =
             entries.into_iter().partition(|name| left_by_tests.iter().any(|it| it.entry == *name));
         // A name that is in neither fails first, so that nothing is changed.
@@ -181,7 +184,7 @@ async fn settle(journal: &Journal, entries: &[&str], verdict: Verdict) -> Result
     } else {
         "the next apply reads that object and takes it over"
     };
-    patiently(journal.settle(entries, verdict)).await?;
+    explain_if_slow(journal.settle(entries, verdict)).await?;
     entries.iter().for_each(|entry| say::note(format_args!("settled {entry}: {outcome}")));
     Ok(())
 }

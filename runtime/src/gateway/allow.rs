@@ -2,7 +2,7 @@
 
 use super::{Failure, Request};
 use crate::mask::Masker;
-use crate::policy::HostGrant;
+use crate::policy::{HostGrant, PathPattern};
 
 pub(super) fn check(
     request: &Request,
@@ -19,7 +19,10 @@ pub(super) fn check(
     let is_narrowed = grants.iter().any(|grant| grant.covers_origin(origin));
     let (asked, entry) = if is_narrowed {
         let path = request.path_pattern(masker);
-        let first_segment = path.split('/').find(|segment| !segment.is_empty()).unwrap_or_default();
+        let first_segment = path.split('/').find(|segment| !segment.is_empty());
+        // No grant can name `.` or `..`, so only the whole host allows a path that starts so.
+        let first_segment =
+            first_segment.filter(|it| it.parse::<PathPattern>().is_ok()).unwrap_or_default();
         let host = format!("{origin}/{}", crate::text::line(first_segment, 100));
         (
             request.summary.clone(),
@@ -57,6 +60,7 @@ mod tests {
         let line = denial("PUT /b/1", narrow).unwrap();
         assert_eq!([denial("PUT /b/1", &line), denial("GET /a", &line)], [None, None]);
         assert!(denial("PUT /a", &line).is_some() && denial("DELETE /b/1", &line).is_some());
+        assert_eq!(denial("PUT /./b", &denial("PUT /./b", narrow).unwrap()), None);
         assert_eq!(denial("PUT /b/1", "").unwrap(), r#"allow_hosts = ["https://api.test"]"#);
     }
 

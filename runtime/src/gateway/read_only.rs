@@ -6,6 +6,7 @@ use super::family::{self, Effect};
 use super::{Failure, Request};
 use crate::mask::{MASK, Masker};
 use crate::operation::Advice;
+use crate::policy::{PathPattern, may_climb};
 use crate::text;
 
 /// The fields by which APIs tell the calls to one URL apart, in lower case and without `_` or `-`.
@@ -41,6 +42,10 @@ fn suggest_rule(request: &Request, advice: Advice, masker: Masker) -> String {
     if request.methods().iter().any(|it| *it != request.method && !it.is_safe()) {
         return "It asks to be taken for a write of another method, so no rule allows it.".into();
     }
+    let path = request.path_pattern(masker);
+    if path.parse::<PathPattern>().is_err() || may_climb(request.target.path()) {
+        return "A server could read its path as another, so no rule on a path allows it.".into();
+    }
     // Another method commonly shares its URL with the object's update or delete.
     let (key, caution) = match request.effect.is_none() && request.method == Method::POST {
         true => ("reads", "only if it changes nothing"),
@@ -49,7 +54,7 @@ fn suggest_rule(request: &Request, advice: Advice, masker: Masker) -> String {
     let mut lines = vec![
         format!("[[providers.{}.{key}]]   # {caution}", advice.provider),
         format!("method = {}", quoted(request.method.as_str())),
-        format!("path = {}", quoted(&request.path_pattern(masker))),
+        format!("path = {}", quoted(&path)),
         "exact = true".into(),
     ];
     let host = request.origin.to_string();

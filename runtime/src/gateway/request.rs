@@ -138,7 +138,8 @@ impl Request {
             start = place.end + 1;
             if is_hidden[place].contains(&true) { "*".into() } else { segment.replace('*', "%2A") }
         });
-        segments.collect::<Vec<_>>().join("/")
+        // A pattern with `://` in it is taken for a whole URL, and refused.
+        segments.collect::<Vec<_>>().join("/").replace("://", "%3A//")
     }
 
     /// The segments of its path, unless some server could read the path as another.

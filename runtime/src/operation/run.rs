@@ -183,6 +183,11 @@ impl Run {
         self.0.cancel.cancelled().await;
     }
 
+    /// Waits until [`Self::cancel_without_grace`] is called.
+    pub async fn grace_ended(&self) {
+        self.0.grace.cancelled().await;
+    }
+
     /// Waits until no operation is running.
     pub async fn idle(&self) {
         // The sender is ours, so the wait can't fail.
@@ -243,10 +248,6 @@ impl Run {
 
     pub(crate) fn cool_downs(&self) -> &CoolDowns {
         &self.0.cool_downs
-    }
-
-    pub(crate) async fn grace_ended(&self) {
-        self.0.grace.cancelled().await;
     }
 
     pub(crate) fn next_operation_id(&self) -> u64 {

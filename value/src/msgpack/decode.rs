@@ -62,14 +62,14 @@ impl<'a> Decoder<'a> {
             (Type::Number, Token::Unsigned(integer)) => Number::from(integer).into(),
             (Type::Number, Token::Text(digits)) => digits.parse::<Number>()?.into(),
             (Type::Number, Token::Float(float)) => {
-                Number::from_f64(float).ok_or_else(|| Error::expected(ty, "NaN"))?.into()
+                Number::from_f64(float).ok_or_else(|| ty.mismatch("NaN"))?.into()
             }
             (Type::Dynamic, Token::Array(2)) => self.dynamic(depth)?,
             (_, Token::Array(length)) => self.elements(ty, length, depth)?,
             (Type::Map(_) | Type::Object(_), Token::Map(length)) => {
                 self.members(ty, length, depth)?
             }
-            (_, other) => return Err(Error::expected(ty, other.noun())),
+            (_, other) => return Err(ty.mismatch(other.noun())),
         })
     }
 
@@ -77,7 +77,7 @@ impl<'a> Decoder<'a> {
         let json = match self.tokens.read()? {
             Token::Bytes(json) => json,
             Token::Text(json) => json.as_bytes(),
-            other => return Err(Error::expected(&Type::Dynamic, other.noun())),
+            other => return Err(Type::Dynamic.mismatch(other.noun())),
         };
         let ty = serde_json::from_slice(json).map_err(Error::new)?;
         let value = self.value(&ty, depth + 1)?;

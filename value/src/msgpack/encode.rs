@@ -46,7 +46,7 @@ fn append(out: &mut ByteBuf, value: &Value, ty: &Type, depth: usize) -> Result<(
                     .map_err(|e| e.within(ty.step_to(name)))?;
             }
         }
-        _ => return Err(Error::expected(ty, value.noun())),
+        _ => return Err(ty.mismatch(value.noun())),
     }
     Ok(())
 }

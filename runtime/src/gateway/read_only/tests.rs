@@ -19,7 +19,7 @@ fn denial(description: &str, rules: &str, secrets: &KnownSecrets) -> Option<Stri
 /// Each case is a read that nothing tells from a write, and then the writes that look most like it.
 #[test]
 fn a_suggested_rule_covers_that_kind_of_request_alone() {
-    let cases: [&[&str]; 10] = [
+    let cases: [&[&str]; 11] = [
         &[r#"POST /metadata ={"type": "export"}"#, r#"POST /metadata ={"type": "replace"}"#],
         &[
             "POST / X-Amz-Target:TrentService.Decrypt ={}",
@@ -52,6 +52,7 @@ fn a_suggested_rule_covers_that_kind_of_request_alone() {
         &["POST /things?search", "POST /things"],
         &["POST /things", "POST /things/1/delete", "PUT /things"],
         &["POST /**/*", "POST /things"],
+        &["POST /fetch/https://a.test/b", "POST /fetch/https://a.test/c"],
     ];
     let secrets = KnownSecrets::default();
     for case in cases {
@@ -77,6 +78,14 @@ fn no_reads_rule_is_suggested_for_what_is_known_to_write() {
     ] {
         let advice = denial(write, "", &KnownSecrets::default()).unwrap();
         assert!(advice.contains("plan_writes") && !advice.contains(".reads]]"), "{advice}");
+    }
+}
+
+#[test]
+fn no_rule_is_suggested_for_a_path_that_no_rule_can_match() {
+    for write in ["POST /a/../b", "POST /a/%2e/b", "POST //a"] {
+        let advice = denial(write, "", &KnownSecrets::default()).unwrap();
+        assert!(advice.ends_with("no rule on a path allows it."), "{advice}");
     }
 }
 

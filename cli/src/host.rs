@@ -1,0 +1,233 @@
+//! The start-up and shutdown of the sandboxed providers, which the driver and a mirror both use.
+//!
+//! The steps are [`prepare`], [`Host::load`], [`Host::check`] and [`Host::open_journal`], and after
+//! the engine has ended [`Host::stop`] and [`Host::close_journal`].
+
+mod attributes;
+mod audit;
+pub mod constraints;
+mod drop_in;
+pub mod journals;
+pub mod natives;
+mod recovery;
+pub mod run_directory;
+mod saved_plan;
+mod sensitive;
+pub mod sockets;
+mod state_copy;
+pub mod summary;
+mod whereabouts;
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use futures_util::future::try_join_all;
+use tfbox_engine::{Backend, Engine, Invocation, Kind, Requirements, State, variable};
+use tfbox_runtime::journal::Pending;
+use tfbox_runtime::policy::parse_duration;
+use tfbox_runtime::{Provider, Run};
+
+pub use recovery::Recovery;
+
+use crate::project::config::{Config, Sandboxed};
+use crate::project::{self, component};
+use crate::stop::Stop;
+use journals::Journals;
+
+/// A sandboxed provider, with its table in `tfbox.toml`.
+pub type Loaded = (Sandboxed, Provider);
+
+/// How the engine was started.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    /// tfbox starts the engine once the host is ready.
+    Driver,
+    /// The engine is running already, and has read its state.
+    Mirror,
+}
+
+/// The providers of one engine command.
+pub struct Host {
+    mode: Mode,
+    invocation: Invocation,
+    run: Run,
+    pub engine: Engine,
+    pub providers: Vec<Loaded>,
+    pub has_natives: bool,
+    pub recovery: Option<Recovery>,
+    /// The plan that the engine is to save, until it has been bound to the providers.
+    unbound_plan: Option<saved_plan::Output>,
+}
+
+/// What the checks have read, for a command that works on the root module's state.
+pub struct Checked {
+    pub backend: Backend,
+    pub requirements: Requirements,
+    pub journals: Journals,
+    pub state: Option<State>,
+}
+
+/// Completes the providers' policies with this run's files, and starts the run's time limit.
+pub fn prepare(
+    config: Option<&mut Config>,
+    invocation: &Invocation,
+    engine: &Engine,
+    stop: &Stop,
+) -> Result<()> {
+    const VARIABLE: &str = "TFBOX_RUN_TIMEOUT";
+    let limit = config.as_ref().and_then(|config| config.run_timeout);
+    if let Some(config) = config {
+        project::protected::protect(config, invocation, engine);
+    }
+    if let Some(text) = variable(VARIABLE) {
+        stop.after(parse_duration(&text.to_string_lossy()).context(VARIABLE)?, VARIABLE);
+    } else if let Some(limit) = limit {
+        stop.after(limit, "run_timeout");
+    }
+    Ok(())
+}
+
+pub async fn load_providers(config: &Config, run: &Run) -> Result<Vec<Loaded>> {
+    let runtime = &component::runtime()?;
+    try_join_all(config.providers.iter().map(|entry| async move {
+        let provider = entry.component.load(runtime, run, &entry.name, entry.policy.clone());
+        Ok((entry.clone(), provider.await?))
+    }))
+    .await
+}
+
+impl Host {
+    /// Returns a host with no providers, which is all that some commands need.
+    pub fn new(mode: Mode, invocation: &Invocation, engine: Engine, run: &Run) -> Self {
+        Self {
+            mode,
+            invocation: invocation.clone(),
+            run: run.clone(),
+            engine,
+            providers: Vec::new(),
+            has_natives: false,
+            recovery: None,
+            unbound_plan: None,
+        }
+    }
+
+    pub async fn load(&mut self, config: &Config) -> Result<()> {
+        audit::start(config, &self.run)?;
+        self.providers = load_providers(config, &self.run).await?;
+        Ok(())
+    }
+
+    /// Makes every check that comes before a provider's first call. Returns `None` for a command
+    /// that doesn't use the root module's state.
+    pub async fn check(&mut self, config: &Config) -> Result<Option<Checked>> {
+        run_directory::wait_for_earlier_runs().await?;
+        let backend = project::engine::backend(&self.invocation, &self.engine)?;
+        let requirements = self.check_sandboxing(config, &backend)?;
+
+        let (invocation, providers) = (&self.invocation, &self.providers);
+        drop_in::check_variables(providers)?;
+        // A saved plan's configuration and state were checked when the plan was made.
+        let was_checked = saved_plan::check(invocation, providers)?;
+        if !was_checked {
+            constraints::check_installed(providers, &requirements, &backend).await?;
+            if self.mode == Mode::Driver {
+                constraints::warn_of_locked(providers, &requirements);
+            }
+        }
+        sensitive::hide(invocation, &requirements, &self.run);
+
+        if !matches!(invocation.kind(), Kind::Reading | Kind::Applying) {
+            if self.mode == Mode::Driver && invocation.command() == "test" {
+                let journals = Journals::of(&backend, Some(config))?;
+                self.recovery = Some(Recovery::start_tests(&journals, &self.run).await?);
+            }
+            return Ok(None);
+        }
+        let journals = Journals::of(&backend, Some(config))?;
+        self.recovery = Some(self.start_recovery(&backend, &journals).await?);
+        let state = match self.mode {
+            _ if !was_checked => {
+                attributes::check(invocation, providers, &requirements, &backend).await?
+            }
+            Mode::Driver => backend.read().await.ok(),
+            Mode::Mirror => None,
+        };
+        Ok(Some(Checked { backend, requirements, journals, state }))
+    }
+
+    /// Refuses a run in which a provider would run outside the sandbox without the user's consent.
+    fn check_sandboxing(&mut self, config: &Config, backend: &Backend) -> Result<Requirements> {
+        if self.mode == Mode::Driver {
+            natives::refuse_remote_execution(&self.invocation, backend)?;
+        }
+        let requirements = Requirements::installed(&self.invocation, &self.engine)?;
+        if self.mode == Mode::Mirror {
+            natives::refuse_locked_natives(config, &requirements)?;
+        }
+        let natives = natives::check(config, &requirements)?;
+        if self.mode == Mode::Driver {
+            natives::announce(&natives);
+        }
+        self.has_natives = !natives.is_empty();
+        self.unbound_plan = saved_plan::Output::of(&self.invocation, natives);
+        Ok(requirements)
+    }
+
+    async fn start_recovery(&self, backend: &Backend, journals: &Journals) -> Result<Recovery> {
+        let is_applying = self.invocation.kind() == Kind::Applying;
+        if self.mode == Mode::Mirror {
+            state_copy::refuse_emptied_state(backend)?;
+        }
+        let may_write = is_applying && !self.providers.is_empty();
+        let mut recovery = Recovery::start(backend, journals, may_write).await?;
+        if self.mode == Mode::Driver {
+            recovery.guard_state(backend, is_applying)?;
+        }
+        Ok(recovery)
+    }
+
+    /// Starts to record writes, and returns what earlier runs left that `state` doesn't hold.
+    pub async fn open_journal(&mut self, state: Option<State>) -> Result<Vec<Pending>> {
+        match &mut self.recovery {
+            Some(recovery) => recovery.before_engine(&self.run, state).await,
+            None => Ok(Vec::new()),
+        }
+    }
+
+    pub fn awaits_plan(&self) -> bool {
+        self.unbound_plan.is_some()
+    }
+
+    /// Records in the saved plan which components made it, once the engine has written the file.
+    pub fn bind_plan(&mut self) -> Result<()> {
+        let Some(mut plan) = self.unbound_plan.take() else { return Ok(()) };
+        if !plan.bind(&self.providers)? {
+            self.unbound_plan = Some(plan);
+        }
+        Ok(())
+    }
+
+    /// Ends the operations that have outlived their engine, and reports what each provider did.
+    pub async fn stop(&mut self) -> Result<()> {
+        const REPORTING: [&str; 6] = ["plan", "apply", "destroy", "refresh", "import", "test"];
+        self.run.cancel();
+        self.run.idle().await;
+        self.bind_plan()?;
+        let Self { mode, invocation, .. } = self;
+        if *mode == Mode::Mirror
+            || (REPORTING.contains(&invocation.command()) && invocation.kind() != Kind::Inert)
+        {
+            summary::of_usage(&self.providers, &self.run);
+        }
+        Ok(())
+    }
+
+    /// Returns what state doesn't account for. `has_applied` says that an apply succeeded, and
+    /// `timeout` bounds the wait for remote state.
+    pub async fn close_journal(&self, has_applied: bool, timeout: Duration) -> Vec<Pending> {
+        match &self.recovery {
+            Some(recovery) => recovery.after_engine(has_applied, timeout).await,
+            None => Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Holds each component to the configuration's version constraints. The engine ignores those of a
+//! provider that it doesn't install, and under a mirror it sees only the package's label.
+
+use anyhow::{Result, bail};
+use tfbox_engine::{Backend, Requirements, Version};
+use tfbox_runtime::{Provider, text};
+
+use super::Loaded;
+use crate::folders::FILE_NAME;
+use crate::project::component::Component;
+use crate::project::config::Sandboxed;
+use crate::project::package;
+use crate::ui::say;
+
+pub fn check(providers: &[Loaded], requirements: &Requirements) -> Result<()> {
+    providers.iter().try_for_each(|(entry, provider)| check_one(entry, provider, requirements))
+}
+
+/// The engine accepts some files that tfbox's parser doesn't, so it is asked for what those hold.
+/// If it can't read them either, it will say why itself.
+pub async fn check_installed(
+    providers: &[Loaded],
+    requirements: &Requirements,
+    backend: &Backend,
+) -> Result<()> {
+    check(providers, requirements)?;
+    if requirements.is_partial
+        && !providers.is_empty()
+        && let Ok(tree) = backend.output("providers -no-color").await
+    {
+        check(providers, &Requirements::listed(&String::from_utf8_lossy(&tree)))?;
+    }
+    Ok(())
+}
+
+/// The release that a drop-in replaces, or else the component's own, if it has one.
+pub fn version_of(entry: &Sandboxed, provider: &Provider) -> Option<Version> {
+    let manifest = provider.manifest();
+    let version = manifest.replaces.as_ref().map_or(&manifest.version, |it| &it.version);
+    Version::parse(version).filter(|it| it.is_specified() && subset(entry).is_none())
+}
+
+/// The name of a bundled subset that has been given the whole provider's source. It is none of that
+/// provider's releases.
+fn subset(entry: &Sandboxed) -> Option<&'static str> {
+    let Component::Bundled(bundled) = entry.component else { return None };
+    let is_subset = bundled.drop_in_for.is_none()
+        && entry.source.short().to_string() == format!("hashicorp/{}", bundled.name);
+    is_subset.then_some(bundled.name)
+}
+
+fn check_one(entry: &Sandboxed, provider: &Provider, requirements: &Requirements) -> Result<()> {
+    let Sandboxed { source, component, name, .. } = entry;
+    let constraints = requirements.constraints_on(source);
+    let Some(first) = constraints.clone().next() else { return Ok(()) };
+    let Some(version) = version_of(entry, provider) else {
+        match subset(entry) {
+            Some(subset) => bail!(
+                "{first}, but {component} is a subset of it, and none of its releases.\n\
+                 Give the subset the source \"tfbox/{subset}\" and no version, there and in {FILE_NAME}. Or keep {source} native."
+            ),
+            None => bail!(
+                "{first}, but {component} has no known version.\n\
+                 If it is a port, port it again with --provider-version X.Y.Z, naming the release that it is made from. \
+                 Otherwise its author must put a version in its manifest."
+            ),
+        }
+    };
+    if version.is_allowed_by(constraints.clone().map(|it| it.text.as_str())) {
+        return Ok(());
+    }
+    let is = if provider.manifest().replaces.is_some() { "behaves as" } else { "is" };
+    let found = format!("{component} {is} version {version}");
+    let remedy = format!("Change the constraint, or the component in [providers.{name}].");
+    match constraints.map(|it| (it, version.meets(&it.text))).find(|it| it.1 != Some(true)) {
+        Some((unread, None)) => bail!("{unread}, which is not a version constraint"),
+        Some((unmet, _)) => bail!("{unmet}, but {found}.\n{remedy}"),
+        None => bail!(
+            "{first}, but {found}. A prerelease is taken only if a constraint names it exactly.\n{remedy}"
+        ),
+    }
+}
+
+/// The lock file's entry chooses the native package, for runs without tfbox. It is `tfbox.toml` that
+/// chooses the component, so a difference is no error.
+pub fn warn_of_locked(providers: &[Loaded], requirements: &Requirements) {
+    for (entry, provider) in providers {
+        let Some(version) = version_of(entry, provider) else { continue };
+        let mut native = requirements.locked(&entry.source).filter(|it| package::is_native(it));
+        if let Some(locked) = native.find(|it| Version::parse(&it.version) != Some(version.clone()))
+        {
+            say::warning(format_args!(
+                ".terraform.lock.hcl has version {} of the native {}, but {} runs in its place as version {version}",
+                text::line(&locked.version, 100),
+                entry.source,
+                entry.component,
+            ));
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! Catches a variable that the native provider would have read, and its stand-in would not get.
+
+use anyhow::{Result, bail};
+use tfbox_engine::variable;
+use tfbox_runtime::Provider;
+
+use super::Loaded;
+use crate::folders::FILE_NAME;
+use crate::project::component::Component;
+use crate::project::config::Sandboxed;
+use crate::ui::say;
+
+/// A variable that the native provider would have read, such as one that hides secrets, must not
+/// just go missing. Only a bundled provider may insist, since any other could ask for anything.
+pub fn check_variables(providers: &[Loaded]) -> Result<()> {
+    providers.iter().try_for_each(|(entry, provider)| check_variables_of(entry, provider))
+}
+
+fn check_variables_of(entry: &Sandboxed, provider: &Provider) -> Result<()> {
+    let granted = &entry.policy.allow_env;
+    let asked = provider.manifest().asks.env.iter().filter(|name| !name.contains(['=', '\0']));
+    // The host uses these on the provider's behalf.
+    let credentials = entry.policy.credential_variables();
+    let asked = asked.filter(|name| !credentials.contains(&name.as_str()));
+    let asked = asked.filter(|name| !entry.policy.env.contains_key(*name));
+    let withheld: Vec<_> =
+        asked.filter(|name| !granted.contains(name) && variable(name).is_some()).cloned().collect();
+    if withheld.is_empty() {
+        return Ok(());
+    }
+    let message = format!(
+        "provider {0} reads {1}, which is set but not granted. Unset it, or write in [providers.{0}] of {FILE_NAME}:\n  allow_env = {2:?}",
+        entry.name,
+        withheld.join(", "),
+        [granted.as_slice(), &withheld].concat()
+    );
+    match entry.component {
+        Component::Bundled(_) => bail!(message),
+        Component::File(_) | Component::Oci(_) => say::warning(message),
+    }
+    Ok(())
+}

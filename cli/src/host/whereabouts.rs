@@ -1,0 +1,76 @@
+//! Lets the journal follow a local state whose folder is renamed.
+//!
+//! Such a journal is named for the state's path. So for as long as it may have entries, a file
+//! beside the state says what that path was.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use tfbox_engine::Backend;
+use tfbox_runtime::journal::Journal;
+
+use crate::folders::note_beside;
+
+const FORMAT_VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Note {
+    format_version: u32,
+    state: String,
+}
+
+pub struct Whereabouts {
+    state: PathBuf,
+}
+
+impl Whereabouts {
+    pub fn of(backend: &Backend) -> Option<Self> {
+        backend.file.clone().map(|state| Self { state })
+    }
+
+    /// The name that the journal had, if the state has moved since. After a copy, the original is
+    /// still there, and the entries are its own.
+    pub fn former_name(&self) -> Option<String> {
+        let note = fs::read(note_beside(&self.state)).ok()?;
+        let note: Note = serde_json::from_slice(&note).ok()?;
+        let former = Path::new(&note.state);
+        let is_moved = note.format_version == FORMAT_VERSION && !note_beside(former).exists();
+        is_moved.then(|| Backend::name_of_file(former))
+    }
+
+    /// Brings along the other notes in the `former` journal's folder.
+    pub fn follow(&self, former: &Path, journal: &Journal) -> Result<()> {
+        for file in fs::read_dir(former).into_iter().flatten().flatten() {
+            let (from, to) = (file.path(), journal.folder()?.join(file.file_name()));
+            if from.extension().is_none() && file.file_name() != "key" && !to.exists() {
+                fs::rename(&from, to).with_context(|| format!("can't move {}", from.display()))?;
+            }
+        }
+        self.record();
+        Ok(())
+    }
+
+    pub fn record(&self) {
+        let note = Note { format_version: FORMAT_VERSION, state: self.state.display().to_string() };
+        let (file, json) =
+            (note_beside(&self.state), serde_json::to_vec(&note).unwrap_or_default());
+        if fs::read(&file).is_ok_and(|it| it == json) {
+            return;
+        }
+        // The engine makes the folder only when it first writes state.
+        if let Err(cause) =
+            fs::create_dir_all(file.with_file_name("")).and_then(|()| fs::write(&file, json))
+        {
+            tracing::warn!(
+                "the journal won't follow the state if that moves: {}: {cause}",
+                file.display()
+            );
+        }
+    }
+
+    pub fn forget(&self) {
+        let _ = fs::remove_file(note_beside(&self.state));
+    }
+}

@@ -1,0 +1,87 @@
+//! What the driver does around `init`.
+
+mod asks;
+mod pins;
+mod starter;
+
+use anyhow::{Result, ensure};
+use tfbox_engine::{Backend, Invocation, Requirements};
+
+pub use starter::write as write_starter;
+
+use crate::host::journals::{Journals, Purpose, explain_if_slow};
+use crate::host::{Host, constraints, natives, summary};
+use crate::project;
+use crate::project::config::Config;
+use crate::ui::say;
+use pins::Pins;
+
+pub struct Init {
+    config: Config,
+    /// The backend before `init`. A journal stays with its backend.
+    before: Option<(Backend, Journals)>,
+    /// This `init` has just written `tfbox.toml`.
+    is_starter: bool,
+}
+
+impl Init {
+    /// Pulls, loads and pins the components, and keeps the journal from being left behind.
+    pub async fn before_engine(
+        host: &mut Host,
+        mut config: Config,
+        is_starter: bool,
+        invocation: &Invocation,
+    ) -> Result<Self> {
+        let pins = Pins::pull(&mut config, invocation).await?;
+        host.load(&config).await?;
+        let (engine, requirements) =
+            (&host.engine, Requirements::declared(invocation, &host.engine));
+        constraints::check(&host.providers, &requirements)?;
+        pins.record(&host.providers)?;
+        natives::check(&config, &requirements)?;
+        // `init` is how a damaged record of the backend is mended.
+        let backend = Backend::of(invocation, engine).ok();
+        let before =
+            backend.and_then(|it| Some((it.clone(), Journals::of(&it, Some(&config)).ok()?)));
+        match &before {
+            Some((_, journals)) if invocation.migrates_state() => {
+                let journal = journals.open(Purpose::Tidying).await?;
+                let pending = explain_if_slow(journal.tidy(None)).await?;
+                summary::of_pending(&pending, &journals.recover);
+                ensure!(
+                    pending.is_empty(),
+                    "the journal would not follow the state to another backend.\n\
+                     With the backend as it was, apply or settle what is listed above. Then migrate."
+                );
+            }
+            // A store may be out of reach, and that may be why the user is here.
+            Some((_, journals)) => drop(journals.local().tidy(None).await?),
+            None => {}
+        }
+        Ok(Self { config, before, is_starter })
+    }
+
+    /// Only now are the modules, the native providers and the backend known.
+    pub async fn after_engine(&self, host: &Host, invocation: &Invocation) -> Result<()> {
+        let (config, Host { engine, providers, .. }) = (&self.config, host);
+        let now = project::engine::backend(invocation, engine)?;
+        if let Some((before, journals)) = &self.before
+            && !before.is_same_as(&now)
+            && let Ok(journal) = journals.open(Purpose::Reading).await
+            && let Ok(pending) = journal.pending().await
+            && !pending.is_empty()
+        {
+            say::warning(
+                "the backend has changed, and what follows stays in the old one's journal. No run on the new one will take it over, and settling it needs the old one back.",
+            );
+            summary::of_pending(&pending, &journals.recover);
+        }
+        let requirements = Requirements::installed(invocation, engine)?;
+        let completed =
+            self.is_starter.then(|| starter::complete(config, &requirements)).transpose()?;
+        natives::announce(&natives::check(completed.as_ref().unwrap_or(config), &requirements)?);
+        constraints::check_installed(providers, &requirements, &now).await?;
+        constraints::warn_of_locked(providers, &requirements);
+        Ok(())
+    }
+}

@@ -1,0 +1,147 @@
+//! What `init` does about `oci://` components: chooses their digests, pulls them, and pins them.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use tfbox_engine::Invocation;
+use tfbox_oci::lock::{self, Lock, Pin};
+use tfbox_oci::{Digest, Registry, Remote};
+
+use super::asks;
+use crate::folders::FILE_NAME;
+use crate::host::Loaded;
+use crate::project::component::Component;
+use crate::project::config::Config;
+use crate::project::registry::{self, Terminal};
+use crate::ui::{hint, say};
+
+/// Looking at a pinned tag is a courtesy, which shouldn't hold up an `init` with no network.
+const TAG_CHECK: Duration = Duration::from_secs(5);
+
+const HEADING: &str = "Written by `tfbox init`. Commit it; `tfbox init -upgrade` moves a pin.";
+
+pub struct Pins {
+    path: PathBuf,
+    before: Lock,
+    is_read_only: bool,
+    /// Files that `TFBOX_CONFIG` names may share a folder, and so a lock file.
+    owns_file: bool,
+}
+
+impl Pins {
+    /// Pulls each component, and notes in its entry which digest to load.
+    pub async fn pull(config: &mut Config, invocation: &Invocation) -> Result<Self> {
+        let path = lock::path(config.path.parent().unwrap_or(Path::new(".")));
+        let siblings = std::fs::read_dir(path.with_file_name(".")).into_iter().flatten().flatten();
+        let mut others = siblings.map(|it| it.path()).filter(|it| !it.ends_with(FILE_NAME));
+        let may_be_shared =
+            path.is_symlink() || others.any(|it| it.extension().is_some_and(|end| end == "toml"));
+        let pins = Self {
+            before: Lock::read(&path).map_err(registry::with_advice)?,
+            path,
+            is_read_only: invocation.option("lockfile").last() == Some("readonly"),
+            owns_file: config.path.ends_with(FILE_NAME) && !may_be_shared,
+        };
+        // Two tables with one reference share a pin, even if its tag moves in between.
+        let mut chosen = BTreeMap::new();
+        for entry in &mut config.providers {
+            let Component::Oci(remote) = &mut entry.component else { continue };
+            let reference = remote.reference.to_string();
+            let digest = match chosen.get(&reference) {
+                Some(digest) => remote
+                    .pull(&mut remote.registry(&Terminal), &registry::cache()?, digest)
+                    .await
+                    .map(|()| Digest::clone(digest)),
+                None => pins.choose(remote, invocation.upgrades()).await,
+            };
+            let digest = digest.with_context(|| {
+                format!("can't install provider {} from {reference}", entry.name)
+            })?;
+            remote.chosen = Some(digest.clone());
+            chosen.insert(reference, digest);
+        }
+        Ok(pins)
+    }
+
+    async fn choose(&self, remote: &Remote, upgrade: bool) -> Result<Digest> {
+        ensure!(!(upgrade && self.is_read_only), "-upgrade conflicts with -lockfile=readonly");
+        let (cache, mut registry) = (registry::cache()?, remote.registry(&Terminal));
+        if let Some(pinned) = remote.pin_in(&self.before).filter(|_| !upgrade) {
+            let pulled = remote.pull(&mut registry, &cache, &pinned).await;
+            match tag_now(remote, &mut registry).await {
+                Ok(now) if now != pinned => say::warning(format_args!(
+                    "the tag of {} has moved, and the pin in tfbox.lock holds.\n\
+                     pinned  {pinned}\nthe tag {now}\n\
+                     If its publisher meant that, `{}` follows it.",
+                    remote.reference,
+                    hint::tfbox("init -upgrade")
+                )),
+                Err(error) if pulled.is_ok() => say::note(format_args!(
+                    "using {} as pinned, though its tag could not be checked: {error:#}",
+                    remote.reference
+                )),
+                _ => {}
+            }
+            return pulled.map(|()| pinned);
+        }
+        ensure!(
+            !self.is_read_only,
+            "{} doesn't pin it, and -lockfile=readonly forbids a change",
+            self.path.display()
+        );
+        let digest = remote.resolve(&mut registry).await?;
+        remote.pull(&mut registry, &cache, &digest).await?;
+        Ok(digest)
+    }
+
+    /// Comes last, so that a component which doesn't load is never pinned.
+    pub fn record(self, providers: &[Loaded]) -> Result<()> {
+        // Read again, since another policy's `init` may have added to it during the pull.
+        let current = Lock::read(&self.path).map_err(registry::with_advice)?;
+        let mut after = current.clone();
+        if self.owns_file {
+            after.components.clear();
+        }
+        let mut news = Vec::new();
+        for (entry, provider) in providers {
+            let asked = asks::of(provider.manifest(), &entry.policy);
+            let Component::Oci(remote) = &entry.component else {
+                if matches!(entry.component, Component::File(_)) {
+                    asks::show(&entry.name, &entry.component.to_string(), &asked, None);
+                }
+                continue;
+            };
+            let digest = remote.chosen.clone().context("the component was not pulled")?;
+            let replaced = self.earlier(remote).filter(|earlier| earlier.digest != digest);
+            let pinned = format!("oci://{}@{digest}", remote.reference.name());
+            asks::show(&entry.name, &pinned, &asked, replaced.map(|earlier| &earlier.asks[..]));
+            if remote.pin_in(&self.before).as_ref() != Some(&digest) {
+                let signed = if remote.key.is_some() { ", whose signature verifies" } else { "" };
+                news.push(format!("pinned {} to {digest}{signed}", remote.reference));
+            }
+            let asks = asked.into_iter().map(|ask| ask.what).collect();
+            after.components.insert(remote.reference.to_string(), Pin { digest, asks });
+        }
+        if after != current && !self.is_read_only {
+            after.write(&self.path, HEADING)?;
+        }
+        news.iter().for_each(say::note);
+        Ok(())
+    }
+
+    /// The pin of the same reference or, if its tag was edited, of the same repository.
+    fn earlier(&self, remote: &Remote) -> Option<&Pin> {
+        let (pins, name) = (&self.before.components, format!("oci://{}", remote.reference.name()));
+        let is_sibling =
+            |other: &str| other.strip_prefix(&name).is_some_and(|end| end.starts_with([':', '@']));
+        pins.get(&remote.reference.to_string())
+            .or_else(|| pins.iter().find(|(other, _)| is_sibling(other)).map(|(_, pin)| pin))
+    }
+}
+
+async fn tag_now(remote: &Remote, registry: &mut Registry) -> Result<Digest> {
+    let now = tokio::time::timeout(TAG_CHECK, remote.resolve(registry)).await;
+    now.map_err(|_| anyhow!("{} didn't answer in time", remote.reference.host))?
+}

@@ -1,0 +1,9 @@
+//! What a project says: its `tfbox.toml`, its components, its engine and its protected files.
+
+pub mod component;
+pub mod config;
+pub mod engine;
+pub mod hidden;
+pub mod package;
+pub mod protected;
+pub mod registry;

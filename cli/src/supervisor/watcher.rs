@@ -1,0 +1,143 @@
+//! A small process that stands by the engine, also when tfbox is killed.
+//!
+//! It passes the engine's output on, since the engine would die unsaved of a pipe with no reader. And
+//! it waits on a pipe from tfbox: if that closes, it sends the interrupt that the engine is owed.
+//! `PR_SET_PDEATHSIG` won't do for that, since under a threaded parent it fires twice.
+
+mod escape;
+mod fold;
+mod relay;
+mod streams;
+
+use std::convert::Infallible;
+use std::fs::{self, File};
+use std::io::{self, PipeWriter, Write};
+use std::os::fd::{AsRawFd, BorrowedFd};
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use parking_lot::Mutex;
+use rustix::process::{getpid, setsid};
+use tfbox_engine::process::ignore_signals;
+use tokio::process::{Child, Command};
+
+pub use relay::watch;
+pub use streams::Streams;
+
+use crate::host::sockets::native_folder;
+
+pub const ARGUMENT: &str = "--watch-engine";
+
+/// The folder is not an argument, or `pkill -f tfbox` would find the watcher by it.
+const FOLDER_VARIABLE: &str = "FOLDER";
+
+/// The files there by which tfbox and the watcher tell each other what the engine has had, and said.
+const INTERRUPTED: &str = "interrupted";
+const ACKNOWLEDGED: &str = "acknowledged";
+const PROMPTING: &str = "prompting";
+
+/// The pipe carries numbers of 8 bytes: the engine's process id, then hashes for [`escape`], then this.
+const FINISH: u64 = 0;
+
+/// The pipe to the watcher of the engine whose output the user sees.
+static SEEN: Mutex<Weak<PipeWriter>> = Mutex::new(Weak::new());
+
+/// Dropping this dismisses the watcher.
+pub struct Watcher {
+    // Declared first, so that it is killed before the pipe closes.
+    process: Child,
+    pipe: Arc<PipeWriter>,
+    streams: Streams,
+}
+
+impl Watcher {
+    pub fn start(folder: &Path, mut streams: Streams) -> Result<Self> {
+        let (reader, pipe) = io::pipe()?;
+        // On Linux this is tfbox even if an upgrade has replaced its file since it started.
+        let itself = Some(PathBuf::from("/proc/self/exe")).filter(|link| link.exists());
+        let mut watcher = Command::new(itself.map_or_else(std::env::current_exe, Ok)?);
+        watcher.arg(ARGUMENT).env(FOLDER_VARIABLE, folder);
+        watcher.stdin(reader).stdout(Stdio::null()).stderr(Stdio::null());
+        ignore_signals(&mut watcher, &[libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGXFSZ]);
+        // Its own session keeps it out of reach of job control, and of `kill -9` to tfbox's group.
+        // SAFETY: it makes only a system call that is safe between fork and exec.
+        unsafe { watcher.pre_exec(|| Ok(setsid().map(drop)?)) };
+        let (pipe, is_seen) = (Arc::new(pipe), streams.are_seen());
+        let lent = streams.hand_to(&mut watcher);
+        let process = watcher.kill_on_drop(true).spawn();
+        drop(lent);
+        if is_seen {
+            *SEEN.lock() = Arc::downgrade(&pipe);
+        }
+        let process = process.context("can't start the process that watches the engine")?;
+        Ok(Self { process, pipe, streams })
+    }
+
+    /// Has the engine's process report its own id, so that there is no moment when it runs unwatched.
+    pub fn enlist(&self, engine: &mut Command) {
+        let pipe = self.pipe.as_raw_fd();
+        let before_exec = move || {
+            // SAFETY: `self` keeps the pipe open until the engine has been started.
+            let pipe = unsafe { BorrowedFd::borrow_raw(pipe) };
+            rustix::io::write(pipe, &i64::from(getpid().as_raw_nonzero().get()).to_ne_bytes())?;
+            Ok(())
+        };
+        // SAFETY: it makes only system calls that are safe between fork and exec.
+        unsafe { engine.pre_exec(before_exec) };
+    }
+
+    pub async fn follow_size(&self) -> Infallible {
+        self.streams.follow_size().await
+    }
+
+    /// Waits until all that the engine wrote has been passed on.
+    pub async fn finish(self) {
+        let Self { mut process, pipe, streams } = self;
+        if tell(&pipe, [FINISH]).is_ok() && streams.are_seen() {
+            drop(pipe);
+            let _ = process.wait().await;
+        }
+    }
+}
+
+/// Has an id or a name shown escaped, line breaks and all, where the engine prints it.
+pub fn escape_name(name: &str) {
+    let pipe = SEEN.lock().upgrade();
+    if let Some(pipe) = pipe {
+        let _ = tell(&pipe, escape::hashes(name));
+    }
+}
+
+/// Each write is short enough to be atomic.
+fn tell(mut pipe: &PipeWriter, numbers: impl IntoIterator<Item = u64>) -> io::Result<()> {
+    let bytes = Vec::from_iter(numbers.into_iter().flat_map(u64::to_ne_bytes));
+    bytes.chunks(512).try_for_each(|chunk| pipe.write_all(chunk))
+}
+
+/// Keeps any further native provider from starting, since the engine can lose an interrupt while it
+/// loads schemas.
+pub fn close_to_natives(folder: &Path) {
+    let _ = fs::rename(native_folder(folder), folder.join("closed"));
+}
+
+/// Only one caller gets `true`, and that one sends the interrupt, unless the engine has had one.
+pub fn claim_interrupt(folder: &Path) -> bool {
+    // If something else has removed the folder, an interrupt is still owed.
+    !File::create_new(folder.join(INTERRUPTED))
+        .is_err_and(|it| it.kind() == io::ErrorKind::AlreadyExists)
+}
+
+/// Whether the engine's last line asks for a value.
+pub fn is_prompting(folder: &Path) -> bool {
+    folder.join(PROMPTING).exists()
+}
+
+/// Whether the engine has said that it had an interrupt. An older line counts for nothing, since a
+/// provider could have had the engine print it.
+pub fn has_just_acknowledged(folder: &Path) -> bool {
+    let at = fs::metadata(folder.join(ACKNOWLEDGED)).and_then(|it| it.modified());
+    at.is_ok_and(|at| at.elapsed().unwrap_or_default() < Duration::from_millis(500))
+}

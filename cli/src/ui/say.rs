@@ -1,0 +1,72 @@
+//! tfbox's own lines. They go to standard error, and are dropped if nobody is there to read them:
+//! a closed terminal must not keep state from being saved.
+
+use std::fmt::Display;
+use std::io::{IsTerminal, Write, stderr, stdout};
+use std::sync::{LazyLock, OnceLock};
+
+use indicatif::MultiProgress;
+use tfbox_runtime::{Run, text};
+
+/// Lines are written above these, so that none is torn.
+pub static SPINNERS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+static RUN: OnceLock<Run> = OnceLock::new();
+
+/// Keeps the run's sensitive values out of every later line.
+pub fn hide_sensitive_of(run: &Run) {
+    RUN.get_or_init(|| run.clone());
+}
+
+/// `text`, with `***` for each of those.
+fn hidden(text: &str) -> String {
+    RUN.get().map_or(text.into(), |run| run.hide_sensitive(text))
+}
+
+pub fn note(message: impl Display) {
+    write("", &message.to_string());
+}
+
+pub fn warning(message: impl Display) {
+    write("\x1b[33m", &format!("warning: {message}"));
+}
+
+pub fn error(message: impl Display) {
+    write("\x1b[31m", &format!("error: {message}"));
+}
+
+/// A passing remark, which a terminal shows dimmed.
+pub fn status(message: impl Display) {
+    write("\x1b[2m", &message.to_string());
+}
+
+/// A question, with the cursor left after it.
+pub fn prompt(question: &str) {
+    let _ = write!(stderr(), "  {question} ");
+}
+
+/// A command's result, on standard output. A reader that has had enough is no error.
+pub fn result(text: impl Display) -> anyhow::Result<()> {
+    match writeln!(stdout(), "{text}") {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+/// Messages quote files and state, so no part of one reaches the terminal as a control sequence,
+/// or starts a line of its own.
+fn write(colour: &str, message: &str) {
+    let message = hidden(message);
+    let lines: Vec<_> = message.trim_end().lines().map(|line| text::line(line, 2000)).collect();
+    let message = lines.join("\n  ");
+    let is_plain = colour.is_empty()
+        || !stderr().is_terminal()
+        || std::env::var_os("NO_COLOR").is_some()
+        || std::env::args_os().any(|argument| argument == "-no-color");
+    let line = if is_plain {
+        format!("tfbox: {message}\n")
+    } else {
+        format!("{colour}tfbox: {message}\x1b[0m\n")
+    };
+    SPINNERS.suspend(|| drop(stderr().write_all(line.as_bytes())));
+}

@@ -1,0 +1,244 @@
+//! What a configuration says about its providers, as far as can be read without evaluating it.
+//!
+//! A module's file that doesn't parse is left to the engine, which may accept it. The lock file must
+//! parse, since the engine starts no installed provider that is not in it.
+
+mod flow;
+mod module;
+mod resources;
+mod syntax;
+mod variables;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+use hcl::Value;
+use serde::Deserialize;
+
+pub use flow::arguments_fed_by;
+pub use syntax::{parse, string};
+
+use crate::{Address, Engine, Invocation, variable};
+use module::Module;
+use resources::Resources;
+use syntax::{blocks, labelled};
+use variables::Variables;
+
+#[derive(Default)]
+pub struct Requirements {
+    pub mentions: Vec<Mention>,
+    /// Whether any module has a file.
+    pub has_configuration: bool,
+    /// When each of the modules' files was last changed.
+    pub edited: BTreeMap<PathBuf, Option<SystemTime>>,
+    pub resources: Resources,
+    pub variables: Variables,
+    /// Whether a constraint may be missing, because a file or an expression couldn't be read.
+    pub is_partial: bool,
+    pub has_provisioners: bool,
+    /// By OpenTofu's `encryption` block, or its variable.
+    pub encrypts_state: bool,
+    constraints: Vec<Constraint>,
+    locked: Vec<Locked>,
+}
+
+/// An entry of `required_providers` or of the lock file, or a block that uses a provider.
+pub struct Mention {
+    pub source: Address,
+    pub block: Value,
+}
+
+/// The `version` of an entry of `required_providers`, or of a `provider` block.
+pub struct Constraint {
+    source: Address,
+    /// `None` if the engine listed it.
+    file: Option<PathBuf>,
+    pub text: String,
+}
+
+/// An entry of the lock file.
+pub struct Locked {
+    pub source: Address,
+    pub version: String,
+    hashes: Vec<Value>,
+}
+
+/// An entry of the engine's list of modules.
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Installed {
+    /// The names of the calls that lead to it, joined by dots.
+    key: String,
+    dir: PathBuf,
+    source: String,
+}
+
+/// Follows the `module` blocks, and reads each folder once.
+struct Walk<'a> {
+    root: &'a Path,
+    engine: &'a Engine,
+    installed: &'a [Installed],
+    modules: BTreeMap<PathBuf, Module>,
+    /// The folders that lead to the one being visited. The engine refuses a cycle.
+    callers: BTreeSet<PathBuf>,
+    resources: Resources,
+    variables: Variables,
+}
+
+impl Requirements {
+    /// Those of the root module, and of the modules that it calls by path.
+    pub fn declared(invocation: &Invocation, engine: &Engine) -> Self {
+        Self::of_modules(invocation, engine, &[])
+    }
+
+    /// Those too of the modules and providers that `init` installed.
+    pub fn installed(invocation: &Invocation, engine: &Engine) -> Result<Self> {
+        let list = std::fs::read(invocation.data_folder().join("modules/modules.json"))
+            .unwrap_or_default();
+        let list: BTreeMap<String, Vec<Installed>> =
+            serde_json::from_slice(&list).unwrap_or_default();
+        let list: Vec<_> = list.into_values().flatten().collect();
+        let mut requirements = Self::of_modules(invocation, engine, &list);
+
+        let file = invocation.folder().join(".terraform.lock.hcl");
+        let unreadable =
+            || format!("can't tell from {} which providers would run natively", file.display());
+        let lock = if file.exists() {
+            syntax::parse(&file).with_context(unreadable)?
+        } else {
+            Value::Null
+        };
+        for (source, entry) in labelled(&lock, "provider") {
+            let source: Address =
+                source.parse().map_err(anyhow::Error::msg).with_context(unreadable)?;
+            requirements.mentions.push(Mention { source: source.clone(), block: Value::Null });
+            requirements.locked.push(Locked {
+                source,
+                version: string(entry, "version").unwrap_or_default().into(),
+                hashes: blocks(entry, "hashes").cloned().collect(),
+            });
+        }
+        Ok(requirements)
+    }
+
+    /// The constraints in the tree that the engine's `providers` command prints.
+    pub fn listed(tree: &str) -> Self {
+        let constraint = |line: &str| {
+            let entry = line.trim_start_matches(['│', '├', '└', '─', ' ', '\u{a0}']);
+            let (source, text) = entry.strip_prefix("provider[")?.split_once("] ")?;
+            let source = source.parse::<Address>().ok()?.short();
+            Some(Constraint { source, file: None, text: text.into() })
+        };
+        Self { constraints: tree.lines().filter_map(constraint).collect(), ..Self::default() }
+    }
+
+    pub fn of<'a>(&'a self, provider: &'a Address) -> impl Iterator<Item = &'a Mention> {
+        self.mentions.iter().filter(|mention| mention.source.meets(provider))
+    }
+
+    pub fn constraints_on<'a>(
+        &'a self,
+        provider: &'a Address,
+    ) -> impl Iterator<Item = &'a Constraint> + Clone {
+        self.constraints.iter().filter(|constraint| constraint.source.meets(provider))
+    }
+
+    pub fn locked<'a>(&'a self, provider: &'a Address) -> impl Iterator<Item = &'a Locked> {
+        self.locked.iter().filter(|locked| locked.source.meets(provider))
+    }
+
+    fn of_modules(invocation: &Invocation, engine: &Engine, installed: &[Installed]) -> Self {
+        let root = invocation.folder();
+        let mut walk = Walk {
+            root,
+            engine,
+            installed,
+            modules: BTreeMap::new(),
+            callers: BTreeSet::new(),
+            resources: Resources::default(),
+            variables: Variables::default(),
+        };
+        walk.visit(&[], root, None);
+        let variables = std::mem::take(&mut walk.variables);
+        let resources = std::mem::take(&mut walk.resources);
+        if invocation.command() == "test" {
+            walk.visit_installed(|module| module.key.starts_with("test."));
+        }
+        // The list keeps modules that nothing calls any more. Their constraints don't count, but their
+        // providers do, in case the call is in a file that didn't parse.
+        let called: BTreeSet<_> = walk.modules.keys().cloned().collect();
+        walk.visit_installed(|module| !is_local(&module.source));
+
+        let encrypts_state = variable("TF_ENCRYPTION").is_some();
+        let mut requirements = Self { resources, variables, encrypts_state, ..Self::default() };
+        for (folder, module) in walk.modules {
+            requirements.mentions.extend(module.mentions);
+            if called.contains(&folder) {
+                requirements.constraints.extend(module.constraints);
+                requirements.is_partial |= module.is_partial;
+            }
+            requirements.has_provisioners |= module.has_provisioners;
+            requirements.encrypts_state |= module.encrypts_state;
+            requirements.has_configuration |= !module.edited.is_empty();
+            requirements.edited.extend(module.edited);
+        }
+        requirements
+    }
+}
+
+impl Walk<'_> {
+    /// `calls` are the names of the `module` blocks that lead to it, and `call` is the last of them.
+    /// Returns the caller's variables that feed a sensitive one.
+    fn visit(&mut self, calls: &[&str], folder: &Path, call: Option<&Value>) -> Vec<String> {
+        let Ok(real) = folder.canonicalize() else { return Vec::new() };
+        if !self.callers.insert(real.clone()) {
+            return Vec::new();
+        }
+        let module =
+            self.modules.entry(real.clone()).or_insert_with(|| Module::read(folder, self.engine));
+        self.resources.add(calls, module);
+        let mut passes_on = Vec::new();
+        for (name, (source, block)) in module.calls.clone() {
+            let calls = [calls, &[&name]].concat();
+            let key = calls.join(".");
+            // OpenTofu takes an expression here, and its list says what that came to.
+            if is_local(&source) && !source.contains("${") {
+                passes_on.extend(self.visit(&calls, &folder.join(source), Some(&block)));
+            } else if let Some(module) = self.installed.iter().find(|it| it.key == key) {
+                passes_on.extend(self.visit(&calls, &self.root.join(&module.dir), Some(&block)));
+            }
+        }
+        self.callers.remove(&real);
+        self.variables.add(&self.modules[&real], &passes_on, call)
+    }
+
+    fn visit_installed(&mut self, is_wanted: impl Fn(&Installed) -> bool) {
+        for module in self.installed.iter().filter(|it| is_wanted(it)) {
+            self.visit(&Vec::from_iter(module.key.split('.')), &self.root.join(&module.dir), None);
+        }
+    }
+}
+
+impl Locked {
+    /// Returns whether the entry's hashes rule out the package with this `hash`.
+    pub fn excludes(&self, hash: &str) -> bool {
+        !self.hashes.is_empty() && self.hashes.iter().all(|it| it.as_str() != Some(hash))
+    }
+}
+
+impl fmt::Display for Constraint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let place = self.file.as_ref().map_or("the configuration".into(), |file| {
+            let file: PathBuf = file.strip_prefix(".").unwrap_or(file).components().collect();
+            tfbox_runtime::text::line(&file.to_string_lossy(), 400)
+        });
+        write!(f, "{place} requires {} in version {:?}", self.source, self.text)
+    }
+}
+
+fn is_local(source: &str) -> bool {
+    source.is_empty() || source.starts_with("./") || source.starts_with("../")
+}

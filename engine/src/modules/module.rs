@@ -1,0 +1,144 @@
+//! What one module's files say.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use hcl::Value;
+
+use super::syntax::{self, blocks, labelled, string};
+use super::{Constraint, Mention};
+use crate::{Address, Engine};
+
+#[derive(Default)]
+pub(super) struct Module {
+    pub mentions: Vec<Mention>,
+    pub constraints: Vec<Constraint>,
+    /// Whether a file, or a constraint's expression, couldn't be read.
+    pub is_partial: bool,
+    pub has_provisioners: bool,
+    pub encrypts_state: bool,
+    /// The `source` of each `module` block and its arguments, by its name.
+    pub calls: BTreeMap<String, (String, Value)>,
+    pub variables: BTreeMap<String, Variable>,
+    /// Each `resource` block, as `TYPE.NAME`, with its provider.
+    pub resources: Vec<(String, Address)>,
+    /// The `from` and `to` of each `moved` block.
+    pub moves: Vec<(String, String)>,
+    pub edited: BTreeMap<PathBuf, Option<SystemTime>>,
+}
+
+#[derive(Default)]
+pub(super) struct Variable {
+    /// Or ephemeral, which must not be stored either.
+    pub is_sensitive: bool,
+    pub default: Option<Value>,
+}
+
+impl Module {
+    pub(super) fn read(folder: &Path, engine: &Engine) -> Self {
+        let paths = syntax::files(folder, engine);
+        let parse = |path| syntax::parse(path).ok().filter(Value::is_object);
+        let files: Vec<_> = paths.iter().filter_map(|path| Some((parse(path)?, path))).collect();
+        let is_whole = files.len() == paths.len();
+        let mut module = Self::default();
+        module.add_providers(&files, is_whole);
+        let expressions = module.constraints.extract_if(.., |it| it.text.contains('{')).count();
+        module.is_partial = !is_whole || expressions > 0;
+        for (file, _) in &files {
+            for (name, block) in labelled(file, "variable") {
+                let variable = module.variables.entry(name.into()).or_default();
+                let marks =
+                    ["sensitive", "ephemeral"].into_iter().flat_map(|mark| blocks(block, mark));
+                variable.is_sensitive |=
+                    { marks }.any(|it| it.as_bool() == Some(true) || it.as_str() == Some("true"));
+                let default = block.as_object().and_then(|it| it.get("default")).cloned();
+                variable.default = default.or(variable.default.take());
+            }
+            let call = |(name, block): (&str, &Value)| {
+                Some((name.into(), (string(block, "source")?.into(), block.clone())))
+            };
+            module.calls.extend(labelled(file, "module").filter_map(call));
+            let resources = objects(file, "resource").map(|(.., block)| block);
+            module.has_provisioners |= resources
+                .chain(blocks(file, "removed"))
+                .any(|block| blocks(block, "provisioner").next().is_some());
+            module.encrypts_state |=
+                blocks(file, "terraform").any(|it| blocks(it, "encryption").next().is_some());
+            let moved = |it| Some((string(it, "from")?.into(), string(it, "to")?.into()));
+            module.moves.extend(blocks(file, "moved").filter_map(moved));
+        }
+        let edited =
+            |path: &PathBuf| (path.clone(), path.metadata().and_then(|it| it.modified()).ok());
+        module.edited.extend(paths.iter().map(edited));
+        module
+    }
+
+    /// Unless the module `is_whole`, a name that nothing declares may be declared in what is missing.
+    /// The files that override others come last, so the last of each name counts.
+    fn add_providers(&mut self, files: &[(Value, &PathBuf)], is_whole: bool) {
+        let mut declared = BTreeMap::new();
+        for (file, path) in files {
+            let entries = blocks(file, "terraform")
+                .flat_map(|settings| labelled(settings, "required_providers"));
+            declared.extend(entries.map(|(name, entry)| (name, (entry, *path))));
+        }
+        let source_of = |name: &str| {
+            let entry = declared.get(name).map(|(entry, _)| entry);
+            let source = entry.and_then(|entry| string(entry, "source")).unwrap_or(name);
+            let source =
+                source.parse::<Address>().or_else(|_| format!("hashicorp/{source}").parse());
+            source.ok().filter(|_| entry.is_some() || (is_whole && name != "terraform"))
+        };
+        let mut mention = |name: &str, block: &Value| {
+            let source = source_of(name)?;
+            self.mentions.push(Mention { source: source.clone(), block: block.clone() });
+            Some(source)
+        };
+        let constraint = |source: Option<Address>, version: Option<&Value>, file: &PathBuf| {
+            let text = match version? {
+                Value::String(text) => text.clone(),
+                Value::Number(number) => number.to_string(),
+                _ => return None,
+            };
+            Some(Constraint { source: source?, file: Some(file.clone()), text })
+        };
+
+        for (name, (entry, path)) in &declared {
+            // Before 0.13, the entry was the constraint itself.
+            let version = blocks(entry, "version").next().or(Some(entry));
+            self.constraints.extend(constraint(mention(name, &Value::Null), version, path));
+        }
+        let mut of_blocks = BTreeMap::new();
+        for (file, path) in files {
+            for (name, block) in labelled(file, "provider") {
+                let found = constraint(mention(name, block), blocks(block, "version").next(), path);
+                of_blocks.extend(found.map(|it| ((name, string(block, "alias")), it)));
+            }
+            for kind in ["resource", "data", "ephemeral"] {
+                for (address, name, block) in objects(file, kind) {
+                    let source = mention(name, block).filter(|_| kind == "resource");
+                    self.resources.extend(source.map(|source| (address, source)));
+                }
+            }
+        }
+        self.constraints.extend(of_blocks.into_values());
+    }
+}
+
+/// Each block of a kind, with its address and its provider's local name: the one that it gives, as
+/// in `${google-beta.west}`, or else the start of its type.
+fn objects<'a>(
+    file: &'a Value,
+    kind: &str,
+) -> impl Iterator<Item = (String, &'a str, &'a Value)> + use<'a> {
+    labelled(file, kind).flat_map(|(type_name, by_name)| {
+        by_name.as_object().into_iter().flatten().filter_map(move |(name, block)| {
+            let provider = match string(block, "provider") {
+                Some(reference) => reference.trim_start_matches("${").split(['.', '}']).next(),
+                None => type_name.split('_').next(),
+            };
+            Some((format!("{type_name}.{name}"), provider?, block))
+        })
+    })
+}

@@ -1,0 +1,41 @@
+use std::path::PathBuf;
+
+use tokio::process::Command;
+
+use crate::Address;
+
+/// The `terraform` or `tofu` program.
+#[derive(Clone, Default)]
+pub struct Engine {
+    pub program: PathBuf,
+    /// The variables that hold sandboxed providers' credentials.
+    pub withheld: Vec<String>,
+    /// The sources of the providers that it must never look for itself.
+    pub sandboxed: Vec<Address>,
+}
+
+impl Engine {
+    /// The way to start it, so that it and its native providers inherit no credential.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        for name in &self.withheld {
+            command.env_remove(name);
+        }
+        command
+    }
+
+    pub fn name(&self) -> String {
+        self.program.file_name().unwrap_or_default().display().to_string()
+    }
+
+    /// Says on one line what a run of it wrote to standard error.
+    pub fn failure(&self, command: &str, errors: &[u8]) -> String {
+        let errors = String::from_utf8_lossy(errors);
+        let words = errors.split_whitespace().collect::<Vec<_>>().join(" ");
+        format!("`{} {command}` failed: {}", self.name(), tfbox_runtime::text::line(&words, 600))
+    }
+
+    pub fn is_tofu(&self) -> bool {
+        self.name().contains("tofu")
+    }
+}

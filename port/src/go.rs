@@ -1,0 +1,137 @@
+//! Runs the `go` command for WebAssembly.
+
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use anyhow::{Context, Result, bail, ensure};
+use rustix::process::{Pid, Signal, kill_process_group};
+use serde::Deserialize;
+use tfbox_runtime::Run;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::process::Command;
+
+use super::Options;
+
+/// The first with `go:wasmexport`.
+const LEAST_MINOR: u32 = 24;
+
+pub struct Go<'a> {
+    program: PathBuf,
+    folder: PathBuf,
+    environment: Vec<(&'static str, PathBuf)>,
+    run: &'a Run,
+    pub tags: String,
+    pub settings: Settings,
+}
+
+#[derive(Default, Deserialize)]
+pub struct Settings {
+    #[serde(rename = "GOROOT")]
+    pub root: PathBuf,
+    #[serde(rename = "GOMOD")]
+    pub module_file: PathBuf,
+    #[serde(rename = "GOMODCACHE")]
+    pub module_cache: PathBuf,
+    #[serde(rename = "GOVERSION")]
+    pub version: String,
+}
+
+/// A run that wasn't cancelled.
+pub struct Ended {
+    pub succeeded: bool,
+    pub complaints: String,
+}
+
+impl<'a> Go<'a> {
+    pub async fn find(options: &Options, scratch: &Path, run: &'a Run) -> Result<Self> {
+        let shown = options.folder.display();
+        let folder =
+            options.folder.canonicalize().with_context(|| format!("can't open {shown}"))?;
+        ensure!(folder.is_dir(), "{shown} is not a folder");
+        let program = which::which("go").ok().with_context(|| {
+            format!("porting needs Go 1.{LEAST_MINOR} or later on PATH: see https://go.dev/dl")
+        })?;
+        let mut go = Self {
+            program: std::path::absolute(program)?,
+            environment: vec![("GOTMPDIR", scratch.into()), ("PWD", folder.clone())],
+            folder,
+            run,
+            tags: options.tags.clone(),
+            settings: Settings::default(),
+        };
+        go.settings = serde_json::from_str(&go.output(&["env", "-json"]).await?)?;
+        let Settings { root, module_file, module_cache, version } = &mut go.settings;
+        ensure!(module_file.is_file(), "there is no go.mod in {shown} or above it");
+        ensure!(
+            minor(version).is_none_or(|minor| minor >= LEAST_MINOR),
+            "porting needs Go 1.{LEAST_MINOR} or later, and the one on PATH is {version}"
+        );
+        // Go refuses an overlay in its module cache, which is where it keeps a fetched toolchain.
+        if root.starts_with(module_cache) {
+            let link = scratch.join("toolchain");
+            symlink(&root, &link)?;
+            go.program = link.join("bin/go");
+            go.environment.extend([("GOROOT", link.clone()), ("GOTOOLCHAIN", "local".into())]);
+            *root = link;
+        }
+        Ok(go)
+    }
+
+    /// The standard output of a run that must succeed.
+    pub async fn output(&self, arguments: &[&str]) -> Result<String> {
+        let mut output = String::new();
+        let ended = self.run(arguments, |line| output.extend([line, "\n"])).await?;
+        ensure!(ended.succeeded, "`go {}` failed:\n{}", arguments[0], ended.complaints);
+        Ok(output)
+    }
+
+    /// Returns only when Go and its compilers are gone, so that none writes to a removed folder.
+    pub async fn run(&self, arguments: &[&str], mut on_line: impl FnMut(&str)) -> Result<Ended> {
+        let mut child = Command::new(&self.program)
+            .args(arguments)
+            .current_dir(&self.folder)
+            .envs([("GOOS", "wasip1"), ("GOARCH", "wasm"), ("CGO_ENABLED", "0")])
+            // The user's own flags, or a workspace, could have Go write to the checkout.
+            .envs([("GOFLAGS", "-buildvcs=false"), ("GOWORK", "off"), ("GO111MODULE", "on")])
+            .envs(self.environment.iter().cloned())
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .process_group(0)
+            .kill_on_drop(true)
+            .spawn()
+            .with_context(|| format!("can't run {}", self.program.display()))?;
+        let group = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
+        let (stdout, mut stderr) =
+            child.stdout.take().zip(child.stderr.take()).context("no pipe")?;
+        let mut complaints = Vec::new();
+        let lines = async {
+            let mut lines = BufReader::new(stdout).lines();
+            while let Some(line) = lines.next_line().await? {
+                on_line(&line);
+            }
+            Ok(())
+        };
+        let work = async { tokio::try_join!(lines, stderr.read_to_end(&mut complaints)) };
+        tokio::select! {
+            read = work => drop(read?),
+            () = self.run.cancelled() => {
+                group.map(|group| kill_process_group(group, Signal::KILL));
+                child.wait().await?;
+                bail!("cancelled");
+            }
+        }
+        let complaints = String::from_utf8_lossy(&complaints);
+        let complaints = complaints.lines().filter(|line| !line.starts_with("go: downloading "));
+        Ok(Ended {
+            complaints: complaints.collect::<Vec<_>>().join("\n"),
+            succeeded: child.wait().await?.success(),
+        })
+    }
+}
+
+fn minor(version: &str) -> Option<u32> {
+    let (_, rest) = version.split_once("go1.")?;
+    rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+}

@@ -1,0 +1,179 @@
+//! A provider's packages, building them, and why one fails.
+
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, VecDeque};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+
+use super::go::Go;
+use crate::Reporter;
+
+const MAX_FAILURES_SHOWN: usize = 10;
+const MAX_LINES_SHOWN: usize = 6;
+
+/// In the order of `go list -deps`, so the main package is last.
+pub struct Packages(Vec<Package>);
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct Package {
+    pub import_path: String,
+    /// Empty if Go didn't find the package.
+    pub dir: PathBuf,
+    pub module: Option<Module>,
+    pub go_files: Vec<String>,
+    name: String,
+    imports: Vec<String>,
+    error: Option<LoadError>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct Module {
+    pub path: String,
+    pub dir: PathBuf,
+    pub go_mod: PathBuf,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct LoadError {
+    err: String,
+}
+
+/// A line of `go build -json`.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct BuildEvent {
+    import_path: String,
+    action: String,
+    output: String,
+}
+
+pub struct Failure {
+    pub package: String,
+    reason: String,
+}
+
+/// Some packages can't be built for WebAssembly.
+#[derive(Debug, thiserror::Error)]
+#[error("{text}")]
+pub struct BuildError {
+    text: String,
+    /// A failing package for which a file in [`crate::Options::stubs`] may help.
+    pub needs_stub: Option<String>,
+}
+
+impl Packages {
+    pub async fn list(go: &Go<'_>, overlay_flag: &str) -> Result<Self> {
+        let fields = "-json=ImportPath,Dir,Module,GoFiles,Name,Imports,Error";
+        let list = ["list", "-e", "-deps", fields, "-tags", &go.tags, overlay_flag, "."];
+        let listed = go.output(&list).await?;
+        let packages = serde_json::Deserializer::from_str(&listed).into_iter();
+        Ok(Self(packages.collect::<Result<_, _>>().context("can't read `go list`'s output")?))
+    }
+
+    pub fn all(&self) -> &[Package] {
+        &self.0
+    }
+
+    pub fn get(&self, import_path: &str) -> Option<&Package> {
+        self.0.iter().find(|package| package.import_path == import_path)
+    }
+
+    pub fn main(&self) -> Result<&Package> {
+        let last = self.0.last().context("Go finds no package there")?;
+        let advice = "give the folder of the provider's main package";
+        if let Some(error) = last.error.as_ref().filter(|_| last.name.is_empty()) {
+            bail!("{}: {advice}", error.err);
+        }
+        ensure!(last.name == "main", "{} is a library: {advice}", last.import_path);
+        Ok(last)
+    }
+
+    /// Those that show before anything is compiled.
+    pub fn failures(&self) -> Vec<Failure> {
+        let failure = |package: &Package| {
+            let reason = package.error.as_ref()?.err.clone();
+            Some(Failure { package: package.import_path.clone(), reason })
+        };
+        self.0.iter().filter_map(failure).collect()
+    }
+
+    pub async fn build(
+        &self,
+        go: &Go<'_>,
+        overlay_flag: &str,
+        linker_flags: &str,
+        output: &Path,
+        reporter: &dyn Reporter,
+    ) -> Result<Vec<Failure>> {
+        let progress = reporter.start(&format!("building {} packages with Go", self.0.len()));
+        let output = format!("-o={}", output.display());
+        let mut build = vec!["build", "-json", "-v", "-buildmode=c-shared", "-trimpath"];
+        build.extend(["-ldflags", linker_flags, "-tags", &go.tags, overlay_flag, &output, "."]);
+        let (mut said, mut failures) = (BTreeMap::<String, String>::new(), Vec::new());
+        let on_line = |line: &str| {
+            let BuildEvent { import_path: package, action, output } =
+                serde_json::from_str(line).unwrap_or_default();
+            if action == "build-fail" {
+                failures
+                    .push(Failure { reason: said.remove(&package).unwrap_or_default(), package });
+            } else if output.trim_end() == package {
+                progress.show(&package);
+            } else {
+                *said.entry(package).or_default() += &output;
+            }
+        };
+        let ended = go.run(&build, on_line).await?;
+        ensure!(
+            ended.succeeded || !failures.is_empty(),
+            "`go build` failed:\n{}",
+            ended.complaints
+        );
+        failures.sort_by(|a, b| a.package.cmp(&b.package));
+        Ok(failures)
+    }
+
+    pub fn explain(&self, failures: &[Failure]) -> BuildError {
+        let is_found = |failure: &Failure| {
+            self.get(&failure.package).is_none_or(|found| !found.dir.as_os_str().is_empty())
+        };
+        let mut text = String::from("the provider can't be built for WebAssembly\n");
+        for failure in failures.iter().take(MAX_FAILURES_SHOWN) {
+            let verb = if is_found(failure) { "fails" } else { "can't be found" };
+            text += &format!("{}\n", self.chain_to(&failure.package).join("\n  imports "));
+            text += &format!("  which {verb}:\n");
+            let lines = failure.reason.lines().filter(|line| !line.starts_with("# "));
+            text.extend(lines.take(MAX_LINES_SHOWN).map(|line| format!("    {}\n", line.trim())));
+        }
+        if let Some(more) = failures.len().checked_sub(MAX_FAILURES_SHOWN).filter(|&n| n > 0) {
+            text += &format!("and {more} more packages fail.\n");
+        }
+        let needs_stub = failures.iter().find(|it| is_found(it)).map(|it| it.package.clone());
+        BuildError { text, needs_stub }
+    }
+
+    /// A shortest way there from the main package.
+    fn chain_to<'a>(&'a self, target: &'a str) -> Vec<&'a str> {
+        let imports: BTreeMap<_, _> =
+            self.0.iter().map(|package| (&*package.import_path, &package.imports)).collect();
+        let mut queue: VecDeque<_> =
+            self.0.last().map(|main| &*main.import_path).into_iter().collect();
+        let mut importers: BTreeMap<_, _> = queue.iter().map(|&main| (main, None)).collect();
+        while let Some(importer) = queue.pop_front() {
+            for imported in imports.get(importer).copied().into_iter().flatten() {
+                if let Entry::Vacant(entry) = importers.entry(imported) {
+                    entry.insert(Some(importer));
+                    queue.push_back(imported);
+                }
+            }
+        }
+        let importer = |package: &&str| importers.get(package).copied().flatten();
+        let mut chain: Vec<_> = std::iter::successors(Some(target), importer).collect();
+        chain.reverse();
+        chain
+    }
+}

@@ -1,0 +1,22 @@
+//! How the calling program learns of a build's progress.
+
+pub trait Reporter: Sync {
+    /// A long step begins. The result is dropped at its end.
+    fn start(&self, work: &str) -> Box<dyn Step>;
+
+    fn event(&self, event: Event<'_>);
+}
+
+pub trait Step: Send + Sync {
+    /// Names the package that is being compiled.
+    fn show(&self, package: &str);
+}
+
+pub enum Event<'a> {
+    /// The version was taken from the checkout's tag.
+    TaggedVersion(&'a str),
+    /// The port will have no version, for this reason. [`crate::Options::version`] gives it one.
+    NoVersion(&'a str),
+    /// This package is built with a stub.
+    Stubbed(&'a str),
+}

@@ -1,0 +1,28 @@
+//! Go gives a core module on WASI preview 1. This makes a component of it.
+
+use std::path::Path;
+
+use anyhow::Result;
+use include_dir::{Dir, include_dir};
+use wasi_preview1_component_adapter_provider::{
+    WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER,
+};
+use wit_component::{ComponentEncoder, StringEncoding, embed_component_metadata};
+use wit_parser::Resolve;
+
+static CONTRACT: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../wit");
+const WORLD: &str = include_str!("../../guest-sdk/go/port.wit");
+
+/// `scratch` is a folder that this may make.
+pub fn as_component(mut core: Vec<u8>, scratch: &Path) -> Result<Vec<u8>> {
+    CONTRACT.extract(scratch)?;
+    let mut resolve = Resolve::default();
+    resolve.push_dir(scratch)?;
+    let package = resolve.push_str("port.wit", WORLD)?;
+    let world = resolve.select_world(&[package], None)?;
+    embed_component_metadata(&mut core, &resolve, world, StringEncoding::UTF8)?;
+    ComponentEncoder::default()
+        .module(&core)?
+        .adapter(WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER)?
+        .encode()
+}
