@@ -2,7 +2,7 @@
 
 use insta::assert_snapshot;
 use serde_json::Value;
-use tfbox_tests::{Api, HttpBackend, Outcome, Project, Reply, Signal};
+use tfbox_tests::{Api, HttpBackend, Outcome, Project, Reply, Run, Signal};
 
 use crate::{APPLY, object, project, start_with_object};
 
@@ -70,23 +70,118 @@ fn a_cancels_summary() {
 }
 
 #[test]
-fn the_refusals_before_the_engine_starts() {
-    type Change = fn(&Project);
-    let changes: [(&str, Change); 6] = [
-        ("no_policy", |it| std::fs::remove_file(it.path("tfbox.toml")).unwrap()),
-        ("missing_component", |it| it.edit("tfbox.toml", "builtin:restapi", "gone.wasm")),
-        ("unlisted_provider", |it| it.append("main.tf", "resource \"random_pet\" \"a\" {}")),
-        ("unmet_constraint", |it| it.edit("versions.tf", "source", "version = \"~> 9.0\", source")),
-        ("misspelt_key", |it| it.edit("tfbox.toml", "allow_hosts", "allow_host")),
-        ("remote_execution", |it| {
-            it.write(".terraform/terraform.tfstate", r#"{"backend": {"type": "cloud"}}"#);
-        }),
-    ];
-    for (name, change) in changes {
+fn a_write_in_a_plan() {
+    let (project, api) = start();
+    project.edit(
+        "main.tf",
+        "  path",
+        "  read_method = \"POST\"\n  read_path = \"/search\"\n  path",
+    );
+    api.on("POST", "/search", |_, store| Reply::json(200, store.get("/objects/a").unwrap()));
+    project.apply();
+    assert_snapshot!(shown(&project.tfbox("plan -json").fails(), &project, &api));
+}
+
+#[test]
+fn a_denied_file() {
+    let (project, api) = start();
+    project.sandbox("hashicorp/local", "builtin:local");
+    project.write("provider.tf", "");
+    project
+        .write("main.tf", "resource \"local_file\" \"a\" {\nfilename = \"a\"\ncontent = \"\"\n}");
+    assert_snapshot!(shown(&project.tfbox(JSON_APPLY).fails(), &project, &api));
+}
+
+/// Each case breaks a working project in one way, and returns the command that is then refused.
+type Refusal = (&'static str, fn(&Project) -> Run);
+
+fn assert_refusals(refusals: &[Refusal]) {
+    for (name, refused) in refusals {
         let (project, api) = start();
-        change(&project);
-        assert_snapshot!(name, shown(&project.tfbox(APPLY).fails(), &project, &api));
+        assert_snapshot!(*name, shown(&refused(&project).fails(), &project, &api));
     }
+}
+
+fn apply_after(project: &Project, file: &str, old: &str, new: &str) -> Run {
+    project.edit(file, old, new);
+    project.tfbox(APPLY)
+}
+
+fn apply_with(project: &Project, file: &str, contents: &str) -> Run {
+    project.write(file, contents);
+    project.tfbox(APPLY)
+}
+
+#[test]
+fn the_refusals_of_a_policy() {
+    assert_refusals(&[
+        ("no_policy", |it| {
+            std::fs::remove_file(it.path("tfbox.toml")).unwrap();
+            it.tfbox(APPLY)
+        }),
+        ("misspelt_key", |it| apply_after(it, "tfbox.toml", "allow_hosts", "allow_host")),
+        ("untrusted_command", |it| {
+            it.append(
+                "tfbox.toml",
+                "credentials = [{ hosts = ['https://a.test'], bearer_command = ['a'] }]",
+            );
+            it.tfbox(APPLY)
+        }),
+        ("ungranted_variable", |it| it.tfbox(APPLY).env("REST_API_USERNAME", "a")),
+        ("missing_engine", |it| it.tfbox(APPLY).env("TFBOX_ENGINE", "gone")),
+    ]);
+}
+
+#[test]
+fn the_refusals_of_a_component() {
+    fn from_a_registry(it: &Project) -> Run {
+        apply_after(it, "tfbox.toml", "builtin:restapi", "oci://127.0.0.1:1/a/b:1")
+    }
+    assert_refusals(&[
+        ("missing_component", |it| apply_after(it, "tfbox.toml", "builtin:restapi", "gone.wasm")),
+        ("unmet_constraint", |it| {
+            apply_after(it, "versions.tf", "source", "version = \"~> 9.0\", source")
+        }),
+        ("unpinned_component", from_a_registry),
+        ("damaged_lock_file", |it| {
+            it.write("tfbox.lock", "<<<<<<<");
+            from_a_registry(it)
+        }),
+        ("plan_of_a_native_provider", |it| {
+            it.plain("init").succeeds();
+            it.plain("plan -out=saved").succeeds();
+            it.tfbox("apply saved")
+        }),
+    ]);
+}
+
+#[test]
+fn the_refusals_to_run_outside_the_sandbox() {
+    assert_refusals(&[
+        ("unlisted_provider", |it| apply_with(it, "more.tf", "resource \"random_pet\" \"a\" {}")),
+        ("another_source", |it| apply_after(it, "versions.tf", "Mastercard", "acme")),
+        ("remote_execution", |it| {
+            apply_with(it, ".terraform/terraform.tfstate", r#"{"backend": {"type": "cloud"}}"#)
+        }),
+    ]);
+}
+
+#[test]
+fn the_refusals_that_protect_state() {
+    fn with_instance(project: &Project, change: fn(&mut Value)) -> Run {
+        project.apply();
+        project.edit_state(|state| change(&mut state["resources"][0]["instances"][0]));
+        project.tfbox(APPLY)
+    }
+    assert_refusals(&[
+        ("unknown_attribute", |it| with_instance(it, |it| it["attributes"]["novel"] = "a".into())),
+        ("later_schema", |it| with_instance(it, |it| it["schema_version"] = 9.into())),
+        ("emptied_state", |it| {
+            it.write("terraform.tfstate.backup", r#"{"serial": 1}"#);
+            apply_with(it, "terraform.tfstate", "")
+        }),
+        ("damaged_backend_record", |it| apply_with(it, ".terraform/terraform.tfstate", "{")),
+    ]);
 }
 
 #[test]
