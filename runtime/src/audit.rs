@@ -18,15 +18,15 @@ const MAX_HOSTS: usize = 100;
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Usage {
-    /// The requests that left, with each retry.
+    /// The number of requests sent, including retries.
     pub requests: u64,
-    /// Those of them that were writes.
+    /// How many of the requests were writes.
     pub writes: u64,
-    /// Where they went: the first 100 hosts.
+    /// The first 100 hosts that requests were sent to.
     pub hosts: BTreeSet<String>,
-    /// How often the policy refused it something.
+    /// How many times the policy denied the provider something.
     pub denials: u64,
-    /// How often the host stopped it, or it crashed.
+    /// How many times the provider crashed or the host killed it.
     pub kills: u64,
 }
 
@@ -81,7 +81,8 @@ impl AuditLog {
         Self { file, run: uuid::Uuid::new_v4().to_string(), has_failed: false.into() }
     }
 
-    /// Writes each line in one call, so that runs can share a file. An `operation` is its id and its label.
+    /// Writes each line in one call, so that runs can share a file. `operation` is an id and a
+    /// label.
     pub(crate) fn write(
         &self,
         provider: &str,
@@ -131,7 +132,7 @@ impl Usage {
     }
 }
 
-/// Only the fields that may quote a URL or an id are searched, so that the others keep their form.
+/// Masks only the fields that may quote a URL or an id, so that the others keep their format.
 fn without_sensitive(sensitive: &Sensitive, mut line: serde_json::Value) -> serde_json::Value {
     for field in ["asked", "host", "hosts", "operation", "request", "result"] {
         let texts = match line.get_mut(field) {

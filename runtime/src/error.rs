@@ -27,19 +27,21 @@ pub enum ErrorKind {
     BadRequest,
     /// The run was cancelled.
     Cancelled,
-    /// The operation passed its deadline.
+    /// The operation exceeded its deadline.
     Deadline,
-    /// The operation passed one of the policy's limits.
+    /// The operation exceeded one of the policy's limits.
     Limit,
     /// The provider crashed.
     Trap,
     /// The provider's answer breaks the contract.
     BadResponse,
-    /// The provider reported an error while the host was readying an instance.
+    /// The provider reported an error in a call that the host made for itself, such as configuring
+    /// a new instance.
     Refused,
     /// An earlier write may have made this object already.
     InDoubt,
-    /// The provider's answer can't be believed, since the host refused it something.
+    /// The host denied the provider something, so the provider can't continue or its answer can't
+    /// be trusted.
     Denied,
     /// The provider reported success, but a write was redirected and didn't arrive.
     Redirected,
@@ -90,7 +92,7 @@ impl Error {
         Self { summary: change(&self.summary), detail: change(&self.detail), ..self }
     }
 
-    /// What went wrong, to match on.
+    /// The kind of error, for callers to match on.
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }

@@ -1,6 +1,7 @@
 //! A provider's only way to the network. [`pipeline`] lists the steps that every request passes.
 //!
-//! The gateway follows no redirect: a guest that does makes a new request, which is judged anew.
+//! The gateway never follows a redirect. A guest that does sends a new request, which is checked
+//! like any other.
 
 mod allow;
 mod attempt;
@@ -46,7 +47,7 @@ use failure::Failure;
 use pipeline::Pipeline;
 use request::Request;
 
-/// A server's whole answer.
+/// A server's reply, with its body fully buffered.
 pub(crate) type Reply = http::Response<bytes::Bytes>;
 
 /// The connections and credentials of one configuration of a provider.
@@ -54,7 +55,8 @@ pub(crate) struct Gateway {
     network: Arc<Network>,
     pub(crate) credentials: Arc<[CredentialCache]>,
     held: Arc<HeldCredentials>,
-    /// Those that the policy and the provider's variables name, and then its `provider` block.
+    /// The OAuth token endpoints named in the policy, the provider's variables and its `provider`
+    /// block.
     token_urls: Vec<Arc<TokenUrls>>,
     pub(crate) block_keys: Option<BlockKeys>,
 }
@@ -78,7 +80,8 @@ impl Gateway {
         })
     }
 
-    /// Returns the gateway for one `provider` block, which shares this one's connections and credentials.
+    /// Returns the gateway for one `provider` block, which shares this one's connections and
+    /// credentials.
     pub(crate) fn for_block(&self, block_keys: Option<BlockKeys>, token_urls: TokenUrls) -> Self {
         Self {
             network: self.network.clone(),

@@ -62,7 +62,7 @@ struct Refusals {
     first: Option<String>,
     has_denied_a_delete: bool,
     is_after_last_effective_write: bool,
-    /// How many writes have been denied since the guest turned to the last request's URL.
+    /// How many writes have been denied since the guest last switched to a different URL.
     denied_writes: u32,
 }
 
@@ -141,7 +141,7 @@ impl Ledger {
         self.was_cut_short = true;
     }
 
-    /// If so, the guest's own account of how it ended is not reliable.
+    /// If this is true, the guest's own report of how the operation ended is not reliable.
     pub(crate) fn was_cut_short(&self) -> bool {
         self.was_cut_short
     }
@@ -171,7 +171,7 @@ impl Ledger {
         self.refusals.denied_writes
     }
 
-    /// Says whether a delete has to wait for another change. An accepted write ends the stall.
+    /// Records whether a delete has to wait for another change. An accepted write ends the stall.
     pub(crate) fn set_stalled(&mut self, is_stalled: bool) {
         self.is_stalled = is_stalled;
     }
@@ -331,7 +331,8 @@ impl Ledger {
         &self.evidence
     }
 
-    /// Records that the object comes from an interrupted run, which knew this of its ownership.
+    /// Records that the object comes from an interrupted run, with the ownership that run
+    /// established.
     pub(crate) fn inherit(&mut self, ownership: Option<Ownership>) {
         self.inherited = ownership;
     }
@@ -373,7 +374,8 @@ impl Ledger {
             return Ownership::New;
         }
         let shown = match self.evidence.ownership(catalog::name_of(&object.state).as_deref()) {
-            // The guest went on to try a write, so the earlier request may only have found the object.
+            // The guest went on to try a write, so the earlier request may only have found the
+            // object.
             Ownership::ProbableByRule if !self.writes.is_empty() || self.was_refused() => {
                 Ownership::Disputed
             }

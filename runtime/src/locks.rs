@@ -5,7 +5,7 @@ use tokio::sync::watch;
 /// The most locks that one operation holds or waits for.
 const MAX_PER_OPERATION: usize = 256;
 
-/// One provider's named locks. Each is a queue of operations whose first one holds it.
+/// One provider's named locks. Each lock is a queue of operations, and the first one holds it.
 #[derive(Default)]
 pub(crate) struct Locks(watch::Sender<Queues>);
 
@@ -24,7 +24,7 @@ pub(crate) enum Refusal {
 }
 
 impl Locks {
-    /// Joins the queue, unless already in it, and says whether the lock is held at once.
+    /// Adds the operation to the lock's queue if needed, and returns whether it now holds the lock.
     pub(crate) fn join(&self, name: &str, operation: u64) -> Result<bool, Refusal> {
         let mut joined = Ok(false);
         self.0.send_if_modified(|queues| {
@@ -35,11 +35,12 @@ impl Locks {
     }
 
     pub(crate) async fn turn(&self, name: &str, operation: u64) {
-        // The sender is ours, so the wait can't fail.
+        // `self` holds the sender, so the wait can't fail.
         let _ = self.0.subscribe().wait_for(|queues| queues.holds(name, operation)).await;
     }
 
-    /// In the order that it asked for them.
+    /// Returns the locks that the operation holds or waits for, in the order that it requested
+    /// them.
     pub(crate) fn held_by(&self, operation: u64) -> Vec<String> {
         self.0.borrow().names_of.get(&operation).cloned().unwrap_or_default()
     }

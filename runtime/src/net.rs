@@ -1,4 +1,4 @@
-//! Connections, TLS, proxies and addresses. It knows nothing of what a request means.
+//! Connections, TLS, proxies and addresses. This module doesn't interpret requests.
 
 mod addresses;
 mod connect;
@@ -22,13 +22,13 @@ use pool::Pool;
 /// The certificates that a server presented, in DER.
 pub(crate) type Chain = Arc<[Vec<u8>]>;
 
-/// One provider's connections, and what it takes to make them.
+/// One provider's connector and connection pool.
 pub(crate) struct Network {
     connector: Connector,
     pool: Pool,
 }
 
-/// Where a connection is to lead, and on what terms.
+/// The target of a connection, and the options for opening it.
 #[derive(Clone, Copy)]
 pub(crate) struct Destination<'a> {
     pub(crate) origin: &'a Origin,
@@ -51,7 +51,8 @@ impl Network {
         self.connector.connect(status, to).await
     }
 
-    /// Returns an idle connection that is still open. One that is `for_one_try` must also be fresh.
+    /// Returns an idle connection that is still open. With `for_one_try`, for a request that can't
+    /// be retried, the connection must also have been used recently.
     pub(crate) async fn reuse(&self, origin: &Origin, for_one_try: bool) -> Option<Connection> {
         while let Some(mut idle) = self.pool.take(origin, for_one_try) {
             if idle.sender.ready().await.is_ok() {
@@ -65,7 +66,7 @@ impl Network {
         self.pool.put(origin, connection);
     }
 
-    /// Returns the password of a proxy that could put it into the reply, which it can't inside TLS.
+    /// Returns the proxy's password if the proxy could echo it in the reply, which TLS prevents.
     pub(crate) fn proxy_secrets(&self, to: Destination<'_>) -> Option<&Secrets> {
         let proxy = self.connector.proxy(to).ok()??;
         Some(&proxy.secrets).filter(|secrets| !to.origin.https && !secrets.is_empty())

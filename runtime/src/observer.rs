@@ -1,4 +1,5 @@
-//! How whoever knows the engine's graph follows a provider's changes. A provider never sees it.
+//! Hooks that let a caller who knows the engine's dependency graph follow a provider's changes.
+//! Providers never see the graph.
 
 use futures_util::future::BoxFuture;
 use tfbox_value::Value;
@@ -6,69 +7,70 @@ use tfbox_value::Value;
 use crate::catalog;
 use crate::contract::Diagnostic;
 
-/// How the summary starts of the error that ends a delete whose object is in use.
+/// The prefix of the error summary for a delete that failed because its object is in use.
 pub const STILL_IN_USE: &str = "Still in use";
 
-/// Is told of each change that a [`Provider`](crate::Provider) plans and applies.
+/// Receives each change that a [`Provider`](crate::Provider) plans and applies.
 pub trait Observer: Send + Sync + 'static {
-    /// A plan has found a change. The engine gets the answer, with these diagnostics added, only
-    /// once this returns.
+    /// Called when a plan finds a change. The engine gets the plan's response only after this
+    /// returns, with the returned diagnostics added.
     fn planned<'a>(&'a self, change: PlannedChange<'a>) -> BoxFuture<'a, Vec<Diagnostic>>;
 
-    /// A create, an update or a delete has ended. A replacement is two of these.
+    /// Called when a create, an update or a delete ends. A replacement makes two calls.
     fn applied(&self, object: &ObjectId, action: Action, outcome: Outcome) {
         let _ = (object, action, outcome);
     }
 
-    /// Whether it has to tell this object from another with its type and id. The host then reads
-    /// the object, and gives that read's request as its `place`.
+    /// Whether the observer must distinguish this object from another with the same type and id. If
+    /// so, the host reads the object, and passes that read's request as its `place`.
     fn wants_place(&self, object: &ObjectId, action: Action) -> bool {
         let _ = (object, action);
         false
     }
 
-    /// A create has left this object in state, whether or not it finished.
+    /// Called when a create leaves this object in state, whether or not the create finished.
     fn created(&self, object: &ObjectId, place: Option<String>) {
         let _ = (object, place);
     }
 
-    /// A delete is about to start. If it must not, this returns what to tell the user. There is no
-    /// `place` if the object has changed since it was last read.
+    /// Called before a delete starts. Returning a message for the user forbids the delete. `place`
+    /// is `None` if the object has changed since it was last read.
     fn forbids_delete(&self, object: &ObjectId, place: Option<String>) -> Option<String> {
         let _ = (object, place);
         None
     }
 
-    /// The server has refused a delete because something uses the object. If waiting can't help,
-    /// this returns what to tell the user.
+    /// Called when the server refuses a delete because something uses the object. Returns a message
+    /// for the user if waiting can't help.
     fn refused<'a>(&'a self, object: &'a ObjectId) -> BoxFuture<'a, Option<String>> {
         let _ = object;
         Box::pin(async { None })
     }
 }
 
-/// All that a provider is told of which instance is meant. Several may share one.
+/// The type and id, which are all that tell a provider which resource instance is meant. Several
+/// instances may share them.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ObjectId {
-    /// Its resource type.
+    /// The resource type.
     pub type_name: String,
-    /// Its `id` attribute, if it exists and has one.
+    /// The `id` attribute, if the object exists and has one.
     pub id: Option<String>,
 }
 
-/// What a plan says of one object.
+/// The planned change to one object.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct PlannedChange<'a> {
-    /// Which.
+    /// The object that changes.
     pub object: ObjectId,
-    /// What is to be done.
+    /// The kind of change.
     pub action: Action,
-    /// Its state.
+    /// The object's state before the change.
     pub prior: &'a Value,
-    /// What it is to become.
+    /// The object's planned state.
     pub planned: &'a Value,
-    /// Whether its provider can tell that a delete was refused because the object is in use.
+    /// Whether the provider can tell that a delete was refused because the object is in use.
     pub may_be_refused: bool,
 }
 
@@ -85,16 +87,16 @@ pub enum Action {
 /// How a change ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
-    /// As planned.
+    /// The change succeeded.
     Done,
-    /// [`Observer::refused`] ended it.
+    /// [`Observer::refused`] ended the change.
     OutOfOrder,
-    /// In any other way.
+    /// The change failed for any other reason.
     Failed,
 }
 
 impl ObjectId {
-    /// From an instance's attributes as they are in state.
+    /// Builds the id from a resource instance's attributes in state.
     pub fn in_state(type_name: &str, attributes: &serde_json::Value) -> Self {
         let id = match &attributes["id"] {
             serde_json::Value::String(id) if !id.is_empty() => Some(id.clone()),

@@ -1,6 +1,6 @@
 //! One call into a provider: its deadline and cancel, its locks, and the record of what it did.
 //!
-//! An operation is only data. The gateway and the files act on it, and it holds neither.
+//! An operation is only data. The gateway and the file layer act on it, and it owns neither.
 
 mod advice;
 mod context;
@@ -48,7 +48,7 @@ use in_use::InUse;
 use log::GuestLog;
 use peers::Peers;
 
-/// Denials cost a guest nothing, so past this many they are counted but not logged.
+/// A guest can cause any number of denials, so past this many they are counted but not logged.
 const MAX_AUDITED_DENIALS: u64 = 100;
 
 pub(crate) struct Operation {
@@ -70,7 +70,7 @@ pub(crate) struct Operation {
     in_use: Mutex<InUse>,
     log: Mutex<GuestLog>,
     denials: AtomicU64,
-    /// Held while this is the one change of its provider that may run.
+    /// The provider's write turn, while this operation holds it.
     turn: Mutex<Option<OwnedMutexGuard<()>>>,
     /// The type that the checkpoints of a create or an update must fit.
     resource: Option<Arc<ResourceType>>,
@@ -137,7 +137,7 @@ impl Operation {
     }
 
     /// Returns the journal entry, unless the guest is still being configured. A write that
-    /// `plan_writes` allows during that time is no part of the change.
+    /// `plan_writes` allows during that time is not part of the change.
     pub(crate) fn recording_for_writes(&self) -> Option<&Recording> {
         self.recording.get().filter(|_| self.is_applying())
     }

@@ -1,4 +1,4 @@
-//! Wasmtime: compiling components, and running their instances on threads of their own.
+//! Compiles components with Wasmtime, and runs their instances on dedicated threads.
 
 mod cache;
 mod component;
@@ -34,20 +34,20 @@ use ticker::Ticker;
 #[derive(Clone)]
 pub struct Runtime(Arc<Inner>);
 
-/// Is told a component's size before it is compiled. What it returns is dropped afterwards.
+/// Called with a component's size before it is compiled. The result is dropped afterwards.
 type CompileObserver = Box<dyn Fn(usize) -> Box<dyn Any> + Send + Sync>;
 
 struct Inner {
     cache: Option<Cache>,
     observer: OnceLock<CompileObserver>,
-    /// Counting fuel slows a guest down, so only those with a budget are compiled for it.
+    /// Counting fuel slows a guest down, so only guests with a fuel limit are compiled for it.
     unmetered: OnceLock<Result<Backend, Error>>,
     metered: OnceLock<Result<Backend, Error>>,
     threads: Option<tokio::runtime::Runtime>,
     handle: tokio::runtime::Handle,
 }
 
-/// An engine and what goes with it.
+/// A Wasmtime engine's linker and epoch ticker.
 struct Backend {
     linker: Linker<State>,
     ticker: Ticker,
@@ -59,8 +59,8 @@ impl Runtime {
         Self::start(None)
     }
 
-    /// A runtime that keeps compiled code in `folder`. What is in there runs outside the sandbox's
-    /// checks, so only this user may be able to write to it.
+    /// A runtime that caches compiled code in `folder`. Cached code is run without validation, so
+    /// only this user may have write access to the folder.
     pub fn with_cache(folder: impl Into<PathBuf>) -> Result<Self, Error> {
         Self::start(Some(Cache::new(folder.into())))
     }
@@ -82,9 +82,8 @@ impl Runtime {
         })))
     }
 
-    /// Calls `observer` with the size of each component that is about to be compiled, and drops
-    /// its result when that is over. A large one takes many seconds. Only the
-    /// first call counts.
+    /// Calls `observer` with the size of each component that is about to be compiled, and drops its
+    /// result when compilation ends, which can take many seconds. Only the first call counts.
     pub fn observe_compiles<T: 'static>(
         &self,
         observer: impl Fn(usize) -> T + Send + Sync + 'static,
@@ -107,7 +106,7 @@ impl Runtime {
 }
 
 impl Drop for Inner {
-    /// Doesn't wait: a guest's thread may be in the middle of an instruction that takes seconds.
+    /// Doesn't wait for the threads: a guest may be in an instruction that takes seconds.
     fn drop(&mut self) {
         if let Some(threads) = self.threads.take() {
             threads.shutdown_background();
@@ -119,7 +118,8 @@ impl Backend {
     fn new(metered: bool) -> wasmtime::Result<Self> {
         let mut config = Config::new();
         config.epoch_interruption(true).consume_fuel(metered);
-        // Go's data is sparse and large. As one image, every instance shares its pages.
+        // A Go guest's data is large and sparse. One dense image lets all instances share its
+        // pages.
         config.memory_guaranteed_dense_image_size(1 << 30);
         let engine = Engine::new(&config)?;
         Ok(Self { linker: instance::linker(&engine)?, ticker: Ticker::start(engine)? })

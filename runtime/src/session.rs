@@ -55,7 +55,7 @@ impl Session {
         }
     }
 
-    /// The provider that this is a session of.
+    /// The provider that this session belongs to.
     pub fn provider(&self) -> &Provider {
         &self.provider
     }
@@ -106,7 +106,7 @@ impl Session {
             environment: keys.as_ref().map_or(&usual.environment, |it| &it.environment).clone(),
             gateway: usual.gateway.for_block(keys, token_urls),
         });
-        // An instance that has started keeps its variables.
+        // A running instance's environment can't change, so a new environment needs new instances.
         let pool = match services.environment == usual.environment {
             true => self.pool().succeeded_by(&services, Some(request)),
             false => Pool::new(context, &services, Some(request)),
@@ -172,8 +172,8 @@ fn admit<'a>(
     verdict.map_err(|fault| blame(operation, fault))
 }
 
-/// Readies a response for the caller. Unless it reports an error, it must pass `check`, and its
-/// `value` must hold no placeholder.
+/// Validates and annotates a response for the caller. Unless it reports an error, it must pass
+/// `check`, and its `value` must hold no placeholder.
 fn accept(
     operation: &Operation,
     diagnostics: &mut Vec<Diagnostic>,

@@ -18,17 +18,17 @@ const MAX_NOTES: usize = 8;
 pub struct Status {
     /// The operation, such as `creating restapi_object`.
     pub operation: String,
-    /// What it is doing, such as `waiting for POST https://api.example.com/things`.
+    /// The current activity, such as `waiting for POST https://api.example.com/things`.
     pub activity: String,
-    /// Whether it is opening a connection, which is where a missing proxy shows.
+    /// Whether the operation is opening a connection, where it stalls if a needed proxy is not set.
     pub is_connecting: bool,
-    /// How its latest request failed, if it did.
+    /// How the latest request failed, if it did.
     pub last_error: Option<String>,
-    /// How many times in a row it has made its latest request.
+    /// How many times in a row the latest request has been made.
     pub attempt: u32,
-    /// The time since it started.
+    /// The time since the operation started.
     pub elapsed: Duration,
-    /// The time until its deadline.
+    /// The time until the operation's deadline.
     pub left: Duration,
 }
 

@@ -15,12 +15,12 @@ pub(super) fn check(
     let Some(method) = request.methods().into_iter().find(|method| !is_granted(method)) else {
         return Ok(());
     };
-    // Where the host is granted in part, the suggestion keeps that care.
+    // If the host already has a narrow grant, the suggested grant is narrow too.
     let is_narrowed = grants.iter().any(|grant| grant.covers_origin(origin));
     let (asked, entry) = if is_narrowed {
         let path = request.path_pattern(masker);
         let first_segment = path.split('/').find(|segment| !segment.is_empty());
-        // No grant can name `.` or `..`, so only the whole host allows a path that starts so.
+        // No grant can name `.` or `..`, so a path that starts with one needs the whole host.
         let first_segment =
             first_segment.filter(|it| it.parse::<PathPattern>().is_ok()).unwrap_or_default();
         let host = format!("{origin}/{}", crate::text::line(first_segment, 100));

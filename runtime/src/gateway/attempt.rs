@@ -113,7 +113,8 @@ impl Pipeline<'_> {
         self.operation.status.requested(&request.summary);
     }
 
-    /// `outcome` counts only for a write, and `result` is the text that the status shows.
+    /// Records a reply in the ledger and the status. `outcome` matters only for a write, and
+    /// `result` is the text that the status shows.
     pub(super) fn record_reply(
         &self,
         request: &Request,

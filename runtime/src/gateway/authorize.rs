@@ -1,6 +1,7 @@
-//! Puts credentials into a request, where the provider has left room for them.
+//! Injects credentials into a request, in place of a placeholder or an empty header.
 //!
-//! They go only into the copy that is sent, so whatever records a [`Request`] can't see them.
+//! Credentials go only into the copy that is sent, so code that records a [`Request`] never sees
+//! them.
 
 mod binding;
 mod fill;
@@ -25,15 +26,15 @@ use crate::policy::credentials::Aws;
 use binding::bound;
 pub(super) use binding::describe;
 
-/// One try of one request, with its credentials.
+/// One attempt at a request, with its credentials injected.
 pub(super) struct Authorized<'a> {
     pub(super) gateway: &'a Gateway,
     transport: &'a dyn Transport,
     stop: &'a Stop,
     request: Request,
-    /// Those of the policy's credentials that it has.
+    /// The policy's credentials that the request carries.
     pub(super) named: Vec<(&'a CredentialCache, Arc<Issued>)>,
-    /// Those that were issued in exchange for one.
+    /// The credentials it carries that a server issued in exchange for the host's.
     pub(super) held: Vec<Arc<Held>>,
     pub(super) as_sent: Secrets,
     signer: Option<(Aws, Credentials)>,
@@ -49,7 +50,7 @@ impl<'a> Authorized<'a> {
         let is_trace = |method: &http::Method| {
             ["TRACE", "TRACK"].iter().any(|name| method.as_str().eq_ignore_ascii_case(name))
         };
-        // Also with none bound, since a proxy's password is the host's too.
+        // This applies even with no credential bound, since TRACE could echo a proxy's password.
         if request.methods().iter().any(is_trace) {
             return Err(Failure::Invalid("TRACE would bring a credential back to the provider"));
         }
@@ -75,7 +76,7 @@ impl<'a> Authorized<'a> {
         }
         this.fill_login(&bound).await?;
         if this.is_the_hosts() {
-            // An echo can be found only in a reply that the host can read.
+            // The host can find an echoed credential only in a reply that it can decode.
             this.request
                 .headers
                 .insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
@@ -89,17 +90,18 @@ impl<'a> Authorized<'a> {
         Ok(this)
     }
 
-    /// Whether it goes with any authority of the host's.
+    /// Whether the request carries any credential that the host manages.
     pub(super) fn is_the_hosts(&self) -> bool {
         !self.named.is_empty() || !self.held.is_empty()
     }
 
-    /// What its reply would issue in exchange for the host's credentials.
+    /// Returns the kind of credential that the reply would issue in exchange for the host's.
     pub(super) fn issue(&self) -> Option<Issue> {
         self.request.issue.filter(|_| self.is_the_hosts())
     }
 
-    /// Signs last, since a signature covers the rest and has the time in it.
+    /// Builds the HTTP message. Signing comes last, since the signature covers the rest of the
+    /// request and includes the time.
     pub(super) fn message(&self, route: &Route) -> Result<http::Request<Full<Bytes>>, Failure> {
         let Some((aws, keys)) = &self.signer else { return wire::message(&self.request, route) };
         let signed = Signing::of(self.request.parts()).sign(
@@ -112,7 +114,7 @@ impl<'a> Authorized<'a> {
         wire::message(&Request { target, headers, body, ..self.request.clone() }, route)
     }
 
-    /// Gets the credential's current value, or a new one if a server has `rejected` that.
+    /// Returns the credential's current value, or a new one if a server has `rejected` that value.
     async fn fetch(
         &self,
         cache: &CredentialCache,

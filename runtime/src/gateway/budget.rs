@@ -14,7 +14,7 @@ use crate::policy::Limits;
 
 const TOO_LARGE: Failure = Failure::Limit(Limit::Body);
 
-/// What the host may hold for one instance: open requests, and the bytes of their bodies.
+/// One instance's limits on open requests, and on the body bytes that the host buffers for it.
 pub(crate) struct Budget {
     requests: Semaphore,
     bytes_left: AtomicU64,
@@ -38,7 +38,7 @@ impl Budget {
         self.requests.try_acquire().map_err(|_| Failure::Limit(Limit::OpenRequests))
     }
 
-    /// Puts an edited copy of a body in its place, so that the copy counts as the body did.
+    /// Replaces `body` with an edited copy, which is charged to the budget instead.
     pub(super) fn replace(
         self: &Arc<Self>,
         body: &mut Bytes,
@@ -55,7 +55,7 @@ impl Budget {
         self.bytes_left.fetch_update(Relaxed, Relaxed, charge).map(drop).map_err(|_| TOO_LARGE)
     }
 
-    /// Reads a whole body, waiting at most `patience` for each part.
+    /// Reads a whole body. `patience` is the timeout for each chunk.
     pub(super) async fn collect<B: Body<Data = Bytes>>(
         self: &Arc<Self>,
         body: B,

@@ -1,4 +1,4 @@
-//! Whether a request is a read or a write.
+//! Classifies a request as a read or a write.
 
 use http::Method;
 
@@ -7,11 +7,11 @@ use super::family::{self, Effect, Issue};
 use crate::members;
 use crate::policy::{Matcher, Policy, RequestRule, value_matches};
 
-/// Headers that make many servers take a request for one of another method.
+/// Headers that override the request's method on many servers.
 const OVERRIDE_HEADERS: [&str; 3] =
     ["x-http-method-override", "x-http-method", "x-method-override"];
 
-/// What the last segment of a login's path commonly has in it.
+/// Words that commonly appear in the last segment of a login's path.
 const LOGIN_WORDS: [&str; 7] = ["auth", "login", "logon", "session", "sign_in", "signin", "token"];
 
 /// How the gateway treats a request.
@@ -19,16 +19,17 @@ const LOGIN_WORDS: [&str; 7] = ["auth", "login", "logon", "session", "sign_in", 
 pub(super) enum Class {
     #[default]
     Read,
-    /// It is sent as a read is, but a create might have made its object with it.
+    /// A login, or a request that a `reads` rule matches. It is sent like a read, but a create
+    /// might have made its object with it.
     ReadByRule,
-    /// A write that only gets the provider a token for its own use. It is no part of the change in
-    /// hand, so the journal leaves it out.
+    /// A write that only gets the provider a token for its own use. It is not part of the current
+    /// change, so the journal leaves it out.
     TokenWrite,
     Write,
 }
 
 impl Request {
-    /// Works out its class, and what its reply would issue.
+    /// Sets the request's class, and the kind of credential that its reply would issue.
     pub(super) fn classify(&mut self, policy: &Policy) {
         let is_overridden = self.methods().iter().any(|it| *it != self.method && !it.is_safe());
         let effect = family::effect(self);
@@ -56,12 +57,12 @@ impl Request {
         self.issue = if self.is_login { Some(Issue::Session) } else { self.issue };
     }
 
-    /// Whether it is a write that the journal and the ledger must know of.
+    /// Whether the request is a write that the journal and the ledger must record.
     pub(super) fn is_write(&self) -> bool {
         self.class == Class::Write
     }
 
-    /// Its method, and any other that it asks to be taken for. One that isn't valid counts as POST.
+    /// Returns the method and any method overrides. An invalid override counts as POST.
     pub(super) fn methods(&self) -> Vec<Method> {
         let in_headers = OVERRIDE_HEADERS.into_iter().flat_map(|name| self.header_values(name));
         let overrides = in_headers.chain(self.fields("_method"));
@@ -93,7 +94,7 @@ impl Request {
             && (!rule.graphql || family::is_graphql_query(self))
     }
 
-    /// The values of a member of a JSON body, or none unless each call of a batch has it.
+    /// Returns the values of a JSON body's member, or none if any call in a batch lacks it.
     pub(super) fn json_fields(&self, name: &str) -> Vec<String> {
         let objects =
             str::from_utf8(&self.body).ok().and_then(members::objects).unwrap_or_default();

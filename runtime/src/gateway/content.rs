@@ -1,4 +1,4 @@
-//! A reply as the host reads it for its own ends. The guest gets the bytes that were sent.
+//! Decodes a reply for the host to inspect. The guest still gets the bytes that the server sent.
 
 use std::borrow::Cow;
 
@@ -6,15 +6,15 @@ use http::header::{self, HeaderName};
 
 use super::Reply;
 
-/// Errors and receipts are far smaller, so a body that unpacks to more is not looked into.
+/// Errors and write confirmations are far smaller, so a larger body is not decompressed.
 const MAX_DECOMPRESSED: usize = 4 << 20;
 
-/// Empty if it is missing.
+/// Returns the header's value, or an empty string if it is missing.
 pub(super) fn header(reply: &Reply, name: HeaderName) -> &str {
     reply.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
 }
 
-/// The body, whatever its compression and character set.
+/// Returns the body as text, decompressed and decoded from its character set.
 pub(super) fn text(reply: &Reply) -> Cow<'_, str> {
     let (coding, ty) =
         (header(reply, header::CONTENT_ENCODING), header(reply, header::CONTENT_TYPE));

@@ -12,14 +12,15 @@ use crate::{Error, text};
 pub(super) enum Failure {
     #[error("not sent, since the run was cancelled")]
     Cancelled,
-    /// `line` is the `allow_hosts` that would allow it.
+    /// No grant covers the request. `line` is the `allow_hosts` setting that would allow it.
     #[error("denied by the policy")]
     Ungranted { asked: String, line: String },
     #[error("denied by the policy")]
     Denied { asked: String, advice: String },
     #[error("not sent, since {0}")]
     Invalid(&'static str),
-    /// It could repeat a write. If that was an earlier run's, this says how to settle it.
+    /// The request could repeat a write. For an earlier run's write, the text says how to settle
+    /// it.
     #[error("not sent, since it could make a duplicate")]
     Unsafe(Option<String>),
     #[error("not sent: {0}")]
@@ -28,7 +29,7 @@ pub(super) enum Failure {
     Credential { origin: String, problem: String },
     #[error("the reply was withheld, since {0}")]
     Withheld(&'static str),
-    /// The reply to this request may echo a credential, or only have the same word in it.
+    /// The reply to this request may echo a credential, or may contain the same word by chance.
     #[error("the reply was withheld, since it may hold a credential")]
     Ambiguous(String),
     #[error("held back, as the server asked")]
@@ -45,7 +46,7 @@ pub(super) enum Failure {
     Net(Net),
 }
 
-/// The limit that a request or its reply passed.
+/// The limit that a request or its reply exceeded.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Limit {
     #[error("the number of open requests passed limits.requests")]
@@ -65,7 +66,7 @@ pub(super) enum Explanation {
         asked: String,
         advice: String,
     },
-    /// The host kept the reply from the guest for another reason.
+    /// The host blocked the request or its reply for another reason.
     Refusal(String),
     Note(String),
 }
@@ -81,7 +82,7 @@ impl From<Net> for Failure {
 }
 
 impl Failure {
-    /// Tells a request's own body that was too large from a reply's.
+    /// Attributes an exceeded body limit to the request's body rather than the reply's.
     pub(super) fn before_sending(self) -> Self {
         match self {
             Self::Limit(Limit::Body) => Self::Limit(Limit::RequestBody),
@@ -89,7 +90,7 @@ impl Failure {
         }
     }
 
-    /// Whether the host, and not the network, kept the reply from the guest.
+    /// Whether the host, rather than the network, caused the failure.
     fn is_the_hosts_doing(&self) -> bool {
         matches!(
             self,
@@ -159,7 +160,7 @@ impl Failure {
         })
     }
 
-    /// Guests tell by the code whether a write may have arrived.
+    /// Converts to a WASI error code, from which a guest infers whether a write may have arrived.
     pub(super) fn into_code(self) -> Code {
         match self {
             Self::Cancelled
@@ -191,9 +192,9 @@ impl Failure {
             Self::Net(Net::Connect { .. }) | Self::Unsent(_) | Self::Postponed => {
                 Code::DestinationUnavailable
             }
-            // Guests word this one as an unknown authority.
+            // Guests report this code as an unknown certificate authority.
             Self::Net(error) if error.is_untrusted() => Code::TlsCertificateError,
-            // WASI's other codes for TLS don't say that the request never left.
+            // WASI's other TLS codes don't tell the guest that the request was never sent.
             Self::Net(Net::Tls { .. }) | Self::Net(Net::Hello { .. }) => Code::ConfigurationError,
             Self::Timeout(_) | Self::Slow(_) => Code::HttpResponseTimeout,
             Self::Net(Net::Broken(_)) => Code::ConnectionTerminated,

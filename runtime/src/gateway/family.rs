@@ -1,8 +1,8 @@
-//! What the documented rules of an API family say about a request, which HTTP alone does not.
+//! Classifies requests by the documented conventions of API families, where HTTP alone can't.
 //!
-//! The guest writes the request, and a server ignores a header or a field that it doesn't know. So a
-//! family calls something a read only by its host or its whole path, which another API would answer
-//! with 404. Finding a write or an issued secret errs the other way, and takes any sign of one.
+//! The guest controls the request, and a server ignores a header or a field that it doesn't know.
+//! So a family identifies a read only by its host or its whole path, which another API would answer
+//! with 404. Any sign of a write or of an issued secret is enough to count as one.
 
 mod aws;
 mod azure;
@@ -18,7 +18,7 @@ pub(crate) use oauth::TokenUrls;
 
 use super::{Reply, Request};
 
-/// The first that knows a request decides.
+/// The first family that recognises a request decides.
 const FAMILIES: [&dyn Family; 8] = [
     &graphql::GraphQl,
     &aws::Aws,
@@ -34,17 +34,17 @@ const FAMILIES: [&dyn Family; 8] = [
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Effect {
     Read,
-    /// It exchanges a secret for a token, and changes nothing else.
+    /// The request exchanges a secret for a token, and changes nothing else.
     Login,
     Write,
-    /// A write that no rule makes a read, and that nothing makes safe to repeat.
+    /// A write that no rule can reclassify as a read, and that is never safe to repeat.
     Mutation,
 }
 
-/// The credential that a reply hands out.
+/// The kind of credential that a reply issues.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Issue {
-    /// Tokens, in the members whose paths end so. See [`crate::members::Member::path`].
+    /// Tokens in the members whose paths have these suffixes. See [`crate::members::Member::path`].
     Tokens(&'static [&'static str]),
     /// A login's tokens, under any of their usual names, in headers and in cookies.
     Session,
@@ -54,14 +54,14 @@ pub(super) enum Issue {
 }
 
 trait Family {
-    /// `None` leaves it to the other families, and then to the method.
+    /// Returns `None` to let the other families decide, and failing that the HTTP method.
     fn effect(&self, request: &Request) -> Option<Effect>;
 
     fn issues(&self, _request: &Request) -> Option<Issue> {
         None
     }
 
-    /// Whether it is the write by which a client gets a short-lived token for its own session.
+    /// Whether the request is a write that gets a short-lived token for the client's own session.
     fn makes_session_token(&self, _request: &Request) -> bool {
         false
     }
@@ -71,12 +71,12 @@ trait Family {
         false
     }
 
-    /// Whether a PUT's URL is the object's own name, so that sending it twice makes one.
+    /// Whether a PUT's URL names the object, so that sending it twice creates only one.
     fn names_its_object(&self, _request: &Request) -> bool {
         false
     }
 
-    /// Whether the write can only have succeeded by making something new.
+    /// Whether the write succeeds only by creating something new.
     fn always_makes_new(&self, _request: &Request) -> bool {
         false
     }
@@ -86,7 +86,7 @@ trait Family {
         false
     }
 
-    /// Whether the reply means "too fast, and nothing happened". `None` leaves it to the status.
+    /// Whether the request was rate-limited and had no effect. `None` lets the status code decide.
     fn is_throttled(&self, _request: &Request, _reply: &Reply) -> Option<bool> {
         None
     }
@@ -108,7 +108,8 @@ pub(super) fn describes_token(request: &Request) -> bool {
     FAMILIES.iter().any(|family| family.describes_token(request))
 }
 
-/// Elsewhere a PUT may add to a collection, as in Consul, Vault and some AWS services.
+/// Whether the request is a PUT whose URL names its object. Other PUTs may add to a collection, as
+/// in Consul, Vault and some AWS services.
 pub(super) fn is_put_to_a_name(request: &Request) -> bool {
     request.methods().iter().all(|method| method == http::Method::PUT)
         && FAMILIES.iter().any(|family| family.names_its_object(request))
@@ -127,7 +128,7 @@ pub(super) fn is_throttled(request: &Request, reply: &Reply) -> bool {
     known.unwrap_or(reply.status() == http::StatusCode::TOO_MANY_REQUESTS)
 }
 
-/// Such as `v1`, `v2.0`, `v1beta1` or `2024-01`.
+/// Whether a path segment is an API version, such as `v1`, `v2.0`, `v1beta1` or `2024-01`.
 fn is_version(segment: &str) -> bool {
     let is_number = |text: &str| text.starts_with(|it: char| it.is_ascii_digit());
     match segment.strip_prefix('v') {

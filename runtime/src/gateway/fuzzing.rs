@@ -6,7 +6,7 @@ use crate::members;
 use crate::operation::{Advice, Label, Verb};
 use crate::policy::Policy;
 
-/// What the gateway makes of a request.
+/// How the gateway classifies a request.
 pub struct Classified {
     /// The method and URL, as the user is shown them.
     pub summary: String,

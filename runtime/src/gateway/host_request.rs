@@ -1,7 +1,7 @@
 //! The requests that the host makes for itself, to get a token.
 //!
 //! The policy or the user's variables name their URL, so they need no grant. They change nothing,
-//! so they aren't journalled. They share the TLS settings, the latch, the deadline and the audit log.
+//! so they aren't journalled. The TLS settings, cancellation, the deadline and the audit log apply.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,7 +27,7 @@ impl Transport for Pipeline<'_> {
         is_nearby: bool,
     ) -> BoxFuture<'_, Result<Reply, String>> {
         Box::pin(async move {
-            // A proxy would see the keys of the machine's own service, or answer with another's.
+            // A proxy would see the metadata service's keys, or return another machine's.
             let is_direct = is_nearby && request.uri().scheme_str() != Some("https");
             let reply = self.send_for_host(request, is_direct);
             let reply = wire::within(is_nearby.then_some(NEARBY_TIMEOUT), reply).await;
@@ -88,7 +88,7 @@ impl Pipeline<'_> {
         let reply = wire::within_request_timeout(self.request_timeout(), reply).await;
         self.audit_result(request, &reply);
         let Some(secrets) = network.proxy_secrets(request.destination()) else { return reply };
-        // An error message quotes the body of a refusal, which a proxy may have put its password in.
+        // Error messages quote a failed reply's body, in which a proxy may echo its password.
         reply.map(|reply| match reply.status().is_success() {
             true => reply,
             false => reply.map(|body| secrets.hide_in(&String::from_utf8_lossy(&body)).into()),

@@ -1,4 +1,4 @@
-//! Puts a write on record before it is sent, and keeps it in doubt until its outcome is known.
+//! Records a write before it is sent, and keeps it in doubt until its outcome is known.
 
 use parking_lot::Mutex;
 
@@ -10,12 +10,12 @@ use crate::operation::Stop;
 /// The host remembers each of an operation's writes, so their number is bounded.
 const MAX_WRITES: usize = 10_000;
 
-/// For a read this records nothing.
+/// Tracks a write until its outcome is known. For a read it records nothing.
 pub(super) struct InFlightWrite<'a> {
     ledger: &'a Mutex<Ledger>,
     recording: Option<&'a Recording>,
     stop: &'a Stop,
-    /// The write's position in the ledger, and its place in the journal entry.
+    /// The write's position in the ledger, and its index in the journal entry.
     write: Option<(usize, Option<usize>)>,
     outcome_if_dropped: WriteOutcome,
 }

@@ -1,5 +1,4 @@
-//! Takes the credentials that a server issues in exchange for the host's out of its reply, and puts
-//! placeholders there.
+//! Replaces the credentials that a server issues in exchange for the host's with placeholders.
 
 use std::collections::HashMap;
 
@@ -24,11 +23,11 @@ const TOKEN_NAMES: &str = "accesstoken apikey apitoken authtoken bearertoken cli
 const TOKEN_HEADERS: [&str; 5] =
     ["authorization", "token", "x-auth-token", "x-session-token", "x-subject-token"];
 
-/// A cookie that is shorter is a setting, such as a language.
+/// A shorter cookie is assumed to be a setting, such as a language.
 const MIN_COOKIE: usize = 12;
 
-/// Takes a write out of the change if it only gets a token for the provider's own use. `written`
-/// is the type of the resource that is being created or updated, if any.
+/// Reclassifies a write that only gets a token for the provider's own use. `written` is the type of
+/// the resource that is being created or updated, if any.
 pub(super) fn classify_token_write(request: &mut Request, written: Option<&Type>) {
     if request.is_write()
         && family::makes_session_token(request)
@@ -38,8 +37,8 @@ pub(super) fn classify_token_write(request: &mut Request, written: Option<&Type>
     }
 }
 
-/// Refuses a request, before it makes anything, if a placeholder for the secret that it would
-/// `issue` would be useless.
+/// Refuses a request before it is sent, if it would `issue` a secret that no placeholder can stand
+/// in for.
 pub(super) fn check(
     request: &Request,
     issue: Option<Issue>,
@@ -77,7 +76,8 @@ pub(super) fn withhold(
     body: &[u8],
 ) -> Result<Option<Vec<u8>>, Failure> {
     let Some(issue) = sent.issue() else { return Ok(None) };
-    // It may go wherever the credentials that it was got with may, and back to its issuer.
+    // An issued credential may be sent to its issuer, and wherever the credentials that obtained it
+    // may be sent.
     let of_named = sent.named.iter().flat_map(|(cache, _)| &cache.reach);
     let mut hosts: Vec<HostGrant> = request.origin.to_string().parse().into_iter().collect();
     for host in of_named.chain(sent.held.iter().flat_map(|held| &held.hosts)) {
@@ -112,7 +112,7 @@ pub(super) fn withhold(
             .iter()
             .any(|it| memchr::memmem::find(body, it).is_some())
     };
-    // As in CBOR, or in a document that is too large to look into.
+    // The keys may be in CBOR, or in a document that is too large to parse.
     if issue == Issue::AwsKeys && changes.is_empty() && has_keys() {
         return Err(Failure::Withheld(
             "it has AWS keys in a form that tfbox can't take them out of",

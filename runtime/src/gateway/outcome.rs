@@ -1,4 +1,4 @@
-//! What a reply says about the write that it answers.
+//! Derives a write's outcome from its reply.
 
 use http::StatusCode;
 

@@ -143,7 +143,8 @@ impl Pipeline<'_> {
         }
     }
 
-    /// Waits out `pause` and any cool-down. If that would pass the deadline, the operation ends now.
+    /// Waits out `pause` and any cool-down. If that would pass the deadline, the operation ends
+    /// now.
     pub(super) async fn wait_turn(&self, request: &Request, pause: Duration) {
         let Operation { context, status, stop, .. } = self.operation;
         let waited = retry::wait_turn(request, pause, context.run.cool_downs(), stop, status).await;
@@ -172,8 +173,8 @@ impl Pipeline<'_> {
         if self.operation.stop.is_stopped() { Err(Failure::Cancelled) } else { Ok(()) }
     }
 
-    /// Reports a guest's failed request, and ends the operation if the guest would only go on being
-    /// refused.
+    /// Reports a guest's failed request, and ends the operation if its retries would only be
+    /// refused again.
     pub(super) async fn fail(&self, failure: Failure) -> Code {
         let operation = self.operation;
         let is_looping = || operation.ledger.lock().denied_writes() >= MAX_DENIALS_OF_A_WRITE;

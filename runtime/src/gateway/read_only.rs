@@ -9,12 +9,12 @@ use crate::operation::Advice;
 use crate::policy::{PathPattern, may_climb};
 use crate::text;
 
-/// The fields by which APIs tell the calls to one URL apart, in lower case and without `_` or `-`.
+/// The fields that select an operation among those sharing a URL, in lower case without `_` or `-`.
 const SELECTORS: &str = "act action call check cmd command comp do dry dryrun func function granttype \
     method mode op operation preview procedure requesttype restype rpc service simulate task test \
     type validate validateonly verb";
 
-/// How the names of the headers that do so end.
+/// Name suffixes of the headers that select an operation.
 const HEADER_SELECTORS: [&str; 6] =
     ["action", "command", "dry-run", "method", "operation", "target"];
 
@@ -46,7 +46,7 @@ fn suggest_rule(request: &Request, advice: Advice, masker: Masker) -> String {
     if path.parse::<PathPattern>().is_err() || may_climb(request.target.path()) {
         return "A server could read its path as another, so no rule on a path allows it.".into();
     }
-    // Another method commonly shares its URL with the object's update or delete.
+    // A method other than POST commonly shares its URL with the object's update or delete.
     let (key, caution) = match request.effect.is_none() && request.method == Method::POST {
         true => ("reads", "only if it changes nothing"),
         false => ("plan_writes", "only if a plan may make this change"),
@@ -96,7 +96,8 @@ fn table(
         .filter_map(|name| {
             let value = values(name).pop()?;
             let shown = masker.mask_request(&value, MAX_VALUE);
-            // What can't be shown becomes a wildcard. The guest's own `*` must not, so no value may end in one.
+            // A masked or truncated part becomes a wildcard. A trailing `*` that the guest sent is
+            // dropped, since the rule would read it as a wildcard too.
             let pattern = match shown.split_once(MASK).or_else(|| shown.split_once('…')) {
                 _ if shown == value => value.trim_end_matches('*').into(),
                 start => format!("{}*", start?.0),
@@ -113,7 +114,7 @@ fn table(
     (!entries.is_empty()).then(|| format!("{key} = {{ {} }}", entries.join(", ")))
 }
 
-/// A JSON string is also a TOML one.
+/// Quotes `value` for TOML. A JSON string is also a valid TOML string.
 fn quoted(value: &str) -> String {
     serde_json::Value::from(text::line(value, 1000)).to_string()
 }

@@ -22,10 +22,10 @@ const LONGEST_SUMMARY: usize = 300;
 /// Some servers take the path from one of these, and not from the URL.
 const ROUTING_HEADERS: [&str; 2] = ["x-original-url", "x-rewrite-url"];
 
-/// Past some number of fields, servers drop the whole query.
+/// Some servers drop the whole query if it has too many fields.
 const MAX_FIELDS: usize = 100;
 
-/// A guest's request, in the one form that is both judged and sent.
+/// A guest's request, normalised so that what is checked is exactly what is sent.
 #[derive(Clone)]
 pub(super) struct Request {
     pub(super) method: Method,
@@ -34,32 +34,32 @@ pub(super) struct Request {
     pub(super) headers: HeaderMap,
     pub(super) body: Bytes,
     pub(super) options: RequestOptions,
-    /// The method and URL, fit to print and to store.
+    /// The method and URL, masked so that they are safe to print and to store.
     pub(super) summary: String,
-    /// The host makes it for itself, to a URL that the policy names.
+    /// The host makes this request for itself, to a URL that the policy names.
     pub(super) is_host_request: bool,
-    /// It goes through no proxy.
+    /// The request bypasses any proxy.
     pub(super) is_direct: bool,
-    /// The signing name of its service, which may be empty, if it goes to AWS or to what the policy
-    /// takes for it. The guest has no say in whether it does, since that can make a POST a read.
+    /// The service's signing name, possibly empty, if the request goes to AWS or to a host that the
+    /// policy treats as AWS. The guest can't opt in, since that could turn a POST into a read.
     pub(super) aws_service: Option<String>,
-    /// The user has named its URL as an OAuth token endpoint.
+    /// The user has named the URL as an OAuth token endpoint.
     pub(super) is_to_named_token_url: bool,
-    /// The headers that credentials would fill in it.
+    /// The headers into which the bound credentials would be injected.
     pub(super) credential_headers: Vec<HeaderName>,
-    /// What its API family says that it does.
+    /// What the request does, according to its API family.
     pub(super) effect: Option<Effect>,
     pub(super) class: Class,
-    /// It is a write that a `plan_writes` rule allows.
+    /// The request is a write that a `plan_writes` rule allows.
     pub(super) is_plan_write: bool,
-    /// Its method is unsafe, and a `reads` or `plan_writes` rule names it.
+    /// The method is unsafe, and a `reads` or `plan_writes` rule matches the request.
     pub(super) is_ruled: bool,
-    /// It may carry a secret in its body, in exchange for a token.
+    /// The body may carry a secret, in exchange for a token.
     pub(super) is_login: bool,
     pub(super) issue: Option<Issue>,
-    /// Whether sending it twice does no more than sending it once.
+    /// Whether sending the request twice has the same effect as sending it once.
     pub(super) is_repeatable: bool,
-    /// These are computed only for a write.
+    /// The hashes are computed only for a write.
     pub(super) hashes: WriteHashes,
 }
 
@@ -119,7 +119,8 @@ impl Request {
         })
     }
 
-    /// Takes the guest's own secrets out of the summary. The method and the host always stay.
+    /// Masks the guest's own secrets in the summary. The method is never masked, and the host only
+    /// where it contains a sensitive value.
     pub(super) fn mask_summary(&mut self, masker: Masker) {
         masker.provider.learn_headers(&self.headers);
         let target = format!("{}{}", self.target.path(), masked(self.target.query()));
@@ -128,7 +129,7 @@ impl Request {
         self.summary = text::line(&format!("{} {origin}{target}", self.method), LONGEST_SUMMARY);
     }
 
-    /// The path for a suggested line, with `*` for each segment that holds a secret, and for no other.
+    /// Returns the path for a suggested rule, with `*` only for the segments that hold a secret.
     pub(super) fn path_pattern(&self, masker: Masker) -> String {
         let path = self.target.path();
         let is_hidden = masker.hidden_bytes(path);
@@ -142,7 +143,7 @@ impl Request {
         segments.collect::<Vec<_>>().join("/").replace("://", "%3A//")
     }
 
-    /// The segments of its path, unless some server could read the path as another.
+    /// Returns the path's segments, or `None` if some server could read the path differently.
     pub(super) fn route(&self) -> Option<Vec<&str>> {
         let path = self.target.path();
         let is_plain = |segment: &&str| {
@@ -157,7 +158,7 @@ impl Request {
             .then_some(segments)
     }
 
-    /// The segments as the most lenient server would read them, in lower case.
+    /// Returns the path's segments as the most lenient server would read them, in lower case.
     pub(super) fn loose_route(&self) -> Vec<String> {
         let path = percent_decode_str(self.target.path()).decode_utf8_lossy().to_lowercase();
         let mut segments = Vec::new();
@@ -171,7 +172,7 @@ impl Request {
         segments
     }
 
-    /// In lower case, and empty if it has none. `None` if it has several.
+    /// Returns the media type in lower case: empty if there is none, `None` if there are several.
     pub(super) fn media_type(&self) -> Option<String> {
         match &self.header_values("content-type")[..] {
             [] => Some(String::new()),
@@ -180,7 +181,7 @@ impl Request {
         }
     }
 
-    /// Whether it has an `Authorization` of any scheme but the one that an OAuth client uses.
+    /// Whether `Authorization` has any scheme other than Basic, which OAuth clients use.
     pub(super) fn has_bearer_token(&self) -> bool {
         let is_basic = |value: &String| value.to_ascii_lowercase().starts_with("basic ");
         !self.header_values("authorization").iter().all(is_basic)
@@ -214,13 +215,13 @@ impl Request {
         self.query().chain(url::form_urlencoded::parse(if is_form { &self.body } else { &[] }))
     }
 
-    /// The different values of one of those fields.
+    /// Returns the distinct values of a query or form field.
     pub(super) fn fields(&self, name: &str) -> Vec<String> {
         let values = self.form().filter(|(field, _)| field == name).map(|it| it.1.into_owned());
         BTreeSet::from_iter(values).into_iter().collect()
     }
 
-    /// The names in a JSON body, or in the first call of a batch.
+    /// Returns the member names in a JSON body, or in the first call of a batch.
     pub(super) fn json_names(&self) -> Vec<String> {
         let objects =
             str::from_utf8(&self.body).ok().and_then(members::objects).unwrap_or_default();
@@ -232,7 +233,7 @@ impl Request {
     }
 }
 
-/// A query with its names but not its values, which are often keys and signatures.
+/// Returns the query with its values masked, since they are often keys and signatures.
 fn masked(query: Option<&str>) -> String {
     let Some(query) = query else { return String::new() };
     let mask =

@@ -1,4 +1,4 @@
-//! When to send a request again, and how long to wait first.
+//! Decides when to retry a request, and how long to wait first.
 
 use std::time::{Duration, SystemTime};
 
@@ -27,8 +27,8 @@ pub(super) struct Attempts {
 }
 
 impl Attempts {
-    /// Returns the pause before the next attempt, or `None` if the guest is to get `result`. A reply
-    /// that asks all clients to wait also extends its host's cool-down.
+    /// Returns the pause before the next attempt, or `None` if the guest is to get `result`. A
+    /// reply that asks all clients to wait also extends its host's cool-down.
     pub(super) fn pause_after(
         &mut self,
         result: &Result<Reply, Failure>,
@@ -78,7 +78,7 @@ pub(super) fn asks_again(request: &Request, reply: &Reply, rules: &[ReplyRule]) 
     is_throttled(request, reply) || rules.iter().any(|rule| matches(rule, request, reply))
 }
 
-/// A rule with no status matches only failures: a success may well quote its words.
+/// A rule with no status matches only errors, since a success may contain the same text.
 pub(super) fn matches(rule: &ReplyRule, request: &Request, reply: &Reply) -> bool {
     rule.status.map_or(reply.status().as_u16() >= 400, |status| reply.status() == status)
         && request.matches(&rule.request)
@@ -109,14 +109,14 @@ pub(super) async fn wait_turn(
             None => format!("waiting to send {} again", request.summary),
         };
         let _waiting = status.wait(activity);
-        // Spread out, so that those who waited together aren't throttled together again.
+        // Jitter keeps the requests that waited together from being throttled together again.
         let spread =
             cool_down.map(|left| left + left.min(LONGEST_PAUSE).mul_f32(fastrand::f32() / 10.0));
         tokio::time::sleep(std::mem::take(&mut pause).max(spread.unwrap_or_default())).await;
     }
 }
 
-/// A date is measured against the server's own clock, if it gives it.
+/// Parses `Retry-After`. A date is measured against the reply's `Date` header, if it has one.
 fn retry_after(reply: &Reply) -> Option<Duration> {
     let text = |name| Some(reply.headers().get(name)?.to_str().ok()?.trim());
     let asked = text(header::RETRY_AFTER)?;

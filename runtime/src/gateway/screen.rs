@@ -1,4 +1,4 @@
-//! Keeps credentials out of a reply, from any host, since one may tell another.
+//! Masks credentials in replies from every server, since one server may pass a secret to another.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -14,11 +14,11 @@ use crate::mask::{Screened, Secrets, Setting};
 
 pub(super) struct Screen<'a> {
     pub(super) budget: &'a Arc<Budget>,
-    /// The most that a compressed body may expand to.
+    /// The maximum size of a body after decompression.
     pub(super) max_body: u64,
     /// The policy lets this operation have the secrets that servers issue.
     pub(super) reveals_secrets: bool,
-    /// The values that the guest was given. Text that it knows already is no leak.
+    /// The values that the guest was given. Text that the guest already knows is not a leak.
     pub(super) given_values: &'a [Arc<[u8]>],
     pub(super) ledger: &'a Mutex<Ledger>,
 }
@@ -31,7 +31,7 @@ impl Screen<'_> {
         reply: Reply,
     ) -> Result<Reply, Failure> {
         let gateway = sent.gateway;
-        // A slow reply may come after many renewals.
+        // Include the values that were sent, since a slow reply may arrive after many renewals.
         let recent = gateway.credentials.iter().flat_map(CredentialCache::recent);
         let named = distinct(recent.chain(sent.named.iter().map(|(_, issued)| issued.clone())));
         let of_proxy = gateway.network.proxy_secrets(request.destination());
@@ -65,7 +65,8 @@ impl Screen<'_> {
             .chain(held.iter().map(|it| &it.secrets))
             .chain(of_proxy)
             .chain([&sent.as_sent]);
-        // One credential may be a part of another, which stars would then hide from the search.
+        // Mask the longest first: masking a credential that is part of another would hide the
+        // longer one from the search.
         let mut all = Vec::from_iter(all);
         all.sort_by_key(|it| std::cmp::Reverse(it.longest()));
         let own = self
@@ -141,7 +142,7 @@ fn distinct<T>(all: impl Iterator<Item = Arc<T>>) -> Vec<Arc<T>> {
     all
 }
 
-/// `None` if the host can't undo every coding of the body.
+/// Returns `None` if the host can't decode every encoding of the body.
 fn decompressed<'a>(
     headers: &http::HeaderMap,
     body: &'a [u8],

@@ -70,7 +70,7 @@ pub(super) fn message(
         .map_err(|_| Failure::Invalid("it is not valid HTTP"))
 }
 
-/// `limit` is the policy's `timeouts.request`.
+/// Waits for the whole reply for at most `limit`, which is the policy's `timeouts.request`.
 pub(super) async fn within_request_timeout(
     limit: Option<Duration>,
     reply: impl Future<Output = Result<Reply, Failure>>,

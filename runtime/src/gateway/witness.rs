@@ -11,7 +11,7 @@ use crate::mask::Masker;
 use crate::policy::Origin;
 use crate::text;
 
-/// `outcome` counts only for a write.
+/// Builds the evidence for one request and its reply. `outcome` matters only for a write.
 pub(super) fn exchange(request: &Request, reply: &Reply, outcome: WriteOutcome) -> Exchange {
     let status = reply.status();
     let role = match status {

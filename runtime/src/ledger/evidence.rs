@@ -2,7 +2,7 @@
 //!
 //! The engine deletes a tainted object, so a failed create may leave one in state only if it is
 //! certainly new. An accepted write is no proof: many APIs accept a create of a name that exists.
-//! Wherever this can't tell, it answers with less, which leaves the object to the journal.
+//! Unclear evidence gives the weaker ownership, which leaves the object to the journal.
 
 use crate::journal::Ownership;
 
@@ -15,11 +15,11 @@ pub(crate) const MAX_TEXT: usize = 64 * 1024;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
     Read,
-    /// It would be a write, but for a `reads` rule.
+    /// A request with an unsafe method that isn't treated as a write, as under a `reads` rule.
     ReadByRule,
     /// A write that the server accepted.
     Write,
-    /// A write that the server refused because of what is there.
+    /// A write that the server refused because it conflicts with an existing object.
     Conflict,
     /// Any other write that was not accepted.
     Failed,
@@ -28,22 +28,22 @@ pub(crate) enum Role {
 /// A request and its reply. The texts are decoded, and in lower case.
 pub(crate) struct Exchange {
     pub(crate) role: Role,
-    /// The method and URL, fit to print.
+    /// The method and URL, masked.
     pub(crate) summary: String,
     pub(crate) status: u16,
-    /// With no slash at its end.
+    /// The path, without a trailing slash.
     pub(crate) path: String,
     /// The path, query and body.
     pub(crate) sent: String,
     /// The reply's `Location` and body. Empty for a plain read.
     pub(crate) received: String,
-    /// The reply, or the API's own rules, say that it made something new.
+    /// The reply, or the API's own rules, say that the request created something new.
     pub(crate) makes_new: bool,
-    /// The reply says that what was asked for doesn't exist, in an API with no paths to go by.
+    /// The reply says that the object doesn't exist, in an API whose paths don't name objects.
     pub(crate) says_absent: bool,
     /// A PUT or a PATCH, which commonly overwrites what is there.
     pub(crate) is_upsert: bool,
-    /// Sending it again would add no second object.
+    /// Repeating the request would not create a second object.
     pub(crate) is_put_to_a_name: bool,
     pub(crate) is_delete: bool,
 }
@@ -64,26 +64,26 @@ impl Evidence {
             self.0.pop();
         }
         if self.0.len() == MAX_EXCHANGES {
-            // The earliest exchanges decide whose the object is, so a later read makes way.
+            // The earliest exchanges decide ownership, so the latest read is evicted instead.
             let Some(read) = self.0.iter().rposition(|it| it.role == Role::Read) else { return };
             self.0.remove(read);
         }
         self.0.push(exchange);
     }
 
-    /// The first accepted request that a rule calls a read.
+    /// Returns the first accepted request that a rule classifies as a read.
     pub(crate) fn read_by_rule(&self) -> Option<&str> {
         self.0.iter().find(|it| it.is_accepted_by_rule()).map(|it| &*it.summary)
     }
 
-    /// The write that made or met the object, or else the first that was accepted.
+    /// Returns the first accepted write that mentions the object, or else the first accepted write.
     pub(crate) fn write_for(&self, id: Option<&str>) -> Option<&str> {
         let id = Id::of(id);
         let write = self.writes().find(|it| id.is_in_either(it)).or_else(|| self.writes().next());
         write.map(|it| &*it.summary)
     }
 
-    /// `id` is whatever names the object, if anything does.
+    /// Returns how certain it is that the create made the object. `id` is its id or name, if any.
     pub(crate) fn ownership(&self, id: Option<&str>) -> Ownership {
         let id = Id::of(id);
         let by_rule = || self.0.iter().filter(|it| it.is_accepted_by_rule());
@@ -109,7 +109,7 @@ impl Evidence {
         }
     }
 
-    /// Whether the first write about the object made it.
+    /// Whether the first write that mentions the object provably created it.
     fn proves_new(&self, position: usize, id: &Id) -> bool {
         let (before, write) = (&self.0[..position], &self.0[position]);
         if id.0.is_empty() {
@@ -127,7 +127,8 @@ impl Evidence {
         });
         let asked = before.iter().rfind(|it| it.role == Role::Read && id.is_in(&it.sent));
         let was_free = was_free || asked.is_some_and(|read| read.says_absent);
-        // What it made may be a part of the object, or a lock or a session that bears its name.
+        // The write may have created only a part of the object, or a lock or session named after
+        // it.
         let is_a_part = id.is_in(&write.path) && !id.ends(&write.path);
         let mut changes =
             self.0.iter().filter(|it| matches!(it.role, Role::Write | Role::Conflict));
@@ -138,22 +139,22 @@ impl Evidence {
             && !lives_elsewhere
     }
 
-    /// Whether the provider has asked for the object since it made it, and got it.
+    /// Whether the provider has successfully read the object since creating it.
     pub(crate) fn was_read_back(&self, id: Option<&str>) -> bool {
         let id = Id::of(id);
         self.reads_since_writing().any(|it| it.is_success() && id.is_in(&it.sent))
     }
 
-    /// The latest read since the first write, if it asked for the object and found nothing.
+    /// Returns the latest read since the first write, if it asked for the object and found nothing.
     pub(crate) fn missed_read(&self, id: Option<&str>) -> Option<&str> {
         let last = self.reads_since_writing().last();
         last.filter(|it| it.is_miss() && Id::of(id).is_in(&it.sent)).map(|it| &*it.summary)
     }
 
-    /// Whether an object that can't be read may exist all the same, so that each try adds one.
+    /// Whether an unreadable object may still exist, so that each retry would orphan another.
     pub(crate) fn may_leave_an_orphan(&self, id: Option<&str>) -> bool {
         let has_missed = self.missed_read(id).is_some();
-        // A 202 only undertakes the work, which may then fail and leave nothing.
+        // A 202 only queues the work, which may then fail and leave nothing.
         let is_undertaken =
             |it: &Exchange| it.status == 202 && !has_missed && !Id::of(id).is_picked_in(it);
         self.writes().any(|it| !it.is_put_to_a_name && !is_undertaken(it))
@@ -183,7 +184,7 @@ impl Exchange {
         matches!(self.status, 404 | 410)
     }
 
-    /// No rule makes a read of what the server says has made something.
+    /// A 201 counts as a write, even if a rule classifies the request as a read.
     fn has_written(&self) -> bool {
         self.role == Role::Write || self.role == Role::ReadByRule && self.status == 201
     }
@@ -216,7 +217,7 @@ impl Id {
         self.0.iter().all(|word| has_word(&it.sent, word) || has_word(&it.received, word))
     }
 
-    /// Whether its own part, which is the last, first shows in the reply.
+    /// Whether the server picked the id: its last word is in the reply but not in the request.
     fn is_picked_in(&self, it: &Exchange) -> bool {
         self.is_in_either(it) && self.0.last().is_some_and(|word| !has_word(&it.sent, word))
     }

@@ -1,4 +1,5 @@
-//! Writes that the server sent elsewhere. Most clients follow with a GET, which succeeds.
+//! Tracks redirected writes. Most clients follow the redirect with a GET, whose success can hide
+//! that the write never arrived.
 
 use http::Method;
 
@@ -7,18 +8,18 @@ use crate::policy::Origin;
 
 const MAX_REDIRECTS: usize = 32;
 
-/// A redirected write that has not been sent on.
+/// A redirected write that has not been sent to its new location.
 #[derive(Clone, Debug)]
 pub(crate) struct Redirect {
-    /// The write's method and URL, fit to print.
+    /// The write's method and URL, masked.
     pub(crate) summary: String,
     pub(crate) status: u16,
-    /// Where it pointed, fit to print.
+    /// The redirect's target, masked.
     pub(crate) location: String,
     pub(crate) method: Method,
     /// The write's path, query and body, as [`super::Exchange`] has them.
     pub(crate) sent: String,
-    /// The write's own origin and path, and those that it was pointed to.
+    /// The write's own origin and path. `to` has those of the redirect's target.
     pub(crate) from: (Origin, String),
     pub(crate) to: Option<(Origin, String)>,
 }
@@ -27,7 +28,7 @@ pub(crate) struct Redirect {
 pub(crate) struct Redirects(Vec<Redirect>);
 
 impl Redirects {
-    /// A write has been answered, so a redirect that led to it has been followed.
+    /// Forgets the redirects that an answered write with this method and path has followed.
     pub(crate) fn arrived(&mut self, method: &Method, path: &str) {
         self.0.retain(|it| {
             let mut places = it.to.iter().chain([&it.from]);
@@ -45,7 +46,7 @@ impl Redirects {
         }
     }
 
-    /// A write that certainly didn't arrive, or else one that may not have.
+    /// Returns a write that certainly didn't arrive, or else one that may not have.
     pub(crate) fn worst(&self) -> Option<&Redirect> {
         self.0.iter().min_by_key(|it| it.may_have_arrived())
     }
@@ -57,13 +58,13 @@ impl Redirect {
         matches!(self.status, 302 | 303)
     }
 
-    /// Whether the write itself named the object, which the server therefore didn't.
+    /// Whether the write itself named the object, which means that the server didn't pick the name.
     pub(crate) fn was_about(&self, name: &str) -> bool {
         evidence::mentions(&self.sent, name)
     }
 
-    /// Whether it points to what was written, to something in it or to its collection, as a server
-    /// does that has carried the write out. One that only adds a slash is correcting the URL.
+    /// Whether the redirect points to the written object, to a part of it or to its collection, as
+    /// it does after a completed write. A redirect that only adds a slash is correcting the URL.
     pub(crate) fn leads_to_result(&self) -> bool {
         let from = &self.from.1;
         let collection = from.trim_end_matches('/').rsplit_once('/').map(|(it, _)| it);
@@ -73,7 +74,7 @@ impl Redirect {
         })
     }
 
-    /// The path that it points to, if that is on the same server.
+    /// Returns the target's path, if the target is on the same server.
     fn place(&self) -> Option<&str> {
         self.to.as_ref().filter(|(origin, _)| *origin == self.from.0).map(|(_, path)| &**path)
     }

@@ -1,4 +1,5 @@
-//! From a name to a socket. The address is judged after resolution, and that address is dialled.
+//! Resolves a name and connects. Addresses are checked after resolution, and only those are
+//! dialled.
 
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
@@ -10,7 +11,7 @@ use tokio::net::TcpStream;
 use super::Error;
 use crate::policy::{HostGrant, Origin};
 
-/// How long one address has to itself before the next is tried beside it.
+/// How long one address is tried before the next is tried in parallel.
 const HEAD_START: Duration = Duration::from_millis(250);
 const MAX_ADDRESSES: usize = 8;
 
@@ -42,8 +43,8 @@ impl Network for System {
     }
 }
 
-/// Connects to `origin`. With `grants`, its name may lead only where they allow; a proxy is the
-/// user's own choice, and has none.
+/// Connects to `origin`. With `grants`, its name may resolve only to addresses that they allow. A
+/// proxy is the user's own choice, so it is opened without `grants`.
 pub(super) async fn open<N: Network>(
     network: &N,
     origin: &Origin,
@@ -102,7 +103,7 @@ enum Reach {
     Public,
     /// This machine, or its network.
     Private,
-    /// Where clouds serve a machine's own credentials.
+    /// The addresses at which cloud metadata services serve a machine's credentials.
     LinkLocal,
 }
 

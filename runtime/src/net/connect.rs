@@ -19,7 +19,7 @@ use super::{Chain, Destination, Error};
 use crate::policy::{HostGrant, Origin, Policy, Tls};
 use crate::status::StatusTracker;
 
-/// Unless the guest asks for less.
+/// The connect timeout, unless the guest asks for a shorter one.
 const LONGEST_CONNECT: Duration = Duration::from_secs(30);
 
 pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
@@ -33,7 +33,7 @@ pub(super) struct Connector {
     max_header_bytes: usize,
 }
 
-/// An open connection. Dropping it closes the socket, whatever is on its way.
+/// An open connection. Dropping it closes the socket, even with a request in flight.
 pub(crate) struct Connection {
     pub(crate) sender: SendRequest<Full<Bytes>>,
     pub(crate) route: Route,
@@ -49,8 +49,9 @@ pub(crate) enum Route {
 }
 
 impl Connection {
-    /// Why it closed, if no request was there to be told. That is how a TLS 1.3 server's refusal of
-    /// the client's certificate can come. It is of no further use after this.
+    /// Returns the error that closed the connection, if no request received it. A TLS 1.3 server's
+    /// rejection of the client certificate can arrive this way. The connection is unusable
+    /// afterwards.
     pub(crate) async fn closed_by(&mut self) -> Option<hyper::Error> {
         const AT_ONCE: Duration = Duration::from_secs(1);
         tokio::time::timeout(AT_ONCE, &mut self.driver).await.ok()?.ok()?.err()

@@ -1,9 +1,10 @@
 use std::io;
 
-/// Why a connection could not be made, or did not last.
+/// Why a connection could not be opened, or broke.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {
-    /// The name leads to an address that is not granted. `line` is the `allow_hosts` that would allow it.
+    /// The name resolves to an address that is not granted. `line` is the `allow_hosts` setting
+    /// that would allow it.
     #[error("denied by the policy")]
     Ungranted { asked: String, line: String },
     #[error("not sent, since {0}")]
@@ -16,7 +17,7 @@ pub(crate) enum Error {
     Connect { peer: String, cause: io::Error },
     #[error("the TLS handshake with {peer} failed: {cause}")]
     Tls { peer: String, cause: rustls::Error },
-    /// The server turned down the first message of a handshake.
+    /// The server rejected the ClientHello.
     #[error("the TLS handshake with {peer} failed: {cause}")]
     Hello { peer: String, cause: &'static str },
     #[error("the connection broke: {0}")]
@@ -38,12 +39,12 @@ impl Error {
         }
     }
 
-    /// Whether the server turned the handshake down. Under TLS 1.3 that shows only after sending.
+    /// Whether the server rejected the handshake. Under TLS 1.3 that shows only after sending.
     pub(crate) fn is_refused_handshake(&self) -> bool {
         matches!(self, Self::Tls { cause, .. } if super::tls::is_about_client_certificate(cause))
     }
 
-    /// Whether the server's certificate is sound, but for who has signed it.
+    /// Whether the server's certificate was rejected because its issuer is not trusted.
     pub(crate) fn is_untrusted(&self) -> bool {
         use rustls::CertificateError::{BadSignature, Other, UnknownIssuer};
         matches!(

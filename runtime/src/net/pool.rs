@@ -9,8 +9,8 @@ use crate::policy::Origin;
 const MAX_IDLE: usize = 64;
 const LONGEST_IDLE: Duration = Duration::from_secs(60);
 
-/// A request that crosses the server's closing of an idle connection gets no reply. One that can't
-/// be sent again would then be in doubt, so it uses no connection that may be near that point.
+/// A request that races with the server closing an idle connection gets no reply. A write that
+/// can't be retried would then be in doubt, so it reuses only a recently used connection.
 const LONGEST_IDLE_FOR_ONE_TRY: Duration = Duration::from_secs(1);
 
 /// Idle connections, oldest first.

@@ -1,5 +1,5 @@
-//! The proxy variables, read by the rules of Go's `net/http`, since users have set them for native
-//! providers. `ALL_PROXY` means nothing there.
+//! Parses the proxy variables by the rules of Go's `net/http`, since users have set them for native
+//! providers. As in Go, `ALL_PROXY` is ignored.
 
 use std::net::IpAddr;
 
@@ -14,7 +14,8 @@ use crate::policy::Origin;
 const SOCKS_PORT: u16 = 1080;
 
 pub(super) struct Proxies {
-    /// For `http://` and for `https://`. One that can't be used is an error, and not a way around it.
+    /// The proxies for `http://` and `https://`. An invalid proxy is an error, and is never
+    /// bypassed.
     by_scheme: [Option<Result<Proxy, String>>; 2],
     exempt: Vec<Exemption>,
 }
@@ -33,7 +34,7 @@ enum Exemption {
     All,
     Range(IpNet),
     Address(IpAddr, Option<u16>),
-    /// The names below this one, and it too if the flag is set.
+    /// The subdomains of this name, and the name itself if the flag is set.
     Domain(String, bool, Option<u16>),
 }
 
@@ -69,7 +70,8 @@ impl Proxies {
 }
 
 impl Proxy {
-    /// No error quotes the URL. All before its last `@` is the login, whatever a password has in it.
+    /// No error quotes the URL, since it may hold a password. Everything before the last `@` is the
+    /// login, so a password may contain any character.
     fn parse(url: &str) -> Result<Self, &'static str> {
         let is_scheme = |text: &str| text.bytes().all(|it| it.is_ascii_alphanumeric());
         let (scheme, rest) =

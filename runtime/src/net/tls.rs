@@ -28,10 +28,10 @@ const NO_VERSION: &str =
 const NO_CIPHER: &str = "the server accepts none of the cipher suites that tfbox offers, which use ECDHE \
     with AES-GCM or ChaCha20 and never CBC. A server that doesn't know the name may also answer so";
 
-/// The bytes of a record that holds one alert.
+/// The length of a TLS record that holds one alert.
 const ALERT_LENGTH: usize = 7;
 
-/// One provider's side of TLS.
+/// One provider's TLS client.
 pub(super) struct Client(TlsConnector);
 
 impl Client {
@@ -104,7 +104,7 @@ impl Client {
                         | rustls::Error::AlertReceived(AlertDescription::ProtocolVersion),
                     ..
                 } => refusal(NO_VERSION),
-                // Later in a handshake the first of these is about the client's certificate.
+                // Later in a handshake, `HandshakeFailure` is about the client's certificate.
                 Error::Tls {
                     cause:
                         rustls::Error::AlertReceived(
@@ -164,18 +164,18 @@ fn unusable(key: &str, path: &Path, cause: impl Display) -> crate::Error {
     )
 }
 
-/// Trusts what chains to the system's roots or to `trusted`, and a certificate that is itself in
-/// `trusted`. WebPKI alone refuses a self-signed one that says it is a CA, as OpenSSL's do.
+/// Trusts a certificate that chains to the system's roots or to `trusted`, or is itself in
+/// `trusted`. WebPKI alone rejects a self-signed certificate marked as a CA, as OpenSSL's are.
 #[derive(Debug)]
 struct Verifier {
     trusted: Vec<CertificateDer<'static>>,
     crypto: Arc<CryptoProvider>,
-    /// Made at the first handshake, since reading the system's roots takes milliseconds.
+    /// Built at the first handshake, since reading the system's roots takes milliseconds.
     chains: OnceLock<Option<Arc<WebPkiServerVerifier>>>,
 }
 
 impl Verifier {
-    /// `None` if there is no root at all.
+    /// Returns `None` if there are no root certificates.
     fn chains(&self) -> Option<&WebPkiServerVerifier> {
         let build = || {
             let mut roots = RootCertStore::empty();

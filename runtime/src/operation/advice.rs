@@ -2,7 +2,7 @@
 
 use super::Label;
 
-/// The facts about an operation that such advice refers to.
+/// The facts about an operation that the advice refers to.
 #[derive(Clone, Copy)]
 pub(crate) struct Advice<'a> {
     pub(crate) provider: &'a str,

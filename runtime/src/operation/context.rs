@@ -13,11 +13,11 @@ use crate::policy::{Policy, Rules};
 pub(crate) struct ProviderContext {
     pub(crate) name: String,
     pub(crate) policy: Policy,
-    /// Ends the time slice of each guest that computes, so that it notices a cancel.
+    /// Ends the time slice of every running guest, so that it notices a cancel.
     pub(crate) end_slices: Box<dyn Fn() + Send + Sync>,
     pub(crate) locks: Locks,
     pub(crate) run: Run,
-    /// Those in its configurations and its latest requests.
+    /// The secrets in the provider's configurations and in its latest requests.
     pub(crate) secrets: GuestSecrets,
     pub(crate) usage: Mutex<Usage>,
     /// Held by the one write that may run, for a provider with `serial_writes`.
@@ -32,7 +32,7 @@ pub(crate) struct Capabilities {
     pub(crate) serial_writes: bool,
     pub(crate) resume_create: bool,
     pub(crate) wind_down: bool,
-    /// It can tell that a delete was refused because the object is in use.
+    /// The provider can tell that a delete was refused because the object is in use.
     pub(crate) may_be_refused: bool,
     /// How long an instance takes to be ready for its first call.
     pub(crate) start_time: Duration,

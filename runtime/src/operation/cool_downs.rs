@@ -7,7 +7,7 @@ use crate::policy::Origin;
 
 pub(crate) const LONGEST_COOL_DOWN: Duration = Duration::from_secs(24 * 60 * 60);
 
-/// Until when each host has asked to be left alone. A whole run shares it.
+/// The time until which each host has asked clients to back off. A whole run shares it.
 #[derive(Default)]
 pub(crate) struct CoolDowns(Mutex<HashMap<Origin, Instant>>);
 

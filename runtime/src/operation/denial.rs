@@ -1,4 +1,4 @@
-//! What the user is told when a provider wants something that it can't have.
+//! The messages for a provider that asks for something the sandbox doesn't allow.
 
 use super::Operation;
 use crate::audit::Event;
@@ -6,8 +6,8 @@ use crate::contract::bindings::tfbox::provider::host::Facility;
 use crate::text;
 
 impl Operation {
-    /// Says whether the work may go on. It may where the host is only stricter than was asked, or
-    /// the policy has the setting instead.
+    /// Reports an unavailable facility, and returns whether the guest may continue without it. It
+    /// may if the host is only stricter than was asked, or if the policy has an equivalent setting.
     pub(crate) fn do_without(&self, what: Facility, subject: &str) -> bool {
         let subject = text::line(&self.masker().mask(subject, 800), 200);
         let tls = &self.context.policy.tls;

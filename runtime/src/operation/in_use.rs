@@ -1,4 +1,4 @@
-//! A delete that the server refuses because something still uses the object.
+//! Retries a delete that the server refuses because something still uses the object.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -14,7 +14,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 /// How long after the run's last other change a server may still be catching up with it.
 const SETTLING: Duration = Duration::from_secs(5);
 
-/// The object that a delete is of, and who knows the rest of the plan.
+/// The object being deleted, and the observer that knows the rest of the plan.
 pub(crate) struct Deleting {
     pub(crate) object: ObjectId,
     pub(crate) observer: Arc<dyn Observer>,
@@ -81,7 +81,8 @@ impl Operation {
         std::future::pending().await
     }
 
-    /// Waits without its locks or its turn, which the change that frees the object may need.
+    /// Releases the locks and the write turn while it waits, since the change that frees the object
+    /// may need them.
     async fn stand_aside(&self, pause: Duration) {
         let locks = self.context.locks.held_by(self.id);
         self.context.locks.leave_all(self.id);

@@ -22,16 +22,16 @@ pub(crate) enum Verb {
     Close,
 }
 
-/// Names an operation as well as a plugin can: the engine never says a resource's address.
+/// Names an operation by type and id, since the engine never tells a plugin a resource's address.
 #[derive(Clone, Debug)]
 pub(crate) struct Label {
     pub(crate) verb: Verb,
-    /// A type's name, with the object's id if it has one, or the provider's.
+    /// The type's name, with the object's id if it has one, or else the provider's name.
     pub(crate) subject: String,
 }
 
 impl Label {
-    /// The resource type or data source in hand, if there is one.
+    /// Returns the resource type or data source that the operation is about, if any.
     pub(crate) fn type_name(&self) -> Option<&str> {
         let first = self.subject.split(' ').next()?;
         let name = ["data.", "ephemeral."]
@@ -78,7 +78,7 @@ impl Verb {
     }
 }
 
-/// How long an operation may take, and who said so.
+/// How long an operation may take, and which setting that limit comes from.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Deadline {
     pub(crate) limit: Duration,

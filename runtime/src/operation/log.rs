@@ -6,7 +6,7 @@ use crate::text;
 
 const LONGEST_LINE: usize = 16 * 1024;
 
-/// How much of what a guest said before a crash the error quotes.
+/// How much of a guest's last output a crash error quotes.
 const LAST_WORDS: usize = 1000;
 
 #[derive(Default)]
@@ -17,7 +17,7 @@ pub(super) struct GuestLog {
     bytes: u64,
 }
 
-/// The least level that the log shows.
+/// Returns the most verbose level that the log shows.
 pub(crate) fn log_level() -> Option<Level> {
     use tracing::{Level as Shown, enabled};
     let levels = [
@@ -51,14 +51,14 @@ impl Operation {
     }
 
     pub(crate) fn last_words(&self) -> Option<String> {
-        // Again, for a secret that was printed in parts.
+        // Mask again, in case a secret was printed in several parts.
         let last_words = self.masker().mask(self.log.lock().last_words.trim(), LAST_WORDS);
         let last_words = text::paragraphs(&last_words, LAST_WORDS);
         (!last_words.is_empty()).then_some(last_words)
     }
 
     fn emit(&self, level: Level, message: &str) {
-        /// What the log adds to each line.
+        /// The allowance for the prefix that the log adds to each line.
         const PREFIX: u64 = 64;
         let limit = self.context.policy.limits.log;
         let provider = &self.context.name;

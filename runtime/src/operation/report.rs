@@ -1,7 +1,7 @@
 //! What the user is told about an operation.
 //!
-//! The engine rewraps a diagnostic's lines unless they are indented, so whatever must be copied or
-//! searched for stands on an indented line.
+//! The engine rewraps a diagnostic's lines unless they are indented, so any text that the user may
+//! copy or search for is put on an indented line.
 
 use super::Operation;
 use super::label::Source;
@@ -25,7 +25,7 @@ impl Operation {
         }
     }
 
-    /// Its detail is the same for every instance, so that it needs showing only once.
+    /// The detail is the same for every operation, so that it has to be shown only once.
     pub(super) fn never_began(&self) -> Error {
         let label = self.context.run.hide_sensitive(&self.label.to_string());
         Error::new(
@@ -79,7 +79,7 @@ impl Operation {
         Error::new(ErrorKind::InDoubt, format!("Stopped {}", self.label), detail)
     }
 
-    /// For a write that an earlier run's entry forbids. A note names the entry.
+    /// The error for a write that an earlier run's journal entry blocks. A note names the entry.
     pub(crate) fn held_back(&self) -> Error {
         let detail = "A write was not sent, since it could duplicate what an earlier run made.";
         Error::new(ErrorKind::InDoubt, format!("Stopped {}", self.label), detail)
@@ -90,7 +90,7 @@ impl Operation {
         Error::new(ErrorKind::Denied, format!("Stopped {}", self.label), detail)
     }
 
-    /// For a provider that says that the object is gone, and may mean only that it was refused.
+    /// The error for a provider that reports the object gone, possibly only because of a refusal.
     pub(crate) fn gone_after_refusal(&self) -> Error {
         let detail = "The provider reported that the object is gone, but only after tfbox had refused \
                       it something. The object may well exist, so it stays in state.";
@@ -116,7 +116,7 @@ impl Operation {
         )
     }
 
-    /// Adds what the host knows to an error of its own.
+    /// Adds the operation's notes to a host error, and masks sensitive values in it.
     pub(crate) fn annotate_error(&self, mut error: Error) -> Error {
         error.add(&self.notes());
         error.map_text(|text| self.context.run.hide_sensitive(text))
@@ -136,7 +136,7 @@ impl Operation {
         }
     }
 
-    /// Makes a guest's diagnostics safe to show, and adds what the host knows.
+    /// Makes a guest's diagnostics safe to show, and adds the operation's notes.
     pub(crate) fn annotate(&self, diagnostics: &mut Vec<Diagnostic>) {
         self.sanitize(diagnostics);
         let notes = self.notes();

@@ -39,7 +39,7 @@ struct Inner {
     audit_log: OnceLock<AuditLog>,
     request_watcher: OnceLock<Box<RequestWatcher>>,
     name_watcher: OnceLock<Box<NameWatcher>>,
-    /// Until when the engine's Stop is waited for.
+    /// The deadline for the engine's expected Stop call.
     engine_stop_due: OnceLock<tokio::time::Instant>,
 }
 
@@ -52,13 +52,13 @@ type RequestWatcher = dyn Fn(&Run, &str) + Send + Sync;
 pub struct Tally {
     /// Creates that finished.
     pub created: usize,
-    /// Those of them that took over an object from an interrupted run.
+    /// Finished creates that took over an object from an interrupted run.
     pub taken_over: usize,
     /// Updates that finished.
     pub updated: usize,
     /// Deletes that finished.
     pub deleted: usize,
-    /// One line for each that the host stopped, saying what state keeps.
+    /// One line for each change that the host stopped, saying what state keeps.
     pub stopped: Vec<String>,
 }
 
@@ -68,8 +68,8 @@ impl Run {
         Self::default()
     }
 
-    /// Records every later write in `journal`, and recovers what it holds. Without one, a crash can
-    /// lose an object. Only the first call counts.
+    /// Records every later write in `journal`, and recovers the objects that it lists. Without a
+    /// journal, a crash can orphan an object. Only the first call counts.
     pub fn keep_journal(&self, journal: Journal) {
         self.0.journal.get_or_init(|| journal);
     }
@@ -80,25 +80,27 @@ impl Run {
         self.0.audit_log.get_or_init(|| AuditLog::new(file));
     }
 
-    /// Calls `watcher` with each later request's method and masked URL, at the moment when it has
-    /// passed every check and is about to leave. Only the first call counts.
+    /// Calls `watcher` with each later request's method and masked URL, once the request has passed
+    /// every check and is about to be sent. Only the first call counts.
     pub fn watch_requests(&self, watcher: impl Fn(&Self, &str) + Send + Sync + 'static) {
         self.0.request_watcher.get_or_init(|| Box::new(watcher));
     }
 
-    /// Calls `watcher` with each later object's id or name that has a control character in it, before
-    /// the engine gets the object. The engine prints those as they are. Only the first call counts.
+    /// Calls `watcher` with each later object id or name that contains a control character, before
+    /// the engine gets the object, since the engine prints them unescaped. Only the first call
+    /// counts.
     pub fn watch_unprintable_names(&self, watcher: impl Fn(&str) + Send + Sync + 'static) {
         self.0.name_watcher.get_or_init(|| Box::new(watcher));
     }
 
-    /// For a state that is encrypted. The journal then encrypts objects and replies, and neither it
-    /// nor the audit log keeps an id, or a part of a URL's path with a word that `public` lacks.
+    /// Use this when state is encrypted. The journal then encrypts objects and replies, and neither
+    /// it nor the audit log stores an id, or a part of a URL's path with a word that isn't in
+    /// `public`.
     pub fn store_nothing_in_the_clear(&self, public: &str) {
         self.0.sensitive.conceal_all_but(public);
     }
 
-    /// `id`, with `***` for what may not be stored.
+    /// Returns `id`, with `***` for the parts that may not be stored.
     pub fn storable_id(&self, id: &str) -> String {
         self.0.sensitive.storable_id(id)
     }
@@ -108,19 +110,19 @@ impl Run {
         self.0.sensitive.add(value);
     }
 
-    /// For when some sensitive value can't be known, but may reach the `arguments` of these names, or
-    /// any if there is no list. Each part of one that has a word in it which `public` lacks is then
-    /// kept out of the run's own messages and records.
+    /// Use this when a sensitive value can't be known, but may reach the named `arguments` (any
+    /// argument, if `None`). Each part of such an argument with a word that isn't in `public` is
+    /// then masked in the run's own messages and records.
     pub fn suspect(&self, arguments: Option<BTreeSet<String>>, public: &str) {
         self.0.sensitive.suspect(arguments, public);
     }
 
-    /// Keeps `text` whole in messages, although a sensitive value may happen to be a part of it.
+    /// Keeps `text` unmasked in messages, even if it happens to contain a sensitive value.
     pub fn keep_visible(&self, text: &str) {
         self.0.sensitive.keep_visible(text);
     }
 
-    /// `text`, with `***` for each sensitive value.
+    /// Returns `text`, with `***` for each sensitive value.
     pub fn hide_sensitive(&self, text: &str) -> String {
         self.0.sensitive.hide(text)
     }
@@ -130,32 +132,34 @@ impl Run {
         self.audit_log().is_some_and(|log| log.has_failed.load(Relaxed))
     }
 
-    /// Stops every operation, now and for good: no request starts after this returns. One that has
-    /// a write on the wire gets the grace period to take the reply; the others die at once.
+    /// Cancels every operation permanently: no request starts after this returns. An operation with
+    /// a write in flight gets the grace period to receive the reply, and the others are killed at
+    /// once.
     pub fn cancel(&self) {
         self.0.cancel.cancel();
         self.cancel_building();
     }
 
-    /// Cancels creates and updates alone, now and for good, so that what was made can be deleted.
+    /// Permanently cancels only creates and updates, so that what was made can still be deleted.
     pub fn cancel_building(&self) {
         self.cancel_for(Verb::Create).cancel();
         self.0.live.borrow().values().for_each(|operation| (operation.context.end_slices)());
     }
 
-    /// Cancels at the engine's request, which shows that the engine has had an interrupt.
+    /// Cancels at the engine's request, and records that the engine has been interrupted.
     pub fn cancel_for_engine(&self) {
         self.0.engine_stop.cancel();
         self.cancel();
     }
 
-    /// Says that the engine is about to be interrupted, and should ask for a cancel `within` that long.
+    /// Records that the engine is about to be interrupted, and should send its Stop `within` this
+    /// time.
     pub fn expect_engine_stop(&self, within: Duration) {
         self.0.engine_stop_due.get_or_init(|| tokio::time::Instant::now() + within);
     }
 
-    /// Waits for that, if it is expected. An interrupted engine first saves state, and until then it
-    /// follows each change that ends with the next one, or with a provisioner.
+    /// Waits for the engine's Stop, if one is expected. An interrupted engine saves state first,
+    /// and until then it starts the next change, or a provisioner, whenever a change ends.
     pub async fn expected_engine_stop(&self) {
         if let Some(due) = self.0.engine_stop_due.get() {
             let _ = tokio::time::timeout_at(*due, self.0.engine_stop.cancelled()).await;
@@ -167,7 +171,7 @@ impl Run {
         self.0.engine_stop.is_cancelled()
     }
 
-    /// Cancels, with no grace period or no more of it.
+    /// Cancels the run, and skips whatever is left of the grace period.
     pub fn cancel_without_grace(&self) {
         self.cancel();
         self.0.grace.cancel();
@@ -190,7 +194,7 @@ impl Run {
 
     /// Waits until no operation is running.
     pub async fn idle(&self) {
-        // The sender is ours, so the wait can't fail.
+        // `self` holds the sender, so the wait can't fail.
         let _ = self.0.live.subscribe().wait_for(BTreeMap::is_empty).await;
     }
 
@@ -210,7 +214,7 @@ impl Run {
         live.iter().any(|other| other.id != besides.id && other.is_changing_things())
     }
 
-    /// What cancels an operation of this kind.
+    /// Returns the token that cancels operations of this kind.
     pub(crate) fn cancel_for(&self, verb: Verb) -> &CancellationToken {
         match verb {
             Verb::Create | Verb::Update => {

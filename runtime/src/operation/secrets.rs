@@ -37,7 +37,7 @@ impl Operation {
         Masker { operation: &self.secrets, provider, sensitive }
     }
 
-    /// Whether the policy lets the type in hand have the secrets that servers issue.
+    /// Whether `reveal_secrets` lets this operation's type have the secrets that servers issue.
     pub(crate) fn reveals_secrets(&self) -> bool {
         let revealing = &self.context.policy.reveal_secrets;
         self.label.type_name().is_some_and(|name| revealing.iter().any(|it| it == name))
@@ -48,7 +48,8 @@ impl Operation {
         self.resource.as_ref().filter(|_| self.is_applying()).map(|it| &it.state)
     }
 
-    /// Refuses a value in which a placeholder would pass for the credential.
+    /// Rejects a value that contains a placeholder, which could be mistaken for the real
+    /// credential.
     pub(crate) fn check_placeholders(&self, value: &[u8]) -> Result<(), Error> {
         let Some(kind) = self.placeholder_in(value) else { return Ok(()) };
         let fields = msgpack::split_fields(value).ok().flatten().unwrap_or_default();

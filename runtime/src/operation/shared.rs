@@ -7,7 +7,7 @@ const MAX_BYTES: usize = 4 << 20;
 /// Counted against `MAX_BYTES` for each entry, so that empty ones aren't free.
 const ENTRY_OVERHEAD: usize = 64;
 
-/// What the instances of one configured provider share. It lives in memory only.
+/// The in-memory key-value store that the instances of one configured provider share.
 #[derive(Default)]
 pub(crate) struct SharedStore {
     entries: Mutex<Entries>,

@@ -9,7 +9,7 @@ use super::{Operation, Verb};
 use crate::Error;
 use crate::journal::WriteOutcome;
 
-/// A provider that winds down waits for nothing, so this is enough and a cancel still feels instant.
+/// A provider that is winding down never blocks, so this is enough, and a cancel stays fast.
 const TIME_TO_WIND_DOWN: Duration = Duration::from_millis(200);
 
 /// A provider whose reply arrived in the grace period may have a lot to decode.

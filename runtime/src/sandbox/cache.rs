@@ -8,8 +8,8 @@ use wasmtime::component::Component;
 
 use crate::private_dir;
 
-/// Compiled components. An entry is Wasmtime's image followed by a checksum of it, in a file named
-/// for the component's content and the engine's version and settings.
+/// The cache of compiled components. An entry is Wasmtime's image followed by its checksum, in a
+/// file named for the component's content and the engine's version and settings.
 pub(super) struct Cache {
     folder: PathBuf,
 }

@@ -16,7 +16,7 @@ use crate::{Error, ErrorKind, text};
 /// A compiled provider, linked and ready to instantiate.
 pub(crate) struct Component {
     pub(crate) runtime: Runtime,
-    /// The SHA-256 of its bytes, in hex.
+    /// The SHA-256 of the component's bytes, in hex.
     pub(crate) digest: String,
     metered: bool,
     pub(super) linked: InstancePre<State>,
@@ -77,19 +77,19 @@ impl Component {
         })
     }
 
-    /// The names of the interfaces that it imports.
+    /// The names of the interfaces that the component imports.
     pub(crate) fn imports(&self) -> Vec<String> {
         let ty = self.linked.component().component_type();
         ty.imports(self.linked.engine()).map(|(name, _)| name.into()).collect()
     }
 
-    /// The names of the interfaces that it exports.
+    /// The names of the interfaces that the component exports.
     pub(crate) fn exports(&self) -> Vec<String> {
         let ty = self.linked.component().component_type();
         ty.exports(self.linked.engine()).map(|(name, _)| name.into()).collect()
     }
 
-    /// Whether it imports this function of the contract's `host`.
+    /// Whether the component imports this function of the contract's `host` interface.
     pub(crate) fn calls(&self, function: &str) -> bool {
         let (ty, engine) = (self.linked.component().component_type(), self.linked.engine());
         let host = ty.get_import(engine, "tfbox:provider/host@1.0.0").map(|import| import.ty);
@@ -104,7 +104,7 @@ impl Component {
         self.runtime.backend(self.metered)?.ticker.watch(guest).await
     }
 
-    /// Waits for `span`, and says whether guests kept their threads busy for most of it.
+    /// Waits for `span`, and returns whether guests kept their threads busy for most of it.
     pub(crate) async fn is_saturated_for(&self, span: Duration) -> bool {
         let Ok(backend) = self.runtime.backend(self.metered) else { return false };
         let (before, started) = (backend.ticker.busy(), Instant::now());
@@ -113,7 +113,7 @@ impl Component {
         backend.ticker.busy() - before > capacity * 2 / 3
     }
 
-    /// Ends every guest's time slice now, so that those that were aborted go at once.
+    /// Ends every guest's time slice now, so that aborted guests stop at once.
     pub(crate) fn end_slices(&self) {
         self.linked.engine().increment_epoch();
     }
@@ -145,7 +145,7 @@ pub(super) fn wrong_contract(found: &str) -> Error {
     )
 }
 
-/// Wasmtime's errors quote names from the component.
+/// Makes a Wasmtime error safe to print, since it may quote names from the component.
 pub(super) fn describe(cause: &wasmtime::Error) -> String {
     text::line(&format!("{cause:#}"), 600)
 }

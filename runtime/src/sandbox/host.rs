@@ -1,4 +1,4 @@
-//! The contract's `host` interface, and the way from `wasi:http` into the gateway.
+//! Implements the contract's `host` interface, and routes `wasi:http` requests to the gateway.
 
 use std::io::ErrorKind;
 use std::sync::Arc;
@@ -124,7 +124,7 @@ impl WasiHttpHooks for Outbound {
         })
     }
 
-    /// The gateway writes it, from the origin that it judged.
+    /// The gateway sets `Host` itself, from the origin that it checked.
     fn set_host_header(&mut self) -> bool {
         false
     }

@@ -21,7 +21,7 @@ use crate::gateway::Budget;
 use crate::operation::Operation;
 use crate::{Error, ErrorKind, files, text};
 
-/// Filling it can't be interrupted.
+/// Generating random bytes can't be interrupted, so one call's size is limited.
 const MAX_RANDOM_BYTES: u64 = 1 << 20;
 
 /// One running copy of a provider.
@@ -121,8 +121,8 @@ impl Instance {
     }
 }
 
-/// Comes between a guest's time slices. One that is due no grace gets no further slice after a
-/// cancel, so that it doesn't compete for a CPU with the task that is to kill it.
+/// Runs between a guest's time slices. After a cancel, a guest that has made no write gets no
+/// further slice, so that it doesn't compete for a CPU with the task that kills it.
 async fn pause(operation: Arc<Operation>) {
     // Tokio's own yield lets timers and sockets run before this guest does again.
     tokio::task::yield_now().await;
@@ -131,7 +131,8 @@ async fn pause(operation: Arc<Operation>) {
     }
 }
 
-/// Each call gets the whole fuel budget, so that it costs the same on a new instance and a used one.
+/// Binds the store to `operation`. Each call gets the whole fuel budget, so that the limit is the
+/// same on a new instance and a reused one.
 fn assign(store: &mut Store<State>, operation: &Arc<Operation>) -> Result<(), Error> {
     *store.data().outbound.current.lock() = operation.clone();
     store.set_epoch_deadline(1);
@@ -223,7 +224,7 @@ impl WasiHttpView for State {
     }
 }
 
-/// One origin for all instances, so that they can compare the instants that they share.
+/// A monotonic clock with one origin for all instances, so that they can compare shared instants.
 struct SharedClock;
 
 impl HostMonotonicClock for SharedClock {

@@ -3,7 +3,7 @@ use wasmtime::ResourceLimiter;
 
 use crate::policy::Limits;
 
-/// A limit that a guest passed. It travels through Wasmtime as the cause of a trap.
+/// A limit that a guest exceeded. Wasmtime returns it as the cause of a trap.
 #[derive(Debug, thiserror::Error)]
 #[error("It needed more than its {allowance}.")]
 pub(super) struct Exceeded {
@@ -11,8 +11,8 @@ pub(super) struct Exceeded {
     pub(super) allowance: String,
 }
 
-/// Caps an instance's memories and tables, each kind in total. Growing past a cap traps, where a
-/// plain refusal would leave the guest to fail in some way that names no setting.
+/// Caps the total size of an instance's memories, and of its tables. Growing past a cap traps,
+/// since a plain refusal would make the guest fail with an error that names no setting.
 pub(super) struct Limiter {
     memory: Allowance,
     table_elements: Allowance,

@@ -14,7 +14,7 @@ pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     ip_name_lookup::add_to_linker::<_, WasiSockets>(linker, denied)
 }
 
-/// Each call into one of those interfaces starts here.
+/// Records the denial. Every call into one of the socket interfaces starts here.
 fn denied(state: &mut State) -> WasiSocketsCtxView<'_> {
     state.operation().do_without(Facility::Socket, "through wasi:sockets");
     state.sockets()

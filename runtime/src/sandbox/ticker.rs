@@ -40,7 +40,7 @@ impl Ticker {
         Ok(Self { thread: thread.thread().clone(), computing: Some(computing), busy })
     }
 
-    /// Roughly how long guests have been on a CPU, all together.
+    /// Returns the approximate total time that guests have spent on a CPU.
     pub(super) fn busy(&self) -> Duration {
         *self.busy.lock()
     }

@@ -1,4 +1,4 @@
-//! A 302 or a 303 doesn't say whether a write was carried out, but a read of the object does.
+//! Decides from a read of the object whether a write that got a 302 or a 303 took effect.
 
 use std::collections::BTreeSet;
 
@@ -40,7 +40,7 @@ pub(super) fn of_update(
     all
 }
 
-/// The attributes of a plan that it leaves nothing open in.
+/// Returns the planned attributes whose values are wholly known.
 fn known(planned: &Value) -> impl Iterator<Item = (&str, &Value)> {
     let members = if let Value::Map(members) = planned { Some(members) } else { None };
     let known = members.into_iter().flatten().filter(|(_, value)| value.is_wholly_known());
@@ -56,13 +56,13 @@ pub(super) enum Sign {
     Missing,
 }
 
-/// An attribute that holds a JSON object as text.
+/// Parses an attribute that holds a JSON object as text.
 fn document(value: Option<&Value>) -> Option<Json> {
     let Value::String(text) = value? else { return None };
     serde_json::from_str(text).ok().filter(Json::is_object)
 }
 
-/// The server's own form of a document, which some providers keep in a computed attribute.
+/// Returns the server's copy of a document, which some providers keep in a computed attribute.
 fn fresh_copy(found: &Value, planned: &Value, wanted: &Json) -> Option<Json> {
     let Value::Map(members) = found else { return None };
     let computed = members.iter().filter(|(name, _)| planned.get(name) == Some(&Value::Unknown));
@@ -70,7 +70,7 @@ fn fresh_copy(found: &Value, planned: &Value, wanted: &Json) -> Option<Json> {
     copies.find(|copy| names(wanted).any(|name| copy.get(name).is_some()))
 }
 
-/// One for each member that is to change. The others are the server's to add, change or hide.
+/// Returns a sign for each member that should change. The server may add, change or hide the rest.
 fn signs(before: &Json, planned: &Json, found: &Json) -> Vec<Sign> {
     let mut all = Vec::new();
     for name in BTreeSet::from_iter(names(before).chain(names(planned))) {
@@ -82,7 +82,7 @@ fn signs(before: &Json, planned: &Json, found: &Json) -> Vec<Sign> {
             Json::Null if !was.is_null() => {}
             _ if is.is_null() || wanted.is_null() => all.push(Sign::Missing),
             _ if is == was || was.is_null() => all.push(Sign::Unmade),
-            // The server has it in a form of its own.
+            // The server has normalised the value.
             _ => all.push(Sign::Made),
         }
     }

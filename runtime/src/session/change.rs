@@ -20,7 +20,7 @@ use crate::observer::{Action, ObjectId, Observer};
 use crate::operation::{Operation, Verb};
 use crate::{Error, ErrorKind, text};
 
-/// A read that the host makes for itself must not hold the run up for long.
+/// A read that the host makes for itself must not delay the run for long.
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// One create, update or delete. Its values no longer have the host's `timeouts` block.
@@ -35,7 +35,7 @@ pub(super) struct Change<'a> {
 
 /// How a change has ended.
 pub(super) struct Ending {
-    /// The object as it is now, or `None` if the prior state is the best account of it.
+    /// The object as it is now, or `None` if state should keep the prior object.
     pub(super) object: Option<Object>,
     /// What to tell the caller. The object inside a response here is ignored.
     pub(super) answer: Result<ApplyResponse, Error>,
@@ -44,7 +44,7 @@ pub(super) struct Ending {
 /// The result of a read that the host made for itself.
 pub(super) struct Lookup {
     pub(super) object: Option<Object>,
-    /// The last request that the provider made for it.
+    /// The last request that the provider sent during the read.
     pub(super) request: Option<String>,
 }
 
@@ -118,7 +118,8 @@ impl Change<'_> {
         };
         let mut new = std::mem::replace(&mut response.new, Object::absent());
         if let Err(error) = operation.check_placeholders(&new.state) {
-            // This counts as the provider's own failure, so that state keeps a new object as tainted.
+            // This counts as the provider's own failure, so that state keeps a new object as
+            // tainted.
             operation.clear_placeholders(&mut new);
             response.diagnostics.push(error.into());
         }
@@ -187,7 +188,7 @@ impl Change<'_> {
         msgpack::decode(&object.state, &self.resource.state).unwrap_or_default()
     }
 
-    /// Reads the object in an operation of its own, since the change's has ended or not yet begun.
+    /// Reads the object in a separate operation, since the change has ended or not yet begun.
     pub(super) async fn look_up(&self, current: &Object) -> Result<Lookup, Error> {
         let subject = self.pool.subject(&self.request.type_name, self.resource, &current.state);
         let operation = self.pool.begin(Verb::Read, subject);
@@ -220,7 +221,8 @@ impl Change<'_> {
         Ok(Some(response.new).filter(Object::exists))
     }
 
-    /// See [`Observer::wants_place`].
+    /// Returns the request that reads the object, if the observer needs it. See
+    /// [`Observer::wants_place`].
     pub(super) async fn place(&self, object: &Object, action: Action) -> Option<String> {
         let id = ObjectId::of(&self.request.type_name, &object.state);
         self.observer.filter(|observer| observer.wants_place(&id, action))?;

@@ -15,7 +15,7 @@ use crate::{Error, catalog, text};
 /// Only a wrong configuration makes the read of a new object fail, so it is given little time.
 const READ_BACK_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// A new object may take a while to show, so it is read after each of these pauses.
+/// A new object may take a while to become visible, so it is read after each of these pauses.
 const READ_BACK_PAUSES_MS: [u64; 7] = [0, 250, 500, 1000, 2000, 4000, 8000];
 
 pub(super) async fn run(change: &Change<'_>) -> Ending {
@@ -153,7 +153,7 @@ async fn find(
     Ok(found)
 }
 
-/// Looks for what only the object itself can show, and returns the error that overrules the answer.
+/// Checks the new object itself, and returns any error that overrules the provider's answer.
 async fn check_result(change: &Change<'_>, ending: &Ending) -> Option<Error> {
     let object = ending.object.as_ref()?;
     if let Some(error) = departure_from_plan(change, ending, object) {
@@ -168,7 +168,7 @@ async fn check_result(change: &Change<'_>, ending: &Ending) -> Option<Error> {
     Some(messages::with_cause(change, error, ending))
 }
 
-/// The engine taints an object that departs from its plan, as an older one with its name would.
+/// The engine taints an object that differs from its plan, as an existing one with its name might.
 fn departure_from_plan(change: &Change<'_>, ending: &Ending, new: &Object) -> Option<Error> {
     ending.answer.as_ref().ok().filter(|it| ending.is_success() && !it.legacy_type_system)?;
     if !disposition::may_be_older(new, &change.operation.ledger.lock()) {

@@ -1,7 +1,7 @@
 //! Decides whether state or the journal keeps a create's object.
 //!
 //! The next apply deletes a tainted object, so state may keep the object of a failed create only if
-//! that create made it. These are plain functions of the ledger, with no effects.
+//! that create made it. These are pure functions of the ledger.
 
 use crate::contract::{ApplyResponse, Diagnostic, Object};
 use crate::journal::{Ownership, WriteOutcome};
@@ -14,15 +14,15 @@ pub(super) enum Ended {
     Succeeded,
     /// The provider returned errors of its own.
     ProviderFailed,
-    /// A cancel or the deadline ended it.
+    /// A cancel or the deadline ended the create.
     Stopped,
-    /// It made an object that a read can't find.
+    /// The create made an object that a read can't find.
     Unreadable,
-    /// The host ended it for any other reason, such as a crash or a limit.
+    /// The host ended the create for any other reason, such as a crash or a limit.
     HostFailed,
 }
 
-/// Where an object goes that the create may have made. In every case the journal records it.
+/// What happens to an object that the create may have made. The journal records it in every case.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Disposition<'a> {
     /// State keeps the object, as tainted if the create failed.
@@ -35,7 +35,7 @@ pub(super) enum Disposition<'a> {
     Contested(&'a str),
 }
 
-/// What a create that named no object has left in doubt.
+/// What is left in doubt by a create that returned no object.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Doubt<'a> {
     /// The write to name, or an empty string if only an earlier run's write is in doubt.
@@ -65,7 +65,7 @@ impl Ended {
     }
 }
 
-/// Returns whether the create sent a write that may have met an existing `object`.
+/// Returns whether the create sent a write, but `object` may have existed before it.
 pub(super) fn may_be_older(object: &Object, ledger: &Ledger) -> bool {
     !ledger.writes().is_empty() && ledger.ownership(object) != Ownership::New
 }
@@ -84,7 +84,7 @@ pub(super) fn read_back(object: &Object, ended: Ended, ledger: &Ledger) -> ReadB
     // The id may have come from a poll, and so appear in no write.
     let is_related =
         ownership != Ownership::Unrelated || (has_missed && !evidence.has_a_failed_write());
-    // A server that has just failed can't say, and asking it would only keep the user waiting.
+    // A server that has just failed is unlikely to answer, so a read would only delay the user.
     let can_say = ledger.last_status().is_some_and(|it| it.is_success() || has_missed);
     match ended {
         Ended::Succeeded => ReadBack::UntilItShows(ownership),
@@ -112,8 +112,8 @@ pub(super) fn of_object(
     let has_judged_it = ended == Ended::ProviderFailed;
     let may_taint = match ownership {
         Ownership::New => true,
-        // The native provider would taint this. With a journal, a create that was only cut short is
-        // left for the next run to finish. One that fails after a good reply has judged the object.
+        // The native provider would taint this object. With a journal, an interrupted create is
+        // left for the next run, and only a provider that fails after a successful reply taints it.
         Ownership::Probable => {
             !has_journal
                 || (has_judged_it && ledger.last_status().is_some_and(|it| it.is_success()))
@@ -130,7 +130,7 @@ pub(super) fn of_object(
 }
 
 /// Returns `None` if the journal entry can stay as it is. `has_unrepeated_writes` says that an
-/// earlier run sent writes which this one has not come to.
+/// earlier run sent writes which this run has not reached.
 pub(super) fn without_object(
     ended: Ended,
     ledger: &Ledger,
@@ -142,7 +142,7 @@ pub(super) fn without_object(
     // A provider that was stopped may still make sense of its replies in the next run.
     let accepted =
         recorded().find(|it| it.outcome == WriteOutcome::Accepted && ended != Ended::Stopped);
-    // A provider that looks before it writes finds its own earlier object, and gives up.
+    // A provider that reads before it writes finds its own earlier object, and gives up.
     let gave_up =
         matches!(ended, Ended::Succeeded | Ended::ProviderFailed) && has_unrepeated_writes;
     let write = doubtful.or(accepted).map(|it| &*it.summary).or(gave_up.then_some(""))?;

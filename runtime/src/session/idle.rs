@@ -7,11 +7,12 @@ use tokio::sync::{MutexGuard, Semaphore};
 
 use crate::sandbox::{Component, Instance};
 
-/// Timers are no finer, and an instance that starts this quickly isn't worth waiting for.
+/// The shortest wait for an idle instance. Timers are no finer, and an instance that starts this
+/// quickly may as well be started at once.
 const LEAST_PATIENCE: Duration = Duration::from_millis(10);
 
-/// Another instance is no help while guests keep every thread busy, unless they never stop. So its
-/// start is put off, but only this long.
+/// Another instance doesn't help while guests keep every thread busy, so its start is deferred.
+/// This bounds the delay, in case those guests never stop.
 const LONGEST_DEFERRAL: Duration = Duration::from_millis(600);
 
 pub(super) struct Idle {
@@ -23,7 +24,7 @@ pub(super) struct Idle {
 
 pub(super) enum Claim<'a> {
     Idle(Box<Instance>),
-    /// Leave to start one. Slow starts take turns, since one more instance may be enough.
+    /// Permission to start an instance. Slow starts run one at a time, since one may be enough.
     Start(Option<MutexGuard<'a, ()>>),
 }
 
@@ -42,7 +43,8 @@ impl Idle {
         self.instances.lock().pop()
     }
 
-    /// Waits `patience` for a busy instance to come back, and again while no thread is to spare.
+    /// Waits up to `patience` for an instance to become idle, and longer while every thread is
+    /// busy.
     pub(super) async fn claim(&self, component: &Component, patience: Duration) -> Claim<'_> {
         let turn = async {
             if patience < LEAST_PATIENCE {

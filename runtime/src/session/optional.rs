@@ -150,7 +150,7 @@ impl Session {
         Ok(response)
     }
 
-    /// Turns a stored identity into a value of today's identity schema.
+    /// Upgrades a stored identity to the current identity schema.
     pub async fn upgrade_identity(
         &self,
         request: UpgradeRequest,

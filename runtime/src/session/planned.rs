@@ -5,7 +5,7 @@ use tfbox_value::{Type, Value, msgpack};
 use super::change::Change;
 use crate::contract::Object;
 
-/// Raising a time-out after it has passed must not make the create a different one.
+/// Drops `timeouts`, so that a create keeps its identity when the user raises a timeout.
 pub(super) fn without_timeouts(planned: &[u8]) -> Vec<u8> {
     let Ok(Some(mut fields)) = msgpack::split_fields(planned) else { return planned.into() };
     fields.retain(|(name, _)| *name != "timeouts");
@@ -42,7 +42,8 @@ fn encode(mut value: Value, ty: &Type) -> Vec<u8> {
     msgpack::encode(&value, ty).unwrap_or_else(|_| msgpack::NULL.into())
 }
 
-/// The engine demands that the known parts stay. Where the object differs, the next refresh says so.
+/// Fills in only the unknown parts, since the engine requires the known ones to match the plan. The
+/// next refresh reports any difference.
 fn fill(planned: &mut Value, found: &Value) {
     if let (Value::Map(members), Value::Map(_)) = (&mut *planned, found) {
         for (name, member) in members {
@@ -54,13 +55,14 @@ fn fill(planned: &mut Value, found: &Value) {
     }
 }
 
-/// Returns the name of the first attribute in which the engine will find `new` to break the plan.
+/// Returns the first attribute of `new` that the engine will find inconsistent with the plan.
 pub(super) fn first_difference(planned: &Value, new: &Value) -> Option<String> {
     let Value::Map(planned) = planned else { return None };
     planned.iter().find(|(name, it)| differs(it, new.get(name))).map(|(name, _)| name.clone())
 }
 
-/// The engine normalises text and numbers, and orders sets, so this skips whatever that could affect.
+/// The engine normalises text and numbers, and orders sets, so this skips whatever that could
+/// affect.
 fn differs(planned: &Value, new: Option<&Value>) -> bool {
     match (planned, new.unwrap_or(&Value::Null)) {
         (Value::String(planned), Value::String(new)) => {

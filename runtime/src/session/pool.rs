@@ -14,13 +14,13 @@ use crate::sandbox::{Component, Instance, Services};
 use crate::{Error, ErrorKind};
 
 /// The instances of one configuration. Each runs one operation at a time, so every request belongs
-/// to a known operation, and killing one harms no other. It grows only while operations wait.
+/// to a known operation, and killing one harms no other. The pool grows only while operations wait.
 pub(crate) struct Pool {
     pub(super) context: Arc<ProviderContext>,
     pub(super) services: Arc<Services>,
     pub(super) shared: Arc<SharedStore>,
     configuration: Option<Arc<ConfigureRequest>>,
-    /// The first thing that the host refused an instance while it was being configured.
+    /// The explanation of the host's first refusal while an instance was being configured.
     refusal: OnceLock<String>,
     idle: Idle,
     places: Semaphore,
@@ -43,7 +43,7 @@ impl Pool {
         })
     }
 
-    /// A pool for a new configuration, which takes over the instances that have had none.
+    /// Returns a pool for a new configuration, which takes over any unconfigured idle instances.
     pub(super) fn succeeded_by(
         &self,
         services: &Arc<Services>,
@@ -74,7 +74,7 @@ impl Pool {
         }
     }
 
-    /// Configures the first instance, and returns what it had to say.
+    /// Configures the first instance, and returns its diagnostics.
     pub(super) async fn configure(
         self: &Arc<Self>,
         operation: &Arc<Operation>,
@@ -91,10 +91,10 @@ impl Pool {
         }
     }
 
-    /// Whether a provider that finds no object may only be passing on a refusal of the host's.
+    /// Whether the provider's "not found" may only be the result of a refusal by the host.
     pub(super) fn may_mistake_a_refusal(&self, operation: &Operation) -> bool {
         let ledger = operation.ledger.lock();
-        // After a refused login a provider asks nothing, or is turned away.
+        // After a refused login, a provider either sends no request or gets a 401 or a 403.
         let is_turned_away = match ledger.last_status() {
             Some(status) => matches!(status.as_u16(), 401 | 403),
             None => !ledger.any_write(WriteOutcome::Accepted),
@@ -106,7 +106,7 @@ impl Pool {
         operation.ledger.lock().was_refused()
     }
 
-    /// Makes a call that only reads. Its answer counts for nothing if the cancel refused a request.
+    /// Makes a read-only call. Its result is discarded if a cancel refused one of its requests.
     pub(crate) async fn call<T: Send + 'static>(
         self: &Arc<Self>,
         operation: &Arc<Operation>,
@@ -182,12 +182,12 @@ impl Pool {
             if !instance.configured {
                 return Err(refusal(operation, diagnostics));
             }
-            // Any lock so far was the configure call's, which has ended.
+            // Any lock held so far belongs to the configure call, which has ended.
             self.context.locks.leave_all(operation.id);
             self.take_refusal(operation);
         }
         let answer = instance.call(operation, call).await?;
-        // One that was told to stop may have left anything half done.
+        // An instance that was told to stop may be in an inconsistent state, so it is not reused.
         if !operation.stop.is_stopping() {
             self.idle.put(instance);
         }
@@ -209,7 +209,7 @@ async fn configure(
     Ok(diagnostics)
 }
 
-/// The error for a provider that failed a call which the host made for its own ends.
+/// Builds the error for a provider that failed a call which the host made for itself.
 pub(crate) fn refusal(operation: &Operation, mut diagnostics: Vec<Diagnostic>) -> Error {
     operation.annotate(&mut diagnostics);
     let mut error = Error::new(
@@ -224,8 +224,8 @@ pub(crate) fn refusal(operation: &Operation, mut diagnostics: Vec<Diagnostic>) -
     error
 }
 
-/// A guest's task, which takes its instance with it when dropped. Aborting stops a guest that
-/// waits, and ending its time slice stops one that computes. Nobody waits for either.
+/// A guest's task. Dropping this kills the instance without waiting for it: the abort stops a guest
+/// that is blocked, and ending its time slice stops one that is computing.
 struct Guest<'a, T> {
     task: JoinHandle<T>,
     component: &'a Component,

@@ -27,18 +27,18 @@ pub struct Provider(pub(super) Arc<Loaded>, Option<Arc<dyn Observer>>);
 
 pub(crate) struct Loaded {
     pub(crate) context: Arc<ProviderContext>,
-    /// Those of an instance that has no configuration.
+    /// The services for an instance that has no configuration.
     pub(crate) services: Arc<Services>,
     pub(crate) catalog: Catalog,
     manifest: Manifest,
-    /// Holds the instance that gave the schema, until a session takes it over.
+    /// Holds the instance that returned the schema, until a session takes it over.
     pub(crate) described_by: Arc<Pool>,
     is_used: AtomicBool,
 }
 
 impl Provider {
     /// Compiles `component`, or finds it in the cache, and asks it for its manifest and schema.
-    /// Errors call it `name`, and point to the `[providers.NAME]` table of `tfbox.toml`.
+    /// Errors refer to the provider as `name`, and point to `[providers.NAME]` in `tfbox.toml`.
     pub async fn load(
         runtime: &Runtime,
         run: &Run,
@@ -113,7 +113,7 @@ impl Provider {
         Ok(Self(Arc::new(loaded), None))
     }
 
-    /// The same provider, whose sessions tell `observer` of their changes.
+    /// Returns a handle to this provider whose sessions report their changes to `observer`.
     pub fn observed_by(&self, observer: Arc<dyn Observer>) -> Self {
         Self(self.0.clone(), Some(observer))
     }
@@ -122,12 +122,12 @@ impl Provider {
         self.1.as_ref()
     }
 
-    /// The name that it was loaded under.
+    /// The name that the provider was loaded under.
     pub fn name(&self) -> &str {
         &self.0.context.name
     }
 
-    /// The SHA-256 of its component, in hex.
+    /// The SHA-256 of the component, in hex.
     pub fn digest(&self) -> &str {
         &self.0.services.component.digest
     }
@@ -137,7 +137,7 @@ impl Provider {
         self.0.is_used.load(Relaxed)
     }
 
-    /// What it says about itself. The text is the provider's: see [`crate::text`].
+    /// The provider's description of itself. Its text is untrusted: see [`crate::text`].
     pub fn manifest(&self) -> &Manifest {
         &self.0.manifest
     }
@@ -163,12 +163,12 @@ impl Provider {
         self.0.services.component.exports()
     }
 
-    /// The run that it belongs to.
+    /// The run that the provider belongs to.
     pub fn run(&self) -> &Run {
         &self.0.context.run
     }
 
-    /// What it has done so far, which this also adds to the audit log.
+    /// Returns the provider's usage so far, and also writes it to the audit log.
     pub fn summarize(&self) -> Usage {
         let usage = self.0.context.usage.lock().clone();
         self.0.context.audit(None, Event::Summary(&usage));

@@ -16,7 +16,7 @@ use crate::operation::{Deadline, Label, Operation, Running, Verb};
 use crate::{Error, text};
 
 impl Session {
-    /// Turns stored state into a value of today's schema.
+    /// Upgrades stored state to the current schema.
     pub async fn upgrade_state(
         &self,
         mut request: UpgradeRequest,
@@ -75,7 +75,7 @@ impl Session {
             timeouts::take(resource, &mut state).ok()?;
             msgpack::decode(&state, &resource.state).ok()
         };
-        // One value has many encodings.
+        // Compare the decoded values, since one value has many encodings.
         if let Some((prior, planned)) = &decode(prior).zip(decode(response.planned.state.clone()))
             && prior != planned
         {
@@ -100,7 +100,7 @@ impl Session {
         operation.learn_secrets(block, [&request.prior.state, &request.config]);
         let is_delete = request.proposed == msgpack::NULL;
         if is_delete && !self.catalog().declared.capabilities.plan_destroy {
-            // Still supervised, so that a cancelled run can't finish its plan.
+            // This is still supervised, so that a cancelled run can't finish its plan.
             return operation.supervise(async { Ok(plain_delete(request.prior)) }).await;
         }
         let mut response = pool
@@ -218,7 +218,7 @@ impl Pool {
 }
 
 fn action(prior: &Value, planned: &Value, requires_replace: &[Vec<PathStep>]) -> Action {
-    // The engine passes over a path whose value stays the same.
+    // The engine ignores a path whose value is unchanged.
     let changes = |path: &Vec<PathStep>| match path.first() {
         Some(PathStep::Attribute(name)) => prior.get(name) != planned.get(name),
         _ => true,

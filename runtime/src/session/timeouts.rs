@@ -1,5 +1,5 @@
-//! Takes the host's `timeouts` block out of values on their way to the provider, and puts it back on
-//! their way out.
+//! Removes the host's `timeouts` block from values sent to the provider, and restores it in the
+//! values that the provider returns.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -21,7 +21,7 @@ pub(super) struct Timeouts {
     is_the_hosts: bool,
 }
 
-/// Reads the block of `value`, and removes it if it is the host's.
+/// Reads the `timeouts` block of `value`, and removes it if the host added it to the schema.
 pub(super) fn take(resource: &ResourceType, value: &mut Vec<u8>) -> Result<Timeouts, Error> {
     let mut timeouts = Timeouts::unset(resource);
     let Some(mut fields) = msgpack::split_fields(value).map_err(bad_request)? else {
@@ -36,7 +36,7 @@ pub(super) fn take(resource: &ResourceType, value: &mut Vec<u8>) -> Result<Timeo
     Ok(timeouts)
 }
 
-/// The same for stored state. One that doesn't fit is dropped: it is only a copy of the
+/// Like [`take`], for stored state. An invalid block is dropped: it is only a copy of the
 /// configuration's, which the next plan restores.
 pub(super) fn take_stored(resource: &ResourceType, stored: &mut StoredState) -> Timeouts {
     let mut timeouts = Timeouts::unset(resource);
@@ -62,13 +62,13 @@ impl Timeouts {
         Self { encoded: msgpack::NULL.into(), is_the_hosts: resource.host_timeouts }
     }
 
-    /// Undoes [`take`] on a value from the provider. One that is malformed goes with an error that
-    /// makes the caller ignore it, and stays as it is.
+    /// Undoes [`take`] on a value from the provider. A malformed value is left alone, since it
+    /// comes with an error that makes the caller ignore it.
     pub(super) fn put_back(&self, value: &mut Vec<u8>) {
         if self.is_the_hosts
             && let Ok(Some(mut fields)) = msgpack::split_fields(value)
         {
-            // In the engine's order, so that a value which hasn't changed has the same bytes.
+            // Keep the engine's field order, so that an unchanged value has the same bytes.
             let place = fields.partition_point(|(name, _)| *name < NAME);
             fields.insert(place, (NAME, &self.encoded));
             *value = msgpack::join_fields(&fields).unwrap_or_default();

@@ -1,6 +1,6 @@
 //! Decides whether to believe a provider's answer to a change, and what state keeps if not.
 //!
-//! These are plain functions of the ledger, with no effects.
+//! These are pure functions of the ledger.
 
 use crate::catalog::Fault;
 use crate::journal::WriteOutcome;
@@ -28,7 +28,7 @@ pub(super) struct Verdict {
     pub(super) objection: Option<Objection>,
 }
 
-/// The best account of the object after the change.
+/// Which version of the object state keeps after the change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Keep {
     Reported,
@@ -41,7 +41,7 @@ pub(super) enum Keep {
 pub(super) enum Objection {
     Cancelled,
     Invalid(Fault),
-    /// A write was redirected and never sent on.
+    /// A write was redirected and never sent to the new location.
     NeverArrived(Box<Redirect>),
     /// A delete reports success, but may only have mistaken a refusal for "not found".
     GoneAfterRefusal,
@@ -78,7 +78,8 @@ pub(super) fn of(verb: Verb, claim: Claim, ledger: &Ledger, is_cancelled: bool) 
     Verdict { keep, objection }
 }
 
-/// Returns what state keeps when the provider gave no usable object, as after a crash or a time-out.
+/// Returns what state keeps when the provider gave no usable object, as after a crash or a
+/// time-out.
 pub(super) fn without_answer(verb: Verb, ledger: &Ledger) -> Keep {
     match ledger.checkpoint() {
         Some(_) if can_describe_its_object(verb, ledger) => Keep::Checkpoint,

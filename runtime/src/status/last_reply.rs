@@ -1,4 +1,4 @@
-//! What the server last said, for an error to quote.
+//! Keeps the server's last reply, for an error message to quote.
 
 use http::{HeaderValue, StatusCode, header};
 use serde_json::Value;
@@ -9,10 +9,10 @@ const MAX_DECOMPRESSED: usize = 1 << 20;
 /// An error that is no longer than this is quoted whole.
 pub(crate) const MAX_QUOTE: usize = 600;
 
-/// The members in which APIs explain themselves, by how their names end.
+/// Name suffixes of the JSON members in which APIs put an explanation.
 const MESSAGE_NAMES: [&str; 6] = ["message", "messages", "reason", "error", "errors", "detail"];
 
-/// It is kept as it came, and read only if the operation fails.
+/// A reply as it was received. It is decoded only if the operation fails.
 pub(crate) struct LastReply {
     pub(super) status: StatusCode,
     content_encoding: Option<HeaderValue>,
@@ -34,7 +34,8 @@ impl LastReply {
         self.status.as_u16() >= 400
     }
 
-    /// Of a success this is only a member that explains, since the rest is data and may be secret.
+    /// Returns the text to quote. For a success this is only the explanatory members, since the
+    /// rest is data and may be secret.
     pub(super) fn message(&self) -> String {
         fn value(header: Option<&HeaderValue>) -> &str {
             header.and_then(|it| it.to_str().ok()).unwrap_or_default()
@@ -42,7 +43,7 @@ impl LastReply {
         let coding = value(self.content_encoding.as_ref());
         let body = tfbox_content::decompress(coding, &self.body, MAX_DECOMPRESSED);
         let body = match body {
-            // Some servers put a charset in that header, or a coding that they didn't apply.
+            // Some servers put a charset in `Content-Encoding`, or a coding they didn't apply.
             Err(_) if str::from_utf8(&self.body).is_ok() => self.body.as_slice().into(),
             body => body.unwrap_or_default(),
         };

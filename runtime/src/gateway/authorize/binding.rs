@@ -1,11 +1,11 @@
-//! Which of the policy's credentials may go where a request does.
+//! Selects the policy's credentials that may be sent to a request's destination.
 
 use crate::credentials::{self, CredentialCache, Signing};
 use crate::gateway::{Gateway, Request};
 use crate::policy::HostGrant;
 use crate::policy::credentials::{Aws, Kind};
 
-/// Notes what the policy's credentials say about where the request goes.
+/// Sets the request's fields that depend on the credentials bound to its destination.
 pub(in crate::gateway) fn describe(gateway: &Gateway, request: &mut Request) {
     let bound = bound(gateway, request);
     request.find_aws_service(aws_settings(&bound));
@@ -17,7 +17,7 @@ pub(in crate::gateway) fn describe(gateway: &Gateway, request: &mut Request) {
     request.is_to_named_token_url = gateway.token_urls.iter().any(|urls| urls.has(request));
 }
 
-/// The credentials that may go with the request, in the policy's order.
+/// Returns the credentials that may be sent with the request, in the policy's order.
 pub(super) fn bound<'a>(gateway: &'a Gateway, request: &Request) -> Vec<&'a CredentialCache> {
     let of_block = |cache| gateway.block_keys.as_ref()?.in_place_of(cache);
     let caches = gateway.credentials.iter().map(|it| of_block(it).unwrap_or(it));
@@ -32,7 +32,7 @@ pub(super) fn aws_settings<'a>(bound: &[&'a CredentialCache]) -> Option<&'a Aws>
 }
 
 impl Request {
-    /// `aws` is the credential that is bound to it, if one is.
+    /// Sets `aws_service`. `aws` is the AWS credential that is bound to the request, if any.
     pub(in crate::gateway) fn find_aws_service(&mut self, aws: Option<&Aws>) {
         if self.origin.is_aws() || aws.is_some() && !self.origin.is_an_aws_customers() {
             let service = Signing::of(self.parts()).service(aws.unwrap_or(&Aws::default()));

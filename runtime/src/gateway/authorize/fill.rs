@@ -16,13 +16,13 @@ use crate::members;
 use crate::placeholder::Placeholder;
 use crate::policy::credentials::Kind;
 
-/// How the names of a login's fields end, for its secret and for the name that goes with that.
+/// Name suffixes of the login fields that hold a secret. `NAME_FIELDS` is for the user name.
 const SECRET_FIELDS: [&str; 8] =
     ["assertion", "jwt", "key", "pass", "password", "secret", "secretid", "token"];
 const NAME_FIELDS: [&str; 4] = ["id", "login", "name", "user"];
 
 impl<'a> Authorized<'a> {
-    /// Swaps the placeholders of issued credentials, in whichever header a credential may be.
+    /// Replaces the placeholders of issued credentials, in any header that may carry a credential.
     pub(super) fn put_held(&mut self, bound: &[&CredentialCache]) -> Result<(), Failure> {
         let store = &self.gateway.held;
         let key_id = Signing::of(self.request.parts()).key_id.unwrap_or_default();
@@ -50,7 +50,8 @@ impl<'a> Authorized<'a> {
         Ok(())
     }
 
-    /// `None` if `text` has no placeholder of a token that may go where the request does.
+    /// Returns `None` if `text` has no placeholder for a token that may be sent to this
+    /// destination.
     fn swap_held(&mut self, text: &str) -> Option<String> {
         let mut swapped: Option<String> = None;
         for held in self.gateway.held.named_in(text) {
@@ -65,7 +66,8 @@ impl<'a> Authorized<'a> {
         swapped
     }
 
-    /// Any value that is no candidate's placeholder is the provider's own identity, and stays.
+    /// Injects a credential into the header `name`. A value that is not a candidate's placeholder
+    /// is the provider's own credential, and is left alone.
     pub(super) async fn fill_header(
         &mut self,
         original: &Request,
@@ -91,7 +93,8 @@ impl<'a> Authorized<'a> {
                 .find(|it| slots::fills_unasked(&it.rule, original))
                 .map(|it| (*it, Slot::Whole)),
             Some(value) => {
-                // At a login, an OAuth client's placeholder is its secret and not its token.
+                // At a login, an OAuth client's placeholder stands for its secret rather than its
+                // token.
                 let mut ordered = candidates.to_vec();
                 ordered.sort_by_key(|it| {
                     matches!(it.rule.kind, Kind::Login { .. }) != original.is_login
@@ -127,7 +130,7 @@ impl<'a> Authorized<'a> {
                 secret_value(basic(&format!("{}:{password}", issued.secret)))?
             }
             (Slot::Password(name), ..) => {
-                // OAuth wants both parts escaped, and the provider's own name is already.
+                // OAuth requires both parts to be escaped. The provider's own name already is.
                 let escape = |part: &str| match self.request.fields("grant_type").is_empty() {
                     true => part.to_owned(),
                     false => url::form_urlencoded::byte_serialize(part.as_bytes()).collect(),
@@ -136,7 +139,7 @@ impl<'a> Authorized<'a> {
                 secret_value(basic(&format!("{name}:{}", escape(&issued.secret))))?
             }
         };
-        // The guest has had a say in its form, so an echo of it may be none of the usual ones.
+        // The guest shaped this value, so an echo may match none of the secret's usual encodings.
         let text = value.to_str().unwrap_or_default();
         let is_usual = matches!(&issued.proof, Proof::Header(usual) if *usual == value);
         if !is_usual && !text.ends_with(&format!(" {}", issued.secret)) && text != issued.secret {
@@ -146,7 +149,7 @@ impl<'a> Authorized<'a> {
         Ok(())
     }
 
-    /// Only a login gets a secret in its body. Anywhere else a server would keep it as data.
+    /// Injects secrets into a login's body. In any other body, a server would store them as data.
     pub(super) async fn fill_login(
         &mut self,
         bound: &[&'a CredentialCache],

@@ -1,4 +1,4 @@
-//! What to do about a reply that turns a request's credentials away.
+//! Handles a reply that rejects a request's credentials.
 
 use http::{HeaderName, StatusCode};
 
@@ -7,7 +7,7 @@ use crate::credentials::{Issued, Proof};
 use crate::gateway::{Failure, Reply, Request, content};
 use crate::placeholder::Placeholder;
 
-/// How AWS says that keys have expired, with a 400 or a 403. The second is EC2's.
+/// The error codes that AWS sends for expired keys, with a 400 or a 403. The second is EC2's.
 const AWS_EXPIRED: [&str; 2] = ["ExpiredToken", "RequestExpired"];
 
 impl Authorized<'_> {
@@ -49,7 +49,7 @@ impl Authorized<'_> {
     }
 }
 
-/// Each of these replies also says that nothing happened.
+/// Whether the reply rejects the credential. Such a reply also means that nothing was changed.
 fn rejects(reply: &Reply, sent: &Issued) -> bool {
     match reply.status() {
         StatusCode::UNAUTHORIZED => true,

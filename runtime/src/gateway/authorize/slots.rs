@@ -7,20 +7,20 @@ use crate::gateway::Request;
 use crate::gateway::family::{Effect, Issue};
 use crate::policy::credentials::{Credential, Kind, MARK};
 
-/// Where the credential goes.
+/// Where in the header's value the credential is inserted.
 #[derive(Debug, PartialEq)]
 pub(super) enum Slot {
-    /// The header is the host's to write.
+    /// The host writes the whole value.
     Whole,
-    /// Between these two texts, as in a scheme of the provider's own.
+    /// Between this prefix and suffix, as in a provider's custom scheme.
     Between(String, String),
-    /// As the user's name in basic authentication, with this password.
+    /// As the user name in basic authentication, with this password.
     Name(String),
-    /// As the password there, with the provider's own name if it has one.
+    /// As the password in basic authentication, with the provider's own user name if it has one.
     Password(Option<String>),
 }
 
-/// Whether the value names nobody.
+/// Whether the value carries no credential, as with a bare `Bearer`.
 pub(super) fn is_empty(header: &HeaderName, value: &str) -> bool {
     let value = value.trim().to_ascii_lowercase();
     value.is_empty()
@@ -28,7 +28,7 @@ pub(super) fn is_empty(header: &HeaderName, value: &str) -> bool {
 }
 
 pub(super) fn fills_unasked(credential: &Credential, request: &Request) -> bool {
-    // A token request that came with another token could make a token as an object.
+    // With a bearer token added, a token request could create a token as an object.
     let is_login = request.effect == Some(Effect::Login) && request.issue == Some(Issue::Session);
     let names_a_client = || {
         request.members().iter().any(|it| ["clientassertion", "clientsecret"].contains(&it.name()))
@@ -44,7 +44,7 @@ pub(super) fn fills_unasked(credential: &Credential, request: &Request) -> bool 
 
 pub(super) fn find(credential: &Credential, value: &str) -> Option<Slot> {
     let (placeholder, value) = (credential.placeholder(), value.trim());
-    // A word that the user chose may also be a part of the provider's own identity.
+    // A placeholder that the user chose may also occur inside the provider's own credential.
     let is_unique = placeholder.starts_with(MARK);
     let has_own_token = matches!(credential.kind, Kind::OAuth2(_) | Kind::Aws(_));
     if let Some((name, password)) = basic_pair(value) {

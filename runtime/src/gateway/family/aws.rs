@@ -1,4 +1,4 @@
-//! AWS, judged by the operation in each of its protocols: query, JSON, CBOR and REST.
+//! Classifies AWS requests by their operation, in each protocol: query, JSON, CBOR and REST.
 
 mod errors;
 mod operations;
@@ -9,10 +9,10 @@ use super::{Effect, Family, Issue};
 use crate::gateway::{Reply, Request};
 use operations::Service;
 
-/// How the names of the actions that make something start. Such an action fails if the name is taken.
+/// Name prefixes of the actions that create something, and fail if the name is taken.
 const CREATES: [&str; 4] = ["Allocate", "Create", "ImportKeyPair", "Run"];
 
-/// Those that instead succeed with the object that is there, in at least one service.
+/// The creates that return the existing object instead of failing, in at least one service.
 const IDEMPOTENT_CREATES: [&str; 17] = [
     "CreateActivity",
     "CreateCertificateAuthorityAssociation",
@@ -50,7 +50,7 @@ impl Family for Aws {
             None if !actions.is_empty() && !service.is_only_rest && is_action_call(request) => {
                 Some(Effect::Read)
             }
-            // What the policy signs for may be a customer's API, which another family knows.
+            // A host that the policy signs for may be a customer's API of another family.
             None => request.origin.is_aws().then_some(Effect::Write),
         }
     }
@@ -90,12 +90,12 @@ impl Family for Aws {
     }
 }
 
-/// Whether a service would go by the action. A REST path ignores it, and a compressed body may hold
-/// another.
+/// Whether the service would route the request by its action. A REST path ignores the action, and a
+/// compressed body may name another.
 fn is_action_call(request: &Request) -> bool {
     let is_its_path = match request.route().as_deref() {
         Some([] | ["service", _, "operation", _]) => true,
-        // A queue's own URL.
+        // This is the URL of an SQS queue.
         Some([account, _]) => {
             request.aws_service.as_deref() == Some("sqs")
                 && account.bytes().all(|it| it.is_ascii_digit())
@@ -108,14 +108,14 @@ fn is_action_call(request: &Request) -> bool {
 }
 
 impl Request {
-    /// Its actions, if it goes to AWS or is signed as if it did.
+    /// Returns the request's actions, if it goes to AWS or has an AWS signature.
     fn actions_if_aws(&self) -> Vec<String> {
         let is_signed =
             || self.header_values("authorization").iter().any(|value| value.starts_with("AWS4-"));
         if self.aws_service.is_some() || is_signed() { self.aws_actions() } else { Vec::new() }
     }
 
-    /// Every action that it names, in any protocol.
+    /// Returns every action that the request names, in any protocol.
     pub(in crate::gateway) fn aws_actions(&self) -> Vec<String> {
         let targets = self.header_values("x-amz-target").into_iter();
         let mut actions =
@@ -125,7 +125,7 @@ impl Request {
         {
             actions.push(percent_encoding::percent_decode_str(name).decode_utf8_lossy().into());
         }
-        // A form is read whatever its declared type, unless the path is a REST one.
+        // The body is parsed as a form whatever its content type, unless the path is a REST one.
         let is_at_root = self.target.path() == "/" || self.aws_service.as_deref() == Some("sqs");
         let is_json = self.body.trim_ascii_start().starts_with(b"{") && !actions.is_empty();
         let body = if is_at_root && !is_json { &self.body[..] } else { &[] };

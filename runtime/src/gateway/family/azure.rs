@@ -1,5 +1,5 @@
-//! Azure Resource Manager, known by its paths and not its host, since every sovereign cloud and
-//! emulator has its own.
+//! Azure Resource Manager. It is recognised by its paths, since every sovereign cloud and emulator
+//! has a different host.
 
 use http::Method;
 

@@ -10,7 +10,7 @@ const READS: [&str; 5] =
     ["asymmetricDecrypt", "decrypt", "encrypt", "queryTestablePermissions", "testIamPermissions"];
 const LOGINS: [&str; 3] = ["generateAccessToken", "generateIdToken", "signJwt"];
 
-/// Compute Engine is older than the colon.
+/// Compute Engine predates the colon convention, so its reads are listed by name.
 const COMPUTE_READS: [&str; 7] = [
     "getHealth",
     "listInstances",
@@ -21,10 +21,11 @@ const COMPUTE_READS: [&str; 7] = [
     "testIamPermissions",
 ];
 
-/// Where resources' names start, by which an emulator or a private endpoint is known.
+/// The roots of resource names, which identify the API on an emulator or a private endpoint.
 const ROOTS: [&str; 4] = ["billingAccounts", "folders", "organizations", "projects"];
 
-/// Others may select another method, as `uploads` does in Cloud Storage.
+/// The query parameters that a read may have. Others may select a different method, as `uploads`
+/// does in Cloud Storage.
 const OPTIONS: &str = "$alt alt fields filter key maxResults options.requestedPolicyVersion \
     optionsRequestedPolicyVersion pageSize pageToken prettyPrint quotaUser userProject";
 

@@ -1,4 +1,4 @@
-//! GraphQL sends queries and mutations to one URL, so the operation that a request selects decides.
+//! GraphQL sends queries and mutations to one URL, so a request is classified by its operation.
 
 use std::borrow::Cow;
 
@@ -33,7 +33,7 @@ impl Family for GraphQl {
             return match is_query(request) {
                 true if request.is_vault() => None,
                 true => is_plain.then_some(Effect::Read),
-                // A persisted query or a compressed body could be one.
+                // A persisted query or a compressed body could hide a mutation.
                 false => Some(Effect::Mutation),
             };
         }
@@ -46,7 +46,7 @@ fn is_endpoint(request: &Request) -> bool {
     let is_in_host = host.split_once('.').is_some_and(|(label, _)| NAMES.contains(&label));
     let is_usual = |it: &&str| NAMES.contains(it) || WORDS.contains(it) || is_version(it);
     match request.route().as_deref() {
-        // A server that is installed under a path of its own.
+        // The server is installed under a path prefix.
         Some([first, "api", "graphql"]) if !is_version(first) => true,
         Some(["query"]) => is_query(request),
         Some(all) => {
@@ -70,7 +70,7 @@ pub(in crate::gateway) fn is_query(request: &Request) -> bool {
     calls(request).is_some_and(|all| !all.is_empty() && all.iter().all(selects_a_query))
 }
 
-/// `None` if the request has anything else in it, or says one thing twice.
+/// Returns the request's GraphQL calls, or `None` if it has other content or repeats a parameter.
 fn calls(request: &Request) -> Option<Vec<Call<'_>>> {
     let is_in_url = request.query_names().any(|name| is_parameter(&name));
     if request.headers.contains_key(header::CONTENT_ENCODING)
@@ -115,7 +115,7 @@ fn is_parameter(name: &str) -> bool {
     PARAMETERS.iter().any(|it| it.eq_ignore_ascii_case(name))
 }
 
-/// Whether any server, on any path, could find a mutation to run in it.
+/// Whether any server, on any path, could find a mutation to run in the request.
 fn has_mutation(request: &Request) -> bool {
     if request.body.len() > members::MAX_OBJECTS_TEXT {
         let has = |word: &[u8]| memchr::memmem::find(&request.body, word).is_some();
@@ -145,7 +145,8 @@ fn has_mutation_in_form(form: &[u8]) -> bool {
     fields.any(|(name, value)| name.eq_ignore_ascii_case("query") && mutates(&value))
 }
 
-/// A search for the word "mutation" is no operation, since it has no selection.
+/// Whether the document has a mutation. A search for the word "mutation" doesn't count, since it
+/// has no selection set.
 fn mutates(document: &str) -> bool {
     let is_mutation = |it: &OperationDefinition| {
         it.operation_type().is_some_and(|ty| ty.mutation_token().is_some())
@@ -155,7 +156,7 @@ fn mutates(document: &str) -> bool {
         && operations(document).is_none_or(|(all, _)| all.iter().any(is_mutation))
 }
 
-/// The operations, and whether the document is valid and has only those and fragments.
+/// Returns the operations, and whether the document is valid and has only operations and fragments.
 fn operations(document: &str) -> Option<(Vec<OperationDefinition>, bool)> {
     if document.len() > MAX_DOCUMENT {
         return None;
@@ -175,7 +176,7 @@ fn operations(document: &str) -> Option<(Vec<OperationDefinition>, bool)> {
     Some((all, is_whole))
 }
 
-/// With no name, or one that the document lacks, a lenient server may run any of them.
+/// Returns the operations that may run. If `name` matches none, a lenient server may run any.
 fn selected<'a>(
     all: &'a [OperationDefinition],
     name: Option<&'a str>,

@@ -1,4 +1,5 @@
-//! Kubernetes plans with dry runs, and asks what a user may do by "creating" a review.
+//! Kubernetes has two kinds of read that look like writes: dry runs, and "creating" an access
+//! review.
 
 use http::Method;
 
@@ -6,12 +7,12 @@ use super::{Effect, Family, Issue, is_version};
 use crate::gateway::Request;
 use crate::members;
 
-/// `/api/v1` starts many other APIs' paths too, so there the resource must be one of these.
+/// Many other APIs use `/api/v1` too, so under it only the resources in these two lists count.
 const CLUSTER_RESOURCES: [&str; 3] = ["namespaces", "nodes", "persistentvolumes"];
 const NAMESPACED_RESOURCES: &str = "configmaps endpoints events limitranges persistentvolumeclaims \
     pods podtemplates replicationcontrollers resourcequotas secrets serviceaccounts services";
 
-/// Every other group has a dot in its name.
+/// The API groups that have no dot in their name.
 const OLD_GROUPS: [&str; 5] = ["apps", "autoscaling", "batch", "extensions", "policy"];
 
 const OPTIONS: &str = "dryRun fieldManager fieldValidation force gracePeriodSeconds pretty \
@@ -48,7 +49,7 @@ impl Family for Kubernetes {
         };
         let is_review = ["authentication.k8s.io", "authorization.k8s.io"].contains(&group)
             && resource.ends_with("reviews");
-        // Subresources such as `exec` and `proxy` take no notice of a dry run.
+        // Subresources such as `exec` and `proxy` ignore `dryRun`.
         let is_object = matches!(rest, [] | [_] | [_, "scale" | "status"]);
         is_resource.then(|| match is_object && (is_review || is_dry_run(request)) {
             true => Effect::Read,
@@ -67,7 +68,7 @@ fn is_dry_run(request: &Request) -> bool {
     if !request.query_names().all(|name| OPTIONS.split(' ').any(|it| it == name)) {
         return false;
     }
-    // A delete with a body takes its options from there alone.
+    // A delete with a body takes its options only from the body.
     if request.method == Method::DELETE && !request.body.is_empty() {
         let objects = str::from_utf8(&request.body).ok().and_then(members::objects);
         let Some([options]) = objects.as_deref() else { return false };

@@ -1,4 +1,4 @@
-//! The logins of single products that follow no common protocol.
+//! The login endpoints of products that follow no common protocol.
 
 use http::Method;
 
@@ -20,7 +20,7 @@ impl Family for Logins {
         if !request.method.is_safe() {
             return is_login(&route).then_some(Issue::Session);
         }
-        // A registry's clients, and some others, fetch their token.
+        // Registry clients, and some others, fetch their token with a GET.
         let is_fetch = match route.split_last()? {
             (&"token", _) => request.query_names().any(|name| name == "service" || name == "scope"),
             (&"login", before) => {

@@ -10,7 +10,7 @@ use crate::policy::Origin;
 
 const GRANTS: [&str; 4] = ["authorization_code", "client_credentials", "password", "refresh_token"];
 
-/// As members' paths spell them.
+/// The fields that a token request may have, spelled as in a member's path.
 const FIELDS: &str = "actortoken actortokentype apikey assertion audience claims clientassertion \
     clientassertiontype clientid clientinfo clientsecret code codeverifier granttype options password \
     realm redirecturi refreshtoken requestedtokentype requestedtokenuse resource responsetype scope \
@@ -18,14 +18,14 @@ const FIELDS: &str = "actortoken actortokentype apikey assertion audience claims
 
 const NAMES: [&str; 5] = ["token", "access_token", "accessToken", "token.oauth2", "token-request"];
 
-/// A path with one of these may have a tenant's name in it.
+/// A path with one of these words may also contain a tenant's name.
 const OAUTH_WORDS: [&str; 5] = ["oauth", "oauth2", "oidc", "connect", "as"];
 
 /// The other words that an endpoint's path may have.
 const WORDS: [&str; 10] =
     ["api", "application", "auth", "identity", "idp", "login", "o", "services", "sso", "uaa"];
 
-/// How the names of the settings that hold a token endpoint end, in lower case and without `_`.
+/// Name suffixes of the settings that hold a token endpoint, in lower case and without `_`.
 const SETTINGS: [&str; 3] = ["tokenendpoint", "tokenuri", "tokenurl"];
 
 pub(super) struct OAuth;
@@ -51,7 +51,8 @@ impl Family for OAuth {
             GRANTS.contains(&name) || name.starts_with("urn:") || name.starts_with("http")
         };
         let has_grant = grants.peek().is_some() && grants.all(|it| is_grant(&it.value));
-        // A request that makes a token as an object is sent with another token, and names the new one.
+        // A request that creates a token as an object has a bearer token, or a field such as a
+        // name.
         let is_only_that = || {
             !request.has_bearer_token()
                 && fields.iter().all(|it| FIELDS.split(' ').any(|name| name == it.path))
@@ -77,19 +78,20 @@ fn is_endpoint(route: &[&str]) -> bool {
     let is_usual = |it: &&str| OAUTH_WORDS.contains(it) || WORDS.contains(it) || is_version(it);
     let is_oauth = |word| OAUTH_WORDS.contains(word);
     match before {
-        // Keycloak, perhaps under a path of its own.
+        // Keycloak, optionally under a path prefix.
         ["realms", _, "protocol", "openid-connect"]
         | [_, "realms", _, "protocol", "openid-connect"] => true,
-        // Okta's and Databricks' further authorisation servers.
+        // Okta's and Databricks' additional authorisation servers.
         ["oauth2", _, "v1"] | ["oidc", "accounts", _, "v1"] => true,
-        // A tenant, as at Microsoft.
+        // The first segment is a tenant, as in Microsoft's endpoints.
         [_, word, rest @ ..] if is_oauth(word) => rest.iter().all(is_usual),
         all => all.iter().all(is_usual),
     }
 }
 
 impl TokenUrls {
-    /// Adds `url` if `setting`, a variable or an attribute, is named as one that holds such a URL.
+    /// Adds `url` if the name of `setting`, a variable or an attribute, marks it as a token
+    /// endpoint.
     pub(crate) fn add(&mut self, setting: &str, url: &str) {
         let setting = setting.to_ascii_lowercase().replace('_', "");
         let url = url.trim().parse::<http::Uri>().ok();
@@ -98,7 +100,7 @@ impl TokenUrls {
         }
     }
 
-    /// Adds those in a part of a `provider` block.
+    /// Adds the token endpoints found in `value`, which is part of a `provider` block.
     pub(crate) fn add_from(&mut self, setting: &str, value: &Value) {
         match value {
             Value::String(url) => self.add(setting, url),

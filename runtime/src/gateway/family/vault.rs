@@ -1,5 +1,5 @@
-//! HashiCorp Vault and OpenBao. A secrets engine takes a write at any path below its mount, so only
-//! paths under `auth`, `identity` and `sys`, where nothing can be mounted, are known to be reads.
+//! HashiCorp Vault and OpenBao. A secrets engine accepts a write at any path below its mount, so
+//! reads are recognised only under `auth`, `identity` and `sys`, where no engine can be mounted.
 
 use http::Method;
 
@@ -62,7 +62,7 @@ impl Family for Vault {
         )
     }
 
-    /// Its policies and roles. Most of its other PUTs issue something new.
+    /// Only policies and roles qualify. Most of Vault's other PUTs issue something new.
     fn names_its_object(&self, request: &Request) -> bool {
         request.headers.contains_key("x-vault-request")
             && matches!(
@@ -81,7 +81,8 @@ fn is_anonymous(request: &Request) -> bool {
 }
 
 impl Request {
-    /// No other family's path is believed on such a request, since Vault could store it as a secret.
+    /// Whether the request is meant for Vault. If so, no other family may trust its path, since
+    /// Vault could store a secret at that path.
     pub(super) fn is_vault(&self) -> bool {
         ["x-vault-token", "x-vault-request"].iter().any(|name| self.headers.contains_key(*name))
             || self.credential_headers.iter().any(|name| name == "x-vault-token")

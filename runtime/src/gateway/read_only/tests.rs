@@ -16,7 +16,7 @@ fn denial(description: &str, rules: &str, secrets: &KnownSecrets) -> Option<Stri
     }
 }
 
-/// Each case is a read that nothing tells from a write, and then the writes that look most like it.
+/// Each case is a read that looks like a write, followed by the writes that most resemble it.
 #[test]
 fn a_suggested_rule_covers_that_kind_of_request_alone() {
     let cases: [&[&str]; 11] = [

@@ -61,7 +61,7 @@ fn a_write_that_was_redirected_and_not_sent_on_never_arrived() {
     let update = |steps| judged(Verb::Update, success(Verb::Update), steps, false);
     assert_eq!(update(&["PUT /a -> 301 /b", "GET /b -> 200"]), "Prior, NeverArrived");
     assert_eq!(update(&["PUT /a -> 301 /b", "PUT /b -> 200"]), "Reported");
-    // A read decides this one later.
+    // A later read decides whether a write that got a 302 arrived.
     assert_eq!(update(&["PUT /a -> 302 /b"]), "Reported");
     let steps = ["checkpoint", "PUT /a -> 302 /login"];
     assert_eq!(judged(Verb::Update, failure(Verb::Update), &steps, false), "Prior");

@@ -1,14 +1,14 @@
-//! What AWS's errors mean. It says so by a code, not a status.
+//! Interprets AWS errors, which are identified by an error code rather than a status.
 
 use http::header;
 use serde_json::Value;
 
 use crate::gateway::{Reply, content};
 
-/// What the codes for a missing object have in them.
+/// Substrings of the error codes for a missing object.
 const ABSENT: [&str; 4] = ["DoesNotExist", "NonExistent", "NoSuch", "NotFound"];
 
-/// Besides those with `Throttl` in them.
+/// The throttling codes that don't contain `Throttl`.
 const THROTTLING: [&str; 6] = [
     "BandwidthLimitExceeded",
     "PriorRequestNotComplete",
@@ -18,10 +18,10 @@ const THROTTLING: [&str; 6] = [
     "TooManyRequestsException",
 ];
 
-/// `None` if the reply has no code.
+/// Returns `None` if the reply has no error code.
 pub(super) fn is_throttled(reply: &Reply) -> Option<bool> {
     Some(match (reply.status().as_u16() >= 400).then(|| code(reply))??.as_str() {
-        // A rate to some services, and a quota to others.
+        // This code means a rate limit in some services, and a quota in others.
         "LimitExceededException" => {
             reply.headers().contains_key(header::RETRY_AFTER)
                 || content::text(reply).contains("Rate exceeded")
@@ -36,7 +36,7 @@ pub(super) fn says_absent(reply: &Reply) -> bool {
     ABSENT.iter().any(|code| text.contains(code))
 }
 
-/// JSON services may spell it `namespace#Code:URL`.
+/// Extracts the error code, which JSON services may spell `namespace#Code:URL`.
 fn code(reply: &Reply) -> Option<String> {
     let body = content::text(reply);
     let in_header = || Some(reply.headers().get("x-amzn-errortype")?.to_str().ok()?.to_owned());

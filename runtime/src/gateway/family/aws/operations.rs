@@ -1,5 +1,5 @@
-//! The operations whose verb or method doesn't say what they do. `scripts/aws_operations.py` writes
-//! their table.
+//! The AWS operations whose verb or method doesn't say what they do. `scripts/aws_operations.py`
+//! generates the table.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -9,7 +9,7 @@ use percent_encoding::percent_decode_str;
 use crate::gateway::Request;
 use crate::gateway::family::Issue;
 
-/// How the names of the actions that only read start.
+/// Name prefixes of the read-only actions.
 const READ_VERBS: &str =
     "AdminGet AdminList BatchDescribe BatchGet Describe Get Head List Lookup Query Scan Search";
 
@@ -55,7 +55,7 @@ pub(super) struct Kind {
 struct Route {
     method: &'static str,
     path: &'static str,
-    /// The fields that select it.
+    /// The query fields that select this route.
     query: &'static str,
     kind: Kind,
 }
@@ -71,13 +71,14 @@ impl Kind {
 }
 
 impl Service {
-    /// By the name that its requests are signed with.
+    /// Looks a service up by its signing name.
     pub(super) fn named(name: &str) -> &'static Self {
         static OTHER: LazyLock<Service> = LazyLock::new(Service::default);
         SERVICES.get(name).unwrap_or(&OTHER)
     }
 
-    /// An emulator may go by the action alone, so another service's entry counts too.
+    /// Classifies an action. An emulator may route by the action alone, so another service's entry
+    /// counts too.
     pub(super) fn action(&self, name: &str) -> Kind {
         let entry = |service: &Self| service.actions.iter().find(|it| it.0 == name).map(|it| it.1);
         let has_verb =
@@ -91,7 +92,7 @@ impl Service {
             .unwrap_or_else(|| Kind { is_read: READ_VERBS.split(' ').any(has_verb), issues: None })
     }
 
-    /// Whether the most specific route that matches is a read. A tie goes to the write.
+    /// Whether the most specific matching route is a read. In a tie, the write wins.
     pub(super) fn route(&self, request: &Request) -> Option<bool> {
         let path = request.target.path();
         let matching = self.routes.iter().filter(|it| it.matches(request, path, !it.kind.is_read));
@@ -125,7 +126,7 @@ impl Route {
             && url::form_urlencoded::parse(self.query.as_bytes()).all(has_field)
     }
 
-    /// As Smithy ranks them: a literal segment before a label, and a label before a greedy one.
+    /// Ranks routes as Smithy does: a literal segment first, then a label, then a greedy label.
     fn specificity(&self) -> (Vec<u8>, usize) {
         let rank = |segment| match segment {
             "**" => 0,
@@ -140,7 +141,7 @@ fn segments(path: &str) -> Vec<&str> {
     path.split('/').filter(|segment| !segment.is_empty()).collect()
 }
 
-/// A template has at most one `**`, which takes one segment or more.
+/// A template has at most one `**`, which matches one or more segments.
 fn matches(template: &[&str], path: &[&str], is_same: &impl Fn(&str, &str) -> bool) -> bool {
     match (template, path) {
         ([], []) => true,

@@ -1,4 +1,4 @@
-//! Every operation in botocore's models, sent as its protocol sends it.
+//! Classifies every operation in botocore's models, encoded as its protocol would send it.
 
 use std::process::Command;
 
@@ -36,8 +36,8 @@ fn description(service: &str, name: &str, protocol: &str, method: &str, uri: &st
     }
 }
 
-/// A write may never pass for a read. A read may be refused only if it is newer than the table, or
-/// looks just like a write.
+/// A write must never be classified as a read. A read may be refused only if it is newer than the
+/// table, or looks just like a write.
 #[test]
 fn each_operation_is_judged_as_its_model_says() {
     let (mut count, mut wrong, mut refused) = (0, Vec::new(), Vec::new());
@@ -55,7 +55,7 @@ fn each_operation_is_judged_as_its_model_says() {
                 wrong.push(line.to_owned())
             }
             (false, false) => wrong.push(line.to_owned()),
-            // The first Lex has a write at this very route, and customers' APIs sign as `execute-api`.
+            // Lex V1 has a write at the same route, and customers' APIs sign as `execute-api`.
             (true, true)
                 if service != "execute-api" && (service, name) != ("lex", "ListImports") =>
             {
