@@ -6,7 +6,7 @@ use std::time::SystemTime;
 pub use crate::credentials::aws::Errands;
 use crate::credentials::aws::{self, Runner, Settings};
 
-/// What a backend's block says of its keys. What it leaves out comes from the usual variables and files.
+/// The key settings in a backend block. Unset ones come from the standard variables and files.
 #[derive(Clone, Default)]
 #[allow(missing_docs)]
 pub struct Block {
@@ -18,7 +18,7 @@ pub struct Block {
     pub config_files: Vec<PathBuf>,
 }
 
-/// It has no `Debug`, so that it can't be printed by accident.
+/// A set of AWS keys. The type has no `Debug`, so that it can't be printed by accident.
 #[derive(Clone)]
 #[allow(missing_docs)]
 pub struct Keys {
@@ -44,7 +44,7 @@ impl Block {
         }
     }
 
-    /// The keys, or why there are none.
+    /// Returns the keys, or a message that says why there are none.
     pub async fn keys(&self, errands: &dyn Errands) -> Result<Keys, String> {
         let keys =
             aws::get(&Default::default(), &self.settings(), Runner::Program(errands)).await?;
@@ -56,8 +56,8 @@ impl Block {
         })
     }
 
-    /// The region, endpoints and switches that the variables and the profile give, as the variables
-    /// that every SDK knows, such as `AWS_REGION` and `AWS_ENDPOINT_URL_S3`.
+    /// Returns the region, endpoints and flags from the environment and the profile, as standard
+    /// variables such as `AWS_REGION` and `AWS_ENDPOINT_URL_S3`.
     pub fn variables(&self) -> Vec<(String, String)> {
         aws::program_variables(&self.settings())
     }

@@ -16,9 +16,9 @@ use crate::{Error, ErrorKind, text};
 
 pub(crate) struct Catalog {
     provider_name: String,
-    /// As the provider gave it.
+    /// The schema as the provider declared it.
     pub(crate) declared: ProviderSchema,
-    /// With the blocks that the host adds.
+    /// The schema that the engine sees, including the blocks that the host adds.
     pub(crate) served: ProviderSchema,
     resources: HashMap<String, Arc<ResourceType>>,
 }

@@ -30,7 +30,7 @@ use tfbox_value::msgpack;
 pub const PACKAGE: &str = "tfbox:provider@1.0.0";
 
 impl Diagnostic {
-    /// An error about no attribute in particular.
+    /// Returns an error that is not tied to an attribute.
     pub fn error(summary: impl Into<String>, detail: impl Into<String>) -> Self {
         Self {
             severity: Severity::Error,
@@ -57,7 +57,7 @@ impl Object {
         Self::new(msgpack::NULL.into())
     }
 
-    /// Whether its state is not null.
+    /// Returns whether the object's state is not null.
     pub fn exists(&self) -> bool {
         self.state != msgpack::NULL
     }

@@ -1,4 +1,5 @@
-//! Gets, keeps and renews the credentials that the policy names. Nothing here has `Debug`.
+//! Fetches, caches and renews the credentials that the policy names. Types that hold a secret have
+//! no `Debug`, so that they can't be printed by accident.
 
 pub(crate) mod aws;
 mod footprint;
@@ -24,20 +25,20 @@ use crate::mask::Secrets;
 use crate::policy::credentials::{Credential, Kind};
 use crate::policy::{HostGrant, Policy};
 
-/// How long before its expiry a credential is renewed, unless it lives less than four times that.
+/// How long before expiry a credential is renewed, capped at a quarter of its lifetime.
 const MARGIN: Duration = Duration::from_secs(60);
 
-/// A replaced credential may still be good, so this many stay masked.
+/// A replaced credential may still be valid, so this many recent ones are still masked.
 const MAX_REMEMBERED: usize = 8;
 
 /// Holds one credential for all of a provider's operations.
 pub(crate) struct CredentialCache {
     pub(crate) rule: Credential,
-    /// Where a credential that is issued in exchange for it may go.
+    /// The hosts to which a credential issued in exchange for this one may be sent.
     pub(crate) reach: Vec<HostGrant>,
-    /// Locked during a renewal, so that those who need one wait for the same.
+    /// Locked during a renewal, so that concurrent callers share one renewal.
     latest: tokio::sync::Mutex<Latest>,
-    /// Shared by all `provider` blocks, so that each one's replies are rid of the others' too.
+    /// Shared by all `provider` blocks, so that each block's replies are masked for the others too.
     recent: Arc<Mutex<VecDeque<Arc<Issued>>>>,
     block: aws::Settings,
 }
@@ -45,20 +46,20 @@ pub(crate) struct CredentialCache {
 #[derive(Default)]
 struct Latest {
     issued: Option<Arc<Issued>>,
-    /// The state of its files just before they were read.
+    /// The metadata of the credential's files, taken just before they were read.
     files: Vec<Option<Stamp>>,
     failure: Option<(Instant, String)>,
 }
 
 type Stamp = (u64, u64, SystemTime);
 
-/// A credential as it was at one time.
+/// One fetched value of a credential.
 pub(crate) struct Issued {
     pub(crate) proof: Proof,
-    /// The token, key or password alone, and the name that goes with that.
+    /// The bare token, key or password. `name` is the user name or client id that belongs to it.
     pub(crate) secret: String,
     pub(crate) name: String,
-    /// The parts of it that are sent, and so could come back.
+    /// The parts of the credential that are sent, and that a server could therefore echo.
     pub(crate) secrets: Secrets,
     renew_at: Option<SystemTime>,
 }
@@ -66,13 +67,13 @@ pub(crate) struct Issued {
 #[derive(PartialEq)]
 pub(crate) enum Proof {
     Header(HeaderValue),
-    /// It goes only where the provider puts it.
+    /// The secret is sent only where the provider puts its placeholder.
     Bare,
     Aws(aws_credential_types::Credentials),
 }
 
 impl CredentialCache {
-    /// One for the credential, and for an OAuth client a second for the provider's own login.
+    /// Returns a cache for the credential and, for OAuth, another for the provider's own login.
     pub(crate) fn all_for(rule: &Credential) -> impl Iterator<Item = Self> {
         let for_login =
             rule.for_own_login().map(|it| Self { reach: rule.hosts.clone(), ..Self::new(&it) });
@@ -84,13 +85,13 @@ impl CredentialCache {
         Self { rule: rule.clone(), reach: rule.hosts.clone(), latest, recent, block }
     }
 
-    /// One for a single `provider` block, which has its own say in where the keys come from.
+    /// Returns a cache for one `provider` block, whose settings affect where the keys come from.
     fn for_block(&self, block: aws::Settings) -> Self {
         Self { recent: self.recent.clone(), block, ..Self::new(&self.rule) }
     }
 
-    /// The credential to send now. It is got anew if it is near its expiry, if one of its files has
-    /// changed, or if it is still the one that a server `rejected`.
+    /// Returns the credential to send now. It is fetched again if it is about to expire, if one of
+    /// its files has changed, or if it is still the one that a server `rejected`.
     pub(crate) async fn get(
         &self,
         transport: &dyn Transport,
@@ -123,7 +124,7 @@ impl CredentialCache {
                 Err(problem) => latest.failure.insert((Instant::now(), problem)).1.clone(),
             },
         };
-        // A file that is being rewritten is empty for a moment.
+        // Fall back on the cached value, since a file that is being rewritten is briefly empty.
         usable.ok_or(problem)
     }
 
@@ -144,7 +145,7 @@ impl CredentialCache {
         let stamp = |file: std::fs::Metadata| Some((file.ino(), file.len(), file.modified().ok()?));
         let files = self.rule.files();
         let files = files.iter().chain(self.block.files());
-        // A folder of cached tokens changes when the SDK itself renews one.
+        // Skip folders: a token cache folder changes whenever the SDK itself renews a token.
         files.map(|path| stamp(path.metadata().ok().filter(|it| !it.is_dir())?)).collect()
     }
 }
@@ -155,7 +156,7 @@ impl Issued {
     }
 }
 
-/// The variables that a guest sees, under a `provider` block that has a say in AWS's settings.
+/// Returns a guest's environment variables, given any AWS settings from its `provider` block.
 pub(crate) fn environment(policy: &Policy, block: Option<&aws::Settings>) -> Vec<(String, String)> {
     let all = policy.guest_variables().into_iter().chain(aws::guest_variables(policy, block));
     let mut names = std::collections::HashSet::new();
@@ -186,7 +187,7 @@ async fn issue(
     let proof = match &rule.kind {
         Kind::Header { prefix, .. } => header(prefix, &secret)?,
         Kind::OAuth2(_) => header("Bearer ", &secret)?,
-        // With no password, the key is sent as the user's name.
+        // With no password, the key is sent as the user name.
         Kind::Basic { .. } if rule.parts().1.is_none() => {
             header("Basic ", &secrets.add_pair(&secret, ""))?
         }

@@ -1,9 +1,9 @@
-//! A provider's only way to files: `wasi:filesystem`, with the whole machine as its one preopened
-//! folder, so that every path has its real name and every denial can say what was asked.
+//! A provider's only access to files: `wasi:filesystem`, with `/` as its one preopened folder, so
+//! that every path has its real name and every denial can say what was requested.
 //!
-//! Each call passes the same steps: `resolve` gives a path with no link or `..` in it, `rules` judge
-//! that path, `entry` reaches it without following a link, and `access` judges what is there.
-//! Whatever changes a file then passes `gate`. Every refusal goes through `denial`.
+//! Each call passes the same steps: `paths::resolve` removes links and `..` from the path, `rules`
+//! checks the result, `entry` opens it without following links, and `access` checks the file found.
+//! Any change to a file then passes `gate`. Every refusal goes through `denial`.
 
 mod access;
 mod change;
@@ -30,21 +30,21 @@ use crate::Error;
 use crate::policy::Policy;
 use rules::Rules;
 
-/// What all of one provider's instances share.
+/// The file access state that all of one provider's instances share.
 pub(crate) struct Files {
-    /// Where the provider's relative paths start.
+    /// The base of the provider's relative paths.
     pub(crate) root_module: PathBuf,
-    /// Where the policy's do.
+    /// The base of the policy's relative paths.
     policy_folder: PathBuf,
     rules: Rules,
     /// One permit for each file that may be open.
     slots: Arc<Semaphore>,
-    /// Held from finding a file's end until writing there.
+    /// Held during an append, from reading the file's length until the write is done.
     appending: Mutex<()>,
 }
 
 impl Files {
-    /// Links in the policy's own paths are followed now, and once.
+    /// Builds the rules. Links in the policy's own paths are resolved once, here.
     pub(crate) fn new(policy: &Policy, late: &HiddenFiles) -> Result<Self, Error> {
         let here =
             std::env::current_dir().map_err(|cause| Error::host("find its folder", cause))?;

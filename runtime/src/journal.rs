@@ -1,7 +1,7 @@
 //! A durable record of writes, so that a crash loses no object and the next run makes no duplicate.
 //!
-//! One journal belongs to one state. An entry is written before an operation's first write leaves,
-//! and goes once state holds its result. `docs/recovery.md` has the rules and the format.
+//! Each journal belongs to one state. An entry is written before an operation's first write is
+//! sent, and deleted once the result is in state. `docs/recovery.md` has the rules and the format.
 
 mod baseline;
 mod entry;
@@ -48,7 +48,7 @@ use entry::{Entries, Record};
 use key::Key;
 use log::{Log, Medium};
 
-/// A server's whole answer.
+/// A complete HTTP reply, with its body.
 type HttpReply = http::Response<bytes::Bytes>;
 
 /// A managed resource instance that state holds.
@@ -66,7 +66,7 @@ pub trait StateReader: Send + Sync + 'static {
     fn read(&self) -> BoxFuture<'_, Result<Vec<Held>, String>>;
 }
 
-/// The state of objects that no stored state holds.
+/// A reader of an empty state, for objects that are never saved in one.
 pub struct NoState;
 
 impl StateReader for NoState {
@@ -82,35 +82,36 @@ pub struct Journal(Arc<Inner>);
 struct Inner {
     folder: PathBuf,
     remote: OnceLock<Arc<Remote>>,
-    /// The objects of this run's entries, if a delete ends an entry since no state will ever hold it.
+    /// This run's entries, by object. Set only if no state will ever hold the objects, in which
+    /// case deleting an object drops its entry.
     temporary: OnceLock<Mutex<HashMap<ObjectId, Vec<String>>>>,
     state: Box<dyn StateReader>,
     hints: OnceLock<Box<dyn Hints>>,
-    /// The state, if it was at hand before the engine started. It saves reading it again.
+    /// The state, if it was available before the engine started. This saves reading it again.
     state_at_start: Mutex<Option<Vec<Held>>>,
     /// The type and id of each object that this run has imported.
     imported: Mutex<HashSet<(String, String)>>,
-    /// The objects that a create of this run has overwritten, and that state held already.
+    /// The objects that were already in state, and that a create of this run has overwritten.
     overwritten: Mutex<HashSet<ObjectId>>,
     open: OnceCell<Arc<Open>>,
 }
 
 /// The journal while a run applies.
 struct Open {
-    /// The key of this run's hashes, and then any others that earlier runs' entries have.
+    /// This run's hash key, followed by any other keys that earlier runs' entries use.
     keys: Vec<Key>,
     log: Arc<Log>,
     baseline: Mutex<Baseline>,
-    /// What earlier runs left, and no create of this one has matched yet.
+    /// The entries from earlier runs that no create of this run has matched yet.
     unclaimed: Mutex<Entries>,
     /// The fingerprint and id of each object that this run has taken over.
     taken_over: Mutex<HashSet<(String, String)>>,
-    /// Every outcome since the first that the disk had no room for.
+    /// Every outcome record since the first one that could not be appended, as on a full disk.
     unwritten: Mutex<Vec<Record>>,
 }
 
 impl Held {
-    /// `address` tells it from the state's other instances, and `attributes` are as in state.
+    /// Describes one instance. `address` must be unique in state, and `attributes` are as stored.
     pub fn new(address: String, type_name: String, attributes: serde_json::Value) -> Self {
         let ObjectId { id, .. } = ObjectId::in_state(&type_name, &attributes);
         Self { address, type_name, id, attributes }
@@ -118,8 +119,8 @@ impl Held {
 }
 
 impl Journal {
-    /// The journal, under `root`, of the state that `state_name` identifies: its backend and
-    /// workspace. Nothing is written until it has to be.
+    /// Returns the journal under `root` for `state_name`, which identifies a backend and workspace.
+    /// Nothing is written to disk until it is needed.
     pub fn new(root: &Path, state_name: &str, state: impl StateReader) -> Self {
         Self(Arc::new(Inner {
             folder: root.join(Self::name_for(state_name)),
@@ -134,20 +135,20 @@ impl Journal {
         }))
     }
 
-    /// What sets the journal of `state_name` apart from others that are kept in the same place.
+    /// Returns the name that distinguishes this state's journal from others stored beside it.
     pub fn name_for(state_name: &str) -> String {
         hex::encode(&Sha256::digest(state_name)[..16])
     }
 
-    /// Keeps the entries in an object store. Those in the folder are still found, and move there.
+    /// Stores the entries in an object store. Local entries are still read, and are moved there.
     #[must_use]
     pub fn kept_in(self, remote: Remote) -> Self {
         self.0.remote.get_or_init(|| remote.into());
         self
     }
 
-    /// For objects that no stored state holds, such as a test's: each stays on record until the run
-    /// deletes it.
+    /// Marks the objects as ones that no stored state holds, such as a test's. Each stays in the
+    /// journal until the run deletes it.
     #[must_use]
     pub fn of_temporary_objects(self) -> Self {
         self.0.temporary.get_or_init(Mutex::default);
@@ -162,12 +163,12 @@ impl Journal {
         self
     }
 
-    /// Whether its entries are kept in an object store.
+    /// Returns whether the entries are kept in an object store.
     pub fn is_remote(&self) -> bool {
         self.0.remote.get().is_some()
     }
 
-    /// Whether this run may change its entries.
+    /// Returns whether this run may change the entries.
     pub fn may_write(&self) -> bool {
         self.0.remote.get().is_none_or(|it| it.may_write())
     }
@@ -177,14 +178,14 @@ impl Journal {
         &self.0.folder
     }
 
-    /// Makes the folder, for the user alone, if it is missing.
+    /// Returns the journal's folder, and creates it with owner-only access if it is missing.
     pub fn folder(&self) -> Result<&Path, Error> {
         private_dir::ensure(&self.0.folder).map_err(|cause| self.unusable_folder(&cause))?;
         Ok(&self.0.folder)
     }
 
-    /// Call this before the engine starts, with the state if it is at hand. It drops the entries
-    /// whose result state holds, while it still does, and returns the rest.
+    /// Drops the entries whose result is in state, and returns the rest. Call this before the
+    /// engine starts and can change the state. Pass the state if it is already available.
     pub async fn tidy(&self, state: Option<Vec<Held>>) -> Result<Vec<Pending>, Error> {
         let mut pending = listing::of(&self.load(true).await?.entries);
         if !pending.is_empty() {
@@ -202,7 +203,7 @@ impl Journal {
         Ok(pending)
     }
 
-    /// Takes in the entries of `other`, which belongs to the same state but is kept elsewhere.
+    /// Moves the entries of `other` here. It must be a journal of the same state, stored elsewhere.
     pub async fn absorb(&self, other: &Self) -> Result<(), Error> {
         if !self.may_write() || other.load(true).await?.entries.is_empty() {
             return Ok(());
@@ -219,8 +220,9 @@ impl Journal {
         Ok(())
     }
 
-    /// Call this once the engine has ended, and say whether it was an apply that succeeded, which
-    /// proves that it saved everything. Returns what state doesn't account for.
+    /// Closes the journal after the engine exits, and returns the entries that state doesn't
+    /// account for. `succeeded` means a successful apply, which proves that the engine saved
+    /// everything.
     pub async fn close(&self, succeeded: bool) -> Result<Vec<Pending>, Error> {
         let open = self.0.open.get();
         if let Some(open) = open {
@@ -261,7 +263,7 @@ impl Journal {
         });
         state.iter().for_each(|state| reconcile::with_state(entries, state));
         reconcile::with_imports(entries, &imported);
-        // A change in doubt is over once a later apply has brought the objects in line.
+        // An update or delete in doubt no longer matters once a later apply has succeeded.
         let is_over = succeeded || self.0.temporary.get().is_some();
         entries.retain(|_, entry| entry.is_create() || !is_over);
         if !is_untouched {
@@ -270,8 +272,8 @@ impl Journal {
         Ok(listing::of(&stored.entries))
     }
 
-    /// Call this if [`Self::close`] fails or takes too long. It keeps in the folder what a store may
-    /// lack, and returns the entries there that are in doubt. State may account for some of them.
+    /// Saves locally whatever the store may lack, and returns the local entries that are in doubt.
+    /// State may account for some of them. Call this if [`Self::close`] fails or takes too long.
     pub fn abandon(&self) -> Result<Vec<Pending>, Error> {
         let mut stored = self.load_local()?;
         if let Some(Medium::Store(upload)) = self.0.open.get().map(|open| &open.log.medium) {
@@ -290,8 +292,8 @@ impl Journal {
         self.0.overwritten.lock().insert(object.clone());
     }
 
-    /// Takes over what earlier runs left. This waits for the first apply, since only then does the
-    /// engine surely hold the state's lock.
+    /// Takes over the entries of earlier runs. This is deferred until the first apply, since only
+    /// then is the engine certain to hold the state lock.
     async fn open(&self) -> Result<&Arc<Open>, Error> {
         let open = async {
             let has_leftovers = !self.load(true).await?.entries.is_empty();
@@ -325,7 +327,7 @@ impl Journal {
         self.0.open.get_or_try_init(|| open).await
     }
 
-    /// For a failure of the place where the entries are kept.
+    /// Builds the error for a failure of the journal's storage, local or remote.
     fn unusable(&self, cause: &io::Error) -> Error {
         match self.0.remote.get() {
             Some(remote) => unusable(remote.store.url(), cause, "set `journal` to another place"),

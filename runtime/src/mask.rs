@@ -1,4 +1,4 @@
-//! Finds secrets in text, in the spellings that servers and providers give them, and hides them.
+//! Finds secrets in text, in the encodings that servers and providers use, and masks them.
 
 mod echo;
 mod guest;
@@ -18,13 +18,14 @@ pub(crate) use sensitive::Sensitive;
 /// What is shown in a secret's place.
 pub(crate) const MASK: &str = "***";
 
-/// Anything shorter turns up by chance, and masking it would garble what isn't secret.
+/// The shortest secret to mask. Shorter text occurs by chance, and masking it would garble output.
 const SHORTEST: usize = 6;
 
-/// A guest chooses both its secrets and its texts. One that takes more than this is hidden whole.
+/// The cap on comparisons for one text, since a guest controls both its secrets and its texts. A
+/// text that needs more is masked entirely.
 const MAX_WORK: usize = 1 << 20;
 
-/// What base64 makes of `secret` at each place in a longer text.
+/// Returns the base64 forms that `secret` can take inside a longer text, at each byte alignment.
 pub(crate) fn base64_forms(secret: &str) -> Vec<String> {
     let mut forms = Vec::new();
     for before in (0..3).filter(|_| !secret.is_empty()) {
@@ -77,7 +78,7 @@ impl Masker<'_> {
         self.cover(text, limit, true).shown()
     }
 
-    /// Masks a server's words, which may quote one member of a secret document.
+    /// Masks text from a server, which may quote a single member of a secret JSON document.
     pub(crate) fn mask_reply(self, text: &str, limit: usize) -> String {
         let secrets = [self.operation, &self.operation.members(), self.provider];
         Cover::new(text, limit).hide_all(&secrets, self.sensitive, true).shown()
@@ -93,11 +94,11 @@ impl Masker<'_> {
     }
 }
 
-/// The start of a text that is to be shown. A secret that the cut would split is still hidden.
+/// A text that is being masked and truncated. A secret that spans the cut is still masked.
 pub(crate) struct Cover<'a> {
     text: &'a str,
     limit: usize,
-    /// For each byte before the cut, once any is.
+    /// Whether each byte before the cut is masked. Empty until one is.
     is_hidden: Vec<bool>,
     /// The comparisons made so far, for all secrets.
     work: usize,
@@ -108,7 +109,8 @@ impl<'a> Cover<'a> {
         Self { text, limit: text.floor_char_boundary(limit), is_hidden: Vec::new(), work: 0 }
     }
 
-    /// Hides all that a guest is known to have. Suspects are hidden only in tfbox's `own` texts.
+    /// Masks every secret that a guest is known to have. Suspected sensitive values are masked only
+    /// in tfbox's `own` texts.
     pub(crate) fn hide_all(
         mut self,
         guests: &[&GuestSecrets],
@@ -124,8 +126,8 @@ impl<'a> Cover<'a> {
         self.hide_where(secret, |_| true);
     }
 
-    /// Unless `is_anywhere`, it is hidden only as a whole segment or id. It is never hidden as a part of
-    /// one of the `visible` texts, which the user has to copy.
+    /// Masks `value`, but only as a whole segment or id unless `is_anywhere`. It is never masked
+    /// inside one of the `visible` texts, which the user has to copy.
     fn hide_value(&mut self, value: &str, is_anywhere: bool, visible: &BTreeSet<String>) {
         let text = self.text;
         let is_whole = |place: &Range<usize>| {

@@ -1,5 +1,5 @@
-//! The named strings in a form, a JSON document or an XML one, each with its place, so that one can
-//! be replaced and every other byte stay as it was.
+//! Finds the named values in a form, JSON or XML body, each with its byte range, so that one can be
+//! replaced without changing any other byte.
 
 use std::fmt;
 use std::ops::Range;
@@ -8,19 +8,19 @@ use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use url::form_urlencoded;
 
-/// Logins and their replies are far smaller and flatter.
+/// The largest body that is parsed. Login requests and replies are far smaller and flatter.
 const MAX_TEXT: usize = 1 << 20;
 const MAX_DEPTH: usize = 8;
 
-/// Parsed, a text can take 30 times its size.
+/// The largest text that [`objects`] parses. Parsing can take 30 times the text's size in memory.
 pub(crate) const MAX_OBJECTS_TEXT: usize = 2 << 20;
 
 pub(crate) struct Member {
-    /// The names that lead to it, joined by dots, in lower case and with only their letters and
-    /// digits, such as `auth.clienttoken`.
+    /// The names that lead to the member, joined by dots, in lower case and with only their letters
+    /// and digits, such as `auth.clienttoken`.
     pub(crate) path: String,
     pub(crate) value: String,
-    /// Members of one object or element have the same.
+    /// Identifies the object or element that contains the member.
     pub(crate) parent: usize,
     place: Range<usize>,
     syntax: Syntax,
@@ -33,10 +33,10 @@ enum Syntax {
     Xml,
 }
 
-/// A JSON object, with every copy of a name that it has twice.
+/// A JSON object that keeps duplicate keys.
 pub(crate) struct Object<'a>(Vec<(String, &'a RawValue)>);
 
-/// `None` if the body is none of the three.
+/// Returns a body's members, or `None` if it is too large or is not a valid form, JSON or XML.
 pub(crate) fn of(body: &[u8]) -> Option<Vec<Member>> {
     let text = str::from_utf8(body).ok().filter(|text| text.len() <= MAX_TEXT)?;
     let start = text.trim_start_matches(['\u{feff}', ' ', '\t', '\r', '\n']);
@@ -90,7 +90,7 @@ fn of_json(
                 of_json(text, value, (path, parent), depth + 1, found);
             }
         }
-        // Other values count too, for their names.
+        // A value that isn't a string is included too, since its name matters.
         _ => {
             let value = serde_json::from_str(json.get()).unwrap_or_default();
             found.push(Member { path: path.into(), value, parent, place, syntax: Syntax::Json });
@@ -99,7 +99,7 @@ fn of_json(
 }
 
 fn of_xml(text: &str, start: &str) -> Option<Vec<Member>> {
-    // The parser recurses, and the number of tags bounds how deep.
+    // The parser is recursive, so limit the number of tags to bound its depth.
     (start.matches('<').count() <= 512).then_some(())?;
     let (document, offset) = (roxmltree::Document::parse(start).ok()?, place(text, start).start);
     let member = |node: roxmltree::Node<'_, '_>| {
@@ -112,7 +112,7 @@ fn of_xml(text: &str, start: &str) -> Option<Vec<Member>> {
     Some(document.descendants().filter(roxmltree::Node::is_text).filter_map(member).collect())
 }
 
-/// `body` with new values for some of its members.
+/// Returns `body` with new values for some of its members.
 pub(crate) fn replaced(body: &[u8], changes: &[(&Member, String)]) -> Vec<u8> {
     let (mut new, mut done) = (Vec::new(), 0);
     let mut changes = Vec::from_iter(changes);
@@ -130,7 +130,7 @@ pub(crate) fn replaced(body: &[u8], changes: &[(&Member, String)]) -> Vec<u8> {
     new
 }
 
-/// The object that `text` is, or those in the list that it is.
+/// Parses `text` as one JSON object or as a list of objects.
 pub(crate) fn objects(text: &str) -> Option<Vec<Object<'_>>> {
     let text =
         Some(text.trim_start_matches('\u{feff}')).filter(|it| it.len() <= MAX_OBJECTS_TEXT)?;
@@ -138,7 +138,7 @@ pub(crate) fn objects(text: &str) -> Option<Vec<Object<'_>>> {
 }
 
 impl Member {
-    /// The last part of its path.
+    /// Returns the last part of the member's path.
     pub(crate) fn name(&self) -> &str {
         self.path.rsplit('.').next().unwrap_or_default()
     }
@@ -149,12 +149,12 @@ impl<'a> Object<'a> {
         self.0.iter().map(|(name, _)| name.as_str())
     }
 
-    /// In any case, since Go's servers match names so.
+    /// Returns the values for `name`. Case is ignored, as it is by servers written in Go.
     pub(crate) fn values(&self, name: &str) -> impl Iterator<Item = &'a RawValue> {
         self.0.iter().filter(move |it| it.0.eq_ignore_ascii_case(name)).map(|it| it.1)
     }
 
-    /// Those of the values that are strings.
+    /// Returns the string values for `name`.
     pub(crate) fn texts(&self, name: &str) -> impl Iterator<Item = String> {
         self.values(name).filter_map(|value| serde_json::from_str(value.get()).ok())
     }
@@ -182,7 +182,8 @@ impl<'de> Deserialize<'de> for Object<'de> {
     }
 }
 
-/// Of a longer name only the start is kept, so that no document makes its paths larger than itself by much.
+/// Normalizes a name. Long names are truncated, so that a document's paths can't be much larger
+/// than the document.
 fn plain(name: &str) -> String {
     name.chars()
         .filter(char::is_ascii_alphanumeric)
@@ -191,7 +192,7 @@ fn plain(name: &str) -> String {
         .collect()
 }
 
-/// `part` is a slice of `text`.
+/// Returns the byte range of `part`, which must be a slice of `text`.
 fn place(text: &str, part: &str) -> Range<usize> {
     let start = part.as_ptr().addr() - text.as_ptr().addr();
     start..start + part.len()

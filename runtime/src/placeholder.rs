@@ -11,13 +11,13 @@ const ISSUED_MARK: &str = "tfboxissued";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Placeholder {
-    /// It stands for a credential that the policy names.
+    /// The placeholder stands for a credential that the policy names.
     Named,
     Issued,
 }
 
 impl Placeholder {
-    /// The kind of placeholder that `text` has in it, as it is or in base64.
+    /// Returns the kind of placeholder that `text` contains, in plain text or in base64.
     pub(crate) fn find(text: &[u8]) -> Option<Self> {
         static MARKS: LazyLock<Vec<(Finder<'static>, Placeholder)>> = LazyLock::new(|| {
             let spellings = |(mark, kind): (&str, Placeholder)| {
@@ -35,7 +35,7 @@ impl Placeholder {
     }
 }
 
-/// A new placeholder with `length` characters.
+/// Generates a random placeholder of `length` characters for an issued credential.
 pub(crate) fn made_up(length: usize) -> String {
     let random = [(); 2].map(|()| uuid::Uuid::new_v4().simple().to_string());
     ISSUED_MARK.chars().chain(random.concat().chars()).take(length).collect()

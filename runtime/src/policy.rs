@@ -1,7 +1,7 @@
 //! What a provider may reach and use. Parsing is pure; the gateway and the sandbox enforce it.
 //!
-//! A [`Policy`] deserializes from a `[providers.NAME]` table of `tfbox.toml`, less its `source`
-//! and `component`. The structs will grow: start from `default()` and set fields.
+//! A [`Policy`] deserializes from a `[providers.NAME]` table of `tfbox.toml`, without its `source`
+//! and `component`. The structs will gain fields: start from `default()` and set what you need.
 
 pub(crate) mod credentials;
 mod dirs;
@@ -32,33 +32,33 @@ pub use timeouts::{Timeouts, parse_duration};
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Policy {
-    /// Where it may send requests.
+    /// The hosts to which the provider may send requests.
     pub allow_hosts: Vec<HostGrant>,
-    /// The folders and files that it may read or change.
+    /// The folders and files that the provider may read or change.
     pub allow_dirs: Vec<DirGrant>,
-    /// The environment variables that it sees.
+    /// The environment variables that are passed through to the provider.
     pub allow_env: Vec<String>,
-    /// Further variables that it sees, with their values.
+    /// Extra environment variables for the provider, with their values.
     pub env: BTreeMap<String, String>,
-    /// What the host adds to its requests, and it never sees.
+    /// The credentials that the host adds to requests. The provider never sees them.
     pub credentials: Vec<Credential>,
-    /// The resource types and data sources that get the secrets which servers issue.
+    /// The resource types and data sources that may see the secrets that servers issue.
     pub reveal_secrets: Vec<String>,
-    /// How long its operations may take.
+    /// How long the provider's operations may take.
     pub timeouts: Timeouts,
-    /// How much they may use.
+    /// Caps on the resources that the provider may use.
     pub limits: Limits,
-    /// Certificates for its HTTPS requests.
+    /// Certificates for the provider's HTTPS requests.
     pub tls: Tls,
     /// Replies that mean "nothing happened, send it again".
     pub retry: Vec<ReplyRule>,
     /// Replies to a delete that mean "something still uses it".
     pub blocked: Vec<ReplyRule>,
-    /// Operations that write under one match run one at a time.
+    /// Operations whose writes match the same lock run one at a time.
     pub locks: Vec<RequestRule>,
     /// Requests that look like writes but are reads.
     pub reads: Vec<RequestRule>,
-    /// Writes that it may send in a plan too.
+    /// Writes that the provider may also send during a plan.
     pub plan_writes: Vec<RequestRule>,
     /// Lets the creates, updates and deletes of a ported provider overlap.
     pub parallel_writes: bool,
@@ -71,10 +71,10 @@ pub struct Policy {
     /// name. Changing a file there takes a grant that names it.
     #[serde(skip)]
     pub configuration: Vec<PathBuf>,
-    /// Where the provider's own relative paths start. The process's folder unless set.
+    /// The base of the provider's relative paths. Defaults to the process's working directory.
     #[serde(skip)]
     pub root_module: PathBuf,
-    /// Where those of `allow_dirs` do. They stay as written, since a denial prints them.
+    /// The base of the paths in `allow_dirs`, which stay as written since a denial prints them.
     #[serde(skip)]
     pub(crate) folder: PathBuf,
 }
@@ -100,7 +100,7 @@ impl TryFrom<String> for HeaderName {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Tls {
-    /// Roots to trust beside the system's, or a server's own certificate.
+    /// Root certificates to trust in addition to the system's, or a server's own certificate.
     pub ca_file: Option<PathBuf>,
     /// A client certificate, with its chain.
     pub cert_file: Option<PathBuf>,
@@ -109,7 +109,7 @@ pub struct Tls {
 }
 
 impl Policy {
-    /// Makes every relative path start at `folder`.
+    /// Makes `folder` the base of the policy's relative paths.
     pub fn anchor_paths(&mut self, folder: &Path) {
         self.folder = folder.join(&self.folder);
         let Tls { ca_file, cert_file, key_file } = &mut self.tls;
@@ -120,7 +120,7 @@ impl Policy {
     }
 }
 
-/// A setting that can't be understood.
+/// A setting that is invalid or can't be parsed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct ParseError(String);

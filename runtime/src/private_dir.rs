@@ -8,14 +8,14 @@ use std::path::Path;
 const GROUP_WRITES: u32 = 0o020;
 const OTHERS_WRITE: u32 = 0o002;
 
-/// Creates a folder for this user alone, or checks that nobody else can have written to the one there.
+/// Creates a folder with owner-only access, or checks that no other user can have written to it.
 pub(crate) fn ensure(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
     let metadata = check(folder)?;
     if metadata.mode() & GROUP_WRITES == 0 {
         return Ok(());
     }
-    // Kubernetes' `fsGroup` opens a volume to the pod's own group each time that it mounts it.
+    // Kubernetes' `fsGroup` makes a volume group-writable on every mount, so undo that.
     let files = fs::read_dir(folder)?.map(|file| Ok(file?.path()));
     for path in files.chain([Ok(folder.into())]) {
         let closed = path.and_then(|path: std::path::PathBuf| {
@@ -35,8 +35,8 @@ fn check(path: &Path) -> io::Result<fs::Metadata> {
     Ok(metadata)
 }
 
-/// Only Linux has all of its own accounts in files. A group from a directory service may have
-/// members that nothing lists.
+/// Returns whether `group` has no members but `user` and root. Only Linux lists all local accounts
+/// in files, and a group from a directory service may have unlisted members.
 fn is_alone_in(group: u32, user: u32) -> bool {
     let [users, groups] =
         ["/etc/passwd", "/etc/group"].map(|file| fs::read_to_string(file).unwrap_or_default());

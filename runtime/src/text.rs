@@ -1,4 +1,4 @@
-//! Text for people: reading what they saved, and showing them a guest's or a server's safely.
+//! Reads users' text files, and makes text from a guest or a server safe to display.
 
 use std::path::Path;
 use std::time::Duration;
@@ -12,7 +12,8 @@ pub(crate) fn decode(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }
 
-/// One line of at most `limit` characters, which can't move the cursor or reorder what follows.
+/// Returns `text` as one line, truncated after `limit` characters. Characters that could move the
+/// cursor or reorder the text are escaped.
 pub fn line(text: &str, limit: usize) -> String {
     let mut characters = text.chars();
     let mut line = String::new();
@@ -31,13 +32,13 @@ pub fn line(text: &str, limit: usize) -> String {
     line
 }
 
-/// The first `limit` bytes of `text`, with each run of white space made one space.
+/// Returns the first `limit` bytes of `text`, with each run of white space collapsed to one space.
 pub(crate) fn flowed(text: &str, limit: usize) -> String {
     text[..text.floor_char_boundary(limit)].split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// Like [`line`], but keeps line breaks. The engine may wrap the text anywhere, so it can't hold
-/// the prefix of tfbox's own lines at all.
+/// Like [`line`], but keeps line breaks. The engine may wrap the text anywhere, so every `tfbox:`
+/// is escaped to keep it from passing as one of tfbox's own lines.
 pub(crate) fn paragraphs(text: &str, limit: usize) -> String {
     let kept = &text[..text.floor_char_boundary(limit)];
     let lines: Vec<_> = kept.lines().map(|text| line(text, limit)).collect();
@@ -45,12 +46,12 @@ pub(crate) fn paragraphs(text: &str, limit: usize) -> String {
     lines.join("\n").replace("tfbox:", "tfbox\\:") + ellipsis
 }
 
-/// Line separators and bidirectional overrides.
+/// Returns whether `character` is a line separator or a bidirectional override.
 fn reorders(character: char) -> bool {
     matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// A duration as a person would say it: `250ms`, `1.5s`, `19m 58s`.
+/// Formats a duration for people, such as `250ms`, `1.5s` or `19m 58s`.
 pub fn duration(duration: Duration) -> String {
     match duration.as_millis() {
         millis @ ..1000 => format!("{millis}ms"),

@@ -1,4 +1,5 @@
-//! Finds the schemas that would crash the engine, or put a guest's own bytes on the terminal.
+//! Rejects schemas that would crash the engine, or print a guest's control characters on a
+//! terminal.
 
 use std::collections::BTreeMap;
 

@@ -6,7 +6,7 @@ use tfbox_value::schema::{Attribute, Block, NestedBlock};
 pub(crate) const NAME: &str = "timeouts";
 pub(crate) const KEYS: [&str; 4] = ["create", "read", "update", "delete"];
 
-/// Adds the block unless the name is taken, and says whether it did.
+/// Adds the block unless the name is taken, and returns whether it did.
 pub(super) fn add_block(resource: &mut Block) -> bool {
     if resource.attributes.contains_key(NAME) || resource.block_types.contains_key(NAME) {
         return false;

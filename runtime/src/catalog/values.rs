@@ -7,7 +7,7 @@ use super::ResourceType;
 use crate::contract::Object;
 use crate::policy::Limits;
 
-/// Decoded, each part of a value takes about this much, however few bytes it came in.
+/// The approximate memory that each part of a value takes once decoded, whatever its encoded size.
 const BYTES_PER_PART: u64 = 128;
 
 /// What is wrong with a value.
@@ -104,12 +104,12 @@ pub(crate) fn id_of(object: &[u8]) -> Option<String> {
     text_of(object, "id")
 }
 
-/// What an API is likeliest to call the object by.
+/// Returns the `id` or else the `name`, by which an API most likely refers to the object.
 pub(crate) fn name_of(object: &[u8]) -> Option<String> {
     id_of(object).or_else(|| text_of(object, "name"))
 }
 
-/// What the engine may call the object by in its lines of progress.
+/// Returns the names by which the engine may refer to the object in its progress output.
 pub(crate) fn printed_names(object: &[u8]) -> impl Iterator<Item = String> {
     let tags = field(object, "tags").unwrap_or_default();
     let places = [(object, "id"), (object, "name"), (tags, "name"), (tags, "Name")];

@@ -41,13 +41,13 @@ const CONTAINER_TOKEN_FILE: &str = "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE";
 const CONTAINER_URIS: [&str; 2] =
     ["AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_CONTAINER_CREDENTIALS_FULL_URI"];
 
-/// Which profile a credential uses, and where that is.
+/// The profile that a credential uses, and the files to find it in.
 struct Choice {
     files: SharedFiles,
     name: String,
-    /// The policy or the `provider` block names it, so it comes before the variables.
+    /// The policy or the `provider` block names the profile, so it overrides environment variables.
     is_named: bool,
-    /// The policy names its file, so nothing comes after it.
+    /// The policy names the profile's file, so there is no fallback to other sources.
     is_only_source: bool,
 }
 
@@ -84,7 +84,7 @@ pub(crate) async fn get(
         Some(command @ Source::Command(_)) if block.is_empty() => {
             return keys::from_command(command, runner).await;
         }
-        // Unlike the usual files, this one must be there.
+        // Unlike the default files, a file that the policy names must exist.
         Some(file) if choice.is_only_source => drop(runner.read(file).await?),
         _ => {}
     }
@@ -125,7 +125,7 @@ async fn from_sdk(
         .with_region(Some(Region::new(settings::sts_region(aws, profile))))
         .with_use_fips(is_on("use_fips_endpoint"))
         .with_use_dual_stack(is_on("use_dualstack_endpoint"))
-        // The gateway retries what is worth it.
+        // The gateway does the retrying.
         .with_retry_config(RetryConfig::disabled());
     let lack = match found {
         Ok(profile) if profile.has_a_source() => {
@@ -133,7 +133,7 @@ async fn from_sdk(
             return keys.map_err(|problem| format!("the profile [{name}] gave no keys: {problem}"));
         }
         Ok(_) => format!("the profile [{name}] in {} has no aws_access_key_id", choice.files),
-        // A misspelt name must not end in the machine's own role.
+        // A misspelt profile name must not fall back on the machine's own role.
         Err(lack) if name != "default" => return Err(lack),
         Err(lack) => lack,
     };
@@ -214,7 +214,7 @@ async fn from_profile(
 }
 
 async fn from_container(config: &ProviderConfig) -> Result<Credentials, String> {
-    // Every SDK refuses this, but aws-config doesn't say why.
+    // Every SDK rejects a token with a line break, but aws-config doesn't say why.
     let ends_a_line = |path: &String| std::fs::read(path).is_ok_and(|it| it.contains(&b'\n'));
     if let Some(path) = variable(CONTAINER_TOKEN_FILE).filter(ends_a_line) {
         return Err(format!(
@@ -233,7 +233,7 @@ fn instance(config: &ProviderConfig, profile: &Profile) -> ImdsCredentialsProvid
     ImdsCredentialsProvider::builder().configure(config).imds_client(client.build()).build()
 }
 
-/// An error's own words. Its `Debug` would quote whole replies.
+/// Joins the messages of an error and its causes. Its `Debug` output would quote whole replies.
 fn causes(error: &CredentialsError) -> String {
     const EMPTY_WORDS: [&str; 7] = [
         "could not communicate with IMDS",
@@ -252,7 +252,7 @@ fn causes(error: &CredentialsError) -> String {
     causes.join(": ")
 }
 
-/// The user's own files that [`get`] may read, but for those that a profile names.
+/// Returns the user's own files that [`get`] may read, except those that a profile names.
 pub(crate) fn usual_files() -> Vec<PathBuf> {
     let SharedFiles { config, credentials, .. } = SharedFiles::usual();
     let named = [WEB_TOKEN_FILE, CONTAINER_TOKEN_FILE, "AWS_LOGIN_CACHE_DIRECTORY"];
@@ -265,7 +265,7 @@ fn variable(name: &str) -> Option<String> {
     Some(std::env::var(name).ok()?.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
-/// A shell would have expanded a leading `~`, and AWS's tools do too.
+/// Expands a leading `~`, as a shell and AWS's tools do.
 fn expanded(path: &str) -> PathBuf {
     let in_home = path.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
     in_home.unwrap_or_else(|| path.into())

@@ -1,4 +1,4 @@
-//! The files that getting a policy's credentials may read or run, which no provider may touch.
+//! The files that are read or run to get a policy's credentials. No provider may access them.
 
 use std::path::PathBuf;
 
@@ -16,7 +16,7 @@ impl Policy {
         self.credentials.iter().flat_map(Credential::files).chain(tokens).collect()
     }
 
-    /// What the user's own AWS profiles read and run, if a credential may come from those.
+    /// Returns the token files and commands of the user's AWS profiles, if they may be used.
     fn profile_sources(&self) -> Vec<Source> {
         if !self.credentials.iter().any(Credential::reads_usual_aws_files) {
             return Vec::new();
@@ -24,8 +24,8 @@ impl Policy {
         Profiles::read(&SharedFiles::usual()).iter().flat_map(Profiles::sources).collect()
     }
 
-    /// The files that its commands may run: each program, wherever on PATH it could be found, and
-    /// each argument that names a file, as a script does.
+    /// Returns the files that credential commands may run: each program, in every place on PATH
+    /// where it could be found, and each argument that names a file, such as a script.
     pub fn credential_programs(&self) -> Vec<PathBuf> {
         let search_path = std::env::var_os("PATH").unwrap_or_default();
         let mut files = Vec::new();

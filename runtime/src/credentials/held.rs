@@ -11,20 +11,20 @@ use crate::mask::Secrets;
 use crate::placeholder::{Placeholder, made_up};
 use crate::policy::HostGrant;
 
-/// Past this many the oldest is forgotten, and a provider that still uses it has to log in again.
+/// Beyond this many the oldest is evicted, and a provider that still uses it has to log in again.
 const MAX_HELD: usize = 4096;
 
-/// How many of the latest are looked for in every reply, besides those that its request used.
+/// How many of the newest are searched for in every reply, besides those that the request used.
 const MAX_SCREENED: usize = 8;
 
 #[derive(Default)]
 pub(crate) struct HeldCredentials(Mutex<VecDeque<Arc<Held>>>);
 
 pub(crate) struct Held {
-    /// For AWS keys, what stands for the access key's id.
+    /// The text that the guest gets instead. For AWS keys, it replaces the access key id.
     pub(crate) placeholder: String,
     pub(crate) real: Real,
-    /// Where it may be sent.
+    /// The hosts to which the credential may be sent.
     pub(crate) hosts: Vec<HostGrant>,
     pub(crate) secrets: Secrets,
 }
@@ -38,7 +38,7 @@ pub(crate) enum Real {
 impl HeldCredentials {
     pub(crate) fn hold(&self, real: Real, hosts: &[HostGrant]) -> Arc<Held> {
         let mut all = self.0.lock();
-        // A renewal returns the same token.
+        // Renewing a token can return the same token, which keeps its placeholder.
         let same = all.iter().position(|it| it.real == real && it.hosts == hosts);
         let held = same.and_then(|position| all.remove(position)).unwrap_or_else(|| {
             let (placeholder, secrets) = match &real {
@@ -57,7 +57,7 @@ impl HeldCredentials {
         held
     }
 
-    /// Those whose placeholder is in `text`.
+    /// Returns the credentials whose placeholder appears in `text`.
     pub(crate) fn named_in(&self, text: &str) -> Vec<Arc<Held>> {
         if Placeholder::find(text.as_bytes()) != Some(Placeholder::Issued) {
             return Vec::new();
@@ -70,7 +70,7 @@ impl HeldCredentials {
     }
 }
 
-/// All of a signed JWT but its signature. Providers read the claims, which prove nothing without it.
+/// Returns a signed JWT without its signature. Providers read the claims, which grant nothing.
 fn claims(token: &str) -> &str {
     match Vec::from_iter(token.split('.'))[..] {
         [head, _, signature] if head.starts_with("eyJ") && !signature.is_empty() => {

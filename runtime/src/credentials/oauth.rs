@@ -11,7 +11,7 @@ use crate::mask::Secrets;
 use crate::policy::credentials::{ClientAuth, OAuth2};
 use crate::text;
 
-/// A new access token, and how long it lasts if the server says.
+/// Requests an access token, and returns it with its lifetime if the server gives one.
 pub(super) async fn token(
     client: &OAuth2,
     transport: &dyn Transport,
@@ -42,7 +42,7 @@ pub(super) async fn token(
     let answer: Value = serde_json::from_slice(reply.body()).unwrap_or_default();
     match answer["access_token"].as_str().filter(|token| !token.is_empty()) {
         Some(token) if reply.status().is_success() => Ok((token.into(), lifetime(&answer))),
-        // The rest of such a reply may well be a token under another name.
+        // Quote only the error fields, since the rest may hold a token under another name.
         _ => {
             let said = ["error", "error_description"].map(|field| answer[field].as_str());
             let said = String::from_iter(said.into_iter().flatten().flat_map(|part| [": ", part]));
@@ -52,7 +52,7 @@ pub(super) async fn token(
     }
 }
 
-/// Some servers write the number as a string.
+/// Parses `expires_in`, which some servers send as a string.
 fn lifetime(answer: &Value) -> Option<Duration> {
     let seconds = &answer["expires_in"];
     Duration::try_from_secs_f64(seconds.as_f64().or_else(|| seconds.as_str()?.parse().ok())?).ok()

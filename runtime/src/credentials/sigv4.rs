@@ -37,17 +37,18 @@ pub(crate) type Parts<'a> = (&'a Method, &'a Origin, &'a PathAndQuery, &'a Heade
 /// A request, and what the guest's own signature on it says.
 pub(crate) struct Signing<'a> {
     parts: Parts<'a>,
-    /// Set if it has a signature, or the start of one, in its header or its URL.
+    /// The access key id, if the header or the URL has a complete or partial signature.
     pub(crate) key_id: Option<String>,
-    /// Without this it only names a region and a service, and no identity.
+    /// False for a partial signature, which names only a region and a service, and no identity.
     pub(crate) is_signed: bool,
-    /// Its service and region.
+    /// The signature's service and region.
     scope: Option<(String, String)>,
     is_multi_region: bool,
 }
 
 impl<'a> Signing<'a> {
-    /// From `AWS4-HMAC-SHA256 Credential=KEY/DATE/REGION/SERVICE/aws4_request, …`.
+    /// Parses a presigned URL, or a header such as
+    /// `AWS4-HMAC-SHA256 Credential=KEY/DATE/REGION/SERVICE/aws4_request, …`.
     pub(crate) fn of(parts @ (_, _, target, headers): Parts<'a>) -> Self {
         let field = |name| {
             let mut fields =
@@ -80,8 +81,9 @@ impl<'a> Signing<'a> {
         }
     }
 
-    /// The signature covers the service, so a guest gains nothing by naming another, and only the guest
-    /// knows it where one endpoint serves many.
+    /// Returns the service to sign for. The guest may name it, since the signature covers the
+    /// service and a wrong one gains nothing. Only the guest knows it when one endpoint serves many
+    /// services.
     pub(crate) fn service(&self, aws: &Aws) -> Option<String> {
         aws.service.clone().or_else(|| Some(self.claimed_or_of_host()?.0))
     }
@@ -93,7 +95,7 @@ impl<'a> Signing<'a> {
             .or_else(|| of_host(&host).map(|(service, region)| (service.into(), region.into())))
     }
 
-    /// The target, headers and body with the host's signature in place of the guest's.
+    /// Returns the target, headers and body with the host's signature in place of the guest's.
     pub(crate) fn sign(
         &self,
         (aws, keys): (&Aws, &Credentials),
@@ -127,7 +129,8 @@ impl<'a> Signing<'a> {
         if is_s3 || own_hash.is_some() {
             settings.payload_checksum_kind = PayloadChecksumKind::XAmzSha256;
         }
-        // Such a value also tells the server how the body is framed.
+        // Keep the guest's `STREAMING-` or unsigned marker, which also describes the body's
+        // framing.
         let form = own_hash.as_ref().and_then(|value| value.to_str().ok());
         let form = form.filter(|it| it.starts_with("STREAMING-") || *it == "UNSIGNED-PAYLOAD");
         let signable =
@@ -140,7 +143,7 @@ impl<'a> Signing<'a> {
             SigningParams::builder().identity(&identity).name(&service).region(&region);
         let parameters =
             parameters.time(time).settings(settings).build().map_err(|cause| failed(&cause))?;
-        // A proxy takes its own header off, and the signer takes only text.
+        // A proxy strips its own header, and the signer accepts only text values.
         let signed = headers.iter().filter(|(name, _)| *name != header::PROXY_AUTHORIZATION);
         let signed = signed.filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
         let (instructions, seed) =

@@ -17,7 +17,7 @@ const LONGEST_COMMAND: Duration = Duration::from_secs(60);
 const LARGEST: u64 = 1 << 20;
 
 impl Source {
-    /// What it holds, less a byte order mark and the space around it.
+    /// Returns the source's value, without a byte order mark or surrounding white space.
     pub(super) async fn read(&self, status: &StatusTracker) -> Result<String, String> {
         let text = match self {
             Self::Given(text) => return Ok(text.clone()),
@@ -41,7 +41,7 @@ impl Source {
         }
     }
 
-    /// Like [`Self::read`], for what goes into a header.
+    /// Like [`Self::read`], but rejects control characters, since the value is used in a header.
     pub(super) async fn line(&self, status: &StatusTracker) -> Result<String, String> {
         let text = self.read(status).await?;
         if text.contains(char::is_control) {
@@ -65,14 +65,14 @@ impl fmt::Display for Source {
 
 pub(super) fn read_file(path: &Path) -> Result<String, String> {
     match path.metadata() {
-        // A pipe or a device could block for good, or never end.
+        // Reading a pipe or a device could block forever, or never end.
         Ok(file) if !file.is_file() => Err("is not a regular file".into()),
         Ok(file) if file.len() > LARGEST => Err("is over 1 MiB".into()),
         _ => text::read(path).map_err(|cause| format!("can't be read: {cause}")),
     }
 }
 
-/// Its standard error is dropped: a script that traces itself prints the secret there.
+/// Runs a command. Its standard error is discarded, since a traced script prints the secret there.
 async fn output(
     Command { program, arguments, shell_line, folder }: &Command,
 ) -> Result<String, String> {
@@ -87,7 +87,7 @@ async fn output(
     };
     let mut command = tokio::process::Command::new(program);
     command.args(arguments).current_dir(folder).kill_on_drop(true);
-    // It may ask for a code on the terminal, where only the foreground's group can.
+    // With a terminal, the command stays in the foreground process group so that it can prompt.
     if std::fs::File::open("/dev/tty").is_err() {
         command.process_group(0);
     }
@@ -106,12 +106,12 @@ async fn output(
     }
 }
 
-/// A command, and any group that it leads, which is killed if this is dropped before its end.
+/// Kills a command, and any process group that it leads, if dropped before the command exits.
 struct Group(Child);
 
 impl Drop for Group {
     fn drop(&mut self) {
-        // There is an id only until the leader is reaped, so it can't be another's by now.
+        // `id` returns `None` once the leader is reaped, so the pid can't have been reused.
         if let Some(leader) = self.0.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
             let _ = kill_process_group(leader, Signal::KILL);
         }

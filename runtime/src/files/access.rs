@@ -1,4 +1,4 @@
-//! Finding what a guest names, and judging it.
+//! Resolves a guest's paths, and checks whether it may access them.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -17,11 +17,11 @@ use crate::paths::resolve::resolve;
 
 const LONGEST_PATH: usize = 4096;
 
-/// One operation's use of files. Its methods block, and take paths that [`Self::locate`] gave.
+/// One operation's file access. The methods block, and take paths from [`Self::locate`].
 pub(crate) struct Access(pub(crate) Arc<Operation>, pub(crate) Arc<Files>);
 
 impl Access {
-    /// Makes a call on a thread that may block, so that a slow disk holds up no other guest.
+    /// Runs `call` on a blocking thread, so that a slow disk doesn't delay other guests.
     pub(crate) async fn run<T: Send + 'static>(
         self,
         call: impl FnOnce(&Self) -> io::Result<T> + Send + 'static,
@@ -55,7 +55,7 @@ impl Access {
         self.judge(need, path)?.map_err(|denial| self.deny(need, path, denial))
     }
 
-    /// Like [`Self::admit`], but tells the user nothing.
+    /// Checks access like [`Self::admit`], but ignores the phase and reports no denial to the user.
     pub(super) fn judge(&self, need: Need, path: &Path) -> io::Result<Result<Entry, Denial>> {
         if let Err(denial) = self.files().rules.judge(need, path) {
             return Ok(Err(denial));
@@ -75,7 +75,7 @@ impl Access {
         if is_special && need != Need::Look {
             Err(Denial::Forbidden("Pipes, sockets and devices are out of reach"))
         } else if found.is_file() && rules.hides_inode((found.dev(), found.ino())) {
-            // By another hard link, or where a link has been pointed since the run began.
+            // This is a hidden file, reached by a hard link or by a symlink changed during the run.
             Err(Denial::HIDDEN)
         } else if has_other_names && matches!(need, Need::Read | Need::Write) {
             rules.require_naming(need, path, "It is a hard link to a file that may be anywhere")
@@ -84,7 +84,7 @@ impl Access {
         }
     }
 
-    /// Leave to keep one more file or listing open.
+    /// Takes a permit to keep one more file or listing open.
     pub(super) fn take_slot(&self, need: Need, path: &Path) -> io::Result<OwnedSemaphorePermit> {
         let slot = self.files().slots.clone().try_acquire_owned();
         slot.map_err(|_| self.deny(need, path, Denial::Limit("limits.files")))

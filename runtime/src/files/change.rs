@@ -18,11 +18,11 @@ use super::rules::Need;
 
 const PERMISSION_BITS: u32 = 0o777;
 
-/// Each is judged before its folder moves.
+/// Every entry in a folder is checked before the folder is moved, so their number is capped.
 const MAX_MOVED_ENTRIES: usize = 10_000;
 
 impl Access {
-    /// The contract's `create-with-mode`.
+    /// Implements the contract's `create-with-mode`.
     pub(crate) fn create_with_mode(
         &self,
         path: &str,
@@ -64,7 +64,7 @@ impl Access {
     }
 
     pub(super) fn make_folder(&self, path: &Path, mode: u32) -> io::Result<()> {
-        // Code that makes every folder of a path passes some that exist and aren't its to change.
+        // A `mkdir -p` also tries existing parents that the guest may not change. Don't deny it.
         if let Ok(Ok(Entry { found: Some(_), .. })) = self.judge(Need::Look, path) {
             return Err(Errno::EXIST.into());
         }
@@ -88,7 +88,7 @@ impl Access {
         self.change(path, 0, set)
     }
 
-    /// A link is followed by the engine and by the user's tools, which the policy doesn't bind.
+    /// Refuses to make a link. The engine and the user's tools would follow it, outside the policy.
     pub(super) fn refuse_link(&self, path: &Path) -> io::Result<()> {
         Err(self.deny(Need::Write, path, Denial::LINK))
     }
@@ -115,7 +115,7 @@ impl Access {
 
     fn admit_contents(&self, from: &Path, to: &Path) -> io::Result<()> {
         let forbid = |reason| Err(self.deny(Need::Remove, from, Denial::Forbidden(reason)));
-        // Another instance could write a file that a grant names after the look below.
+        // Another instance could write a granted file in this folder after the scan below.
         if self.files().rules.holds_a_grant(from) {
             return forbid("A folder with another grant inside it can't be moved");
         }

@@ -1,17 +1,17 @@
-//! Knows state and saved plans by how they start, since they can have any name.
+//! Recognises state files and saved plans by their first bytes, since they can have any name.
 
 use std::io::{self, Read};
 
 const HEAD: u64 = 4096;
 
-/// JSON that has both keys of a pair near its start.
+/// JSON counts as state or a plan if both keys of one of these pairs are near its start.
 const TELLING_KEYS: [[&str; 2]; 4] = [
     ["\"lineage\"", "\"serial\""],
     // State whose keys were sorted.
     ["\"lineage\"", "\"outputs\""],
-    // What `show -json` makes of either.
+    // The output of `show -json` for a state or a plan.
     ["\"format_version\"", "\"terraform_version\""],
-    // What OpenTofu encrypted.
+    // A state or a plan that OpenTofu encrypted.
     ["\"meta\"", "\"encrypted_data\""],
 ];
 

@@ -1,4 +1,4 @@
-//! Why a guest can't have a file, and what the user is told about it.
+//! Why a guest is denied access to a file, and what the user is told about it.
 
 use std::io;
 use std::path::Path;
@@ -14,19 +14,19 @@ use crate::text;
 
 const LONGEST_LINE: usize = 8192;
 
-/// A port's `HOME`. Programs look there for files that they can do without, which is no denial.
+/// A ported provider's `HOME`. Programs look there for optional files, so a read reports no denial.
 const EMPTY_HOME: &str = "/tfbox-home";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Denial {
     Ungranted,
-    /// For this reason, a grant of its folder is not enough.
+    /// A grant must name the file itself, and not only its folder, for the given reason.
     Unnamed(&'static str),
-    /// For this reason, no grant is.
+    /// No grant can allow the access, for the given reason.
     Forbidden(&'static str),
     NotApplying,
     Cancelled,
-    /// It would pass this setting.
+    /// The access would exceed the named limit.
     Limit(&'static str),
 }
 
@@ -73,7 +73,7 @@ impl Access {
         })
     }
 
-    /// The `allow_dirs` line with an entry for `path`, in place of any that is there.
+    /// Returns the `allow_dirs` line with an entry for `path`, replacing any existing entry for it.
     fn line_with(&self, need: Need, path: &Path) -> String {
         let folder = &self.files().policy_folder;
         let written = match path.strip_prefix(folder) {

@@ -1,5 +1,5 @@
-//! One name in one open folder. No link is followed on the way to it or at it, so what a call acts
-//! on is what was judged, even if the path has changed since it was resolved.
+//! One name in one open folder. No component of the path is followed as a link, so a call acts on
+//! the file that was checked, even if the path has changed since it was resolved.
 
 use std::fs::File;
 use std::io::{self, ErrorKind};
@@ -15,7 +15,7 @@ use super::content;
 pub(super) struct Entry {
     pub(super) folder: Dir,
     pub(super) name: PathBuf,
-    /// What was there when it was reached.
+    /// The entry's metadata at the time of the lookup, or `None` if it didn't exist.
     pub(super) found: Option<Metadata>,
 }
 
@@ -41,7 +41,7 @@ impl Entry {
         self.found.as_ref().is_some_and(Metadata::is_dir)
     }
 
-    /// Opens a regular file. It never waits, as it would if a FIFO had just taken the file's place.
+    /// Opens a regular file. The open is non-blocking, in case a FIFO has just replaced the file.
     pub(super) fn open(&self, options: &mut OpenOptions) -> io::Result<File> {
         let options = options.follow(FollowSymlinks::No).nonblock(true);
         let file = self.folder.open_with(&self.name, options)?.into_std();
@@ -53,7 +53,7 @@ impl Entry {
             return Ok(false);
         }
         match self.open(OpenOptions::new().read(true)) {
-            // Then the guest can't read it either.
+            // If the host can't read the file, neither can the guest.
             Err(error) if error.kind() == ErrorKind::PermissionDenied => Ok(false),
             file => content::is_state_or_plan(file?),
         }

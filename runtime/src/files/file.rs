@@ -16,20 +16,20 @@ use super::Access;
 use super::gate::ENTRY_COST;
 use super::rules::Need;
 
-/// The most that one call reads or writes.
+/// The maximum number of bytes that one call reads or writes.
 pub(super) const CHUNK: usize = 256 * 1024;
 
-/// What a guest's descriptor stands for.
+/// What a guest's descriptor refers to.
 #[derive(Clone)]
 pub(super) enum Node {
-    /// Only a path, which grants nothing: each use of it is judged anew.
+    /// A folder is only a path, which grants nothing: each use of it is checked again.
     Folder(PathBuf),
     File(Arc<OpenFile>),
 }
 
 pub(super) struct OpenFile {
     pub(super) file: File,
-    /// Its name when it was opened.
+    /// The file's path at the time it was opened.
     pub(super) path: PathBuf,
     pub(super) flags: DescriptorFlags,
     _slot: OwnedSemaphorePermit,
@@ -92,7 +92,7 @@ impl OpenFile {
         Ok(bytes)
     }
 
-    /// With no `offset`, it appends.
+    /// Writes at `offset`, or appends if that is `None`.
     pub(super) fn write(
         &self,
         access: &Access,

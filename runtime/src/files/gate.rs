@@ -1,4 +1,4 @@
-//! The last step before anything on disk changes, whenever its file was opened.
+//! The last check before any change on disk, regardless of when the file was opened.
 
 use std::io;
 use std::path::Path;
@@ -8,7 +8,7 @@ use super::denial::Denial;
 use super::rules::Need;
 use crate::text;
 
-/// What making a file or folder counts against `limits.written`, so that empty ones aren't free.
+/// The bytes that a new file or folder counts against `limits.written`, so empty ones aren't free.
 pub(super) const ENTRY_COST: u64 = 4096;
 
 impl Access {

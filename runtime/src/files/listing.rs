@@ -1,4 +1,4 @@
-//! A folder's entries, less those that are hidden.
+//! Lists a folder's entries, omitting the hidden ones.
 
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;
@@ -26,7 +26,7 @@ impl Listing {
 
     pub(super) fn next(&mut self, access: &Access) -> io::Result<Option<(String, Metadata)>> {
         for entry in &mut self.entries {
-            // WASI's names are Unicode, so a guest could do nothing with another.
+            // WASI names are Unicode, so a guest could not use any other name.
             let Ok(name) = entry?.file_name().into_string() else { continue };
             match access.judge(Need::Look, &self.path.join(&name)) {
                 Ok(Ok(Entry { found: Some(found), .. })) => return Ok(Some((name, found))),

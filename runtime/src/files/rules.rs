@@ -1,4 +1,4 @@
-//! What the policy says about a resolved path, whatever is there.
+//! Checks a resolved path against the policy, regardless of what kind of file is there.
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ use crate::paths::names::Folded;
 use crate::paths::resolve::spellings;
 use crate::policy::{DirGrant, Policy};
 
-/// Through these, a process's memory, variables and open files look like plain files.
+/// These folders expose a process's memory, environment and open files as plain files.
 const PROCESS_FOLDERS: [&str; 2] = ["/proc", "/dev/fd"];
 
 /// What a guest wants to do with a path.
@@ -20,12 +20,12 @@ pub(super) enum Need {
     /// Read a file, or list a folder.
     Read,
     MakeFolder,
-    /// Take the name away, which leaves alone what it links to.
+    /// Unlink the name, which doesn't affect what it links to.
     Remove,
     Write,
 }
 
-/// Each list holds its paths in every spelling.
+/// A policy's file rules. Each list has its paths both through their links and fully resolved.
 pub(super) struct Rules {
     grants: Vec<DirGrant>,
     working_folders: Vec<PathBuf>,
@@ -41,13 +41,13 @@ impl Need {
 }
 
 impl Rules {
-    /// `here` is the process's own folder.
+    /// Builds the rules. `here` is the process's working directory.
     pub(super) fn new(policy: &Policy, late: &HiddenFiles, here: &Path) -> Self {
         let spelled = |path: &PathBuf| spellings(&here.join(path));
         let grants = policy.allow_dirs.iter().flat_map(|&DirGrant { ref path, write }| {
             spelled(&policy.folder.join(path)).into_iter().map(move |path| DirGrant { path, write })
         });
-        // The engine's `path.cwd` and `abspath` go by the shell's name for the folder.
+        // The engine's `path.cwd` and `abspath` use the shell's `PWD`, which may contain links.
         let shell_folder = std::env::var_os("PWD").map(PathBuf::from);
         let working_folders = shell_folder.iter().chain([&policy.root_module]).flat_map(spelled);
 
@@ -55,7 +55,7 @@ impl Rules {
         hidden.extend(policy.tls.key_file.clone());
         hidden.extend(PROCESS_FOLDERS.map(PathBuf::from));
         let mut configuration = policy.configuration.clone();
-        // Where a name in the root module is a link, what it links to counts as having that name.
+        // A link in the root module gives its target the same protection as the link's name has.
         let entries = here.join(&policy.root_module).read_dir().into_iter().flatten().flatten();
         for link in entries.filter(|entry| entry.file_type().is_ok_and(|it| it.is_symlink())) {
             let name = Folded::new(link.file_name().as_ref());

@@ -1,4 +1,4 @@
-//! Streams on an open file. They hold nothing back, so each write is judged, and done, within the
+//! Streams on an open file. They are unbuffered, so each write is checked and completed within the
 //! call and the operation that makes it.
 
 use std::io;

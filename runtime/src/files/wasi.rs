@@ -1,7 +1,7 @@
-//! `wasi:filesystem`, in place of Wasmtime's, whose folders can't hide a part of themselves.
+//! An implementation of `wasi:filesystem`. Wasmtime's own can't hide part of a preopened folder.
 //!
-//! Wasmtime's bindings fix the type of each handle, but a handle is only a place in the table, and
-//! what is kept there is ours.
+//! Wasmtime's bindings fix the type of each handle, but a handle is only an index into the resource
+//! table, so this module stores its own types there.
 
 mod convert;
 mod descriptor;
@@ -22,7 +22,7 @@ use super::file::Node;
 use super::listing::Listing;
 use crate::operation::Current;
 
-/// The part of an instance that its files need.
+/// The parts of an instance that file calls need.
 pub(crate) struct View<'a> {
     pub(crate) handles: &'a mut ResourceTable,
     pub(crate) current: &'a Arc<Current>,
@@ -37,7 +37,7 @@ impl HasData for Filesystem {
     type Data<'a> = View<'a>;
 }
 
-/// `linker` must allow shadowing.
+/// Adds the interfaces to `linker`, which must allow shadowing.
 pub(crate) fn link<T: Send + 'static>(
     linker: &mut Linker<T>,
     view: fn(&mut T) -> View<'_>,

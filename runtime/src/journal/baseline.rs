@@ -21,7 +21,7 @@ impl Baseline {
         self.0.get(&(type_name.into(), id)).cloned().unwrap_or_default()
     }
 
-    /// Forgets the instance with this id, unless there are several that it could be.
+    /// Forgets the instance with this id, unless several instances share the id.
     pub(super) fn remove(&mut self, type_name: &str, id: Option<String>) {
         if let Some(only) = self.0.get_mut(&(type_name.into(), id)).filter(|all| all.len() == 1) {
             only.clear();

@@ -1,4 +1,4 @@
-//! What the journal stores. These types are its format: see `format::VERSION`.
+//! The types that the journal stores. They define its format: see `format::VERSION`.
 
 use std::collections::BTreeMap;
 
@@ -13,11 +13,11 @@ pub(super) type Entries = BTreeMap<String, Entry>;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Entry {
     pub(super) id: String,
-    /// When it began, in RFC 3339.
+    /// When the operation began, in RFC 3339.
     pub(super) at: String,
     pub(super) provider: String,
     pub(super) type_name: String,
-    /// Such as `creating restapi_object`.
+    /// A label such as `creating restapi_object`.
     pub(super) operation: String,
     /// For a create, a keyed hash of its provider's configuration, its type and its planned value.
     pub(super) fingerprint: Option<String>,
@@ -25,10 +25,10 @@ pub(super) struct Entry {
     pub(super) writes: Vec<Write>,
     pub(super) made: Option<Made>,
     pub(super) standing: Standing,
-    /// For a create whose replies are sealed, the public key that an id from the user is sealed to.
+    /// For a create whose replies are encrypted, the public key for encrypting a user-supplied id.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) recipient: Option<String>,
-    /// The key of its hashes.
+    /// The key for this entry's hashes.
     #[serde(default, skip_serializing_if = "Key::is_empty")]
     pub(super) key: Key,
 }
@@ -42,7 +42,7 @@ pub(super) struct Write {
     pub(super) repeatable: bool,
     #[serde(rename = "fate")]
     pub(super) outcome: WriteOutcome,
-    /// Kept for a create's accepted writes.
+    /// The reply, which is stored only for a create's accepted writes.
     pub(super) reply: Option<Reply>,
 }
 
@@ -50,7 +50,7 @@ pub(super) struct Write {
 pub(super) struct Reply {
     pub(super) status: u16,
     pub(super) headers: Vec<(String, String)>,
-    /// Base64.
+    /// The body, in base64.
     pub(super) body: String,
     /// The whole reply, encrypted. The headers and the body above are then empty.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -60,15 +60,16 @@ pub(super) struct Reply {
 /// The object that a create made.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Made {
-    /// With `***` for any sensitive value.
+    /// The id, with `***` in place of any sensitive value.
     pub(super) id: Option<String>,
-    /// A keyed hash of the whole id, if it has such a value in it.
+    /// A keyed hash of the full id, if the id contains a sensitive value.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) id_hash: Option<String>,
     /// The whole id, encrypted, if the user gave it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) sealed_id: Option<String>,
-    /// The instances in state that have its type and id, and are known not to be it. See [`Made::twin`].
+    /// The instances in state that share the object's type and id, but are known to be other
+    /// objects. See [`Made::twin`].
     pub(super) twins: Vec<String>,
     /// `None` if the user gave the id.
     pub(super) snapshot: Option<Snapshot>,
@@ -78,15 +79,15 @@ pub(super) struct Made {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Snapshot {
-    /// cty JSON.
+    /// The object's state, as cty JSON.
     pub(super) state: String,
-    /// Base64.
+    /// The provider's private data, in base64.
     pub(super) private: String,
-    /// cty JSON.
+    /// The object's identity, as cty JSON.
     pub(super) identity: Option<String>,
-    /// The create had nothing left to do.
+    /// Whether the create had finished, so that this is its result and not a checkpoint.
     pub(super) finished: bool,
-    /// The whole snapshot, encrypted. Only the attributes with no sensitive value are then above.
+    /// The whole snapshot, encrypted. `state` then has only the attributes with no sensitive value.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) sealed: Option<String>,
 }
@@ -95,11 +96,11 @@ pub(super) struct Snapshot {
 #[serde(rename_all = "snake_case")]
 pub(super) enum Standing {
     Open,
-    /// The provider saw its replies and still gave no object.
+    /// The provider received its replies, but returned no object.
     Failed,
     /// State may hold the object already, so only the user can say what to do with it.
     Contested,
-    /// The create made an object, and a read couldn't find it. Until one does, no other is made.
+    /// The create made an object that a read couldn't find. No other is created until a read does.
     Unreadable,
 }
 
@@ -133,7 +134,7 @@ pub(super) enum Record {
 }
 
 impl Record {
-    /// A record for an entry that has been dropped means nothing.
+    /// Applies the record to `entries`. A record for an entry that has been dropped is ignored.
     pub(super) fn apply(self, entries: &mut Entries) -> Option<()> {
         match self {
             Self::Entry(entry) => drop(entries.insert(entry.id.clone(), *entry)),
@@ -155,7 +156,8 @@ impl Record {
 }
 
 impl Made {
-    /// How `twins` spells an address. Its key may be one of the values that are sealed.
+    /// Returns an address as `twins` stores it. The address is hashed if the entry is encrypted,
+    /// since its instance key may be a sensitive value.
     pub(super) fn twin(&self, address: &str, key: &Key) -> String {
         let is_sealed = self.sealed_id.is_some()
             || self.snapshot.as_ref().is_some_and(|it| it.sealed.is_some());
@@ -164,7 +166,7 @@ impl Made {
 }
 
 impl Entry {
-    /// Whether the instance at `address` is known not to be its object.
+    /// Returns whether the instance at `address` is known not to be this entry's object.
     pub(super) fn has_twin(&self, address: &str) -> bool {
         self.made.as_ref().is_some_and(|made| made.twins.contains(&made.twin(address, &self.key)))
     }
@@ -173,7 +175,7 @@ impl Entry {
         self.fingerprint.is_some()
     }
 
-    /// Whether its object is known, and has this id.
+    /// Returns whether this entry's object is known and has this id.
     pub(super) fn has_id(&self, id: Option<&str>) -> bool {
         self.made.as_ref().is_some_and(|made| match (&made.id_hash, id) {
             (Some(hash), Some(id)) => *hash == self.key.hash(&[id.as_bytes()]),
@@ -188,7 +190,7 @@ impl Entry {
             .filter(|write| write.outcome == WriteOutcome::Accepted || write.outcome.is_doubtful())
     }
 
-    /// Whether anything is left to recover or to tell of.
+    /// Returns whether anything is left to recover or to report.
     pub(super) fn matters(&self) -> bool {
         match self.is_create() {
             true => self.made.is_some() || self.effects().next().is_some(),
@@ -196,7 +198,7 @@ impl Entry {
         }
     }
 
-    /// Whether a matching create can't go on until the user has settled it.
+    /// Returns whether a matching create must wait for the user to settle this entry.
     pub(super) fn blocks(&self) -> bool {
         let is_dead_end = |write: &Write| write.reply.is_none() && !write.repeatable;
         self.is_create()
@@ -209,7 +211,7 @@ impl Entry {
         self.blocks() || self.standing == Standing::Failed || (self.made.is_none() && is_unanswered)
     }
 
-    /// The write to name it by: the first in doubt, or else the first that did something.
+    /// Returns the summary of the first write in doubt, or else of the first that took effect.
     pub(super) fn headline(&self) -> &str {
         let write = self
             .effects()

@@ -1,4 +1,4 @@
-//! A journal's folder: its key, and a numbered log for each run that has not been cleared away.
+//! A journal's local folder: its hash key, and a numbered log for each run not yet cleaned up.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, BufReader, Write};
@@ -9,7 +9,7 @@ use super::format;
 use super::key::Key;
 use super::log_file::LogFile;
 
-/// The folder, under its lock.
+/// The journal's folder, which stays locked while this value exists.
 pub(super) struct Folder {
     path: PathBuf,
     _lock: File,
@@ -18,7 +18,7 @@ pub(super) struct Folder {
 }
 
 impl Folder {
-    /// Adds what the runs that have ended left to `entries`.
+    /// Locks the folder, and reads the logs of the runs that have ended into `entries`.
     pub(super) fn lock(path: &Path, entries: &mut Entries) -> io::Result<Self> {
         let lock = File::open(path)?;
         lock.lock()?;
@@ -35,7 +35,7 @@ impl Folder {
         for (_, name) in logs {
             let path = path.join(&name);
             let file = match File::open(&path) {
-                // Its run has just finished with it.
+                // The run that owned this log has just deleted it.
                 Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
                 file => file?,
             };
@@ -74,7 +74,7 @@ impl Folder {
         LogFile::create(path, self.key()?, entries)
     }
 
-    /// The oldest go first, so that a crash in between leaves the same entries.
+    /// Deletes the oldest logs first, so that a crash partway through leaves the same entries.
     pub(super) fn remove_ended_logs(&mut self) -> io::Result<()> {
         self.ended_logs.drain(..).try_for_each(fs::remove_file)
     }

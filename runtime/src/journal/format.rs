@@ -1,12 +1,12 @@
-//! The text of a log: a header, then a record a line, each after its CRC-32.
+//! The log format: a header, then one record per line, each prefixed with its CRC-32.
 
 use std::io::{self, BufRead};
 
 use super::entry::{Entries, Record};
 
 const NAME: &str = "tfbox-journal";
-/// Version 2 added `Made::ownership` and `Standing::Unreadable`, and version 3 `Entry::key`, so each
-/// reads the earlier ones as they are.
+/// Version 2 added `Made::ownership` and `Standing::Unreadable`, and version 3 added `Entry::key`.
+/// Older logs can be read without migration.
 const VERSION: u32 = 3;
 
 pub(super) fn header() -> String {
@@ -18,8 +18,8 @@ pub(super) fn line(record: &Record) -> io::Result<String> {
     Ok(format!("{:08x} {json}\n", crc32fast::hash(json.as_bytes())))
 }
 
-/// Applies a log's records to `entries`. A torn end is what a crash leaves, and no write was sent
-/// on the strength of it; damage before a sound record may hide one that was.
+/// Applies a log's records to `entries`. A torn tail is ignored: a crash leaves one, and no write
+/// was sent that relied on it. Damage before an intact record is an error: it may hide a write.
 pub(super) fn read(name: &str, log: impl BufRead, entries: &mut Entries) -> io::Result<()> {
     let problem = |what: String| io::Error::other(format!("{name} {what}"));
     let mut first_damaged = None;

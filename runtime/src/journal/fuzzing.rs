@@ -4,8 +4,8 @@ use super::entry::{Entries, Record};
 use super::seal::{self, Seal};
 use super::{Held, format, listing, reconcile};
 
-/// Reads `log`, uses all that it holds, and returns the log that a run would write in its place. A
-/// line that starts with `{` is given its checksum first, which a fuzzer could hardly find.
+/// Parses `log`, exercises its entries, and returns the log that a run would write in its place. A
+/// line that starts with `{` is first given its checksum, which a fuzzer would rarely guess.
 pub fn rewrite_journal(log: &[u8]) -> Option<String> {
     let lines = log.split(|byte| *byte == b'\n').map(|line| match line.first() {
         Some(b'{') => [format!("{:08x} ", crc32fast::hash(line)).as_bytes(), line].concat(),

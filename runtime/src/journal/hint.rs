@@ -17,7 +17,7 @@ pub enum Hint<'a> {
     },
 }
 
-/// Words each [`Hint`] in terms of a program's own commands.
+/// Phrases each [`Hint`] in terms of a program's own commands.
 pub trait Hints: Send + Sync + 'static {
     /// Returns the text that goes into the error.
     fn text(&self, hint: Hint<'_>) -> String;

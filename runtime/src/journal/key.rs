@@ -4,8 +4,8 @@ use hmac::{Hmac, Mac};
 use serde::{Deserialize, Serialize};
 use sha2::Sha256;
 
-/// In a local log an empty one stands for the folder's, so that a copy of the log alone can't be
-/// used to test guesses at a secret.
+/// An HMAC key. A local log stores an empty key in place of the folder's key, so that a copy of the
+/// log alone can't be used to test guesses at a secret.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Key(#[serde(with = "hex")] pub(super) Vec<u8>);
 

@@ -1,4 +1,4 @@
-//! What the user sees of the journal, and settles.
+//! Lists a journal's entries for the user, and settles them.
 
 use serde::Serialize;
 
@@ -11,23 +11,23 @@ use crate::{Error, ErrorKind, text};
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Pending {
-    /// The name to settle it by.
+    /// The entry's name, by which the user settles it.
     pub entry: String,
-    /// When it began, in RFC 3339.
+    /// When the operation began, in RFC 3339.
     pub at: String,
     /// The provider's name.
     pub provider: String,
-    /// Such as `creating restapi_object`.
+    /// A label such as `creating restapi_object`.
     pub operation: String,
-    /// The method and URL of its write, masked.
+    /// The method and URL of the operation's write, masked.
     pub request: String,
-    /// The id of the object that it made, if that is known. The text is the provider's.
+    /// The id of the object that was created, if known. This text comes from the provider.
     pub id: Option<String>,
-    /// Whether it is a create, which alone can be settled with an id.
+    /// Whether the operation is a create. Only a create can be settled with an id.
     pub is_create: bool,
-    /// Nobody knows what came of it. Otherwise the next matching create takes its object over.
+    /// Whether the outcome is unknown. If known, the next matching create takes the object over.
     pub in_doubt: bool,
-    /// The matching create is refused until this is settled.
+    /// Whether a matching create is refused until this entry is settled.
     pub blocks: bool,
 }
 
@@ -64,7 +64,7 @@ impl Pending {
 }
 
 impl Journal {
-    /// What ended runs left that state doesn't hold, oldest first. This changes nothing.
+    /// Returns ended runs' entries whose result isn't in state, oldest first. Changes nothing.
     pub async fn list(&self) -> Result<Vec<Pending>, Error> {
         let mut entries = self.load(true).await?.entries;
         if entries.values().any(|entry| entry.made.is_some()) {
@@ -73,7 +73,7 @@ impl Journal {
         Ok(of(&entries))
     }
 
-    /// Records the user's verdict on each of the entries, or on none if one can't have it.
+    /// Records the user's verdict on all the named entries, or on none if it is invalid for any.
     pub async fn settle(&self, names: &[&str], verdict: Verdict) -> Result<(), Error> {
         let state = match verdict {
             Verdict::Absent => Vec::new(),
@@ -89,7 +89,7 @@ impl Journal {
         stored.save().await
     }
 
-    /// The same as [`Self::list`], without asking state or waiting to see whether a run is alive.
+    /// Like [`Self::list`], but doesn't read state or wait to see whether a run is alive.
     pub async fn pending(&self) -> Result<Vec<Pending>, Error> {
         Ok(of(&self.load(false).await?.entries))
     }
@@ -128,7 +128,7 @@ fn settle(
     if let Some(other) = entries.values().find(has_it) {
         return Err(format!("Entry {} already has that object.", other.id));
     }
-    // That the object exists doesn't show that this create made it.
+    // The object's existence doesn't prove that this create made it.
     let ownership = Ownership::Unproven;
     let id = if sealed_id.is_some() { Some("***".into()) } else { id };
     entry.made =

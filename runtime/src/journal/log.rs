@@ -10,7 +10,7 @@ use super::entry::Record;
 use super::log_file::LogFile;
 use super::upload::Upload;
 
-/// How long a record that nothing waits for may stay unsynced, so that it can go with the next write's.
+/// How long a non-urgent record may stay unsynced, so that it can share the next write's sync.
 const LONGEST_UNSYNCED: Duration = Duration::from_millis(50);
 
 pub(super) struct Log {
@@ -35,7 +35,7 @@ impl Log {
         }
     }
 
-    /// Waits until all that was appended is durable. Callers that come together share the work.
+    /// Waits until everything appended so far is durable. Concurrent callers share one sync.
     pub(super) async fn sync(&self) -> io::Result<()> {
         match &self.medium {
             Medium::File(file) => file.sync().await,
@@ -56,7 +56,7 @@ impl Log {
         }
     }
 
-    /// Leaves the log to whoever comes next.
+    /// Releases the log, so that a later run can take over its entries.
     pub(super) async fn release(&self) -> io::Result<()> {
         match &self.medium {
             Medium::File(file) => file.release(),

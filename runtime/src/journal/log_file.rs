@@ -12,7 +12,7 @@ use super::entry::{Entries, Entry, Record};
 use super::format;
 use super::key::Key;
 
-/// Its lock on the file tells other runs that it is alive.
+/// A run's log file. The lock on the file tells other runs that this run is alive.
 pub(super) struct LogFile {
     path: PathBuf,
     file: File,
@@ -22,7 +22,7 @@ pub(super) struct LogFile {
 }
 
 impl LogFile {
-    /// Makes a log that holds `entries`, durably.
+    /// Creates a log that holds `entries`, and syncs it to disk.
     pub(super) fn create(path: PathBuf, folder_key: Key, entries: &Entries) -> io::Result<Self> {
         let file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(&path)?;
         let log = Self { path, file, folder_key, length: Mutex::default(), synced: 0.into() };
@@ -48,7 +48,7 @@ impl LogFile {
         })
     }
 
-    /// What a full disk leaves of a line has no line break, and the next line goes over it.
+    /// Appends a line. A partial line from a full disk has no line break, and is overwritten.
     fn write(&self, line: &str) -> io::Result<()> {
         let mut length = self.length.lock();
         self.file.write_all_at(line.as_bytes(), *length)?;

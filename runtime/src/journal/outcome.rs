@@ -1,22 +1,22 @@
-//! What came of a write, and whose its object is. These are part of the journal's format.
+//! A write's outcome, and the ownership of its object. Both are part of the journal's format.
 
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum WriteOutcome {
-    /// For its record to reach the disk.
+    /// The write is waiting for its journal record to become durable.
     Waiting,
     OnTheWire,
-    /// The server carried it out, or undertook to.
+    /// The server carried out the write, or agreed to.
     Accepted,
-    /// It never left, or the server said that nothing happened.
+    /// The write was never sent, or the server said that nothing happened.
     Refused,
-    /// There was nothing there to change.
+    /// The object to be changed did not exist.
     Missed,
-    /// The server pointed elsewhere: to the write's result, or to a login page.
+    /// The server redirected, either to the write's result or to a login page.
     Redirected,
-    /// It left, and no reply says what came of it.
+    /// The write was sent, and no reply tells whether it took effect.
     InDoubt,
 }
 
@@ -29,27 +29,27 @@ impl WriteOutcome {
         matches!(self, Self::Accepted | Self::Missed)
     }
 
-    /// What to make of a write once a repeat of it has ended in `outcome`: one that took effect stands for
-    /// both.
+    /// Returns this write's outcome after a retry has ended in `outcome`. A retry that took effect
+    /// counts for both attempts.
     pub(crate) fn after_repeat(self, outcome: Self) -> Self {
         if self == Self::InDoubt && outcome.is_done() { Self::Refused } else { self }
     }
 }
 
-/// Whose the object is that a create names, from the least certain to the most.
+/// How certain it is that a create made the object that it names, from least to most certain.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Ownership {
-    /// No accepted write was about it.
+    /// No accepted write concerned the object.
     Unrelated,
-    /// A request that a rule calls a read may have made it, or only found it.
+    /// A request that a rule classifies as a read may have created the object, or only found it.
     Disputed,
-    /// An accepted write was about it, and may have met an object that was there before.
+    /// An accepted write concerned the object, but the object may have existed before.
     #[default]
     Unproven,
-    /// The reply was that for a new object, which some servers also give for one that they find.
+    /// The reply suggests a new object, but some servers reply the same way for an existing one.
     Probable,
-    /// The same, in a request that a rule calls a read, and that the journal therefore can't replay.
+    /// Like `Probable`, but for a request that a rule calls a read, so the journal can't replay it.
     ProbableByRule,
     New,
 }

@@ -1,8 +1,8 @@
-//! Decides which entries' objects state already holds.
+//! Decides which entries' objects are already in state.
 //!
 //! A plugin is never told an instance's address, so objects are matched by type and id. Ids repeat
-//! across an API's collections and a provider's aliases; where that leaves two readings, the entry
-//! is contested and the user decides.
+//! across an API's collections and a provider's aliases. If that makes a match ambiguous, the entry
+//! is marked as contested and the user decides.
 
 use std::collections::{HashMap, HashSet};
 
@@ -36,8 +36,8 @@ pub(super) fn with_state(entries: &mut Entries, state: &[Held]) {
     entries.retain(|id, _| !held.contains(id));
 }
 
-/// An object that a plan imports may reach state at any later time, through a saved plan. It may be
-/// that of any create whose id is not known yet.
+/// Contests each create whose object may have been imported, since a saved plan can put an import
+/// into state at any later time. A create with no known id matches any import of its type.
 pub(super) fn with_imports(entries: &mut Entries, imported: &HashSet<(String, String)>) {
     for entry in entries.values_mut().filter(|entry| entry.is_create()) {
         let known = entry.made.as_ref().and_then(|made| made.id.as_ref());
@@ -50,7 +50,7 @@ pub(super) fn with_imports(entries: &mut Entries, imported: &HashSet<(String, St
     }
 }
 
-/// The ids of the entries that `instances` account for. All have one type and one id.
+/// Returns the ids of the entries that `instances` account for. All share one type and object id.
 fn held_among(group: Vec<&mut Entry>, instances: &[&Held]) -> Vec<String> {
     let mut unexplained = instances.to_vec();
     let (mut held, mut unmatched) = (Vec::new(), Vec::new());
@@ -66,7 +66,7 @@ fn held_among(group: Vec<&mut Entry>, instances: &[&Held]) -> Vec<String> {
 
     let (rivals, mut ids) = (unmatched.len(), Vec::new());
     for (entry, recorded) in unmatched {
-        // Two provider blocks made look-alikes, and nothing says which of them state holds.
+        // Two provider blocks made identical objects, and nothing shows which one is in state.
         let look_alikes = held.extract_if(.., |(other, instance)| {
             other.fingerprint != entry.fingerprint
                 && may_be(entry, instance)
@@ -79,7 +79,7 @@ fn held_among(group: Vec<&mut Entry>, instances: &[&Held]) -> Vec<String> {
             entry.standing = Standing::Contested;
             continue;
         };
-        // A twin that is no longer at its address may be at a candidate's.
+        // A twin that is missing from its address may have been moved to a candidate's address.
         let present = Vec::from_iter(instances.iter().map(|it| made.twin(&it.address, &entry.key)));
         let is_certain = made.id.is_some() && made.twins.iter().all(|it| present.contains(it));
         match candidates {
@@ -104,7 +104,7 @@ fn attributes(entry: &Entry) -> serde_json::Value {
     serde_json::from_str(&snapshot.state).unwrap_or_default()
 }
 
-/// State has the host's `timeouts` besides the provider's attributes.
+/// Compares only the recorded attributes, since state also has the host's `timeouts` block.
 fn is_same(recorded: &serde_json::Value, stored: &serde_json::Value) -> bool {
     recorded
         .as_object()
@@ -133,7 +133,7 @@ mod tests {
         Held::new(address.into(), "t".into(), json!({ "id": "1", "path": path, "timeouts": null }))
     }
 
-    /// What is left, with a `?` after each that is contested. A second pass must change nothing.
+    /// Lists the entries left, with `?` after contested ones. A second pass must change nothing.
     fn left<const N: usize>(entries: [(String, Entry); N], state: &[Held]) -> String {
         let mut entries = Entries::from(entries);
         let [first, second] = [(); 2].map(|()| {

@@ -15,10 +15,10 @@ use crate::contract::Object;
 use crate::mask::Sensitive;
 use crate::observer::ObjectId;
 
-/// What an operation means to do.
+/// What an operation is about to do.
 pub(crate) struct Intent<'a> {
     pub(crate) provider: &'a str,
-    /// Such as `creating restapi_object`.
+    /// A label such as `creating restapi_object`.
     pub(crate) label: String,
     pub(crate) type_name: &'a str,
     pub(crate) resource: &'a Arc<ResourceType>,
@@ -29,16 +29,16 @@ pub(crate) struct Intent<'a> {
 /// What an interrupted run did for the same create.
 pub(crate) enum Earlier {
     Nothing,
-    /// It needs the user's verdict.
+    /// The outcome is unknown, and needs the user's verdict.
     Doubt,
-    /// Writes that can be answered from the record, or sent again.
+    /// The run sent writes that can be replayed from the journal, or sent again.
     Writes,
-    /// A checkpoint, or if `finished` the result.
+    /// The run recorded a checkpoint or, if `finished`, the create's result.
     Object {
         object: Object,
         finished: bool,
     },
-    /// The user says that it made the object with this id.
+    /// The user says that the create made the object with this id.
     Id(String),
 }
 
@@ -67,10 +67,10 @@ pub(super) struct Identity {
 }
 
 pub(super) struct Progress {
-    /// Its `writes` are those of earlier runs.
+    /// The entry. Its `writes` list only the writes of earlier runs.
     pub(super) entry: Entry,
     is_on_record: bool,
-    /// The earlier runs' effects that this one hasn't come to yet.
+    /// The earlier runs' writes that may have taken effect, and that this run hasn't repeated yet.
     pub(super) unrepeated: Vec<Write>,
     write_count: usize,
 }
@@ -144,7 +144,7 @@ impl Journal {
 
 fn earlier(entry: &Entry, resource: &ResourceType, seal: &Seal) -> Earlier {
     match &entry.made {
-        // A read may find it by now.
+        // An unreadable object doesn't block here, since a read may find it by now.
         _ if entry.blocks() && entry.standing != Standing::Unreadable => Earlier::Doubt,
         None => Earlier::Writes,
         Some(Made { sealed_id: Some(id), .. }) => {
@@ -161,7 +161,7 @@ fn earlier(entry: &Entry, resource: &ResourceType, seal: &Seal) -> Earlier {
 }
 
 impl Progress {
-    /// A new entry for the same intent as `like`.
+    /// Starts a new entry for the same intent as `like`.
     fn fresh(like: Entry) -> Self {
         let entry = Entry {
             id: uuid::Uuid::new_v4().simple().to_string()[..12].into(),
@@ -181,7 +181,7 @@ impl Recording {
         self.progress.lock().entry.idempotency_key.clone()
     }
 
-    /// Appends a write, and returns its place in the entry. It may leave after [`Self::sync`].
+    /// Appends a write and returns its index in the entry. Send it only after [`Self::sync`].
     pub(crate) fn add_write(
         &self,
         digest: &[u8],
@@ -216,8 +216,8 @@ impl Recording {
         self.record(|entry| Record::Answered { entry, place, outcome, reply });
     }
 
-    /// Puts a request on record after the event, unless a write has begun the entry. A rule called it
-    /// a read, but the provider has an object to show for it.
+    /// Records a request after the fact, unless the entry is already in the journal. A rule
+    /// classified the request as a read, but the provider got an object from it.
     pub(crate) fn took_effect(&self, summary: &str) {
         if !self.progress.lock().is_on_record {
             match self.add_write(&[], summary, false) {
@@ -255,12 +255,12 @@ impl Recording {
         }
     }
 
-    /// What the earlier run knew of its object.
+    /// Returns the ownership that the earlier run recorded for its object.
     pub(crate) fn inherited(&self) -> Ownership {
         self.progress.lock().entry.made.as_ref().map(|made| made.ownership).unwrap_or_default()
     }
 
-    /// Records that an object has been deleted, so that a new one with its id isn't taken for it.
+    /// Records that an object was deleted, so that a new object with its id isn't mistaken for it.
     pub(crate) fn deleted(&self, prior: &[u8]) {
         let type_name = self.progress.lock().entry.type_name.clone();
         let object = ObjectId::of(&type_name, prior);
@@ -279,7 +279,7 @@ impl Recording {
         entries.extend((!entries.contains(&entry)).then_some(entry));
     }
 
-    /// Takes an earlier run's object for this create, unless state or another create may have it.
+    /// Claims an earlier run's object for this create, unless state or another create may have it.
     pub(crate) fn take_over(&self, object: &Object) -> bool {
         let Some(id) = catalog::id_of(&object.state) else { return true };
         let in_state = self.in_baseline(Some(&id));
@@ -297,7 +297,7 @@ impl Recording {
         is_free
     }
 
-    /// The object is in hand, so the provider's writes needn't retrace the earlier ones.
+    /// Stops expecting the provider to repeat the earlier writes, since the object is known.
     pub(crate) fn skip_earlier_writes(&self) {
         self.progress.lock().unrepeated.clear();
     }
@@ -323,7 +323,7 @@ impl Recording {
         }
     }
 
-    /// Records that a create gave no object, though it had its replies.
+    /// Records that a create returned no object, although it received its replies.
     pub(crate) fn failed(&self) {
         let mut progress = self.progress.lock();
         if progress.entry.standing == Standing::Open {
@@ -338,7 +338,7 @@ impl Recording {
         *progress = Progress::fresh(progress.entry.clone());
     }
 
-    /// Tells the user of the entry's doubt. `latest` names it if no earlier run's write does.
+    /// Describes the write in doubt for the user: an earlier run's write, or else `latest`.
     pub(crate) fn doubt(&self, latest: &str) -> String {
         let progress = self.progress.lock();
         let earlier = Some(progress.entry.headline()).filter(|summary| !summary.is_empty());
@@ -378,7 +378,7 @@ impl Recording {
         }
     }
 
-    /// Losing one of these records leaves more in doubt and never less, so nothing waits for it.
+    /// Appends without waiting for a sync. Losing such a record can only leave more in doubt.
     pub(super) fn append(&self, record: Record) {
         let appended = self.open.log.append(&record);
         match &appended {

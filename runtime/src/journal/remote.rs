@@ -1,7 +1,7 @@
 //! A journal in an object store, which has neither appends nor locks.
 //!
-//! A run's log is a series of objects, `RUN.0`, `RUN.1` and so on, and counts as far as that has no
-//! gap. While the run is alive it keeps renewing a lease, the object `RUN.lease`.
+//! A run's log is a series of segment objects, `RUN.0`, `RUN.1` and so on, and is read up to the
+//! first gap. While the run is alive it keeps renewing a lease, the object `RUN.lease`.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::io;
@@ -21,27 +21,26 @@ pub(super) const LEASE: Duration = Duration::from_secs(8);
 const LEASE_POLL: Duration = Duration::from_millis(250);
 const MAX_DOWNLOADS: usize = 16;
 
-/// A place of one journal's own in an object store. An error of the kind `PermissionDenied` says
-/// that trying again won't help.
+/// One journal's location in an object store. A `PermissionDenied` error is not worth retrying.
 pub trait Store: Send + Sync + 'static {
-    /// Where it is, for messages.
+    /// Returns the location, for messages.
     fn url(&self) -> &str;
-    /// Each object's name, and when it was written by the store's clock.
+    /// Returns each object's name and its modification time by the store's clock.
     fn list(&self) -> BoxFuture<'_, io::Result<Vec<(String, SystemTime)>>>;
-    /// An object's contents, or an error of the kind `NotFound`.
+    /// Returns an object's contents, or a `NotFound` error.
     fn get(&self, name: String) -> BoxFuture<'_, io::Result<Bytes>>;
-    /// Returns once the object is durable.
+    /// Writes an object, and returns once it is durable.
     fn put(&self, name: String, contents: Bytes) -> BoxFuture<'_, io::Result<()>>;
-    /// An object that is missing is no error.
+    /// Deletes objects. A missing object is not an error.
     fn delete(&self, names: Vec<String>) -> BoxFuture<'_, io::Result<()>>;
 }
 
-/// A journal's side of a [`Store`].
+/// A journal's client for a [`Store`].
 pub struct Remote {
     pub(super) store: Box<dyn Store>,
-    /// The store's time at some moment. Only a run that may write can learn it.
+    /// The store's time at a known local instant. Only a run with write access can learn it.
     clock: OnceLock<(SystemTime, Instant)>,
-    /// The segments that this run has read or written. None ever changes.
+    /// A cache of the segments that this run has read or written. Segments are immutable.
     pub(super) known: Mutex<HashMap<String, Bytes>>,
 }
 
@@ -59,7 +58,7 @@ pub(super) struct Objects {
 }
 
 impl Remote {
-    /// Until [`Self::check_writing`] has passed, nothing in the store is changed.
+    /// Wraps a store. Nothing in it is changed until [`Self::check_writing`] has passed.
     pub fn new(store: impl Store) -> Self {
         Self { store: Box::new(store), clock: OnceLock::new(), known: Mutex::default() }
     }
@@ -69,12 +68,12 @@ impl Remote {
         self.store.list().await.map(drop)
     }
 
-    /// Tries each kind of request that a run needs. `PermissionDenied` says that some other place
-    /// will do, and `ReadOnlyFilesystem` that this one has entries which can only be read.
+    /// Tries each kind of request that a run needs. `PermissionDenied` means that the caller may
+    /// use another location. `ReadOnlyFilesystem` means that this one has entries but is read-only.
     pub async fn check_writing(&self) -> io::Result<()> {
         let probe = lease_name(&run_name(0));
         let write = async {
-            // First, or a run that may not delete would leave a probe each time.
+            // Delete first, or a run without delete permission would leave a probe each time.
             self.store.delete(vec![probe.clone()]).await?;
             self.store.put(probe.clone(), Bytes::new()).await
         };
@@ -101,14 +100,14 @@ impl Remote {
         self.clock.get().is_some()
     }
 
-    /// Adds what the runs that have ended left to `entries`. A run that has just crashed looks
-    /// alive, so if it `waits` it watches each lease until that is renewed or runs out.
+    /// Reads the logs of the runs that have ended into `entries`. A run that has just crashed looks
+    /// alive, so with `waits` this polls each lease until it is renewed or expires.
     pub(super) async fn read(&self, entries: &mut Entries, waits: bool) -> io::Result<Ended> {
         let mut tries = 0..3;
         loop {
             let ended = self.ended(waits && self.may_write()).await?;
             match self.download(&ended).await {
-                // Another run has cleared it away meanwhile.
+                // Another run has deleted the log since the listing.
                 Err(error) if error.kind() == io::ErrorKind::NotFound && tries.next().is_some() => {
                     continue;
                 }
@@ -173,14 +172,15 @@ impl Remote {
         stream::iter(names).map(download).buffer_unordered(MAX_DOWNLOADS).try_collect().await
     }
 
-    /// The first `count` segments of a log, which must be known.
+    /// Returns the first `count` segments of a log, which must already be cached.
     pub(super) fn text(&self, run: &str, count: usize) -> Vec<u8> {
         let known = self.known.lock();
         let segments = (0..count).filter_map(|number| known.get(&segment_name(run, number)));
         Vec::from_iter(segments.map(|it| &it[..])).concat()
     }
 
-    /// A log is void without its first segment, so a crash in between leaves no part of one.
+    /// Deletes a log, starting with its first segment. That invalidates the rest, so a crash
+    /// partway through leaves no partial log.
     pub(super) async fn remove(&self, run: &str, objects: &Objects) -> io::Result<()> {
         let mut names = Vec::from_iter(objects.segments.iter().map(|it| segment_name(run, *it)));
         names.extend(objects.lease.map(|_| lease_name(run)));
@@ -193,12 +193,12 @@ impl Remote {
 }
 
 impl Ended {
-    /// A name that sorts after those of all the runs that there were.
+    /// Returns a run name that sorts after those of all the listed runs.
     pub(super) fn next_run(&self) -> String {
         run_name(self.last_number.saturating_add(1))
     }
 
-    /// The oldest go first, so that a crash in between leaves the same entries.
+    /// Deletes the oldest logs first, so that a crash partway through leaves the same entries.
     pub(super) async fn remove_from(&self, remote: &Arc<Remote>) -> io::Result<()> {
         for (run, objects) in &self.runs {
             remote.remove(run, objects).await?;
@@ -208,7 +208,7 @@ impl Ended {
 }
 
 impl Objects {
-    /// How many come before the first gap. No write was sent on the strength of a later one.
+    /// Counts the segments before the first gap. No write that was sent relied on a later segment.
     fn whole_segments(&self) -> usize {
         self.segments.iter().zip(0..).take_while(|(number, place)| *number == place).count()
     }

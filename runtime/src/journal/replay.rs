@@ -1,12 +1,12 @@
-//! What earlier runs mean for a write that is about to leave.
+//! Decides whether to send, replay or refuse a write, given what earlier runs did.
 
 use super::entry::{Entry, Record, Standing};
 use super::{Hint, HttpReply, Recording};
 
 pub(crate) struct Sending<'a> {
-    /// A hash of its method, URL and body.
+    /// A hash of the write's method, URL and body.
     pub(crate) digest: &'a [u8],
-    /// The same, had its path ended in a slash. That is the usual cause of an unreadable object.
+    /// The digest with a trailing slash on the path, the usual cause of an unreadable object.
     pub(crate) with_slash: &'a dyn Fn() -> [u8; 32],
     pub(crate) summary: &'a str,
     pub(crate) is_repeatable: bool,
@@ -44,7 +44,7 @@ impl Recording {
             };
         }
         if let Some(other) = progress.unrepeated.first() {
-            // The provider doesn't retrace its steps, so what it did before would be left behind.
+            // The provider isn't repeating its earlier writes, so what they made would be orphaned.
             let advice = self.advice(&progress.entry.id, &other.summary);
             drop(progress);
             self.failed();
@@ -58,8 +58,8 @@ impl Recording {
             .map_or(ReplayDecision::Send, ReplayDecision::Refuse)
     }
 
-    /// The configuration has changed since, if only by a new token. Whether that entry's object is
-    /// this create's is then the user's to say.
+    /// Refuses a write that another entry already sent. The configuration has changed since, if
+    /// only by a new token, so the user must decide whether that entry's object is this create's.
     fn sent_by_another(&self, own: &Entry, sending: &Sending) -> Option<String> {
         let mut unclaimed = self.open.unclaimed.lock();
         if unclaimed.is_empty() {
@@ -83,7 +83,8 @@ impl Recording {
         Some(self.advice(&sender.id, sender.headline()))
     }
 
-    /// A create with the time or a random value in it never matches its own entry.
+    /// Refuses a write to a URL where an earlier create made an unreadable object. A create that
+    /// includes a timestamp or a random value never matches its own earlier entry.
     fn made_one_unreadable(&self, own: &Entry, sending: &Sending) -> Option<String> {
         let unclaimed = self.open.unclaimed.lock();
         let earlier = unclaimed.values().find(|entry| {

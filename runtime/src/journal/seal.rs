@@ -1,4 +1,4 @@
-//! Encrypts what a create's entry keeps, in a run that has sensitive values or an encrypted state.
+//! Encrypts the data in a create's entry, if the run has sensitive values or an encrypted state.
 //!
 //! The key comes from the create's own configuration and plan, which are stored nowhere. Only a later
 //! run of the same create needs the entry's contents, and that run has both again.
@@ -28,7 +28,7 @@ impl Seal {
         [config, planned]: [&[u8]; 2],
         sensitive: &Arc<Sensitive>,
     ) -> Self {
-        // An entry's fingerprint is a hash of the same, and so must differ from this.
+        // An entry's fingerprint hashes the same inputs, so the prefix keeps this key distinct.
         Self { secret: key.digest(&[b"seal", b"", config, planned]), sensitive: sensitive.clone() }
     }
 
@@ -44,7 +44,7 @@ impl Seal {
         })
     }
 
-    /// The attributes that stay readable are how an entry is matched with state.
+    /// Encrypts a snapshot. Non-sensitive attributes stay readable, to match the entry with state.
     pub(super) fn snapshot(&self, snapshot: Snapshot) -> Option<Snapshot> {
         if !self.sensitive.is_in_use() {
             return Some(snapshot);
@@ -52,7 +52,7 @@ impl Seal {
         let mut attributes: Map<String, Value> = serde_json::from_str(&snapshot.state).ok()?;
         attributes.retain(|_, value| {
             let text = value.as_str().map_or_else(|| value.to_string(), Into::into);
-            // A string may be a document of its own, in which a short value would not be found.
+            // A string may hold a nested document, in which a short secret would not be detected.
             !text.contains(['{', '[']) && self.sensitive.storable_id(&text) == text
         });
         let (sealed, state) =
@@ -74,7 +74,7 @@ impl Seal {
             .map_or_else(|| Some(snapshot.clone()), |sealed| open(&self.secret, sealed))
     }
 
-    /// A public key, so that `tfbox recover`, which has no plan, can seal the id that the user gives.
+    /// Returns a public key, so that `tfbox recover`, which has no plan, can encrypt the user's id.
     pub(super) fn recipient(&self) -> Option<String> {
         let own = self.private_key().filter(|_| self.sensitive.is_in_use())?;
         Some(BASE64.encode(own.compute_public_key().ok()?))

@@ -1,4 +1,4 @@
-//! Objects and replies, to and from the form that the journal stores.
+//! Converts objects and replies to and from the form that the journal stores.
 
 use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
 use tfbox_value::{Type, json, msgpack};
@@ -26,7 +26,7 @@ impl Snapshot {
         })
     }
 
-    /// `None` if the provider's schema has changed since.
+    /// Returns `None` if the snapshot no longer fits the provider's schema.
     pub(super) fn restore(&self, resource: &ResourceType) -> Option<Object> {
         let from_json =
             |text: &str, ty: &Type| msgpack::encode(&json::decode(text, ty).ok()?, ty).ok();

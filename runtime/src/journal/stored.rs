@@ -1,4 +1,4 @@
-//! What ended runs left in a journal's folder and its store, and putting it back.
+//! Loads and saves the entries that ended runs left in a journal's folder and object store.
 
 use std::sync::Arc;
 
@@ -11,7 +11,8 @@ use super::remote::{Ended, Remote};
 use super::upload::Upload;
 use crate::Error;
 
-/// With a store, the folder has only what was kept before there was one, or while it failed.
+/// The loaded entries. With an object store, the folder has only the entries that were saved before
+/// the store was configured, or while it was failing.
 pub(super) struct Stored<'a> {
     journal: &'a Journal,
     pub(super) entries: Entries,
@@ -20,7 +21,7 @@ pub(super) struct Stored<'a> {
 }
 
 impl Journal {
-    /// See [`Remote::read`] for `waits`.
+    /// Loads the entries of the runs that have ended. See [`Remote::read`] for `waits`.
     pub(super) async fn load(&self, waits: bool) -> Result<Stored<'_>, Error> {
         let (mut entries, mut in_store) = (Entries::new(), None);
         if let Some(remote) = self.0.remote.get() {
@@ -35,7 +36,7 @@ impl Journal {
         Ok(stored)
     }
 
-    /// The folder alone.
+    /// Loads the entries from the local folder only.
     pub(super) fn load_local(&self) -> Result<Stored<'_>, Error> {
         let entries = Entries::new();
         let mut stored = Stored { journal: self, entries, folder: None, in_store: None };
@@ -54,7 +55,7 @@ impl Stored<'_> {
         Ok((self.folder.insert(folder), &self.entries))
     }
 
-    /// Moves the entries to a new log for this run, and returns that with the key of its hashes.
+    /// Moves the entries to a new log for this run, and returns the log and its hash key.
     pub(super) async fn start_log(&mut self) -> Result<(Log, Key), Error> {
         let journal = self.journal;
         let (medium, key) = if let Some((remote, ended)) = &self.in_store {
@@ -71,10 +72,10 @@ impl Stored<'_> {
         Ok((Log::new(medium), key))
     }
 
-    /// The old logs go only once the new one is durable.
+    /// Writes the entries to a new log. The old logs are deleted only once the new one is durable.
     pub(super) async fn save(&mut self) -> Result<(), Error> {
         match &self.in_store {
-            // By its own clock alone, such a run could take a live one for dead.
+            // A read-only run has only its own clock, and could mistake a live run for a dead one.
             Some((remote, _)) if !remote.may_write() => {
                 return Err(self.journal.unusable(&std::io::Error::other("it can only be read")));
             }

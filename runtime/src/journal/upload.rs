@@ -16,7 +16,8 @@ use super::remote::{LEASE, Objects, Remote, lease_name, segment_name};
 
 const RENEWAL: Duration = Duration::from_secs(2);
 
-/// With one, a write would often wait for two uploads in a row. With many, none would share one.
+/// With a limit of one, a write would often wait for two uploads in a row. With a high limit,
+/// writes would never be batched.
 const MAX_UPLOADS: usize = 3;
 
 pub(super) struct Upload {
@@ -24,15 +25,15 @@ pub(super) struct Upload {
     run: String,
     queue: Mutex<Queue>,
     slots: Arc<Semaphore>,
-    /// When the lease was last renewed, by the wall clock, which goes on while the machine sleeps.
+    /// When the lease was last renewed. The wall clock is used, since it advances during suspend.
     renewed: Mutex<SystemTime>,
-    /// Held during a renewal. It says whether the log is still this run's.
+    /// Whether this run still owns the log. The lock is held during a renewal.
     is_leased: tokio::sync::Mutex<bool>,
 }
 
 #[derive(Default)]
 struct Queue {
-    /// The lines that are in no segment yet, and the length of those that are.
+    /// The lines that are not in a segment yet. `cut` is the length in bytes of those that are.
     waiting: String,
     cut: usize,
     segment_count: usize,
@@ -49,7 +50,7 @@ struct Segment {
 type Sending = Shared<BoxFuture<'static, Result<(), String>>>;
 
 impl Upload {
-    /// Makes a log that holds `entries`, durably. It has no lease unless it is `for_a_run`.
+    /// Creates and uploads a log that holds `entries`. The log has a lease only if `for_a_run`.
     pub(super) async fn create(
         remote: &Arc<Remote>,
         run: String,
@@ -84,7 +85,7 @@ impl Upload {
             let queue = self.queue.lock();
             queue.cut + queue.waiting.len()
         };
-        // While the store fails, no more segments pile up behind the ones that it lacks.
+        // Retry failed uploads first, so that new segments don't pile up while the store is down.
         confirm(self.repeat_failed()).await?;
         if self.queue.lock().cut < needed {
             let slot = self.slots.clone().acquire_owned().await.map_err(io::Error::other)?;
@@ -99,7 +100,7 @@ impl Upload {
         if self.has_lapsed() { self.renew().await } else { Ok(()) }
     }
 
-    /// Sends all the lines that wait, unless someone else has sent the first `needed` bytes.
+    /// Uploads the waiting lines as a segment, unless the first `needed` bytes are already sent.
     fn cut(&self, needed: usize, slot: OwnedSemaphorePermit) {
         let mut queue = self.queue.lock();
         if queue.cut >= needed || queue.is_closed {
@@ -125,7 +126,7 @@ impl Upload {
         failed.map(repeat).collect()
     }
 
-    /// It goes on if whoever waits for it is cancelled.
+    /// Starts uploading a segment. The upload continues even if the caller is cancelled.
     fn send(&self, number: usize, slot: Option<OwnedSemaphorePermit>) -> Sending {
         let (remote, name) = (self.remote.clone(), segment_name(&self.run, number));
         let send = async move {
@@ -149,7 +150,7 @@ impl Upload {
         }
         self.remote.store.put(lease_name(&self.run), Bytes::new()).await?;
         if self.has_lapsed() {
-            // Another run may have taken this one for dead, and cleared its log away.
+            // Another run may have seen the lease expire, and deleted this run's log.
             let stored = self.remote.runs().await?.remove(&self.run).unwrap_or_default().segments;
             let missing = (0..self.queue.lock().segment_count).filter(|it| !stored.contains(it));
             confirm(missing.map(|number| self.send(number, None)).collect()).await?;
@@ -170,7 +171,7 @@ impl Upload {
         self.remote.remove(&self.run, &Objects { segments, lease: Some(SystemTime::now()) }).await
     }
 
-    /// After this, no object of the log's can turn up in the store.
+    /// Waits for in-flight uploads and stops renewing the lease, so that no object appears later.
     async fn close(&self) {
         let under_way = {
             let mut queue = self.queue.lock();
@@ -181,7 +182,7 @@ impl Upload {
         *self.is_leased.lock().await = false;
     }
 
-    /// What the log holds, whether or not the store has it.
+    /// Reads the whole log into `entries`, including what has not been uploaded.
     pub(super) fn read(&self, entries: &mut Entries) -> io::Result<()> {
         let queue = self.queue.lock();
         let mut text = self.remote.text(&self.run, queue.segment_count);

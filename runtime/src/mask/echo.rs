@@ -1,7 +1,7 @@
-//! Tells a server's echo of a credential from data that has the same letters.
+//! Distinguishes a server's echo of a credential from data that happens to be the same text.
 //!
-//! A random key is in a reply only because the server has it. A password such as `postgres` may be
-//! there as a name, so what stands around it decides.
+//! A random key can be in a reply only as an echo. A password such as `postgres` may also be there
+//! as a name, so the surrounding text decides.
 
 use std::ops::Range;
 
@@ -9,57 +9,57 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::{SHORTEST, base64_forms, spelling};
 
-/// How the names of members that describe an object end.
+/// Suffixes of the field names that describe an object.
 const DATA_NAMES: &str = "account class database databases db description engine group groups host id \
     ids image kind label labels login name names namespace owner path policies product project role \
     roles schema service slug tags title type user users";
 
-/// How those that hold a secret do.
+/// Suffixes of the field names that hold a secret.
 const SECRET_NAMES: &str =
     "apikey authorization credential credentials pass passphrase passwd password pwd secret token";
 
-/// How far back a name is looked for.
+/// How many bytes before a match are searched for a field name.
 const MAX_LOOK_BACK: usize = 512;
 
-/// The texts by which a credential could come back. It has no `Debug`, so nothing that holds one can
-/// be printed by accident.
+/// The forms in which a server could echo a credential. The type has no `Debug`, so nothing that
+/// contains it can be printed by accident.
 #[derive(Default)]
 pub(crate) struct Secrets {
     texts: Vec<(String, Strength)>,
-    /// The header that it is sent in, as [`name_before`] spells it.
+    /// The header that carries the credential, normalized as in [`name_before`].
     header: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Strength {
-    /// So short that it turns up everywhere.
+    /// Text so short that it occurs everywhere by chance.
     Short,
     Word,
     /// Words and numbers, such as `prod-db-1`.
     Phrase,
-    /// One long run of letters and digits, which may as well be random.
+    /// One long run of letters and digits, which may or may not be random.
     Unclear,
     Random,
 }
 
-/// What is known of a text that is screened.
+/// The context of a text that is screened.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Setting<'a> {
     pub(crate) status: u16,
-    /// The header whose value it is.
+    /// The header's name, if the text is a header value.
     pub(crate) header: &'a str,
     /// The reply describes the caller's own token.
     pub(crate) describes_token: bool,
-    /// What the guest has had from the user, and has sent.
+    /// The values that the guest got from the user, and what it has sent.
     pub(crate) own: &'a [&'a [u8]],
 }
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Screened {
     Clean,
-    /// The length stays, and with it `Content-Length` and any framing inside a body.
+    /// The text with echoes masked. Its length is unchanged, so `Content-Length` and framing hold.
     Masked(Vec<u8>),
-    /// It may be an echo or data, so it can be neither passed on nor altered.
+    /// A match may be an echo or data, so the text can be neither passed on nor altered.
     Unsure,
 }
 
@@ -70,7 +70,7 @@ enum Finding {
     Unsure,
 }
 
-/// What a name before a text says of it.
+/// What the field name before a match says about the match.
 #[derive(Clone, Copy, PartialEq)]
 enum Label {
     Wire,
@@ -90,7 +90,7 @@ impl Secrets {
         Self { header: Some(header.as_str().replace(['-', '_'], "")), ..self }
     }
 
-    /// Adds those of basic authentication, and returns the header's encoded part.
+    /// Adds the secrets of basic authentication, and returns the base64 part of the header.
     pub(crate) fn add_pair(&mut self, name: &str, password: &str) -> String {
         let pair = format!("{name}:{password}");
         let encoded = BASE64_STANDARD.encode(&pair);
@@ -117,7 +117,7 @@ impl Secrets {
         }
     }
 
-    /// Adds a text that the host has made of a credential, and that is therefore no one's data.
+    /// Adds a text that the host derived from a credential, which therefore can't be ordinary data.
     pub(crate) fn add_as_sent(&mut self, text: &str) {
         self.texts.push((text.into(), Strength::Random));
     }
@@ -130,7 +130,7 @@ impl Secrets {
         self.texts.iter().map(|(text, _)| text.len()).max().unwrap_or(0)
     }
 
-    /// For a message that is only shown, where hiding too much harms nothing.
+    /// Masks a message that is only displayed, where masking too much is harmless.
     pub(crate) fn hide_in(&self, message: &str) -> String {
         let mut cover = super::Cover::new(message, message.len());
         self.texts
@@ -157,7 +157,7 @@ impl Secrets {
         if is_unsure { Screened::Unsure } else { copy.map_or(Screened::Clean, Screened::Masked) }
     }
 
-    /// How the user's own values have the secret in them, if they do.
+    /// Returns the label under which the secret appears in the user's own values, if it does.
     fn own_label(&self, secret: &str, setting: Setting<'_>) -> Option<Label> {
         let labels = setting.own.iter().flat_map(|text| {
             memchr::memmem::find_iter(text, secret)
@@ -175,7 +175,7 @@ impl Secrets {
         own: Option<Label>,
     ) -> Finding {
         if strength == Strength::Random {
-            // The guest has it already, and stars would corrupt the user's value.
+            // The guest already has the value, and masking it would corrupt the user's data.
             return if own.is_some() { Finding::Data } else { Finding::Echo };
         }
         let (before, found, after) =
@@ -227,7 +227,7 @@ impl Secrets {
     }
 }
 
-/// Whether it is made of words and numbers, and if not, roughly how many bits it would take to guess.
+/// Classifies a secret by whether it consists of words and numbers, and by its estimated entropy.
 fn strength(secret: &str) -> Strength {
     const RANDOM_BITS: usize = 32;
     fn runs(text: &str) -> impl Iterator<Item = &[u8]> {
@@ -245,7 +245,7 @@ fn strength(secret: &str) -> Strength {
             && consonants.all(|it| it.len() < run.len().min(6))
     };
     let is_number = |run: &[u8]| run[0].is_ascii_digit() && run.len() < 16;
-    // Such as `pg`, `k8s`, `Summer2024` or `mysql8`.
+    // A name is something like `pg`, `k8s`, `Summer2024` or `mysql8`.
     let is_name = |part: &str| {
         let is_plain = |run: &[u8]| is_number(run) || is_word(run) || run.len() <= 2;
         part.bytes().all(|it| it.is_ascii_alphanumeric())
@@ -290,8 +290,8 @@ fn is_whole_value(before: &[u8], after: &[u8]) -> bool {
         )
 }
 
-/// The member, field, element or word before `start`, in lower case and with only its letters and
-/// digits. For an element of a list it is the list's.
+/// Returns the field name, XML element or word before `start`, in lower case and with only its
+/// letters and digits. For a list element, this is the name of the list.
 fn name_before(text: &[u8], start: usize) -> String {
     let mut before = &text[start.saturating_sub(MAX_LOOK_BACK)..start];
     if let [list @ .., b'"'] = before

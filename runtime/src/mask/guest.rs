@@ -10,21 +10,22 @@ use tfbox_value::{Value, msgpack};
 
 use super::{Cover, SHORTEST, json_strings, parts};
 
-/// A header whose name has one of these may hold a credential.
+/// A header whose name contains one of these words may hold a credential.
 const SECRET_WORDS: [&str; 7] = ["auth", "cookie", "key", "password", "secret", "session", "token"];
 
 const MAX_VALUES: usize = 256;
 const MAX_MEMBERS: usize = 2048;
 const MAX_FROM_HEADERS: usize = 32;
 
-/// Of a longer secret, only this much is remembered.
+/// Only this many bytes of a longer secret are remembered.
 const LONGEST: usize = 16 * 1024;
 
 pub(crate) fn may_hold_secret(header: &str) -> bool {
     SECRET_WORDS.iter().any(|word| header.contains(word))
 }
 
-/// The two kinds are bounded apart, so that no run of headers pushes out a configured password.
+/// A guest's secrets. The two lists have separate caps, so headers can't evict a configured
+/// password.
 #[derive(Default)]
 pub(crate) struct GuestSecrets {
     values: Mutex<VecDeque<String>>,
@@ -81,7 +82,8 @@ impl GuestSecrets {
         }
     }
 
-    /// The strings in each secret that is a JSON document, which a server may quote one by one.
+    /// Returns the strings inside each secret that is JSON, since a server may quote them
+    /// separately.
     pub(crate) fn members(&self) -> Self {
         let members = Self::default();
         for secret in self.values.lock().iter() {
@@ -121,7 +123,7 @@ impl GuestSecrets {
     }
 }
 
-/// The oldest makes way once there are `most`.
+/// Adds a secret, and evicts the oldest if there are already `most`.
 fn remember(known: &Mutex<VecDeque<String>>, most: usize, secret: &str) {
     let secret = secret[..secret.floor_char_boundary(LONGEST)].trim();
     let mut known = known.lock();

@@ -1,5 +1,5 @@
-//! The values of a configuration's `sensitive` variables. The engine doesn't mark them for providers,
-//! so whoever runs it must hand them in.
+//! The values of a configuration's `sensitive` variables. The engine doesn't mark them for
+//! providers, so the program that runs the engine must supply them.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 use std::sync::OnceLock;
@@ -12,13 +12,13 @@ use super::{Cover, SHORTEST, base64_forms, parts};
 
 const MAX_SUSPECTS: usize = 1024;
 
-/// What sets apart the pieces of a value that may each be a part of a URL.
+/// The characters that split a value into pieces that may each appear in a URL.
 const DELIMITERS: &str = "/?&=#@:,\"'{}[]<>\\ \t\r\n";
 
 #[derive(Default)]
 pub(crate) struct Sensitive {
     texts: Mutex<Texts>,
-    /// Set if some value can't be known.
+    /// Set if the value of some sensitive variable can't be determined.
     unknown: OnceLock<Unknown>,
     /// If state is encrypted, the only words of a URL's path or an id that may be stored.
     storable_words: OnceLock<HashSet<String>>,
@@ -26,19 +26,19 @@ pub(crate) struct Sensitive {
 
 #[derive(Default)]
 struct Texts {
-    /// Each with whether it is hidden even as a part of something longer.
+    /// The known values, each with whether it is masked even inside a longer text.
     known: BTreeMap<String, bool>,
-    /// The pieces of arguments that may be a value which isn't known: the latest of the resources',
-    /// and all of the `provider` blocks'.
+    /// Pieces of resource arguments that may be an undetermined sensitive value. Only the latest
+    /// are kept, whereas `lasting_suspects` keeps all the pieces from `provider` blocks.
     suspects: VecDeque<String>,
     lasting_suspects: BTreeSet<String>,
     visible: BTreeSet<String>,
 }
 
 struct Unknown {
-    /// The arguments that such a value may reach. `None` is any.
+    /// The arguments that an undetermined value may reach. `None` means all of them.
     arguments: Option<BTreeSet<String>>,
-    /// The words that are certainly no part of one.
+    /// The words that are known not to be part of a sensitive value.
     public_words: HashSet<String>,
 }
 
@@ -48,13 +48,13 @@ impl Sensitive {
         let mut forms = vec![(value.to_owned(), true)];
         let encoded = base64_forms(value).into_iter().filter(|_| value.len() >= SHORTEST);
         forms.extend(encoded.map(|form| (form, true)));
-        // A request shows such a value in parts.
+        // A URL appears in a request as separate parts, so each part is masked.
         if let Some(url) = url::Url::parse(value).ok().filter(url::Url::has_host) {
             let host = url.host_str().filter(|_| url.path().len() <= 1 && url.domain().is_some());
             let parts = [Some(url.path()), url.query(), url.password(), host];
             forms.extend(parts.into_iter().flatten().map(|part| (part.into(), true)));
         }
-        // A key file also has ordinary words in it, such as its cloud's domain.
+        // A JSON key file also has ordinary words, so short members are masked only when whole.
         if let Ok(document) = serde_json::from_str(value) {
             super::json_strings(&document, &mut |member| {
                 forms.push((member.into(), member.len() >= 20))
@@ -86,7 +86,7 @@ impl Sensitive {
         self.storable_words.get().is_some()
     }
 
-    /// A request or an operation's label, as it may be stored. Its first word and its host stay.
+    /// Redacts a request summary or operation label for storage. The first word and host are kept.
     pub(crate) fn conceal(&self, text: &str) -> String {
         let Some(storable) = self.storable_words.get() else { return text.into() };
         let rest = text.split_once(' ').map_or("", |(_, rest)| rest);
@@ -109,7 +109,7 @@ impl Sensitive {
         self.unknown.get().is_some() || self.conceals() || !self.texts.lock().known.is_empty()
     }
 
-    /// Notes the suspects among an encoded block's arguments.
+    /// Remembers the pieces of an encoded block's arguments that may be sensitive.
     pub(crate) fn learn(&self, block: &Block, encoded: &[u8], is_lasting: bool) {
         let Some(Unknown { arguments, public_words }) = self.unknown.get() else { return };
         let Ok(Value::Map(members)) = msgpack::decode(encoded, &block.implied_type()) else {
@@ -122,7 +122,7 @@ impl Sensitive {
                     && block.attributes.get(name).is_none_or(|it| it.required || it.optional)
             }
         };
-        // Small numbers are counters.
+        // Small numbers are assumed to be counters, and not secrets.
         let is_public = |word: &str| {
             public_words.contains(&word.to_lowercase())
                 || word.len() <= 3 && word.bytes().all(|it| it.is_ascii_digit())
@@ -145,7 +145,7 @@ impl Sensitive {
         }
     }
 
-    /// Suspects are hidden only in tfbox's `own` texts.
+    /// Masks the known values. Suspected values are masked only in tfbox's `own` texts.
     pub(super) fn cover(&self, cover: &mut Cover<'_>, own: bool) {
         let Texts { known, suspects, lasting_suspects, visible } = &*self.texts.lock();
         known
@@ -155,7 +155,7 @@ impl Sensitive {
         suspects.for_each(|value| cover.hide_value(value, true, visible));
     }
 
-    /// One of tfbox's own texts, less every value and suspect.
+    /// Masks every known and suspected value in one of tfbox's own texts.
     pub(crate) fn hide(&self, text: &str) -> String {
         Cover::new(text, text.len()).hide_all(&[], self, true).shown()
     }

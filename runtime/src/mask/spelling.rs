@@ -1,4 +1,4 @@
-//! Matches one secret: as it is, percent-encoded or JSON-escaped, in either case.
+//! Finds one secret in plain, percent-encoded or JSON-escaped form, ignoring ASCII case.
 //!
 //! Encoders differ in which characters they escape, so each character may take either form.
 
@@ -10,7 +10,7 @@ const WORK_PER_BYTE: usize = 16;
 /// Reads one character from the start of a text, and returns the rest.
 type Spelling = fn(char, &[u8]) -> Option<&[u8]>;
 
-/// Returns the comparisons that it made, or `None` if it gave up.
+/// Calls `found` for each match. Returns the number of comparisons, or `None` if it gave up.
 pub(super) fn find(
     secret: &str,
     text: &[u8],

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::names::Folded;
 use super::resolve::spellings;
 
-/// Hidden from every provider of a run. Clones share the list.
+/// The files that are hidden from every provider of a run. Clones share the list.
 #[derive(Clone, Default)]
 pub(crate) struct HiddenFiles(Arc<Mutex<Vec<(PathBuf, Folded)>>>);
 

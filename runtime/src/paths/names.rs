@@ -1,4 +1,4 @@
-//! What a file's name says about it.
+//! Classifies files as private or as configuration by their names.
 
 use std::path::{Path, PathBuf};
 
@@ -6,18 +6,18 @@ use icu_normalizer::DecomposingNormalizerBorrowed;
 
 const PRIVATE: [&str; 4] = [".git", "tfbox.toml", "tfbox.lock", "credentials.tfrc.json"];
 
-/// Each also counts with `.json` after it.
+/// Each ending also matches with `.json` after it.
 const CONFIGURATION_ENDINGS: [&str; 7] =
     [".tf", ".tofu", ".tfvars", ".tfbackend", ".tfrc", "terraform.rc", "tofurc"];
 
-/// Each is followed by `.hcl` or `.json`.
+/// Each of these is followed by `.hcl` or `.json` in a file's name.
 const HCL_KINDS: [&str; 5] = [".tftest", ".tofutest", ".tfmock", ".tfquery", "terragrunt"];
 
 /// The engine installs the providers that it finds under a folder of this name.
 const PLUGIN_FOLDER: &str = "terraform.d";
 
-/// A path in a form that is the same for all that some file system takes for one name. It only
-/// ever serves to refuse, so that on other file systems it errs on the safe side.
+/// A case-folded, Unicode-normalized path, so names that any file system treats as equal compare
+/// equal. It is used only to deny access, so on stricter file systems it errs on the safe side.
 pub(crate) struct Folded(PathBuf);
 
 impl Folded {
@@ -55,7 +55,7 @@ impl Folded {
     }
 }
 
-/// HFS+ passes over these when it compares names.
+/// HFS+ ignores these characters when it compares names.
 fn is_ignored(character: char) -> bool {
     matches!(character, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}')
 }

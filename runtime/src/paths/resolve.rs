@@ -1,4 +1,4 @@
-//! From a path as it was written to one with no link, `.` or `..` in it. It need not exist.
+//! Resolves a path to one with no link, `.` or `..` in it. The path need not exist.
 
 use std::io;
 use std::path::{Component, Path, PathBuf};
@@ -7,8 +7,8 @@ use rustix::io::Errno;
 
 const MAX_LINKS: usize = 40;
 
-/// Follows the links that `follows` picks. It gets a name's path, and what comes after that name.
-/// Nothing else on disk is looked at.
+/// Resolves a path, following only the links that `follows` accepts. `follows` gets the path up to
+/// each component, and the remainder. Nothing else on disk is read.
 pub(crate) fn resolve(
     absolute: &Path,
     mut follows: impl FnMut(&Path, &Path) -> bool,
@@ -39,12 +39,12 @@ pub(crate) fn resolve(
     Err(Errno::LOOP.into())
 }
 
-/// The path through each link on its way, and last through none.
+/// Returns the path as it reads at each link along the way, followed by the fully resolved path.
 pub(crate) fn spellings(absolute: &Path) -> Vec<PathBuf> {
     let mut spellings = Vec::new();
     let real = resolve(absolute, |name, rest| {
         let is_link = name.is_symlink();
-        // Not `join`, whose trailing slash after an empty `rest` would make it a folder's path.
+        // With an empty `rest`, `join` would add a trailing slash and make this a folder's path.
         spellings.extend(is_link.then(|| name.iter().chain(rest).collect::<PathBuf>()));
         is_link
     });

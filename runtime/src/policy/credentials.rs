@@ -19,7 +19,7 @@ pub(crate) const AWS_VARIABLES: [&str; 3] =
 /// The older names of the first two, which the SDK for Go still reads.
 pub(crate) const AWS_OLD_VARIABLES: [&str; 2] = ["AWS_ACCESS_KEY", "AWS_SECRET_KEY"];
 
-/// What a container shows to get its keys.
+/// The variable with the token that a container presents to get its keys.
 const AWS_CONTAINER_TOKEN: &str = "AWS_CONTAINER_AUTHORIZATION_TOKEN";
 
 /// One `[[providers.NAME.credentials]]` table.
@@ -28,15 +28,15 @@ const AWS_CONTAINER_TOKEN: &str = "AWS_CONTAINER_AUTHORIZATION_TOKEN";
 pub struct Credential {
     pub(crate) hosts: Vec<HostGrant>,
     pub(crate) kind: Kind,
-    /// What the provider sends in its place, if the user has chosen that.
+    /// The text that the provider sends in place of the secret, if the user has chosen one.
     placeholder: Option<String>,
-    /// Other programs may see the variables that it is read from.
+    /// Whether other programs may see the variables that the credential is read from.
     share: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Kind {
-    /// A bearer token is one of these.
+    /// A secret that is sent in a header, such as a bearer token.
     Header {
         name: http::HeaderName,
         prefix: String,
@@ -47,7 +47,7 @@ pub(crate) enum Kind {
         password: Source,
     },
     OAuth2(Box<OAuth2>),
-    /// What the provider presents when it logs in by itself. It fills no header unasked.
+    /// A secret that the provider uses to log in by itself. The host adds no header for it.
     Login {
         secret: Source,
         name: Option<Source>,
@@ -57,7 +57,7 @@ pub(crate) enum Kind {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Source {
-    /// Only for what is no secret, such as a user's name.
+    /// A literal value. This is only for what isn't secret, such as a user name.
     Given(String),
     Variable(String),
     File(PathBuf),
@@ -68,7 +68,8 @@ pub(crate) enum Source {
 pub(crate) struct Command {
     pub(crate) program: String,
     pub(crate) arguments: Vec<String>,
-    /// For an AWS profile's command, the line that a shell runs. The rest is then only what it names.
+    /// For an AWS profile's command, the line that a shell runs. `program` and `arguments` then
+    /// only identify the files that it uses.
     pub(crate) shell_line: Option<String>,
     pub(crate) folder: PathBuf,
 }
@@ -79,7 +80,7 @@ pub(crate) struct OAuth2 {
     pub(crate) client_id: Source,
     pub(crate) client_secret: Source,
     pub(crate) client_auth: ClientAuth,
-    /// The fields of the token request, less the client's own.
+    /// The fields of the token request, except the client's id and secret.
     pub(crate) form: Vec<(String, String)>,
 }
 
@@ -98,7 +99,7 @@ pub(crate) struct Aws {
     pub(crate) profile: Option<String>,
     /// A credentials file or a command.
     pub(crate) keys: Option<Source>,
-    /// The `provider` block may give keys, a profile or files, which then come first.
+    /// Whether the `provider` block may give keys, a profile or files, which then take precedence.
     pub(crate) provider_block: bool,
 }
 
@@ -110,7 +111,7 @@ impl Aws {
 }
 
 impl Credential {
-    /// The header that it fills.
+    /// Returns the header that carries the credential.
     pub(crate) fn header(&self) -> &http::HeaderName {
         static AUTHORIZATION: http::HeaderName = http::header::AUTHORIZATION;
         match &self.kind {
@@ -119,7 +120,7 @@ impl Credential {
         }
     }
 
-    /// For an OAuth client, the credential by which a provider that asks for its own token gets it.
+    /// For an OAuth client, returns the login credential for a provider that gets its own token.
     pub(crate) fn for_own_login(&self) -> Option<Self> {
         let Kind::OAuth2(client) = &self.kind else { return None };
         let hosts = vec![Origin::of(&client.token_url).ok()?.to_string().parse().ok()?];
@@ -162,8 +163,8 @@ impl Credential {
 }
 
 impl Policy {
-    /// Treats the provider as one for AWS: its `aws` credentials take keys from its `provider`
-    /// block, and if it has none, it gets one for all of `allow_hosts`.
+    /// Treats the provider as an AWS provider. Its `aws` credentials take keys from its `provider`
+    /// block. If it has no such credential, one is added for all of `allow_hosts`.
     pub fn sign_for_aws(&mut self) {
         if !self.credentials.iter().any(|it| matches!(it.kind, Kind::Aws(_))) {
             let (hosts, kind) = (self.allow_hosts.clone(), Kind::Aws(Aws::default()));
@@ -185,7 +186,8 @@ impl Policy {
         self.credentials.iter().flat_map(Credential::named_variables).chain(usual).collect()
     }
 
-    /// The variables that credentials name and don't `share`, to be kept from other programs.
+    /// Returns the credential variables without `share`, which must be withheld from other
+    /// programs.
     pub fn private_variables(&self) -> impl Iterator<Item = &str> {
         self.credentials.iter().filter(|it| !it.share).flat_map(Credential::named_variables)
     }

@@ -30,7 +30,7 @@ impl DirGrant {
     }
 }
 
-/// As it is written in TOML.
+/// Prints the entry as TOML.
 impl fmt::Display for DirGrant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let path = quoted(&self.path);
@@ -38,7 +38,7 @@ impl fmt::Display for DirGrant {
     }
 }
 
-/// TOML has JSON's escapes, and not Rust's.
+/// Quotes a path for TOML, whose escapes match JSON's and not Rust's.
 fn quoted(path: &Path) -> String {
     serde_json::Value::from(path.to_string_lossy()).to_string()
 }

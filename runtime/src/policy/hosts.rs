@@ -17,10 +17,10 @@ use super::{ParseError, PathPattern};
 pub struct HostGrant {
     https: bool,
     names: Names,
-    /// `None` is any.
+    /// `None` allows any port.
     port: Option<u16>,
     path: PathPattern,
-    /// Empty is any.
+    /// An empty list allows any method.
     methods: Vec<Method>,
     private: bool,
 }
@@ -28,7 +28,7 @@ pub struct HostGrant {
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Names {
     Exactly(Host),
-    /// Every name that ends in this, which starts with a dot or is empty. Never an address.
+    /// Every name with this suffix, which starts with a dot or is empty. Never an IP address.
     EndingIn(String),
 }
 
@@ -39,7 +39,7 @@ impl HostGrant {
         format!("allow_hosts = [{granted}{entry}]")
     }
 
-    /// Whether it allows every request that `other` does.
+    /// Returns whether this grant allows every request that `other` does.
     pub fn includes(&self, other: &Self) -> bool {
         let has_names = match (&self.names, &other.names) {
             (
@@ -75,8 +75,8 @@ impl HostGrant {
             && self.path.confines(path)
     }
 
-    /// Whether its names may resolve to a private or loopback address: it says so, or they are of
-    /// a kind that no public resolver knows.
+    /// Returns whether the grant's names may resolve to a private or loopback address. They may if
+    /// the grant sets `private`, or if they are names that public DNS doesn't serve.
     pub(crate) fn is_private(&self) -> bool {
         const SUFFIXES: [&str; 5] =
             [".localhost", ".local", ".localdomain", ".internal", ".home.arpa"];

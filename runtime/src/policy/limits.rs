@@ -22,10 +22,10 @@ pub struct Limits {
     /// One encoded value, such as a resource's state. 128 MiB unless set.
     #[serde(deserialize_with = "size")]
     pub value: u64,
-    /// What one operation may log; the rest is dropped. 4 MiB unless set.
+    /// The log output of one operation; the rest is dropped. 4 MiB unless set.
     #[serde(deserialize_with = "size")]
     pub log: u64,
-    /// What one operation may write to files. 1 GiB unless set.
+    /// The bytes that one operation may write to files. 1 GiB unless set.
     #[serde(deserialize_with = "size")]
     pub written: u64,
     /// The files and listings that all instances together have open. 128 unless set.

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use http::Uri;
 use url::Host;
 
-/// How the names of AWS's endpoints end, in each of its partitions.
+/// The domain suffixes of AWS's endpoints, across all of its partitions.
 pub(crate) const AWS_SUFFIXES: [&str; 5] = [
     ".amazonaws.com",
     ".amazonaws.com.cn",
@@ -13,7 +13,7 @@ pub(crate) const AWS_SUFFIXES: [&str; 5] = [
     ".api.amazonwebservices.com.cn",
 ];
 
-/// The parts of such names that lead to a customer's API, machine, cluster or search domain.
+/// The parts of AWS host names that indicate a customer's API, machine, cluster or search domain.
 const AWS_CUSTOMERS: [&str; 9] = [
     ".execute-api.",
     ".appsync-api.",
@@ -26,8 +26,8 @@ const AWS_CUSTOMERS: [&str; 9] = [
     ".aoss.amazonaws.",
 ];
 
-/// A scheme, host and port, in one spelling. The gateway judges this and connects to this, so no
-/// other spelling of an address can come between the two.
+/// A scheme, host and port in canonical form. The gateway checks and connects to the same value, so
+/// another spelling of an address can't bypass the check.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Origin {
     pub(crate) https: bool,
@@ -51,7 +51,7 @@ impl Origin {
         }
     }
 
-    /// The same scheme and port, at an address.
+    /// Returns this origin with its host replaced by `address`.
     pub(crate) fn at(&self, address: IpAddr) -> Self {
         let host = match address.to_canonical() {
             IpAddr::V4(address) => Host::Ipv4(address),
@@ -60,13 +60,13 @@ impl Origin {
         Self { host, ..*self }
     }
 
-    /// Whether it is one of AWS's own endpoints.
+    /// Returns whether this is one of AWS's own endpoints.
     pub(crate) fn is_aws(&self) -> bool {
         let Host::Domain(name) = &self.host else { return false };
         !self.is_an_aws_customers() && AWS_SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
     }
 
-    /// Whether it is a name of AWS's under which a customer's own code answers.
+    /// Returns whether this is an AWS host name at which a customer's own code answers.
     pub(crate) fn is_an_aws_customers(&self) -> bool {
         let Host::Domain(name) = &self.host else { return false };
         (name.contains(".amazonaws.com") || name.ends_with(".aws"))

@@ -13,14 +13,14 @@ pub(crate) struct PathPattern(Vec<Segment>);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Segment {
-    /// The texts between its `*`s.
+    /// One segment, as the literal parts between its `*` wildcards.
     One(Vec<String>),
-    /// `**`.
+    /// `**`, which matches any number of segments.
     Any,
 }
 
 impl PathPattern {
-    /// The part of `path` that matches, in one spelling.
+    /// Returns the part of `path` that matches, in canonical form.
     pub(crate) fn matched(&self, path: &str) -> Option<String> {
         let length = if self.is_anchored() { usize::MAX } else { self.0.len() };
         let segments = Vec::from_iter(raw_segments(path).take(length).map(decode));
@@ -32,12 +32,12 @@ impl PathPattern {
         matches(&self.0, &Vec::from_iter(raw_segments(path).map(decode)))
     }
 
-    /// Whether `path` is under the pattern however a server reads it. For rules that grant.
+    /// Returns whether `path` stays under the pattern however a server parses it. Grants use this.
     pub(crate) fn confines(&self, path: &str) -> bool {
         self.0.is_empty() || (self.matched(path).is_some() && !may_climb(path))
     }
 
-    /// Whether it matches every path that `other` does. Where that is hard to tell, it says no.
+    /// Returns whether this pattern matches every path that `other` does, or false if unsure.
     pub(crate) fn includes(&self, other: &Self) -> bool {
         let own = self.0.strip_suffix(&[Segment::Any]).unwrap_or(&self.0);
         let includes = |(own, other): (&Segment, &Segment)| match other {
@@ -52,7 +52,7 @@ impl PathPattern {
     }
 }
 
-/// Each `**` takes as little as it can. Only the last one ever has to take more, so no path is slow.
+/// Matches each `**` lazily. Only the latest `**` ever backtracks, so no path makes this slow.
 fn matches(pattern: &[Segment], segments: &[String]) -> bool {
     let (mut wanted, mut position, mut last_any) = (0, 0, None);
     while let Some(segment) = segments.get(position) {
@@ -81,7 +81,7 @@ impl Segment {
             [] => false,
             [whole] => whole == segment,
             [first, last] if first.is_empty() && last.is_empty() => true,
-            // Some servers end a segment at one of these, and would never see what follows it.
+            // Some servers end a segment at one of these characters, and never see what follows.
             _ if segment.contains([';', '?', '#']) => false,
             [first, middle @ .., last] => {
                 let inner = segment.strip_prefix(first).and_then(|it| it.strip_suffix(last));
@@ -100,8 +100,8 @@ fn decode(text: &str) -> String {
     percent_decode_str(text).decode_utf8_lossy().into_owned()
 }
 
-/// Some servers take `%2e%2e`, `..;`, `..\` or a doubly escaped form for the parent folder, and
-/// a leading `//` for the start of a host.
+/// Returns whether a server could read `path` as a traversal. Some treat `%2e%2e`, `..;`, `..\` or
+/// a double-escaped form as the parent folder, and a leading `//` as the start of a host.
 pub(crate) fn may_climb(path: &str) -> bool {
     path.starts_with("//") || decode(&decode(path)).split(['/', '\\', ';']).any(|part| part == "..")
 }

@@ -23,7 +23,7 @@ pub struct ReplyRule {
 #[serde(try_from = "Keys")]
 pub struct RequestRule(pub(crate) Matcher);
 
-/// Everything that is set must match.
+/// The conditions on a request. Every field that is set must match.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Matcher {
     pub(crate) host: Option<HostGrant>,
@@ -55,7 +55,7 @@ struct Keys {
     body: Option<String>,
 }
 
-/// A header's or a form field's pattern: the whole value or, before a final `*`, its start.
+/// Matches a header or field value exactly, or by prefix if `pattern` ends in `*`.
 pub(crate) fn value_matches(pattern: &str, value: &str) -> bool {
     pattern.strip_suffix('*').map_or(pattern == value, |start| value.starts_with(start))
 }
@@ -118,8 +118,8 @@ impl TryFrom<Keys> for RequestRule {
     }
 }
 
-/// The kinds of rule that a provider's manifest may add to. `reads` is not one, since it widens what
-/// a plan may send.
+/// The kinds of rule that a provider's manifest may add to. `reads` is excluded, since it widens
+/// what a plan may send.
 #[derive(Default)]
 pub(crate) struct Rules {
     pub(crate) retry: Vec<ReplyRule>,

@@ -10,22 +10,22 @@ use super::ParseError;
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Timeouts {
-    /// For an operation with no deadline of its own. 20 minutes unless set.
+    /// The timeout for an operation that has none of its own. 20 minutes unless set.
     #[serde(deserialize_with = "positive")]
     pub default: Duration,
-    /// For a create.
+    /// The timeout for a create.
     #[serde(deserialize_with = "positive")]
     pub create: Option<Duration>,
-    /// For a refresh, an import or a data source.
+    /// The timeout for a refresh, an import or a data source.
     #[serde(deserialize_with = "positive")]
     pub read: Option<Duration>,
-    /// For an update.
+    /// The timeout for an update.
     #[serde(deserialize_with = "positive")]
     pub update: Option<Duration>,
-    /// For a delete.
+    /// The timeout for a delete.
     #[serde(deserialize_with = "positive")]
     pub delete: Option<Duration>,
-    /// For one try of one HTTP request, from sending it to the end of its reply.
+    /// The timeout for one attempt at an HTTP request, from sending it to the end of its reply.
     #[serde(deserialize_with = "positive")]
     pub request: Option<Duration>,
     /// How long a cancelled operation may wait for the reply to a write. 5 seconds unless set.
@@ -47,7 +47,7 @@ impl Default for Timeouts {
     }
 }
 
-/// Reads a duration as the policy writes it: `90s`, `20m`, `1h30m`.
+/// Parses a duration in the policy's syntax, such as `90s`, `20m` or `1h30m`.
 pub fn parse_duration(text: &str) -> Result<Duration, ParseError> {
     humantime::parse_duration(text.trim())
         .map_err(|_| ParseError(format!("{text:?} is not {EXPECTED}")))

@@ -1,4 +1,4 @@
-//! The keys in a `provider` block, which the host takes out before the guest sees it.
+//! The AWS keys in a `provider` block, which the host removes before the guest sees the block.
 
 use std::path::{Path, PathBuf};
 
@@ -15,17 +15,18 @@ use crate::{Error, ErrorKind};
 const STRINGS: [&str; 4] = ["access_key", "secret_key", "token", "profile"];
 const LISTS: [&str; 2] = ["shared_credentials_files", "shared_config_files"];
 
-/// What one `provider` block signs with.
+/// The credentials that one `provider` block signs with.
 pub(crate) struct BlockKeys {
-    /// In place of those of the provider's credentials that take keys from the block.
+    /// Replacements for the provider's caches whose credentials take keys from the block.
     caches: Vec<CredentialCache>,
-    /// The block with its keys, by which the journal tells one account's create from another's.
+    /// The block including its keys, so that the journal can distinguish different accounts'
+    /// creates.
     pub(crate) configuration: Vec<u8>,
-    /// The variables that its instances see, with its own profile's region and endpoints.
+    /// The environment of the block's instances, including its profile's region and endpoints.
     pub(crate) environment: Vec<(String, String)>,
 }
 
-/// An empty string or list counts as unset, as it does for the native provider.
+/// A block's AWS settings. An empty string or list counts as unset, as in the native provider.
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct Settings {
     pub(crate) access_key: Option<String>,
@@ -34,14 +35,15 @@ pub(crate) struct Settings {
     pub(crate) profile: Option<String>,
     pub(crate) credentials_files: Vec<PathBuf>,
     pub(crate) config_files: Vec<PathBuf>,
-    /// An attribute whose value comes only with the apply.
+    /// The name of an attribute whose value is unknown until apply.
     pub(crate) unknown: Option<String>,
-    /// The block is a backend's, so the engine runs any command that its files name.
+    /// Whether the block configures a backend. The engine runs any command that such a block's
+    /// files name, so they are trusted.
     pub(crate) is_backend: bool,
 }
 
-/// Makes the attributes null in `config` if a credential asks for them, and hides the files that they
-/// name. Returns `None` if none was set.
+/// If a credential reads the `provider` block, sets the AWS key attributes in `config` to null and
+/// hides the files that they name. Returns `None` if none of them was set.
 pub(crate) fn take_block_keys(
     context: &ProviderContext,
     all: &[CredentialCache],
@@ -118,7 +120,8 @@ impl Settings {
         *self == Self::default()
     }
 
-    /// Where the block means to give keys and can't, no other account's may stand in.
+    /// Returns the block's keys. Unknown or incomplete keys are an error, so that another account's
+    /// keys are never used instead.
     pub(super) fn keys(&self) -> Result<Option<Credentials>, String> {
         if let Some(name) = &self.unknown {
             return Err(format!(
@@ -141,7 +144,7 @@ impl Settings {
         self.credentials_files.iter().chain(&self.config_files)
     }
 
-    /// Each list that the block gives replaces the usual file of its kind.
+    /// Returns the files to read. Each list in the block replaces the default file of its kind.
     pub(super) fn shared_files(&self) -> SharedFiles {
         let usual = SharedFiles::usual();
         let or = |named: &Vec<_>, usual| if named.is_empty() { usual } else { named.clone() };

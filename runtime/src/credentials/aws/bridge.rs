@@ -32,8 +32,8 @@ enum Job {
 }
 
 impl Bridge {
-    /// Does the jobs that `work` asks for, until it ends. aws-config reads the endpoints in variables
-    /// even when it is told to ignore them, so no request goes to one that is `ignored`.
+    /// Runs the jobs that `work` submits until it finishes. aws-config reads endpoints from the
+    /// environment even when told to ignore them, so requests to `ignored` ones are refused.
     pub(super) async fn serve<F: Future>(
         runner: Runner<'_>,
         ignored: &[String],
@@ -59,7 +59,7 @@ impl Bridge {
         }
     }
 
-    /// The keys that `command` prints, or else those in the variables.
+    /// Returns a provider of the keys that `command` prints, or else of those in the environment.
     pub(super) fn provider(&self, command: Option<Source>) -> impl ProvideCredentials + use<> {
         let bridge = self.clone();
         provide_credentials_fn(move || {
@@ -121,7 +121,7 @@ async fn send(
         return Err("an AWS_ENDPOINT_URL variable is set, and so is the setting to ignore it. Unset the variable".into());
     }
     request.headers_mut().remove(header::HOST);
-    // Only a machine's own services are asked over plain HTTP with another method.
+    // Only local metadata services get plain HTTP requests other than POSTs and SSO calls.
     if url.starts_with("http:") && request.method() != Method::POST && !url.contains("/federation/")
     {
         let mut reply = runner.send(request, true).await?;
@@ -142,14 +142,14 @@ async fn send(
     if reply.status().is_success() {
         return Ok(reply);
     }
-    // aws-config leaves out the status, and would quote a secret that the refusal has in it.
+    // aws-config would omit the status, and would quote any secret in the error reply.
     let is_said = |name: &str| ["code", "error", "errordescription", "message"].contains(&name);
     let said = members::of(reply.body()).into_iter().flatten().filter(|it| is_said(it.name()));
     let said = String::from_iter(said.map(|it| format!(": {}", it.value)));
     Err(format!("{host} answered {}{}", reply.status(), text::line(&sent.hide_in(&said), 400)))
 }
 
-/// aws-config puts this reply into a URL as it is, and panics if that isn't valid.
+/// Returns the first role name. aws-config puts it in a URL as is, and panics if that is invalid.
 fn first_role(names: Bytes) -> Bytes {
     let name = names.trim_ascii().iter().copied();
     name.take_while(|it| it.is_ascii_alphanumeric() || b"+=,.@_-".contains(it)).take(128).collect()

@@ -1,4 +1,4 @@
-//! The requests and commands that it takes to get AWS keys, and who carries them out.
+//! Sends the requests and runs the commands that are needed to get AWS keys.
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
@@ -8,21 +8,21 @@ use crate::policy::credentials::Source;
 
 /// How a program reaches the services and commands that give AWS keys. An error is a message.
 pub trait Errands: Sync {
-    /// Sends a request. One that is `nearby` is for a service of the machine's own, so it must pass
-    /// no proxy, and give up soon.
+    /// Sends a request. A `nearby` request is for a local service, such as instance metadata, so it
+    /// must bypass any proxy and have a short timeout.
     fn send(
         &self,
         request: http::Request<Bytes>,
         nearby: bool,
     ) -> BoxFuture<'_, Result<http::Response<Bytes>, String>>;
 
-    /// What a profile's `credential_process` prints, when a shell runs it.
+    /// Runs a profile's `credential_process` in a shell, and returns its output.
     fn run<'a>(&'a self, line: &'a str) -> BoxFuture<'a, Result<String, String>>;
 }
 
 #[derive(Clone, Copy)]
 pub(crate) enum Runner<'a> {
-    /// They share its proxy, TLS settings, deadline, cancel and audit log.
+    /// The work uses an operation's proxy, TLS settings, deadline, cancellation and audit log.
     Operation(&'a dyn Transport),
     Program(&'a dyn Errands),
 }

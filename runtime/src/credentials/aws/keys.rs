@@ -1,4 +1,4 @@
-//! AWS keys as their sources spell them.
+//! Parses AWS keys from environment variables and from a command's output.
 
 use std::time::SystemTime;
 
@@ -34,7 +34,7 @@ impl Keys {
     }
 }
 
-/// `None` if no variable has a key's id.
+/// Returns `None` if no variable holds an access key id.
 pub(super) fn from_variables() -> Option<Result<Credentials, String>> {
     let ([id, secret, token], [old_id, old_secret]) = (AWS_VARIABLES, AWS_OLD_VARIABLES);
     let access_key_id = variable(id).or_else(|| variable(old_id))?;

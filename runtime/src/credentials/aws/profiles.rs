@@ -21,32 +21,32 @@ pub(super) const SOURCE_KEYS: [&str; 8] = [
     "web_identity_token_file",
 ];
 
-/// A later file overrides an earlier one, and a credentials file any config file.
+/// The files to read. A later file overrides an earlier one, and credentials override config.
 #[derive(Default)]
 pub(crate) struct SharedFiles {
     pub(super) config: Vec<PathBuf>,
     pub(super) credentials: Vec<PathBuf>,
-    /// Any of them may name a command, and not only the user's own.
+    /// Whether any of these files may name a command. Otherwise only the user's own files may.
     pub(super) are_trusted: bool,
 }
 
 pub(crate) struct Profiles {
-    /// By kind, such as `profile` or `sso-session`, and name.
+    /// The sections, keyed by kind (such as `profile` or `sso-session`) and name.
     sections: BTreeMap<(String, String), Profile>,
-    /// The files, for an error.
+    /// The files' names, for error messages.
     origin: String,
 }
 
 #[derive(Clone, Default)]
 pub(super) struct Profile {
-    /// One that is nested under another has both names, as in `ec2.endpoint_url`.
+    /// A nested setting is keyed by both names, as in `ec2.endpoint_url`.
     pub(super) settings: BTreeMap<String, String>,
-    /// Its `credential_process`, or why that can't be run.
+    /// The profile's `credential_process`, or the reason why it can't be run.
     pub(super) process: Option<Result<Source, String>>,
 }
 
 impl SharedFiles {
-    /// The user's own.
+    /// Returns the user's own files, from the environment or the default locations.
     pub(crate) fn usual() -> Self {
         let find = |name, usual| {
             let named = variable(name).map(|path| expanded(&path));
@@ -74,7 +74,7 @@ impl fmt::Display for SharedFiles {
 }
 
 impl Profiles {
-    /// A file that isn't there counts as empty.
+    /// Reads the files. A missing file counts as empty.
     pub(crate) fn read(files: &SharedFiles) -> Result<Self, String> {
         let mut profiles = Self { sections: BTreeMap::new(), origin: files.to_string() };
         let config = files.config.iter().map(|path| (path, true));
@@ -109,7 +109,7 @@ impl Profiles {
         self.sections.get(&(kind.into(), name.into()))
     }
 
-    /// Gives a profile the role that the variables name, in place of its own source.
+    /// Replaces a profile's credential source with the web identity role from the environment.
     pub(super) fn use_web_identity(
         &mut self,
         name: &str,
@@ -129,7 +129,7 @@ impl Profiles {
         profile.process = None;
     }
 
-    /// The token files that its profiles read, and the commands that they run.
+    /// Returns the token files that the profiles read, and the commands that they run.
     pub(crate) fn sources(&self) -> Vec<Source> {
         let of = |it: &Profile| {
             [it.token_file().map(Source::File), it.process.clone().and_then(Result::ok)]
@@ -162,7 +162,7 @@ impl Profile {
                 [" #", " ;", "\t#", "\t;"].iter().filter_map(|mark| line.find(mark)).min();
             let value = unquoted(line[..comment.unwrap_or(line.len())].trim());
             if key == "credential_process" && !value.is_empty() {
-                // The shell knows a comment from a quoted mark.
+                // Pass the whole line, since the shell can tell a comment from a quoted `#`.
                 self.process = Some(process(unquoted(line.trim()), file, is_trusted));
             }
             if !value.is_empty() {
@@ -174,8 +174,8 @@ impl Profile {
 
 type Section<'a> = (Vec<&'a str>, Vec<(String, &'a str)>);
 
-/// The words of each section's title, and its keys with the rest of their lines. A line that is
-/// neither means nothing.
+/// Splits a file into sections: the words of each title, and each key with the rest of its line.
+/// Other lines are ignored.
 fn sections(text: &str) -> Vec<Section<'_>> {
     let (mut sections, mut parent) = (Vec::<Section<'_>>::new(), None);
     for line in text.lines().filter(|line| !line.trim_start().starts_with(['#', ';'])) {
@@ -207,7 +207,8 @@ fn unquoted(text: &str) -> &str {
     inside('"').or_else(|| inside('\'')).unwrap_or(text)
 }
 
-/// It runs in its file's folder, so that no relative path in it leads into a checkout.
+/// Parses a `credential_process`. The command runs in its file's folder, so that a relative path in
+/// it can't resolve into a checkout.
 fn process(line: &str, file: &Path, is_trusted: bool) -> Result<Source, String> {
     let place = format!("the credential_process in {}", file.display());
     if !is_trusted && !SharedFiles::usual().all().any(|own| own == file) {

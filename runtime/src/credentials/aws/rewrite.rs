@@ -1,5 +1,5 @@
-//! Writes a profile and its sources out again for aws-config, each with only the source that the SDK
-//! for Go would take. They are renamed, since aws-config refuses some names.
+//! Rewrites a profile and its source profiles for aws-config, keeping in each only the source that
+//! the SDK for Go would use. The profiles are renamed, since aws-config rejects some names.
 
 use super::profiles::{Profile, Profiles};
 use super::settings;
@@ -10,23 +10,23 @@ const KEYS: [&str; 3] = ["aws_access_key_id", "aws_secret_access_key", "aws_sess
 
 pub(super) const OWN_SOURCE: &str = "own";
 
-/// The services that give keys.
+/// The AWS services that issue keys.
 const SERVICES: [&str; 4] = ["signin", "sso", "sso_oidc", "sts"];
 
 pub(super) struct Rewritten {
     pub(super) text: String,
     /// The profile to start from.
     pub(super) first: String,
-    /// What the text calls [`OWN_SOURCE`].
+    /// The source that `text` refers to as [`OWN_SOURCE`].
     pub(super) own_source: Option<OwnSource>,
-    /// A last role with `duration_seconds`, which aws-config would not read from the text.
+    /// The final role and its `duration_seconds`, which aws-config would not read from `text`.
     pub(super) timed_role: Option<(String, u64)>,
 }
 
-/// A source that the text can't spell.
+/// A credential source that can't be expressed in the rewritten text.
 pub(super) enum OwnSource {
     Process(Source),
-    /// A session's name may have a space in it, and is also that of its cached token.
+    /// An SSO session. Its name may contain a space, and is also the key of its cached token.
     Session {
         name: String,
         account: String,
@@ -72,7 +72,7 @@ impl Rewritten {
                      Get its keys first, with `aws configure export-credentials --profile {name}`"
                 ));
             }
-            // The SDK for Go passes over one of 15 minutes or less.
+            // The SDK for Go ignores a duration of 15 minutes or less.
             let seconds = profile
                 .get("duration_seconds")
                 .and_then(|it| it.parse().ok())
@@ -89,7 +89,7 @@ impl Rewritten {
                     "the profile [{name}] has a role_arn, so it needs a source_profile or a credential_source"
                 ));
             }
-            // A source's own keys end the chain.
+            // A source profile that has its own keys ends the chain.
             let ends_chain = visited.len() > 1 && profile.get("aws_access_key_id").is_some();
             name = profile.get("source_profile").filter(|_| !ends_chain).unwrap_or(name);
         }

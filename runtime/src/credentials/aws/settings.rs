@@ -1,5 +1,5 @@
-//! The settings beside the keys that say where AWS is. A guest can't read the files that have them,
-//! so it gets them as the variables that every SDK knows.
+//! AWS settings other than keys, such as the region and endpoints. A guest can't read the files
+//! that hold them, so it gets them as the standard `AWS_*` environment variables.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -25,7 +25,8 @@ pub(crate) fn program_variables(block: &Settings) -> Vec<(String, String)> {
     all
 }
 
-/// The values that are `given` come first, also where they are for all services.
+/// Converts a profile's settings to variables. The `given` variables take precedence, and a given
+/// global endpoint also overrides the per-service ones.
 fn variables(
     profiles: &Profiles,
     profile: &Profile,
@@ -44,8 +45,8 @@ fn variables(
     endpoints.chain(switches).chain(region.map(|region| ("AWS_REGION".into(), region))).collect()
 }
 
-/// The roots that AWS's tools are told to trust, for a provider that signs for AWS. Its `provider`
-/// block may choose another profile, so a file that is missing is no error yet.
+/// Returns the CA bundle that AWS's tools are configured with, for a provider that signs for AWS. A
+/// missing file is not an error yet, since the `provider` block may choose another profile.
 pub(crate) fn ca_bundle(policy: &Policy) -> Option<PathBuf> {
     setting(&chosen(policy, None)?.1, "ca_bundle")
         .map(|path| expanded(&path))
@@ -76,8 +77,8 @@ fn profile_of(aws: &Aws, block: &Settings) -> Option<(Profiles, Profile)> {
     Some((profiles, profile))
 }
 
-/// Each service's URL by its name in lower case, and under the empty name that of all others. Any
-/// variable comes before any file.
+/// Returns each service's URL by its lower-case name, with the default URL under the empty name.
+/// Environment variables take precedence over files.
 pub(super) fn endpoints(profiles: &Profiles, profile: &Profile) -> BTreeMap<String, String> {
     let mut all = BTreeMap::new();
     if is_on(profile, "ignore_configured_endpoint_urls") {
@@ -100,7 +101,7 @@ pub(super) fn endpoints(profiles: &Profiles, profile: &Profile) -> BTreeMap<Stri
     all
 }
 
-/// A profile's key, unless its variable is set.
+/// Returns a setting from its environment variable, or else from the profile.
 pub(super) fn setting(profile: &Profile, key: &str) -> Option<String> {
     variable(&variable_for(key)).or(profile.get(key).map(Into::into))
 }
@@ -117,7 +118,7 @@ pub(crate) fn usual_region() -> Option<String> {
     variable("AWS_REGION").or_else(|| variable("AWS_DEFAULT_REGION"))
 }
 
-/// Any region of the role's partition will do.
+/// Returns the region for STS requests. Any region in the role's partition works.
 pub(super) fn sts_region(aws: &Aws, profile: &Profile) -> String {
     let fallback = match profile.get("role_arn").and_then(|arn| arn.split(':').nth(1)) {
         Some("aws-cn") => "cn-north-1",

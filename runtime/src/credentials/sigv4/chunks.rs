@@ -6,8 +6,8 @@ use sha2::{Digest, Sha256};
 const CHUNK_MARK: &[u8] = b";chunk-signature=";
 const TRAILER_MARK: &[u8] = b"x-amz-trailer-signature:";
 
-/// `body` with new signatures, which have the same length. `context` is the time and the scope, on a
-/// line each. `None` if it is not framed as its header says.
+/// Re-signs the chunks of `body`, which keeps its length. `context` is the time and the scope, on
+/// one line each. Returns `None` if the body is not framed as its header says.
 pub(super) fn signed(body: &[u8], key: &[u8], context: &str, seed: &str) -> Option<Vec<u8>> {
     let hash = |bytes: &[u8]| hex::encode(Sha256::digest(bytes));
     let mut previous = seed.to_owned();

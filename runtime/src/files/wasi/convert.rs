@@ -1,4 +1,4 @@
-//! Between the system's records and WASI's.
+//! Converts file metadata and timestamps between the system's types and WASI's.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
@@ -41,7 +41,7 @@ pub(super) fn inode(found: &Metadata) -> (u64, u64) {
     (found.dev(), found.ino())
 }
 
-/// The preview-1 adapter takes the lower half for an inode number.
+/// Hashes the device and inode. The preview-1 adapter uses the lower half as an inode number.
 pub(super) fn hash(found: &Metadata) -> MetadataHashValue {
     let mut hasher = DefaultHasher::new();
     inode(found).hash(&mut hasher);

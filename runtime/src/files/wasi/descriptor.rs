@@ -35,7 +35,7 @@ impl View<'_> {
         }
     }
 
-    /// Calls `call` with the resolved form of a path that starts at a folder.
+    /// Resolves a path relative to a folder's handle, and passes the result to `call`.
     async fn at<T: Send + 'static>(
         &mut self,
         (base, flags, path): (Handle, PathFlags, String),
@@ -129,12 +129,12 @@ impl HostDescriptor for View<'_> {
         Ok(self.access().run(move |access| file.set_size(access, size)).await?)
     }
 
-    /// Advice may be ignored.
+    /// WASI allows the advice to be ignored.
     async fn advise(&mut self, handle: Handle, _: u64, _: u64, _: Advice) -> FsResult<()> {
         self.file(&handle).map(drop)
     }
 
-    /// WASI lets it do nothing for what isn't open for writing.
+    /// WASI allows this to be a no-op for a descriptor that isn't open for writing.
     async fn sync(&mut self, handle: Handle) -> FsResult<()> {
         match self.kept(handle.rep())? {
             Node::File(open) if open.flags.contains(DescriptorFlags::WRITE) => {

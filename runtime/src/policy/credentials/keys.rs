@@ -1,4 +1,4 @@
-//! A credential as TOML spells it, and the checks that turn that into a [`Credential`].
+//! A credential's TOML form, and the validation that turns it into a [`Credential`].
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::{Aws, ClientAuth, Command, Credential, Kind, OAuth2, Source};
 use crate::policy::{HeaderName, HostGrant, Origin};
 
-/// The gateway writes these itself.
+/// The gateway sets these headers itself.
 const RESERVED_HEADERS: [&str; 6] =
     ["accept-encoding", "connection", "content-length", "host", "transfer-encoding", "upgrade"];
 
@@ -136,7 +136,7 @@ impl BasicKeys {
         let password =
             Places("password_", self.password_env, self.password_file, self.password_command);
         let username = name.or_given(self.username)?;
-        // Some APIs take their key as the user's name, with no password.
+        // Some APIs take their key as the user name, with no password.
         let password = match username {
             Source::Given(_) => password.one()?,
             _ => password.at_most_one()?.unwrap_or(Source::Given(String::new())),
@@ -204,7 +204,7 @@ impl AwsKeys {
 }
 
 impl Aws {
-    /// Whether it could be a service's or a region's name.
+    /// Returns whether `name` could be the name of a service or a region.
     pub(crate) fn is_name(name: &str) -> bool {
         !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
     }
@@ -236,7 +236,7 @@ impl Places {
         self.at_most_one()?.ok_or_else(|| format!("give one of {}", choices(stem)))
     }
 
-    /// For what may also be written in the policy itself.
+    /// Like [`Self::one`], for a value that may also be written literally in the policy.
     fn or_given(self, text: Option<String>) -> Result<Source, String> {
         let all = format!("`{}`, {}", self.0.trim_end_matches('_'), choices(self.0));
         match (text, self.at_most_one()?) {

@@ -1,18 +1,18 @@
-//! What a provider holds in a credential's place.
+//! The placeholders that a provider gets instead of its credentials.
 
 use sha2::{Digest, Sha256};
 
 use super::{AWS_VARIABLES, Credential, Kind, Source};
 use crate::policy::Policy;
 
-/// Starts each placeholder that tfbox makes up for a credential, so that it can be found again.
+/// The prefix of each placeholder that tfbox generates for a credential, by which it is recognised.
 pub(crate) const MARK: &str = "tfboxplaceholder";
 
-/// As long as a real access key's id, and with [`MARK`] in it.
+/// A placeholder that has the length of a real access key id, and contains [`MARK`] in upper case.
 const AWS_KEY_ID: &str = "AKIATFBOXPLACEHOLDER";
 
 impl Credential {
-    /// Where its secret comes from, and any name that goes with that.
+    /// Returns the sources of the secret and of any user name or client id.
     pub(crate) fn parts(&self) -> (Option<&Source>, Option<&Source>) {
         match &self.kind {
             Kind::Header { value, .. } => (Some(value), None),
@@ -24,18 +24,18 @@ impl Credential {
         }
     }
 
-    /// What stands for its secret, or for AWS the access key's id.
+    /// Returns the placeholder for the secret or, for AWS, for the access key id.
     pub(crate) fn placeholder(&self) -> String {
         let made_up = || self.parts().0.map_or(AWS_KEY_ID.into(), made_up);
         self.placeholder.clone().unwrap_or_else(made_up)
     }
 
-    /// What stands for the user's or the client's name.
+    /// Returns the placeholder for the user name or client id.
     pub(crate) fn name_placeholder(&self) -> Option<String> {
         self.parts().1.map(made_up)
     }
 
-    /// The variables that it is read from, each with what the provider finds there.
+    /// Returns the variables that the credential is read from, each with its placeholder.
     fn guest_variables(&self) -> Vec<(String, String)> {
         if let Kind::Aws(_) = self.kind {
             let [id, secret, _] = AWS_VARIABLES;
@@ -55,7 +55,7 @@ impl Credential {
 }
 
 impl Policy {
-    /// The variables that the provider sees. The first of each name counts.
+    /// Returns the variables that the provider sees. If a name repeats, the first value wins.
     pub(crate) fn guest_variables(&self) -> Vec<(String, String)> {
         let granted = |name: &String| Some((name.clone(), std::env::var(name).ok()?));
         let granted = self.allow_env.iter().filter_map(granted);
@@ -64,8 +64,8 @@ impl Policy {
     }
 }
 
-/// It has 64 letters and digits, which passes the checks that providers commonly make of a token.
-/// It is the same in every run, so that the journal knows a request again.
+/// Generates a placeholder of 64 letters and digits, which passes providers' usual token checks. It
+/// is the same in every run, so that the journal can recognise a repeated request.
 fn made_up(source: &Source) -> String {
     format!("{MARK}{}", hex::encode(&Sha256::digest(format!("{source:?}"))[..24]))
 }
