@@ -1,4 +1,4 @@
-//! The commands that are tfbox's own. Every other one is the engine's.
+//! tfbox's own subcommands. Every other command is passed to the engine.
 
 mod call;
 mod check;
@@ -42,7 +42,7 @@ pub enum Command {
     MirrorProcess(mirror::Process),
 }
 
-/// Exits on a usage error, and after `--help` or `--version`.
+/// Returns `None` for an engine command. Exits on a usage error, `--help` or `--version`.
 pub fn parse(invocation: &Invocation) -> Option<Command> {
     let words = invocation.after_chdir();
     let is_ours = words.first().is_none_or(|first| {

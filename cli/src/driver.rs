@@ -19,7 +19,7 @@ use crate::stop::{Stop, Work};
 use crate::supervisor::{self, watcher};
 use crate::ui::{hint, say, status};
 
-/// How long a cancelled run waits for remote state. Without it, the next run tidies the journal.
+/// How long a cancelled run waits for remote state. On a timeout, the next run tidies the journal.
 const STATE_TIMEOUT_AFTER_CANCEL: Duration = Duration::from_secs(2);
 
 /// A command that has passed every check.
@@ -124,7 +124,8 @@ async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
     Ok(ready)
 }
 
-/// Otherwise an object that is taken out of state would look like one that never got there.
+/// Tidies the journal before a state edit. Otherwise an object that the edit removes from state
+/// would look like one that was never saved.
 async fn tidy_journal(host: &Host, config: &Config, invocation: &Invocation) -> Result<()> {
     run_directory::wait_for_earlier_runs().await?;
     let backend = project::engine::backend(invocation, &host.engine)?;
@@ -160,7 +161,8 @@ impl Ready {
     }
 }
 
-/// Barring programs stops provisioners, but is safe only if the engine needs none to save state.
+/// Returns whether a cancel should block the engine from starting programs. That stops
+/// provisioners, but is safe only if the engine needs no program to save state.
 fn bars_programs(host: &Host, Checked { requirements, journals, .. }: &Checked) -> bool {
     let is_remote = host.recovery.as_ref().is_some_and(|it| it.journal().is_remote());
     requirements.has_provisioners

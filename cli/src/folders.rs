@@ -1,4 +1,4 @@
-//! Where tfbox keeps things, and the names by which it finds a project.
+//! The folders that tfbox stores data in, and the file names that identify a project.
 
 use std::path::{Path, PathBuf};
 
@@ -35,7 +35,7 @@ pub fn journal() -> Result<PathBuf> {
     }
 }
 
-/// For what must outlast a cleared cache.
+/// Returns the folder for data that must survive when the cache is cleared.
 pub fn state() -> Option<PathBuf> {
     let base = etcetera::choose_base_strategy().ok()?;
     Some(base.state_dir().unwrap_or_else(|| base.data_dir()).join("tfbox"))

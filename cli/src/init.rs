@@ -1,4 +1,4 @@
-//! What the driver does around `init`.
+//! The driver's steps before and after the engine's `init`.
 
 mod asks;
 mod pins;
@@ -20,12 +20,12 @@ pub struct Init {
     config: Config,
     /// The backend before `init`. A journal stays with its backend.
     before: Option<(Backend, Journals)>,
-    /// This `init` has just written `tfbox.toml`.
+    /// Whether this `init` has just written a starter `tfbox.toml`.
     is_starter: bool,
 }
 
 impl Init {
-    /// Pulls, loads and pins the components, and keeps the journal from being left behind.
+    /// Pulls, loads and pins the components. Refuses to migrate state while entries are pending.
     pub async fn before_engine(
         host: &mut Host,
         mut config: Config,
@@ -39,7 +39,7 @@ impl Init {
         constraints::check(&host.providers, &requirements)?;
         pins.record(&host.providers)?;
         natives::check(&config, &requirements)?;
-        // `init` is how a damaged record of the backend is mended.
+        // Ignore a damaged backend record, since `init` is how the user repairs it.
         let backend = Backend::of(invocation, engine).ok();
         let before =
             backend.and_then(|it| Some((it.clone(), Journals::of(&it, Some(&config)).ok()?)));
@@ -54,14 +54,14 @@ impl Init {
                      With the backend as it was, apply or settle what is listed above. Then migrate."
                 );
             }
-            // A store may be out of reach, and that may be why the user is here.
+            // Use only the local journal: `init` may be meant to fix an unreachable store.
             Some((_, journals)) => drop(journals.local().tidy(None).await?),
             None => {}
         }
         Ok(Self { config, before, is_starter })
     }
 
-    /// Only now are the modules, the native providers and the backend known.
+    /// Runs the checks that need the installed modules, the native providers and the backend.
     pub async fn after_engine(&self, host: &Host, invocation: &Invocation) -> Result<()> {
         let (config, Host { engine, providers, .. }) = (&self.config, host);
         let now = project::engine::backend(invocation, engine)?;

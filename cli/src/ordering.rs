@@ -1,8 +1,8 @@
-//! Repairs an apply that tried to delete an object before the update that frees it.
+//! Repairs an apply that tried to delete an object before the update that stops using it.
 //!
 //! The engine deletes an instance first, unless state marks it `create_before_destroy`. So tfbox
-//! edits state, plans again without reading any object, and applies that plan if it holds only the
-//! rest of the approved one.
+//! edits state, plans again without a refresh, and applies that plan if it contains only the
+//! remaining changes of the approved plan.
 
 mod edits;
 mod error_log;
@@ -41,11 +41,11 @@ const VARIABLE: &str = "TFBOX_REPAIR_ORDERING";
 
 pub struct Ordering {
     steps: Arc<Steps>,
-    /// Why there will be no repair, as advice.
+    /// Advice for the user, if this run is not allowed to repair.
     obstacle: Option<String>,
     invocation: Invocation,
     inputs: Arc<Inputs>,
-    /// For the objects that an earlier repair left deposed.
+    /// Guards the objects that an earlier repair left deposed.
     guard: Guard,
     has_tainted: bool,
     unsaved_before: Option<SystemTime>,
@@ -90,14 +90,14 @@ impl Ordering {
 
         let mut flags = Flags::take_over(&self.steps, Store::written_by(&self.steps));
         flags.spared = first.spared();
-        // An engine that was killed may have left state behind what it did.
+        // If the engine was killed, state may be missing changes that it made.
         if ended.status.code().is_some()
             && let Err(error) = self.repair(&first, &mut ended, &mut flags, recovery).await
             && !self.is_cancelled()
         {
             say::error(format_args!("the order was not repaired: {error:#}"));
         }
-        // A later serial would keep the user from pushing the state that the engine couldn't.
+        // Raising the serial would keep the user from pushing the state in `errored.tfstate`.
         if self.has_saved_state() && (flags.are_listed() || !self.guard.is_empty()) {
             let has_failed = !ended.status.success() && !self.is_cancelled();
             match flags.undo().await {
@@ -111,8 +111,8 @@ impl Ordering {
         Ok(ended.status)
     }
 
-    /// A repair that crashed may have left an object deposed, which the engine would replace even
-    /// if the configuration no longer asks for that. Returns the guard for the state afterwards.
+    /// Undoes the edits of a crashed repair, and returns the guard for the new state. The engine
+    /// would replace an object that was left deposed, even if that is no longer configured.
     async fn undo_earlier_repair(&self) -> Option<Guard> {
         let flags = Flags::take_over(&self.steps, Store::read_by(&self.steps));
         // Any write would make a saved plan stale.
@@ -126,8 +126,8 @@ impl Ordering {
         flags.undo().await.inspect_err(failed).ok().map(|undone| Guard::of(&undone.state))
     }
 
-    /// A round may get as far as another delete that is out of order. Each flags a new instance, so
-    /// they come to an end.
+    /// Repairs in rounds, since one round may reach another out-of-order delete. Each round flags a
+    /// new instance, so the loop terminates.
     async fn repair(
         &self,
         first: &Arc<Watch>,
@@ -141,7 +141,7 @@ impl Ordering {
             if stuck.is_empty() || self.is_cancelled() {
                 return Ok(());
             }
-            // A second try could repeat a create that reached its server.
+            // Retrying other failures could repeat a create that reached its server.
             ensure!(
                 !watch.has_other_failures() && !ended.errors.has_others,
                 "other changes failed too. Mend those, and apply again"
@@ -184,7 +184,7 @@ impl Ordering {
         Ok(saved)
     }
 
-    /// The copy of the plan stands for the approved one only if both had the same inputs.
+    /// Checks that the copy of the plan had the same inputs as the plan that the user approved.
     fn check_inputs(&self, approved: &Plan, later: &Plan, state: &State) -> Result<()> {
         let now = Requirements::installed(&self.invocation, &self.steps.engine)?;
         ensure!(
@@ -212,7 +212,7 @@ impl Ordering {
         Self::unsaved_state(&self.invocation) == self.unsaved_before
     }
 
-    /// The engine writes this file when it can't save state.
+    /// Returns when the engine last wrote `errored.tfstate`, which it does if it can't save state.
     fn unsaved_state(invocation: &Invocation) -> Option<SystemTime> {
         invocation.folder().join("errored.tfstate").metadata().and_then(|it| it.modified()).ok()
     }
@@ -231,8 +231,8 @@ async fn tell_of_restored(addresses: &[String], first: &Watch) {
     }
 }
 
-/// The instances that the engine changes only after the `stuck` deletes: those that depend on them,
-/// and those that they depend on.
+/// Returns the instances that the engine changes only after the `stuck` deletes: their dependents
+/// and their dependencies.
 fn waiting_for(stuck: &[String], state: &State) -> BTreeSet<String> {
     let stuck = state.instances().filter(|(resource, it)| stuck.contains(&resource.home(it)));
     let (blocks, needed): (BTreeSet<_>, Vec<_>) =
@@ -244,7 +244,7 @@ fn waiting_for(stuck: &[String], state: &State) -> BTreeSet<String> {
     waiting.map(|(resource, it)| resource.address(it)).collect()
 }
 
-/// Why this run may make no repair, as advice.
+/// Returns advice for the user if this run is not allowed to repair.
 fn obstacle(config: &Config, arguments: &Arguments) -> Result<Option<String>> {
     let asked = variable(VARIABLE).map(|text| match text.to_string_lossy().trim() {
         "1" | "true" => Some(true),

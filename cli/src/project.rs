@@ -1,4 +1,4 @@
-//! What a project says: its `tfbox.toml`, its components, its engine and its protected files.
+//! A project's settings: its `tfbox.toml`, its components, its engine and its protected files.
 
 pub mod component;
 pub mod config;

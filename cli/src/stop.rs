@@ -1,4 +1,4 @@
-//! Turns signals into a run's cancel.
+//! Turns signals into the cancellation of a run.
 
 use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::SeqCst;
@@ -13,34 +13,35 @@ use tokio::sync::SetOnce;
 
 use crate::ui::say;
 
-/// `timeout` and its like signal a process and then its group. That is one request, not two.
+/// Signals this close together count as one, since tools such as `timeout` signal a process and
+/// then its group.
 const ECHO: Duration = Duration::from_millis(10);
 
 /// Before an interrupted engine stops its providers it saves state, which may take this long.
 const ENGINE_STOPS_WITHIN: Duration = Duration::from_secs(7);
 
-/// The latest signal. Tokio catches one before it listens for it, and drops any in between.
+/// The latest signal. Tokio installs its handler before it listens, and loses a signal in between.
 static CAUGHT: AtomicI32 = AtomicI32::new(0);
 
-/// The process that sent it: 0 for one that can't be seen from here, and below that for none.
+/// The latest signal's sender: 0 if it isn't visible from here, or -1 if there is none.
 static SENDER: AtomicI32 = AtomicI32::new(-1);
 
 extern "C" fn remember(number: i32, info: *mut libc::siginfo_t, _: *mut libc::c_void) {
-    // SAFETY: the kernel gives a valid one to a handler that was installed with `SA_SIGINFO`.
+    // SAFETY: the kernel passes a valid `info` to a handler installed with `SA_SIGINFO`.
     let (code, process) = unsafe { ((*info).si_code, (*info).si_pid()) };
     let is_from_a_process = if cfg!(target_os = "linux") { code <= 0 } else { process != 0 };
     SENDER.store(if is_from_a_process { process } else { -1 }, SeqCst);
     CAUGHT.store(number, SeqCst);
 }
 
-/// The first request to stop sticks, whenever it comes.
+/// The requests to stop a run. The first request is remembered, however early it arrives.
 #[derive(Clone)]
 pub struct Stop(Arc<Inner>);
 
 struct Inner {
     run: Run,
     work: OnceLock<Work>,
-    /// Held while a request is taken.
+    /// The time of the latest request. The lock is held while a request is handled.
     latest: Mutex<Option<Instant>>,
     requests: [SetOnce<Request>; 3],
     /// Held for reading until the user has been told of a request.
@@ -50,7 +51,8 @@ struct Inner {
 /// What the engine is doing, where that changes what a request means.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Work {
-    /// With `bars_programs`, the engine can start no program after a request, so no provisioner.
+    /// With `bars_programs`, a request blocks the engine from starting programs such as
+    /// provisioners.
     Applying {
         bars_programs: bool,
     },
@@ -102,7 +104,7 @@ impl Stop {
                 }
             });
         }
-        // Once this is caught, a write past `ulimit -f` fails as on a full disk, and kills nothing.
+        // With SIGXFSZ caught, a write past `ulimit -f` returns an error instead of killing tfbox.
         drop(signal(SignalKind::from_raw(libc::SIGXFSZ))?);
         Ok(stop)
     }
@@ -188,17 +190,17 @@ impl Stop {
 
     async fn taken(&self, place: usize) -> &Request {
         let request = self.0.requests[place].wait().await;
-        // By then the run has been cancelled too.
+        // Wait for `take` to release the lock, by which time it has cancelled the run.
         drop(self.0.latest.lock());
         request
     }
 
-    /// What cancelled the run.
+    /// Returns what cancelled the run.
     pub fn cause(&self) -> &str {
         self.0.requests[0].get().map_or("the engine", |first| &first.cause)
     }
 
-    /// The code for a cancelled run to exit with.
+    /// Returns the exit code for a cancelled run.
     pub fn exit_code(&self) -> i32 {
         // The process must not exit before it has said why.
         drop(self.0.telling.write());
@@ -206,7 +208,7 @@ impl Stop {
     }
 }
 
-/// Tokio's own handler calls this one in turn.
+/// Installs `remember` as the signal's handler. Tokio's own handler chains to it.
 fn catch(number: i32) {
     // SAFETY: all zeroes is a valid `sigaction`, and the handler only stores to atomics.
     unsafe {

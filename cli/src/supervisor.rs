@@ -1,6 +1,6 @@
-//! The engine's process, from its start to its exit code.
+//! Supervises the engine's process, from its start to its exit code.
 //!
-//! It gets a session of its own, so that a signal to tfbox's group reaches it only through tfbox.
+//! The engine gets its own session, so a signal to tfbox's group reaches it only through tfbox.
 
 mod interrupt;
 mod job_control;
@@ -23,7 +23,7 @@ use crate::stop::Stop;
 use interrupt::Interrupter;
 use watcher::{Streams, Watcher};
 
-/// `command` is the engine's, with no arguments yet.
+/// Runs the engine on the user's standard streams. `command` must have no arguments yet.
 pub async fn run(
     engine: &Engine,
     mut command: Command,
@@ -39,7 +39,7 @@ pub async fn run(
     supervise(engine, command, invocation, sockets, stop, watcher, Some(suspensions)).await
 }
 
-/// For a run whose standard streams are not the user's.
+/// Runs the engine on the streams that `command` sets, so that the user doesn't see its output.
 pub async fn run_unseen(
     engine: &Engine,
     command: Command,
@@ -62,14 +62,14 @@ async fn supervise(
 ) -> Result<ExitStatus> {
     command.args(&invocation.arguments);
     sockets.introduce_to(&mut command);
-    // It would die of one unsaved, whether a supervisor sent it or its terminal went with tfbox.
+    // SIGHUP, from a supervisor or a closed terminal, would kill the engine before it saves state.
     ignore_signals(&mut command, &[libc::SIGHUP]);
     let mut terminal = Terminal::start_session(&mut command);
     watcher.enlist(&mut command);
     let mut child = command
         .spawn()
         .with_context(|| format!("can't start the engine {}", engine.program.display()))?;
-    // It holds the engine's ends of the streams.
+    // Close this process's copies of the engine's ends of the streams.
     drop(command);
     let pid = child
         .id()
@@ -90,8 +90,8 @@ async fn supervise(
     Ok(status?)
 }
 
-/// The engine's code, except that a cancelled run never looks like a success, or like a finished
-/// plan with changes.
+/// Returns the engine's exit code, except that a cancelled run never exits with 0 (success) or 2 (a
+/// finished plan with changes).
 pub fn exit_code(status: ExitStatus, if_cancelled: Option<i32>) -> i32 {
     match (status.code(), if_cancelled) {
         (None | Some(0 | 2), Some(code)) => code,

@@ -134,7 +134,7 @@ impl Reporter for Terminal {
             }
         };
         let words = format!("{check}: {text}").split_whitespace().collect::<Vec<_>>().join(" ");
-        // Having nowhere to print is no reason to stop before cleaning up.
+        // A failure to print must not stop the check before it has cleaned up.
         let _ = say::result(format_args!("{label:4}  {}", text::line(&words, 2000)));
     }
 }
@@ -146,13 +146,14 @@ fn finish(report: &Report, stop: &Stop) -> Result<i32> {
     Ok(if report.is_cancelled() { stop.exit_code() } else { (failed > 0).into() })
 }
 
-/// The provider's table in the example's `tfbox.toml`, whichever component that names.
+/// Returns the provider's name and policy from the example's `tfbox.toml`, whichever component that
+/// file names.
 fn policy_for(
     provider: &Provider,
     component: &Component,
     example: &Example,
 ) -> Result<(String, Policy)> {
-    // One from a folder above could lend production's credentials to a component under trial.
+    // A file in a parent folder could give production credentials to the component under test.
     let file = Some(example.folder.join(FILE_NAME)).filter(|file| file.exists());
     let tables =
         file.map(Config::load).transpose()?.map(|config| config.providers).unwrap_or_default();

@@ -30,7 +30,7 @@ pub struct Completions {
 
 impl Completions {
     pub fn run(self) -> Result<i32> {
-        // The engine takes its options with two dashes as well as one.
+        // The engine accepts its options with two dashes as well as one.
         let engines = ENGINE_COMMANDS.map(|(name, options)| {
             let options = options.iter().map(|it| Arg::new(it).long(it).action(ArgAction::SetTrue));
             let rest = Arg::new("arguments").num_args(0..).value_hint(ValueHint::AnyPath);

@@ -25,7 +25,7 @@ pub struct Grants {
 }
 
 impl Grants {
-    /// Adds them to `policy`, with `folder` put before each relative path.
+    /// Adds the grants to `policy`, resolving relative paths against `folder`.
     pub fn add_to(self, policy: &mut Policy, folder: &Path) -> Result<()> {
         policy.allow_hosts.extend(self.allow_host);
         policy.allow_env.extend(self.allow_env);

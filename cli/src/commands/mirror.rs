@@ -85,19 +85,20 @@ impl Mirror {
     }
 }
 
-/// The package's version is the component's. It is only a label, since each run checks the component
-/// itself, so one that is locked is kept while it fits.
+/// Returns the package's version: the locked one while it meets the constraints, or else the
+/// component's. The version is only a label, since each run checks the component itself.
 fn label(entry: &Sandboxed, provider: &Provider, requirements: &Requirements) -> String {
     let locked = requirements.locked(&entry.source).filter(|it| !package::is_native(it));
     let locked = locked.filter_map(|it| Version::parse(&it.version));
     let constraints = requirements.constraints_on(&entry.source).map(|it| it.text.as_str());
     let mut versions = locked.chain(constraints::version_of(entry, provider));
     let fitting = versions.find(|it| it.is_allowed_by(constraints.clone()));
-    // Only a provider with no constraint gets this far without one.
+    // Only a provider with no constraint can reach this point without a version.
     fitting.map_or("0.0.1".into(), |it| it.to_string())
 }
 
-/// Without `exclude`, the engine would take a newer native release from the registry.
+/// Returns the CLI configuration. Without `exclude`, the engine would install a newer native
+/// release from the registry.
 fn settings(mirror: &Path, packages: &[Package]) -> String {
     let sources = packages.iter().flat_map(|package| package.source.spellings());
     let sources: String = sources.map(|source| format!("      \"{source}\",\n")).collect();

@@ -10,7 +10,7 @@ use crate::ui::{hint, say};
 
 const LONGEST_NAME: usize = 40;
 
-/// Each file of the project, with `@NAME@` where its name goes.
+/// The new project's files. `@NAME@` is the placeholder for the provider's name.
 const TEMPLATE: [(&str, &str); 8] = [
     (".gitignore", include_str!("../../template/gitignore")),
     ("Cargo.toml", include_str!("../../template/Cargo.toml.in")),
@@ -36,7 +36,7 @@ impl New {
         let own = TEMPLATE.map(|(path, text)| (path.into(), text.replace("@NAME@", name).into()));
         let files: Vec<_> = own.into_iter().chain(vendor::files()?).collect();
         let root = folder.join(name);
-        // Making the folder is also the test for it, so that nothing can slip in between.
+        // Creating the folder doubles as the existence check, which avoids a race.
         match fs::create_dir(&root) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {
                 bail!("{name} exists already, and tfbox overwrites nothing. Choose another name.")

@@ -49,7 +49,7 @@ impl Port {
         if let Some(stubs) = &options.stubs {
             ensure!(stubs.is_dir(), "--stubs: {} is not a folder", stubs.display());
         }
-        // Now, so that a bad path doesn't fail after minutes of work.
+        // Create the file first, so that a bad path doesn't fail only after minutes of building.
         let mut file = tempfile::Builder::new()
             .permissions(PermissionsExt::from_mode(0o666))
             .tempfile_in(std::path::absolute(&output)?.with_file_name(""))
@@ -113,7 +113,7 @@ fn with_advice(error: anyhow::Error) -> anyhow::Error {
     }
 }
 
-/// Proves that the port answers an engine's first calls, and leaves it compiled in the cache.
+/// Checks that the port answers an engine's first calls. This also caches its compiled code.
 async fn start(wasm: Arc<[u8]>, run: &Run) -> Result<Provider> {
     let started = component::start_own("port", wasm, run).await;
     let provider = started.context("the port was built, but doesn't start as a provider")?;

@@ -78,7 +78,7 @@ impl Recover {
             return Ok(0);
         }
         if self.all && !in_doubt.is_empty() {
-            // Nothing else will say again what they were.
+            // Print the entries first, since they can't be listed once they are settled.
             in_doubt.iter().try_for_each(|(entry, ..)| say::result(describe(entry)))?;
             for of_one in in_doubt.chunk_by(|one, next| one.2 == next.2) {
                 let entries = Vec::from_iter(of_one.iter().map(|it| &*it.0.entry));
@@ -118,7 +118,7 @@ impl Recover {
         let left_by_tests = explain_if_slow(of_tests.list()).await?;
         let (in_tests, others): (Vec<_>, Vec<_>) =
             entries.into_iter().partition(|name| left_by_tests.iter().any(|it| it.entry == *name));
-        // A name that is in neither fails first, so that nothing is changed.
+        // Unknown names are in `others`, which is settled first, so they fail before any change.
         for (journal, entries) in [(journal, others), (of_tests, in_tests)] {
             if !entries.is_empty() {
                 settle(journal, &entries, verdict.clone()).await?;
@@ -170,7 +170,7 @@ async fn ask(journal: &Journal, entry: &Pending) -> Result<()> {
     }
 }
 
-/// Empty at the end of the input.
+/// Returns the user's answer, or an empty string at the end of the input.
 fn answer(question: &str) -> Result<String> {
     say::prompt(question);
     let mut line = String::new();

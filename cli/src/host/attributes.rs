@@ -1,5 +1,5 @@
-//! Refuses a run that would drop attributes from state. The engine removes those that a schema lacks
-//! before the provider sees them, so only a look at the stored state can tell.
+//! Refuses a run that would drop attributes from state. The engine removes attributes that a schema
+//! lacks before the provider sees them, so this check has to read the stored state.
 
 mod unknown;
 
@@ -17,7 +17,7 @@ use super::Loaded;
 use crate::folders::FILE_NAME;
 use crate::project::config::Sandboxed;
 
-/// These save no state, or save it without a provider's schema.
+/// The commands that save no state, or save it without a provider's schema.
 const HARMLESS: [&str; 7] = ["console", "graph", "query", "show", "state", "taint", "untaint"];
 
 /// Returns the state if it had to read it, so that the journal needn't read it again.
@@ -51,8 +51,8 @@ pub async fn check(
     Ok(Some(state))
 }
 
-/// The attributes that would be lost, as `drop_attributes` names them, each with an instance that
-/// has it.
+/// Returns the attributes that would be lost, named as in `drop_attributes`, each with the address
+/// of an instance that has it.
 async fn losses(
     entry: &Sandboxed,
     provider: &Provider,
@@ -77,7 +77,7 @@ async fn losses(
         let ty = types.entry(&resource.type_name).or_insert_with(|| schema.block.implied_type());
         for (path, pointers) in unknown::find(&instance.attributes, ty) {
             let name = format!("{}{path}", resource.type_name);
-            // An upgrade gives the same for a zero as for nothing, whether or not it keeps it.
+            // An upgrade treats a zero value like a missing one, so it can't show a zero's loss.
             let is_zero = |at: &String| instance.attributes.pointer(at).is_some_and(is_zero);
             if entry.drop_attributes.contains(&name)
                 || (stored < schema.version && pointers.iter().all(is_zero))
@@ -95,8 +95,8 @@ async fn losses(
     Ok(lost)
 }
 
-/// An upgrade from an earlier schema may keep a value under another name or in another form. It has
-/// dropped the value only if it gives the same result without it.
+/// Returns whether the schema upgrade drops the values at `pointers`. An upgrade may rename or
+/// convert a value, so a value counts as dropped only if removing it doesn't change the result.
 async fn upgrade_ignores(
     session: &Session,
     resource: &Resource,
@@ -111,7 +111,7 @@ async fn upgrade_ignores(
             stored: StoredState::Json(attributes.to_string()),
         })
     };
-    // One value has many encodings.
+    // Compare decoded values, since one value has many encodings.
     let result = |it: UpgradeResponse| {
         msgpack::decode(&it.upgraded, ty).ok().filter(|_| !Diagnostic::any_error(&it.diagnostics))
     };
@@ -119,7 +119,7 @@ async fn upgrade_ignores(
         Ok(Some(whole)) => whole,
         // The provider refuses this state itself, and the engine will show why.
         Ok(None) => return false,
-        // It may need the configuration that only the engine has, so nothing shows the value kept.
+        // The upgrade may need configuration that only the engine has. Assume the value is lost.
         Err(_) => return true,
     };
     let mut without = instance.attributes.clone();

@@ -12,10 +12,10 @@ use crate::folders;
 use crate::project::config::Config;
 use crate::ui::say;
 
-/// Past this size the default log makes way for a new one, and the one before it goes.
+/// The size at which the default log is rotated. Only one earlier log is kept.
 const LARGEST_DEFAULT: u64 = 32 << 20;
 
-/// A log that was asked for must open. The default one is not worth failing a run for.
+/// Fails if a log that the user configured can't be opened. For the default log, it only warns.
 pub fn start(config: &Config, run: &Run) -> Result<()> {
     if let Some(path) = config.chosen_audit_log() {
         run.keep_audit_log(

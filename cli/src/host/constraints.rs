@@ -1,5 +1,6 @@
-//! Holds each component to the configuration's version constraints. The engine ignores those of a
-//! provider that it doesn't install, and under a mirror it sees only the package's label.
+//! Checks each component against the configuration's version constraints. The engine ignores the
+//! constraints of a provider that it doesn't install, and with a mirror it sees only the package's
+//! version label.
 
 use anyhow::{Result, bail};
 use tfbox_engine::{Backend, Requirements, Version};
@@ -16,8 +17,8 @@ pub fn check(providers: &[Loaded], requirements: &Requirements) -> Result<()> {
     providers.iter().try_for_each(|(entry, provider)| check_one(entry, provider, requirements))
 }
 
-/// The engine accepts some files that tfbox's parser doesn't, so it is asked for what those hold.
-/// If it can't read them either, it will say why itself.
+/// Like [`check`], but also asks the engine for the constraints in files that tfbox can't parse. If
+/// the engine can't parse them either, it reports the error itself later.
 pub async fn check_installed(
     providers: &[Loaded],
     requirements: &Requirements,
@@ -33,15 +34,15 @@ pub async fn check_installed(
     Ok(())
 }
 
-/// The release that a drop-in replaces, or else the component's own, if it has one.
+/// Returns the release that a drop-in replaces, or else the component's own version, if any.
 pub fn version_of(entry: &Sandboxed, provider: &Provider) -> Option<Version> {
     let manifest = provider.manifest();
     let version = manifest.replaces.as_ref().map_or(&manifest.version, |it| &it.version);
     Version::parse(version).filter(|it| it.is_specified() && subset(entry).is_none())
 }
 
-/// The name of a bundled subset that has been given the whole provider's source. It is none of that
-/// provider's releases.
+/// Returns the name of a bundled subset that is configured with the full provider's source. A
+/// subset matches none of that provider's releases.
 fn subset(entry: &Sandboxed) -> Option<&'static str> {
     let Component::Bundled(bundled) = entry.component else { return None };
     let is_subset = bundled.drop_in_for.is_none()
@@ -81,8 +82,8 @@ fn check_one(entry: &Sandboxed, provider: &Provider, requirements: &Requirements
     }
 }
 
-/// The lock file's entry chooses the native package, for runs without tfbox. It is `tfbox.toml` that
-/// chooses the component, so a difference is no error.
+/// Warns if the lock file pins a native version that differs from the component's. This is not an
+/// error: the lock file applies to runs without tfbox, and `tfbox.toml` chooses the component.
 pub fn warn_of_locked(providers: &[Loaded], requirements: &Requirements) {
     for (entry, provider) in providers {
         let Some(version) = version_of(entry, provider) else { continue };

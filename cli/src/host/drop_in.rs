@@ -1,4 +1,4 @@
-//! Catches a variable that the native provider would have read, and its stand-in would not get.
+//! Detects environment variables that the native provider would read, but its drop-in can't see.
 
 use anyhow::{Result, bail};
 use tfbox_engine::variable;
@@ -10,8 +10,9 @@ use crate::project::component::Component;
 use crate::project::config::Sandboxed;
 use crate::ui::say;
 
-/// A variable that the native provider would have read, such as one that hides secrets, must not
-/// just go missing. Only a bundled provider may insist, since any other could ask for anything.
+/// Reports variables that a manifest asks for and that are set but not granted, since one may
+/// control something like redaction. This is an error only for a bundled provider, because any
+/// other could ask for anything.
 pub fn check_variables(providers: &[Loaded]) -> Result<()> {
     providers.iter().try_for_each(|(entry, provider)| check_variables_of(entry, provider))
 }
@@ -19,7 +20,7 @@ pub fn check_variables(providers: &[Loaded]) -> Result<()> {
 fn check_variables_of(entry: &Sandboxed, provider: &Provider) -> Result<()> {
     let granted = &entry.policy.allow_env;
     let asked = provider.manifest().asks.env.iter().filter(|name| !name.contains(['=', '\0']));
-    // The host uses these on the provider's behalf.
+    // The host reads credential variables on the provider's behalf.
     let credentials = entry.policy.credential_variables();
     let asked = asked.filter(|name| !credentials.contains(&name.as_str()));
     let asked = asked.filter(|name| !entry.policy.env.contains_key(*name));

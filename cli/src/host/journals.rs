@@ -1,4 +1,5 @@
-//! Finds a state's journal: where `journal` says, or else beside the state, or else in the local folder.
+//! Finds a state's journal: in the place that the `journal` key names, or else beside the state, or
+//! else in the local folder.
 
 use std::ffi::OsStr;
 use std::io::{self, ErrorKind};
@@ -18,14 +19,14 @@ use crate::project::config::{Config, JournalPlace};
 use crate::ui::hint::Recover;
 use crate::ui::say;
 
-/// The file in the data folder that names the journal's folder, if the last run had it in a variable.
+/// The file in the data folder that records the last run's `TFBOX_JOURNAL_DIR`, if that was set.
 const LAST_FOLDER: &str = "tfbox-journal-folder";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
     /// The run may have credentials that can only read.
     Reading,
-    /// It may drop or settle entries.
+    /// The run may delete or settle entries.
     Tidying,
     Applying,
 }
@@ -34,10 +35,10 @@ pub enum Purpose {
 #[derive(Clone)]
 pub struct Journals {
     backend: Backend,
-    /// Holds a folder for each state, even if its entries are in a store.
+    /// The parent of each state's local folder, which is used even if the entries are in a store.
     root: PathBuf,
     named: Option<JournalPlace>,
-    /// The backend's settings, with which its own store is reached.
+    /// The backend's settings, which are used to connect to the backend's store.
     settings: Settings,
     pub recover: Recover,
 }
@@ -55,7 +56,8 @@ impl Journals {
     }
 
     /// Returns whether the engine may have to start a program to save state, such as a credential
-    /// helper. For a store, only opening a journal that `is_remote` beside the state shows that.
+    /// helper. For an object store, this is ruled out only if a remote journal (`is_remote`) was
+    /// opened beside the state without running one.
     pub fn backend_may_run_programs(&self, is_remote: bool) -> bool {
         match &*self.backend.kind {
             "local" | "http" | "pg" | "consul" => false,
@@ -63,8 +65,8 @@ impl Journals {
         }
     }
 
-    /// `TFBOX_JOURNAL_DIR` may be set for one command alone, and the `tfbox recover` that it prints
-    /// has to find the same journal.
+    /// Records `TFBOX_JOURNAL_DIR`. The variable may be set for one command only, and the
+    /// `tfbox recover` that the command suggests has to find the same journal.
     pub fn remember(&self) {
         let file = self.backend.data_folder.join(LAST_FOLDER);
         let _ = match folders::named_journal() {
@@ -74,7 +76,7 @@ impl Journals {
         };
     }
 
-    /// Those that the variable names, or else the ones that the last run here used.
+    /// Switches to the folder that the last run here recorded, unless `TFBOX_JOURNAL_DIR` is set.
     pub fn or_last_used(self) -> Self {
         match (folders::named_journal(), std::fs::read(self.backend.data_folder.join(LAST_FOLDER)))
         {
@@ -83,7 +85,7 @@ impl Journals {
         }
     }
 
-    /// The state's journal with only its folder, which also holds tfbox's other notes on that state.
+    /// Returns the state's local journal, whose folder also holds tfbox's other files for it.
     pub fn local(&self) -> Journal {
         self.at(&self.root, &self.backend.name)
     }
@@ -92,7 +94,7 @@ impl Journals {
         Journal::new(root, name, self.backend.clone()).with_hints(self.recover.clone())
     }
 
-    /// The state's journal, with the entries that were kept for it anywhere else.
+    /// Opens the state's journal, and moves in any entries from the journal's earlier locations.
     pub async fn open(&self, purpose: Purpose) -> Result<Journal> {
         let journal = match (&self.named, self.beside_state()) {
             (None, Some(location)) => self.beside(&location, purpose).await?,
@@ -107,7 +109,7 @@ impl Journals {
             explain_if_slow(journal.absorb(&former)).await?;
             whereabouts.follow(former.path(), &journal)?;
         }
-        // Only a key says where all later runs will look. A variable may be for this one alone.
+        // Move entries only for the `journal` key, since the variable may apply to just this run.
         if self.named == Some(JournalPlace::Folder(self.root.clone()))
             && let Ok(usual) = folders::journal()
         {
@@ -116,7 +118,7 @@ impl Journals {
         Ok(journal)
     }
 
-    /// That of the objects which `test` makes, and whose state is only ever in the engine's memory.
+    /// Opens the journal for the objects that `test` creates, whose state is only in memory.
     pub async fn of_tests(&self, purpose: Purpose) -> Result<Journal> {
         let name = format!("test {}", self.backend.folder.display());
         let journal = Journal::new(&self.root, &name, NoState).with_hints(self.recover.clone());
@@ -164,7 +166,7 @@ impl Journals {
         }
     }
 
-    /// `trouble` is why it is not beside the state.
+    /// Falls back to the local journal. `trouble` is why the journal can't be beside the state.
     fn only_local(&self, purpose: Purpose, trouble: Option<String>) -> Result<Journal> {
         let is_ci = variable("CI").is_some_and(|it| it != "0" && !it.eq_ignore_ascii_case("false"));
         let is_refused = is_ci && purpose == Purpose::Applying;
@@ -194,8 +196,9 @@ fn store_settings(backend: &Backend, block: Value) -> Settings {
     Settings::new(block, backend.folder.clone(), backend.engine.withheld.clone())
 }
 
-/// The inner error says that this run can't use the store, so that another place will have to do.
-/// After any other failure the store may hold entries that a write must not be sent without.
+/// Connects to a store. The inner error means that this run can't use the store, and may fall back
+/// to another place. The outer error is fatal, since the store may hold entries that must be read
+/// before any write is sent.
 async fn connect(
     location: &Location,
     settings: &Settings,
@@ -235,7 +238,7 @@ async fn connect(
     }
 }
 
-/// Says what a slow look at a journal is waiting for.
+/// Awaits a journal operation, and tells the user why if it is slow.
 pub async fn explain_if_slow<T>(look: impl Future<Output = T>) -> T {
     let explain = async {
         tokio::time::sleep(Duration::from_secs(3)).await;

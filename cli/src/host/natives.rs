@@ -1,4 +1,4 @@
-//! Keeps the sandbox from failing open: no provider runs outside it unless the user meant that.
+//! Keeps the sandbox from failing open: no provider runs outside it without the user's consent.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +10,7 @@ use crate::project::config::Config;
 use crate::project::package;
 use crate::ui::{hint, say};
 
-/// Returns the providers that would run natively, unless one of them may not.
+/// Returns the providers that would run natively. Fails if `native` doesn't list one of them.
 pub fn check(config: &Config, requirements: &Requirements) -> Result<BTreeSet<Address>> {
     let natives = unsandboxed(config, requirements)?;
     let is_listed = |source: &&Address| config.native.iter().any(|listed| listed.meets(source));
@@ -25,7 +25,7 @@ pub fn check(config: &Config, requirements: &Requirements) -> Result<BTreeSet<Ad
         if unlisted.len() == 1 { "it" } else { "them" },
         line(config.native.iter().chain(&unlisted))
     );
-    // A table's name counts too, which catches a misspelt `source`.
+    // Match the table's name too, to catch a misspelt `source`.
     let namesake = |source: &Address| {
         config
             .providers
@@ -52,7 +52,8 @@ pub fn check(config: &Config, requirements: &Requirements) -> Result<BTreeSet<Ad
     )
 }
 
-/// A plain engine runs the native package that its lock file names, whatever the policy says.
+/// Refuses a lock file that pins a sandboxed provider's native package. An engine that tfbox did
+/// not start would run that package, whatever the policy says.
 pub fn refuse_locked_natives(config: &Config, requirements: &Requirements) -> Result<()> {
     let mut sources = config.providers.iter().map(|entry| &entry.source);
     if let Some(source) = sources.find(|it| requirements.locked(it).any(package::is_native)) {
@@ -64,7 +65,7 @@ pub fn refuse_locked_natives(config: &Config, requirements: &Requirements) -> Re
     Ok(())
 }
 
-/// The providers in use that no table stands in for.
+/// Returns the providers in use that `tfbox.toml` doesn't sandbox.
 pub fn unsandboxed(config: &Config, requirements: &Requirements) -> Result<BTreeSet<Address>> {
     let reattached =
         reattach::inherited()?.into_iter().filter_map(|(source, _)| source.parse().ok());
@@ -75,7 +76,7 @@ pub fn unsandboxed(config: &Config, requirements: &Requirements) -> Result<BTree
         .collect())
 }
 
-/// The `native` key that lists these.
+/// Formats a `native` key that lists `sources`.
 pub fn line<'a>(sources: impl IntoIterator<Item = &'a Address>) -> String {
     format!("native = {:?}", Vec::from_iter(sources.into_iter().map(Address::to_string)))
 }
@@ -109,8 +110,8 @@ fn with_drop_in(native: &Address) -> String {
     }
 }
 
-/// Whether a `cloud` or `remote` backend executes remotely is a setting on its server, so only the
-/// engine's own switch for local execution is proof that it won't.
+/// Refuses a run that may execute remotely. For a `cloud` or `remote` backend that is a setting on
+/// the server, so only `TF_FORCE_LOCAL_BACKEND` guarantees local execution.
 pub fn refuse_remote_execution(invocation: &Invocation, backend: &Backend) -> Result<()> {
     if invocation.option("cloud-run").next().is_some() {
         bail!("-cloud-run would execute remotely, with native providers and no sandbox");

@@ -1,4 +1,4 @@
-//! The driver's part in losing nothing: the journal and the copy of the state, around a run.
+//! Crash recovery: maintains the journal and the copy of the state before and after a run.
 
 use std::time::Duration;
 
@@ -48,7 +48,7 @@ impl Recovery {
         run.keep_journal(self.journal.clone());
     }
 
-    /// Makes a local state safe to read, and keeps it so if the engine is to write it.
+    /// Restores a truncated local state, and arranges to keep a copy if the engine will write it.
     pub fn guard_state(&mut self, backend: &Backend, is_applying: bool) -> Result<()> {
         let copy = StateCopy::of(backend, &self.journal);
         copy.iter().try_for_each(StateCopy::repair)?;
@@ -60,9 +60,9 @@ impl Recovery {
         &self.journal
     }
 
-    /// Returns what earlier runs left.
+    /// Attaches the journal to the run, and returns the pending entries from earlier runs.
     pub async fn before_engine(&mut self, run: &Run, state: Option<State>) -> Result<Vec<Pending>> {
-        // While another run has the state, the copy is that run's.
+        // If another run has locked the state, the copy belongs to that run.
         if self.copy.take_if(|copy| copy.is_in_use()).is_some() {
             self.whereabouts = None;
         }
@@ -72,12 +72,12 @@ impl Recovery {
         Ok(explain_if_slow(self.journal.tidy(state.map(State::into_held))).await?)
     }
 
-    /// For before each run of the engine that writes state.
+    /// Copies the state. Call this before each engine run that writes state.
     pub fn keep_copy(&self) -> Result<()> {
         self.copy.iter().try_for_each(|copy| copy.take(&self.journal))
     }
 
-    /// Returns what is left now.
+    /// Closes the journal, and returns the entries that are still pending.
     pub async fn after_engine(&self, has_applied: bool, timeout: Duration) -> Vec<Pending> {
         let is_whole = self.copy.iter().all(StateCopy::release);
         match tokio::time::timeout(timeout, self.journal.close(has_applied)).await {

@@ -14,14 +14,14 @@ use crate::folders;
 
 pub const POLL: Duration = Duration::from_millis(5);
 
-/// How long a run waits for the host of an earlier one to hand its journal back.
+/// How long a run waits for an earlier run's mirror server to release its journal.
 const PATIENCE: Duration = Duration::from_secs(30);
 
-/// The socket of each provider by its source, or why none may run.
+/// Each provider's socket by its source address, or the reason that no provider may run.
 pub type Verdict = Result<BTreeMap<String, PathBuf>, String>;
 
 pub enum Server {
-    /// Whoever starts it must give it this locked file to hold for life.
+    /// The caller must start the server and pass it this locked file, to hold until it exits.
     NotStarted(File),
     Running,
     Ended,
@@ -31,7 +31,7 @@ pub enum Server {
 pub struct RunDirectory(PathBuf);
 
 impl RunDirectory {
-    /// It is beside the journals, where no provider can look.
+    /// Creates the run's folder inside the journal folder, which no provider can access.
     pub fn of(engine: Process) -> Result<Self> {
         let folder = folders::journal()?.join("runs").join(engine.name());
         let made = DirBuilder::new().recursive(true).mode(0o700).create(&folder);
@@ -46,12 +46,13 @@ impl RunDirectory {
         Ok(Self(folder))
     }
 
-    /// Opens one of its files, for reading and appending.
+    /// Opens a file in the folder, for reading and appending.
     pub fn file(&self, name: &str) -> io::Result<File> {
         File::options().create(true).read(true).append(true).open(self.0.join(name))
     }
 
-    /// A run gets one host. A second would know nothing of a cancel.
+    /// Returns the status of the run's mirror server. The server is never restarted, since a second
+    /// one would not know about an earlier cancel.
     pub fn server(&self) -> io::Result<Server> {
         let mut file = self.file("host")?;
         match file.try_lock() {
@@ -62,7 +63,7 @@ impl RunDirectory {
         }
     }
 
-    /// Leaves the host's process id for whoever wants to signal it.
+    /// Records the server's process id, so that other processes can signal it.
     pub fn sign(&self) -> io::Result<()> {
         writeln!(self.file("host")?, "{}", std::process::id())
     }
@@ -77,7 +78,7 @@ impl RunDirectory {
         serde_json::from_slice(&fs::read(self.0.join("verdict")).ok()?).ok()
     }
 
-    /// For a signal that the host may not have had.
+    /// Marks the run as cancelled, in case the server did not receive the signal itself.
     pub fn cancel(&self) -> io::Result<()> {
         self.file("cancelled").map(drop)
     }
@@ -86,7 +87,7 @@ impl RunDirectory {
         self.0.join("cancelled").exists()
     }
 
-    /// Says that the engine has gone, and the host will soon.
+    /// Records that the engine has exited, and that the server is about to.
     pub fn announce_end(&self) {
         let _ = self.file("ending");
     }
@@ -96,8 +97,8 @@ impl RunDirectory {
     }
 }
 
-/// The journal hides the entries of a live host, and a host outlives its engine by a moment.
-/// This also clears away what a crash left.
+/// Waits for the mirror servers of earlier runs to exit, and deletes the folders of crashed runs. A
+/// server briefly outlives its engine, and the journal hides the entries of a live process.
 pub async fn wait_for_earlier_runs() -> Result<()> {
     let start = Instant::now();
     for other in fs::read_dir(folders::journal()?.join("runs")).into_iter().flatten().flatten() {
@@ -106,14 +107,14 @@ pub async fn wait_for_earlier_runs() -> Result<()> {
             continue;
         }
         let Ok(host) = File::open(other.path().join("host")) else {
-            // It was cancelled before its first call. A later engine may get the same name.
+            // That run was cancelled before its first call. A later engine may reuse its name.
             let changed = other.metadata().and_then(|it| it.modified());
             if changed.is_ok_and(|at| at.elapsed().is_ok_and(|age| age > 2 * PATIENCE)) {
                 RunDirectory(other.path()).close();
             }
             continue;
         };
-        // One that isn't ending belongs to a live engine in another container.
+        // A server that isn't marked as ending belongs to a live engine in another container.
         while host.try_lock().is_err() && other.path().join("ending").exists() {
             ensure!(
                 start.elapsed() < PATIENCE,

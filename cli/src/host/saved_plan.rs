@@ -1,7 +1,7 @@
-//! Binds a saved plan to the components that made it, so that no others apply it.
+//! Binds a saved plan to the components that made it, so that no other component applies it.
 //!
-//! The record is in the plan's file, and so travels with it. A provider's private bytes would not
-//! do: the engine plans each create and update again during an apply, and hands back the new ones.
+//! The record is stored in the plan file. A provider's private data can't hold it, because the
+//! engine plans each create and update again during an apply, and passes on the new private data.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -20,7 +20,7 @@ use crate::folders::FILE_NAME;
 const FORMAT_VERSION: u64 = 1;
 const REMEDY: &str = "Nothing was changed. Make the plan again";
 
-/// What ran each of a plan's providers, by source.
+/// The providers that made a plan, by source address.
 #[derive(Serialize, Deserialize)]
 struct Binding {
     format_version: u64,
@@ -31,7 +31,7 @@ struct Binding {
 #[derive(Serialize, Deserialize)]
 struct Maker {
     sha256: String,
-    /// Only for messages, since the same component may be elsewhere on another machine.
+    /// Used only in messages, since the same component may have another path on another machine.
     component: String,
 }
 
@@ -39,7 +39,8 @@ struct Maker {
 pub struct Output {
     path: PathBuf,
     natives: BTreeSet<Address>,
-    /// A run that fails early leaves an older plan in place, which is not this run's to bind.
+    /// The file's last seen modification time and size. A run that fails early leaves an older plan
+    /// in place, which must not be bound.
     seen: Option<(SystemTime, u64)>,
 }
 
@@ -51,7 +52,7 @@ impl Output {
         Some(Self { seen: last_change(&path), path, natives })
     }
 
-    /// Binds the plan if the engine has finished writing it, and says whether it did.
+    /// Binds the plan if the engine has finished writing it, and returns whether it was bound.
     pub fn bind(&mut self, providers: &[Loaded]) -> Result<bool> {
         let now = last_change(&self.path);
         if std::mem::replace(&mut self.seen, now) == now || now.is_none() {
@@ -88,7 +89,7 @@ pub fn check(invocation: &Invocation, providers: &[Loaded]) -> Result<bool> {
     let path = invocation.folder().join(name);
     let unread = || format!("can't read the saved plan {name}");
     let kind = match path.metadata() {
-        // The engine says so, unless it is only that the name isn't UTF-8.
+        // Let the engine report a missing file, unless the name was mangled for not being UTF-8.
         Err(error) if error.kind() == ErrorKind::NotFound && !name.contains('\u{fffd}') => {
             return Ok(false);
         }

@@ -1,5 +1,5 @@
-//! Finds the values of `sensitive` variables, which the engine tells no provider of, so that the run
-//! can keep them out of what it prints and stores.
+//! Finds the values of `sensitive` variables, so that the run can redact them from what it prints
+//! and stores. The engine doesn't tell providers which values are sensitive.
 
 use tfbox_engine::variables::{given, texts};
 use tfbox_engine::{Invocation, Requirements, modules};
@@ -11,7 +11,7 @@ pub fn hide(invocation: &Invocation, requirements: &Requirements, run: &Run) {
     say::hide_sensitive_of(run);
     let (variables, files) = (&requirements.variables, requirements.edited.keys());
     let sources = || files.clone().flat_map(|file| text::read(file));
-    // Whatever encryption hides from those who can read the state's store, the journal must hide too.
+    // The journal must not reveal values that state encryption protects.
     if requirements.encrypts_state {
         run.store_nothing_in_the_clear(&Vec::from_iter(sources()).join(" "));
     }
@@ -30,7 +30,7 @@ pub fn hide(invocation: &Invocation, requirements: &Requirements, run: &Run) {
     for (name, default) in &variables.sensitive {
         let mut values = given.remove(name).unwrap_or_default();
         values.extend(default.clone());
-        // With no value, the engine asks for one.
+        // The engine prompts for a variable that has no value.
         unknown.extend((values.is_empty() || !is_whole).then(|| name.clone()));
         values.iter().flat_map(texts).for_each(|text| run.add_sensitive(&text));
     }

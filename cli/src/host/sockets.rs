@@ -1,4 +1,4 @@
-//! Hands the sandboxed providers to the engine, on sockets in a folder that only the user can enter.
+//! Serves the sandboxed providers to the engine, on sockets in a folder private to the user.
 
 use std::convert::Infallible;
 use std::os::unix::fs::PermissionsExt;
@@ -22,7 +22,7 @@ pub struct Sockets {
 }
 
 impl Sockets {
-    /// `providers` are all those of `tfbox.toml`, in order, or none if the command starts none.
+    /// `providers` must be every provider in `tfbox.toml`, in order, or empty if none is needed.
     pub fn serve(providers: &[Loaded], engine: &Engine) -> Result<Self> {
         let folder = private_folder()?;
         std::fs::create_dir(native_folder(folder.path()))?;
@@ -40,7 +40,7 @@ impl Sockets {
         self.folder.path()
     }
 
-    /// The socket of the provider at this place in `tfbox.toml`.
+    /// Returns the socket of the provider at this index in `tfbox.toml`.
     pub fn path(&self, number: usize) -> PathBuf {
         socket(self.folder(), number)
     }
@@ -51,7 +51,7 @@ impl Sockets {
     }
 }
 
-/// A folder for sockets, which only the user can enter.
+/// Creates a temporary folder for sockets, which only the user can access.
 pub fn private_folder() -> Result<TempDir> {
     let parent = Some(std::env::temp_dir())
         .filter(|path| path.is_absolute() && path.as_os_str().len() <= LONGEST_TEMP_DIR);
@@ -65,7 +65,7 @@ fn socket(folder: &Path, number: usize) -> PathBuf {
     folder.join(format!("{number}.sock"))
 }
 
-/// Where native providers are told to put their sockets.
+/// Returns the folder in which native providers are told to create their sockets.
 pub fn native_folder(folder: &Path) -> PathBuf {
     folder.join("n")
 }

@@ -1,5 +1,5 @@
-//! Guards a local state file. The engine empties it before writing it anew, so `kill -9` can leave
-//! nothing, and the next run would then create everything again.
+//! Keeps a copy of a local state file. The engine truncates the file before rewriting it, so
+//! `kill -9` can leave it empty, and the next run would then create everything again.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -12,8 +12,8 @@ use tfbox_runtime::journal::Journal;
 
 use crate::ui::say;
 
-/// A state file, and the place in the journal's folder for a copy of it. An empty copy says that
-/// there was no file.
+/// A state file, and the path of its copy in the journal's folder. An empty copy means that there
+/// was no state file.
 pub struct StateCopy {
     file: PathBuf,
     copy: PathBuf,
@@ -30,7 +30,7 @@ impl StateCopy {
         Some(Self { file: backend.file.clone()?, copy: journal.path().join("state-copy") })
     }
 
-    /// Puts the copy back if the file has been cut short. The journal has what was created since.
+    /// Restores the copy if the file is truncated. The journal records the objects created since.
     pub fn repair(&self) -> Result<()> {
         let Some(state) = read(&self.file)? else { return Ok(()) };
         if serial(&state).is_some() || self.is_in_use() || serial(&fs::read(&self.file)?).is_some()
@@ -65,7 +65,7 @@ impl StateCopy {
         Ok(())
     }
 
-    /// The engine holds this lock for as long as it may be in the middle of a write.
+    /// Returns whether the file is locked. The engine holds the lock whenever it may be writing.
     pub fn is_in_use(&self) -> bool {
         File::open(&self.file)
             .is_ok_and(|file| fcntl_lock(file, FlockOperation::NonBlockingLockShared).is_err())
@@ -87,7 +87,7 @@ impl StateCopy {
             .with_context(|| format!("can't keep a copy of the state in {}", self.copy.display()))
     }
 
-    /// Keeps the copy only while it may be needed. Returns whether the state is whole.
+    /// Deletes the copy if the state file is intact, and returns whether it is.
     pub fn release(&self) -> bool {
         let is_whole =
             read(&self.file).is_ok_and(|it| it.is_none_or(|state| serial(&state).is_some()));
@@ -98,8 +98,8 @@ impl StateCopy {
     }
 }
 
-/// Under a mirror the engine has read the emptied file already, and would create everything again,
-/// so restoring it would come too late.
+/// Refuses an empty state file that has a backup. With a mirror it is too late to restore the file:
+/// the engine has already read it, and would create everything again.
 pub fn refuse_emptied_state(backend: &Backend) -> Result<()> {
     let Some(file) = &backend.file else { return Ok(()) };
     let backup = file.with_added_extension("backup");
@@ -114,7 +114,7 @@ pub fn refuse_emptied_state(backend: &Backend) -> Result<()> {
     Ok(())
 }
 
-/// `None` if there is no such file.
+/// Returns `None` if the file doesn't exist.
 fn read(file: &Path) -> io::Result<Option<Vec<u8>>> {
     match fs::read(file) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
@@ -122,7 +122,7 @@ fn read(file: &Path) -> io::Result<Option<Vec<u8>>> {
     }
 }
 
-/// `None` unless `json` is whole.
+/// Returns the state's serial, or `None` if `json` is truncated or invalid.
 fn serial(json: &[u8]) -> Option<u64> {
     serde_json::from_slice::<Header>(json).ok().map(|header| header.serial)
 }

@@ -1,4 +1,4 @@
-//! A run's last lines.
+//! The summary that tfbox prints at the end of a run.
 
 use tfbox_runtime::journal::Pending;
 use tfbox_runtime::{Run, Usage};
@@ -10,7 +10,7 @@ use crate::ui::say;
 
 const MAX_LISTED: usize = 10;
 
-/// One line for each provider.
+/// Prints one line of usage counts for each provider.
 pub fn of_usage(providers: &[Loaded], run: &Run) {
     for (entry, provider) in providers {
         let Usage { requests, writes, hosts, denials, kills, .. } = provider.summarize();
@@ -88,7 +88,7 @@ fn line(entry: &Pending) -> String {
     )
 }
 
-/// What the journal holds and state doesn't.
+/// Warns about the journal entries that state doesn't account for.
 pub fn of_pending(pending: &[Pending], recover: &Recover) {
     let lines = |in_doubt: bool| -> Vec<_> {
         pending.iter().filter(|entry| entry.in_doubt == in_doubt).map(line).collect()

@@ -1,7 +1,7 @@
 //! Lets the journal follow a local state whose folder is renamed.
 //!
-//! Such a journal is named for the state's path. So for as long as it may have entries, a file
-//! beside the state says what that path was.
+//! The journal of a local state is named after the state's path. While the journal may have
+//! entries, a file beside the state records that path.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -30,8 +30,8 @@ impl Whereabouts {
         backend.file.clone().map(|state| Self { state })
     }
 
-    /// The name that the journal had, if the state has moved since. After a copy, the original is
-    /// still there, and the entries are its own.
+    /// Returns the journal's former name, if the state has moved. If the state was copied instead,
+    /// the original still exists and keeps the entries.
     pub fn former_name(&self) -> Option<String> {
         let note = fs::read(note_beside(&self.state)).ok()?;
         let note: Note = serde_json::from_slice(&note).ok()?;
@@ -40,7 +40,7 @@ impl Whereabouts {
         is_moved.then(|| Backend::name_of_file(former))
     }
 
-    /// Brings along the other notes in the `former` journal's folder.
+    /// Moves tfbox's other files from the `former` journal's folder to the new one.
     pub fn follow(&self, former: &Path, journal: &Journal) -> Result<()> {
         for file in fs::read_dir(former).into_iter().flatten().flatten() {
             let (from, to) = (file.path(), journal.folder()?.join(file.file_name()));

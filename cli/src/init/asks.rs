@@ -1,4 +1,4 @@
-//! What a manifest asks for, beside what `tfbox.toml` grants.
+//! Compares the permissions that a manifest asks for with those that `tfbox.toml` grants.
 
 use tfbox_runtime::policy::{HostGrant, Policy, RequestRule};
 use tfbox_runtime::text;
@@ -6,11 +6,11 @@ use tfbox_runtime::value::manifest::Manifest;
 
 use crate::ui::{hint, say};
 
-/// A manifest is the provider's text, so it could fill a terminal and push out what matters.
+/// The provider controls its manifest, and could use a long list to scroll warnings off the screen.
 const MAX_SHOWN: usize = 40;
 
 pub struct Ask {
-    /// The key of `tfbox.toml` that would grant it, and the entry.
+    /// The `tfbox.toml` key and entry that would grant the permission.
     pub what: String,
     answer: &'static str,
 }
@@ -48,7 +48,7 @@ pub fn of(manifest: &Manifest, policy: &Policy) -> Vec<Ask> {
     hosts.chain(variables).chain(reads).collect()
 }
 
-/// `earlier` is what the version that this one replaces asked for.
+/// Prints the permissions, and warns about any not in `earlier`, the previous version's list.
 pub fn show(name: &str, component: &str, asks: &[Ask], earlier: Option<&[String]>) {
     let (new, old): (Vec<_>, Vec<_>) =
         asks.iter().partition(|ask| earlier.is_some_and(|earlier| !earlier.contains(&ask.what)));

@@ -1,4 +1,4 @@
-//! What `init` does about `oci://` components: chooses their digests, pulls them, and pins them.
+//! Resolves, pulls and pins the `oci://` components during `init`.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -17,7 +17,7 @@ use crate::project::config::Config;
 use crate::project::registry::{self, Terminal};
 use crate::ui::{hint, say};
 
-/// Looking at a pinned tag is a courtesy, which shouldn't hold up an `init` with no network.
+/// The timeout for checking whether a pinned tag has moved, so that an offline `init` doesn't hang.
 const TAG_CHECK: Duration = Duration::from_secs(5);
 
 const HEADING: &str = "Written by `tfbox init`. Commit it; `tfbox init -upgrade` moves a pin.";
@@ -26,7 +26,7 @@ pub struct Pins {
     path: PathBuf,
     before: Lock,
     is_read_only: bool,
-    /// Files that `TFBOX_CONFIG` names may share a folder, and so a lock file.
+    /// Whether only this policy uses the lock file. Policies in the same folder share one.
     owns_file: bool,
 }
 
@@ -96,7 +96,7 @@ impl Pins {
         Ok(digest)
     }
 
-    /// Comes last, so that a component which doesn't load is never pinned.
+    /// Writes the pins. Call this last, so that a component that fails to load is never pinned.
     pub fn record(self, providers: &[Loaded]) -> Result<()> {
         // Read again, since another policy's `init` may have added to it during the pull.
         let current = Lock::read(&self.path).map_err(registry::with_advice)?;
@@ -131,7 +131,8 @@ impl Pins {
         Ok(())
     }
 
-    /// The pin of the same reference or, if its tag was edited, of the same repository.
+    /// Returns the earlier pin of the same reference or, if the tag was edited, the same
+    /// repository.
     fn earlier(&self, remote: &Remote) -> Option<&Pin> {
         let (pins, name) = (&self.before.components, format!("oci://{}", remote.reference.name()));
         let is_sibling =

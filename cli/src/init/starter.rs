@@ -36,7 +36,8 @@ const DIRS: &str = "\
 # allow_dirs = [\"templates\", { path = \"out\", write = true }]
 ";
 
-/// Writes none in a folder with no configuration, where it would govern every module below.
+/// Writes the starter file and returns its path. Skips a folder with no configuration, where the
+/// file would apply to every module below it.
 pub fn write(invocation: &Invocation, engine: &Engine) -> Result<Option<PathBuf>> {
     let requirements = Requirements::declared(invocation, engine);
     if !requirements.has_configuration {
@@ -56,8 +57,8 @@ pub fn write(invocation: &Invocation, engine: &Engine) -> Result<Option<PathBuf>
     Ok(Some(path))
 }
 
-/// Lists in a starter the native providers that are known by now. A module's are known only once
-/// `init` has installed it.
+/// Adds the native providers known so far to the starter's `native` list. A module's providers are
+/// known only after `init` has installed the module.
 pub fn complete(starter: &Config, requirements: &Requirements) -> Result<Config> {
     let natives = BTreeSet::from_iter(
         natives::unsandboxed(starter, requirements)?.iter().map(Address::short),
@@ -105,7 +106,7 @@ fn hosts(uses: &[&Mention], attribute: &str) -> String {
     )
 }
 
-/// The origin of a URL, if the configuration spells that part out.
+/// Returns the origin of a URL, if that part is a literal in the configuration.
 fn origin(url: &str) -> Option<String> {
     let origin = Url::parse(url).ok()?.origin().ascii_serialization();
     origin

@@ -1,5 +1,5 @@
-//! Carries the host's log to the engine, which reads only its own plugins' standard error, and
-//! waits for each of those to close.
+//! Forwards the server's log to the engine through the relays. The engine reads only its own
+//! plugins' standard error, and waits for each of those streams to close.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
@@ -8,12 +8,12 @@ use crate::host::run_directory::RunDirectory;
 
 const LEVELS: [&str; 5] = ["TRACE", "DEBUG", "INFO", "WARN", "ERROR"];
 
-/// The host's standard error.
+/// Opens the file that serves as the server's standard error.
 pub fn file(run_directory: &RunDirectory) -> io::Result<File> {
     run_directory.file("log")
 }
 
-/// Passes on the whole lines that no relay has yet.
+/// Forwards the complete lines that no relay has forwarded yet.
 pub fn forward(run_directory: &RunDirectory) -> io::Result<()> {
     let mut position = run_directory.file("log-position")?;
     position.lock()?;

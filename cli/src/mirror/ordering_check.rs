@@ -1,5 +1,5 @@
-//! Spots a delete that the engine will send before the update that frees its object. Only the
-//! driver can repair that order, so here it is a warning in the plan and a quick failure after.
+//! Detects a delete that the engine will send before the update that stops using its object. Only
+//! the driver can repair that order, so a mirror warns in the plan and fails fast in the apply.
 
 use std::collections::HashSet;
 use std::fs;
@@ -19,7 +19,7 @@ use tokio::sync::OnceCell;
 use crate::ordering::graph::{Graph, create_before_destroy_advice};
 use crate::ui::hint;
 
-/// In the journal's folder: what the latest plan found, for the run that applies it from a file.
+/// The file in the journal's folder that keeps the latest plan's conflicts for a saved-plan apply.
 const FILE: &str = "foreseen";
 const FORMAT_VERSION: u32 = 1;
 
@@ -48,9 +48,9 @@ struct Removal {
     object: Key,
     address: String,
     is_replaced: bool,
-    /// Its id and its ARN.
+    /// The object's id and ARN.
     names: Vec<String>,
-    /// The address of its `resource` block.
+    /// The address of the instance's `resource` block.
     block: String,
 }
 
@@ -77,7 +77,7 @@ enum Stored {
         format_version: u32,
         conflicts: Vec<Conflict>,
     },
-    /// As the first release wrote it.
+    /// The older format, which has no version field.
     Unversioned(Vec<Conflict>),
 }
 
@@ -121,7 +121,7 @@ impl OrderingCheck {
 
     fn remember(&self, conflicts: &[Conflict]) -> anyhow::Result<()> {
         self.journal.folder()?;
-        // Without one, a refused delete only waits for longer.
+        // Skip conflicts with a secret in an id. Their refused deletes only take longer to fail.
         let has_no_secret = |it: &&Conflict| {
             [&it.object.1, &it.user.1]
                 .into_iter()
@@ -154,7 +154,7 @@ impl Observer for OrderingCheck {
             };
             let update = (change.action == Action::Update).then(|| Update::of(&change));
             let seen = &mut *self.seen.lock();
-            // The engine plans the two in either order.
+            // The engine may plan the removal and the update in either order.
             let with_updates =
                 removal.iter().flat_map(|removal| seen.updates.iter().map(move |it| (removal, it)));
             let with_removals =
@@ -273,7 +273,7 @@ fn spell(value: &Value, text: &mut String) {
     }
 }
 
-/// How often `name` is in `text`, other than as part of a longer word.
+/// Counts the occurrences of `name` in `text`, other than as part of a longer word.
 fn mentions(text: &str, name: &str) -> usize {
     let stands_alone = |(start, _): &(usize, &str)| {
         !text[..*start].ends_with(char::is_alphanumeric)

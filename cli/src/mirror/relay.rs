@@ -1,4 +1,4 @@
-//! The process that a mirror's launcher becomes.
+//! The plugin process that a mirror's launcher execs. It relays the engine's calls to the server.
 
 use std::io::{Write, stdout};
 use std::process::{Command, Stdio};
@@ -29,13 +29,13 @@ pub async fn run(source: Address) -> Result<i32> {
 }
 
 async fn relay(source: Address) -> Result<()> {
-    // A terminal's Ctrl-C comes here too, and the engine still needs the answers.
+    // Ctrl-C reaches this process too, but the engine still needs responses, so it must not exit.
     let stop = Stop::listen(&Run::new())?;
     let folder = sockets::private_folder()?;
     let handshake = Handshake::new(&folder.path().join("plugin.sock"))?;
     let engine = Process::parent()?;
     let run_directory = RunDirectory::of(engine)?;
-    // This fails if the engine has already gone, when the parent is some other process.
+    // This write fails if the engine has already exited, in which case `engine` is another process.
     writeln!(stdout(), "{}", handshake.line())?;
 
     let (place, run) = (run_directory.clone(), stop.run().clone());
@@ -78,7 +78,7 @@ async fn connect(
         match run_directory.server()? {
             Server::Running => {}
             Server::Ended => bail!("the process that runs this run's providers has ended"),
-            // It stays in the engine's process group, to get a terminal's Ctrl-C between plugins.
+            // The server stays in the engine's process group, to get Ctrl-C while no relay runs.
             Server::NotStarted(lock) => drop(
                 Command::new(std::env::current_exe()?)
                     .args(["mirror-host", &engine.name()])

@@ -1,4 +1,4 @@
-//! The process that runs the providers for one run of a plain engine, and ends after it.
+//! The mirror's long-lived process. It runs the providers for one engine run, and then exits.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -21,13 +21,14 @@ use crate::project::config::Config;
 use crate::stop::Stop;
 use crate::ui::{hint, say};
 
-/// How long it outlives the engine to read remote state. Without it the next run tidies the journal.
+/// How long the server waits for remote state after the engine exits. On a timeout, the next run
+/// tidies the journal.
 const STATE_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// How often it looks for the plan that the engine saves just before it ends.
+/// How often the server checks for the plan that the engine saves just before it exits.
 const PLAN_POLL: Duration = Duration::from_millis(1);
 
-/// These start where the engine was before `-chdir`, and a plugin can't tell what folder that was.
+/// Variables whose paths are relative to the folder before `-chdir`, which a plugin can't find.
 const PATH_VARIABLES: [&str; 7] = [
     "TFBOX_CONFIG",
     "TFBOX_JOURNAL_DIR",
@@ -76,8 +77,8 @@ pub async fn run(engine: &str) -> Result<i32> {
     Ok(0)
 }
 
-/// Nothing holds the engine back once it has saved its plan, and the next command may take the file
-/// away, so this can't wait for the engine to end. Returns whether the plan is still to come.
+/// Binds the saved plan as soon as it appears, and returns whether it is still awaited. This can't
+/// wait for the engine to exit, since the user's next command may move the file at once.
 fn bind_plan(host: &mut Host) -> bool {
     host.bind_plan().unwrap_or_else(|error| say::error(format!("{error:#}")));
     host.awaits_plan()
@@ -108,7 +109,7 @@ async fn prepare(parent: Process, stop: &Stop) -> Result<(Host, Sockets)> {
     Ok((host, sockets))
 }
 
-/// The engine's command line, as seen from the root module, where it starts its plugins.
+/// Returns the engine's command line without `-chdir`, since plugins start in the root module.
 fn invocation(engine: Process) -> Result<Invocation> {
     let (_, arguments) = engine.command_line()?;
     let is_chdir = |word: &std::ffi::OsString| word.as_encoded_bytes().starts_with(b"-chdir=");
@@ -125,11 +126,13 @@ fn invocation(engine: Process) -> Result<Invocation> {
     Ok(Invocation::parse(arguments))
 }
 
-/// The engine runs a launcher again in mid-apply, through a link to its folder in the mirror.
+/// Keeps providers from modifying the mirror or the tfbox binary. The engine runs a launcher again
+/// during an apply, through a symlink to its folder in the mirror.
 fn protect_launchers(config: &mut Config, invocation: &Invocation) {
     let installed = WalkDir::new(invocation.data_folder().join("providers")).into_iter().flatten();
     let links = installed.filter(DirEntry::path_is_symlink);
-    // Above PLATFORM, VERSION, TYPE and NAMESPACE, since a later `init` would take a new package too.
+    // Protect the folder above NAMESPACE/TYPE/VERSION/PLATFORM, since a later `init` would also
+    // install a package that was added there.
     let registry =
         |link: DirEntry| Some(link.path().canonicalize().ok()?.ancestors().nth(4)?.into());
     let mut loaded: Vec<PathBuf> = links.filter_map(registry).collect();

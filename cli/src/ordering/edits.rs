@@ -1,7 +1,7 @@
-//! The edits of state that put a delete last, and those that take them back.
+//! The state edits that move a delete after the updates, and the edits that undo them.
 //!
-//! A removed instance is flagged `create_before_destroy`. One that is replaced is deposed as well,
-//! as the engine itself does for that flag, so that the next plan creates its successor first.
+//! A removed instance is flagged `create_before_destroy`. A replaced instance is also deposed, as
+//! the engine itself does for that flag, so that the next plan creates its successor first.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -15,11 +15,11 @@ use super::plan::Plan;
 
 const FLAG: &str = "create_before_destroy";
 
-/// How the key of an object that tfbox has deposed starts, so that any machine can tell it from the
-/// engine's, which are eight random hex digits.
+/// The prefix of the deposed keys that tfbox generates. It lets any machine tell them from the
+/// engine's keys, which are eight random hex digits.
 const KEY_PREFIX: &str = "7fb0c5";
 
-/// Like `terraform_data`, their objects exist only in state, so a delete can't hit another.
+/// Providers whose objects exist only in state, so deleting an old one can't affect its successor.
 const LOGICAL_PROVIDERS: [&str; 4] =
     ["hashicorp/null", "hashicorp/random", "hashicorp/time", "hashicorp/tls"];
 
@@ -32,7 +32,7 @@ pub enum Edit {
     Forget,
 }
 
-/// An edit, with its instance's address.
+/// A list of edits, each with its instance's address.
 pub type Edits = Vec<(String, Edit)>;
 
 pub fn is_ours(instance: &Instance) -> bool {
@@ -44,7 +44,7 @@ pub fn is_logical(resource: &Resource, instance: &Instance) -> bool {
     source.is_some_and(|it| it.is_built_in() || LOGICAL_PROVIDERS.contains(&&*it.to_string()))
 }
 
-/// The successors of deposed objects that have the type and id of `object`.
+/// Returns the instances that succeed a deposed object and have the type and id of `object`.
 pub fn twins<'a>(
     state: &'a State,
     object: &'a ObjectId,
@@ -61,7 +61,7 @@ fn current(state: &State) -> impl Iterator<Item = (&Resource, &Instance)> {
     state.instances().filter(|(_, it)| it.deposed.is_none())
 }
 
-/// What has the engine delete the `stuck` instances after it has updated their dependents.
+/// Returns the edits that make the engine delete the `stuck` instances after updating dependents.
 pub fn to_reorder(
     state: &State,
     stuck: &[String],
@@ -76,7 +76,7 @@ pub fn to_reorder(
         .collect();
     let found: Vec<_> = going.iter().filter(|(_, address, ..)| stuck.contains(address)).collect();
     ensure!(!found.is_empty(), "someone has changed the object or its state. Apply again");
-    // What they depend on must wait as well, or the engine's graph has a cycle.
+    // Their dependencies must be deleted last too, or the engine's graph has a cycle.
     let needed: BTreeSet<_> = found.iter().flat_map(|(.., it)| &it.dependencies).collect();
 
     let mut edits = Edits::new();
@@ -99,7 +99,7 @@ pub fn to_reorder(
                 is_logical || resource.is_among(instance, sandboxed),
                 held_up("by a native provider")
             );
-            // The engine runs none for a deposed object. Those of a refused delete have run.
+            // A deposed object's provisioners never run. A refused delete has already run its own.
             ensure!(
                 stuck.contains(address) || !approved.has_provisioners(&block),
                 held_up("has a provisioner")
@@ -119,7 +119,7 @@ pub fn to_reorder(
     Ok(edits)
 }
 
-/// The keys of the objects that tfbox has deposed at the address of `instance`.
+/// Returns the keys of the objects that tfbox has deposed at the address of `instance`.
 fn our_keys<'a>(
     resource: &'a Resource,
     instance: &'a Instance,
@@ -128,15 +128,16 @@ fn our_keys<'a>(
     ours.filter(|it| resource.home(it) == resource.home(instance)).flat_map(|it| &it.deposed)
 }
 
-/// It sorts after those that earlier repairs have left.
+/// Returns a deposed key that sorts after the keys from earlier repairs.
 fn next_key(resource: &Resource, instance: &Instance) -> Result<String> {
     let last = our_keys(resource, instance).max();
     let mut keys = (0..=u8::MAX).map(|number| format!("{KEY_PREFIX}{number:02x}"));
     keys.find(|key| Some(key) > last).context("too many of its old objects are still in state")
 }
 
-/// What takes back the edits that led nowhere. `listed` gives the object that was edited at an
-/// address, as far as that is on record. A new object seems to have overwritten each of `spared`.
+/// Returns the edits that undo an unfinished repair. `listed` gives the object that was edited at
+/// an address, if that was recorded. `spared` holds the objects that a new one seems to have
+/// overwritten.
 pub fn to_undo(
     state: &State,
     listed: impl Fn(&str) -> Option<ObjectId>,
@@ -160,7 +161,7 @@ pub fn to_undo(
             {
                 back.push((resource, address, Edit::Restore));
             }
-            // It has a successor, so the next apply deletes it.
+            // The old object has a successor, so the next apply deletes it.
             None => needed.extend(&old.dependencies),
         }
     }
@@ -175,7 +176,7 @@ pub fn to_undo(
     edits
 }
 
-/// The next serial of the state `json`, with `edits` made.
+/// Returns the state `json` with `edits` applied and its serial incremented.
 pub fn make(json: &[u8], edits: &Edits) -> Result<Value> {
     let (parsed, mut state) = (State::parse(json)?, serde_json::from_slice::<Value>(json)?);
     for (at, resource) in parsed.resources.iter().enumerate().filter(|(_, it)| it.is_managed()) {

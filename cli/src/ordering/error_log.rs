@@ -1,7 +1,7 @@
-//! Learns from the engine's log whether anything failed besides the refused deletes.
+//! Reads the engine's log to find out whether anything failed besides the refused deletes.
 //!
-//! Nothing else tells of a native provider's failure: the engine's output is the user's, and after
-//! a failed change the state may look as if it was never tried, or as if it succeeded.
+//! Only the log reveals a native provider's failure. The engine's output goes to the user, and
+//! after a failed change the state may look as if it was never tried, or succeeded.
 
 use std::convert::Infallible;
 use std::fs::File;
@@ -18,9 +18,9 @@ const RELAY_PAUSE: Duration = Duration::from_millis(20);
 
 pub struct ErrorLog {
     path: PathBuf,
-    /// Where this run's lines start.
+    /// The offset at which this run's lines start.
     start: u64,
-    /// What is still to be passed on, and where to, if the user asked for a log on a stream.
+    /// The log to forward and its destination, if the user asked for a log on a stream.
     relay: Option<(File, Box<dyn Write + Send>)>,
     _memory: Option<MemoryFile>,
 }
@@ -32,10 +32,11 @@ pub struct Errors {
 }
 
 impl ErrorLog {
-    /// Has `engine` log its errors: to the user's own log file if there is one, or else in `folder`.
+    /// Makes `engine` log its errors: to the user's log file if there is one, or else to a memory
+    /// file on Linux and to a file in `folder` elsewhere.
     pub fn start(engine: &mut Command, folder: &Path) -> Result<Self> {
         let is_on = |level: &std::ffi::OsString| !level.eq_ignore_ascii_case("off");
-        // TF_LOG overrides TF_LOG_CORE, and every level has the errors.
+        // TF_LOG overrides TF_LOG_CORE, and every level includes errors.
         if variable("TF_LOG").or_else(|| variable("TF_LOG_CORE")).filter(is_on).is_none() {
             engine.env_remove("TF_LOG").env("TF_LOG_CORE", "error");
         }
@@ -58,8 +59,8 @@ impl ErrorLog {
             None if is_wanted => Some(Box::new(io::stderr())),
             None => None,
         };
-        // Errors may quote values that state keeps encrypted. Elsewhere, all who open such a file
-        // would share one position in it.
+        // Keep the log off disk, since errors may quote values that state encrypts. This works only
+        // on Linux: elsewhere, every process that opens a memory file shares one offset.
         let memory = cfg!(target_os = "linux").then(MemoryFile::new).transpose()?;
         let path = memory.as_ref().map_or(folder.join("log"), |it| it.path().into());
         let file = File::options().read(true).append(true).create(true).open(&path);
@@ -68,7 +69,7 @@ impl ErrorLog {
         Ok(Self { path, start: 0, relay: stream.map(|stream| (file, stream)), _memory: memory })
     }
 
-    /// For as long as the engine runs.
+    /// Forwards the log until the future is dropped.
     pub async fn relay(&mut self) -> Infallible {
         while self.relay.is_some() {
             self.pass_on();

@@ -1,6 +1,7 @@
-//! Makes a repair's edits of state, and takes them back.
+//! Applies and undoes a repair's state edits.
 //!
-//! A file beside the journal lists the instances first, so that a later apply can do so after a crash.
+//! The instances are first listed in a file in the journal's folder, so that a later apply can undo
+//! the edits after a crash.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File};
@@ -30,25 +31,25 @@ pub struct Flags<'a> {
     listed: List,
     /// The old objects that this run found overwritten.
     pub spared: HashSet<ObjectId>,
-    /// Locked for as long as the flags are this run's.
+    /// The list's file, which stays locked while this run owns the flags.
     file: Option<(PathBuf, File)>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct List {
     format_version: u32,
-    /// Each instance's type and `id`, by its address. Either is hashed if it may not be stored.
+    /// Each instance's type and `id`, by address. An address or id that may be secret is hashed.
     instances: BTreeMap<String, (String, Option<String>)>,
 }
 
 pub struct Undone {
     pub state: State,
-    /// The addresses where this run deposed an object that is back in its place.
+    /// The addresses of the objects that this run deposed and has now restored.
     pub restored: Vec<String>,
 }
 
 impl<'a> Flags<'a> {
-    /// Starts with those that a crashed run left.
+    /// Loads any flags that a crashed run left.
     pub fn take_over(steps: &'a Steps, store: Store<'a>) -> Self {
         let listed = List { format_version: FORMAT_VERSION, instances: BTreeMap::new() };
         let mut flags = Self { steps, store, listed, spared: HashSet::new(), file: None };
@@ -63,7 +64,8 @@ impl<'a> Flags<'a> {
         self.file.is_some()
     }
 
-    /// Puts the `stuck` deletes last, unless someone else writes in between. Returns the new state.
+    /// Edits state so that the `stuck` deletes come last, and returns the new state. Fails if
+    /// someone else writes state in between.
     pub async fn set(&mut self, stuck: &[String], approved: &Plan) -> Result<State> {
         self.open()?;
         let json = tokio::select! {
@@ -82,11 +84,11 @@ impl<'a> Flags<'a> {
             }
         }
         self.save().context("can't record the flags")?;
-        // Whoever holds the lock now is about to write, which would stop the repair anyway.
+        // Don't wait for the lock: its holder's write would stop the repair anyway.
         self.push(&json, &edits, false).await
     }
 
-    /// Takes back the edits of whatever has been neither deleted nor given a successor.
+    /// Undoes the edits of each instance that has been neither deleted nor replaced.
     pub async fn undo(mut self) -> Result<Undone> {
         self.open()?;
         let undo = async {
@@ -145,7 +147,7 @@ impl<'a> Flags<'a> {
         let file =
             File::options().read(true).write(true).create(true).truncate(false).open(&path)?;
         file.try_lock().ok().context("another run is repairing the order")?;
-        // One that was cut short is from before any flag was set.
+        // Ignore a truncated list, since its run crashed before it set any flag.
         if let Ok(left) = serde_json::from_reader::<_, List>(&file) {
             ensure!(left.format_version == FORMAT_VERSION, "{} is a later tfbox's", path.display());
             self.listed = left;

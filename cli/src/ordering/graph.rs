@@ -1,11 +1,11 @@
-//! What depended on what at the last apply, as state records it.
+//! The dependencies between instances at the last apply, as state records them.
 
 use std::collections::HashMap;
 
 use tfbox_engine::{Address, Backend, State};
 use tfbox_runtime::observer::ObjectId;
 
-/// What frees an object that is being replaced, without a repair.
+/// Returns advice on replacing an object that is in use, without a repair.
 pub fn create_before_destroy_advice(block: &str) -> String {
     format!(
         "Add this to {block}, and apply again. The new object must be able to exist beside the old \
@@ -17,11 +17,11 @@ pub fn create_before_destroy_advice(block: &str) -> String {
 pub struct Graph {
     nodes: Vec<Node>,
     by_object: HashMap<ObjectId, Vec<usize>>,
-    /// By the address of a `resource` block, since that is what state's dependencies are.
+    /// Keyed by the address of a `resource` block, since state records dependencies on blocks.
     dependents: HashMap<String, Vec<usize>>,
 }
 
-/// An instance.
+/// A resource instance.
 pub struct Node {
     pub address: String,
     pub block: String,
@@ -31,7 +31,7 @@ pub struct Node {
 }
 
 impl Graph {
-    /// From the state as it is stored while the engine runs.
+    /// Builds the graph from the stored state, while the engine is running.
     pub async fn read(backend: &Backend) -> Option<Self> {
         let state = backend.read_beside_engine().await;
         let unread = |cause: &_| tracing::warn!("can't tell what depends on what: {cause:#}");
@@ -62,7 +62,7 @@ impl Graph {
         graph
     }
 
-    /// The instances that a provider may mean.
+    /// Returns the sandboxed instances that match `object`. A provider isn't told addresses.
     pub fn find(&self, object: &ObjectId) -> impl Iterator<Item = &Node> {
         self.at(self.by_object.get(object)).filter(|node| node.is_sandboxed)
     }

@@ -1,8 +1,8 @@
-//! Keeps a replacement that creates first from deleting its own new object.
+//! Keeps a create-before-destroy replacement from deleting its own new object.
 //!
-//! Some servers answer a create under a name that is taken by overwriting what has that name. The
-//! old object and the new one are then the same. But ids also repeat across collections and servers,
-//! so two objects that are read from different places are not.
+//! Some servers handle a create with an existing name by overwriting that object, so the old and
+//! new objects are the same. But ids also repeat across collections and servers, so two objects
+//! that are read from different places count as distinct.
 
 use std::collections::{HashMap, HashSet};
 
@@ -16,7 +16,7 @@ pub struct Guard {
     has_deposed: bool,
     /// The objects on a server that a repair has deposed.
     deposed: HashSet<ObjectId>,
-    /// The places of the new objects that have the id of one of those, where they are known.
+    /// Where each new object that has a deposed object's id is read from, if that is known.
     created: HashMap<ObjectId, Vec<Option<String>>>,
     spared: HashSet<ObjectId>,
 }
@@ -42,7 +42,7 @@ impl Guard {
         !self.has_deposed
     }
 
-    /// The objects whose deletes it has stopped.
+    /// Returns the objects whose deletes the guard has blocked.
     pub fn spared(&self) -> HashSet<ObjectId> {
         self.spared.clone()
     }

@@ -34,7 +34,7 @@ impl Inputs {
         now.edited != self.edited
     }
 
-    /// Whether the configuration may have the engine replace an instance of its own accord.
+    /// Returns whether the configuration may use `replace_triggered_by`.
     pub fn has_replace_triggers(&self) -> bool {
         let has_one = |path: &PathBuf| {
             fs::read_to_string(path).is_ok_and(|it| it.contains("replace_triggered_by"))
@@ -42,8 +42,8 @@ impl Inputs {
         *self.has_triggers.get_or_init(|| self.edited.keys().any(has_one))
     }
 
-    /// A file that a plan may read, and that was last changed between the start of the run and `end`.
-    /// State and logs have been written again since, so they are never among those.
+    /// Returns a file that a plan may read and that last changed between the run's start and `end`.
+    /// State and logs never match, since they have been written again after `end`.
     pub fn file_changed_before(&self, end: SystemTime) -> Option<String> {
         let folders: BTreeSet<_> = self.edited.keys().filter_map(|file| file.parent()).collect();
         let named = self.named_files(&folders);
@@ -58,7 +58,7 @@ impl Inputs {
         Some(text::line(&changed.path().display().to_string(), 200))
     }
 
-    /// The files outside the modules' `folders` whose paths a module spells out.
+    /// Returns the files that the modules name by a literal path, which may be outside `folders`.
     fn named_files(&self, folders: &BTreeSet<&Path>) -> BTreeSet<PathBuf> {
         let texts = Vec::from_iter(self.edited.keys().flat_map(fs::read_to_string));
         let paths = texts.iter().flat_map(|text| text.split('"')).filter_map(|literal| {
@@ -70,7 +70,7 @@ impl Inputs {
     }
 }
 
-/// Unlike the time of its last edit, this can't be set back, and a rename moves it too.
+/// Returns the file's ctime. Unlike the mtime, it can't be set back, and a rename updates it.
 fn changed(path: &Path) -> Option<SystemTime> {
     let file = path.metadata().ok()?;
     let since = Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?);

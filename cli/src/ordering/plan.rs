@@ -1,4 +1,4 @@
-//! A plan as `show -json` gives it, and whether one goes beyond another.
+//! Parses a plan from `show -json`, and checks whether one plan does more than another.
 
 mod data;
 mod observed;
@@ -29,14 +29,14 @@ pub struct Plan {
     resource_changes: Changes,
     output_changes: BTreeMap<String, Change>,
     action_invocations: Vec<Value>,
-    /// When it was ready, if it is only a copy of the plan that the user saw.
+    /// When planning finished, if this is only a copy of the plan that the user saw.
     #[serde(skip)]
     pub copied_at: Option<SystemTime>,
     #[serde(skip)]
     moves: OnceLock<BTreeMap<String, String>>,
 }
 
-/// By address and, for a deposed object, its key.
+/// A plan's changes, keyed by address and, for a deposed object, its deposed key.
 type Changes = BTreeMap<(String, Option<String>), Change>;
 
 #[derive(Default, Deserialize)]
@@ -67,12 +67,12 @@ struct Change {
     type_name: String,
     #[serde(skip)]
     provider: String,
-    /// By `-replace`.
+    /// Whether `-replace` requested the change.
     #[serde(skip)]
     is_asked_for: bool,
     #[serde(skip)]
     is_sandboxed: bool,
-    /// Whether the sandbox planned this for the user's own run, if it can tell.
+    /// Whether the sandbox planned the same change in the user's own run, if that is known.
     #[serde(skip)]
     was_approved: Option<bool>,
 }
@@ -92,18 +92,18 @@ fn by_address<'de, D: Deserializer<'de>>(from: D) -> Result<Changes, D::Error> {
 }
 
 impl Plan {
-    /// Whether the engine that made it is version 1.`minor` or later.
+    /// Returns whether the engine that made the plan is version 1.`minor` or later.
     pub fn is_from_at_least(&self, minor: u32) -> bool {
         let mut numbers = self.terraform_version.split('.').map(|it| it.parse().unwrap_or(0));
         (numbers.next(), numbers.next()) >= (Some(1), Some(minor))
     }
 
-    /// What is done to an instance, unless it is a delete that waits for its dependents.
+    /// Returns the planned action, if it is an update, a delete or a delete-first replace.
     pub fn action_before_dependents(&self, address: &str) -> Option<Action> {
         self.current(self.after_moves(address))?.action_before_dependents()
     }
 
-    /// Where it puts the instance that state has at `address`.
+    /// Returns the address of the instance at `address` after the plan's moves.
     pub fn after_moves<'a>(&'a self, address: &'a str) -> &'a str {
         let moves = self.moves.get_or_init(|| {
             let changes = self.resource_changes.iter();
@@ -112,7 +112,8 @@ impl Plan {
         moves.get(address).map_or(address, String::as_str)
     }
 
-    /// How it ends the object at `address` that has these attributes, if before its dependents.
+    /// Returns the delete or delete-first replace that is still to be done to the object at
+    /// `address` with these attributes.
     pub fn ends(&self, address: &str, attributes: &Value) -> Option<Action> {
         let change = self.current(address).filter(|it| it.before["id"] == attributes["id"])?;
         // A replacement that has finished may have kept the id.
@@ -123,8 +124,8 @@ impl Plan {
         change.action_before_dependents().filter(|action| *action != Action::Update && !is_done)
     }
 
-    /// Whether the replacement at `address` would have the old object's id. If its type has no id,
-    /// only another name tells them apart.
+    /// Returns whether the replacement at `address` may have the old object's id. If the type has
+    /// no id, only a different name tells the two apart.
     pub fn may_keep_identity(&self, address: &str) -> bool {
         self.current(address).is_none_or(|Change { before, after, type_name, .. }| {
             match ObjectId::in_state(type_name, before).id {
@@ -134,7 +135,7 @@ impl Plan {
         })
     }
 
-    /// Whether the `resource` block at this address has any. A plan doesn't say when they run.
+    /// Returns whether this `resource` block has provisioners. A plan doesn't say when they run.
     pub fn has_provisioners(&self, block: &str) -> bool {
         let (mut module, mut rest) = (&self.configuration["root_module"], block);
         while let Some((name, within)) =
@@ -146,8 +147,8 @@ impl Plan {
         resources.any(|it| it["address"] == rest && !it["provisioners"].is_null())
     }
 
-    /// The addresses whose `-replace` has not begun by the time of `state`. One that deletes first
-    /// has left only its create by then.
+    /// Returns the addresses whose `-replace` has not begun in `state`. Delete-first replacements
+    /// are left out, since only their create remains by then.
     pub fn replacements_still_asked_for(&self, state: &State) -> Vec<&str> {
         let untouched = state.instances().filter_map(|(resource, instance)| {
             let key = (resource.address(instance), None);
@@ -158,10 +159,11 @@ impl Plan {
         untouched.collect()
     }
 
-    /// If it has changes that are simply to be left out, the addresses of its others.
+    /// If this plan has extra changes to leave out, returns the addresses of its other changes.
     ///
-    /// It does again what `approved` has done to a resource that changes on every run, though not to
-    /// those at `pending`. And if `approved` is saved, it has what that one's `-target` left out.
+    /// A change is extra if it repeats what `approved` did to a resource that changes on every run,
+    /// unless its address is in `pending`. If `approved` is a saved plan, a change that its
+    /// `-target` excluded is also extra.
     pub fn without_extras(
         &self,
         approved: &Self,
@@ -177,14 +179,14 @@ impl Plan {
         (!extras.is_empty()).then(|| rest.into_iter().map(|((address, _), _)| &**address).collect())
     }
 
-    /// Whether it changes anything that the sandbox doesn't see.
+    /// Returns whether the plan changes anything that the sandbox doesn't see.
     pub fn has_unobserved_changes(&self) -> bool {
         let mut changes = self.resource_changes.values().chain(self.output_changes.values());
         changes.any(|it| !it.is_sandboxed && !matches!(it.actions()[..], ["no-op" | "read"]))
             || !self.action_invocations.is_empty()
     }
 
-    /// The first thing that it would do and `approved` would not.
+    /// Describes the first thing that this plan would do and `approved` would not.
     pub fn beyond(&self, approved: &Self) -> Option<String> {
         let resources = self.resource_changes.iter().find_map(|(key, change)| {
             // The old object of a replacement has become a deposed one.
@@ -227,7 +229,7 @@ impl Change {
         }
     }
 
-    /// Whether it does once more what `approved` has done.
+    /// Returns whether this change repeats one that `approved` has already made.
     fn repeats(&self, approved: &Self) -> bool {
         self.beyond(Some(approved)).is_some()
             && self.actions == approved.actions
@@ -235,7 +237,7 @@ impl Change {
             && (self.before != approved.before || self.actions() == ["delete", "create"])
     }
 
-    /// What it does that `approved` doesn't, as a verb.
+    /// Returns a verb for what this change does and `approved` doesn't.
     fn beyond(&self, approved: Option<&Self>) -> Option<String> {
         let nothing = Self::default();
         let approved = approved.unwrap_or(&nothing);
@@ -255,10 +257,11 @@ impl Change {
             _ if self.was_approved == Some(false) => false,
             // The copy may have read the object after someone changed it.
             ["update"] if self.was_approved == Some(true) => true,
-            // These may be what is left of a replacement.
+            // A create or a delete may be the remaining half of a replacement.
             ["create"] => has("create") && approved.covers(self),
             ["delete"] => has("delete") && is_same_object,
-            // Its delete came before the refused one, so this would be a second replacement.
+            // The approved delete ran before the refused one, so this would be a second
+            // replacement.
             ["delete", "create"] => false,
             ["update"] => has("update") && is_same_object && self.updates_as(approved),
             _ => self.actions == approved.actions && is_same_object && approved.covers(self),
@@ -266,11 +269,11 @@ impl Change {
         (!is_within).then(|| self.actions.join(" and "))
     }
 
-    /// Whether it changes only what `approved` does, from and to the same values. An update that is
-    /// planned anew each time has been done once already, so its values have moved on.
+    /// Returns whether this update changes only what `approved` does, from and to the same values.
+    /// An update that recurs in every plan has already been applied once, so its values differ.
     fn updates_as(&self, approved: &Self) -> bool {
         let changed: Vec<_> = self.attributes().filter(|name| self.changes(name)).collect();
-        // What the server computes may have moved on by itself.
+        // The prior value of a computed attribute may have changed on the server.
         let is_computed = |name: &str| self.after_unknown[name] == true;
         let has_known = changed.iter().any(|name| !is_computed(name));
         changed.into_iter().all(|name| {

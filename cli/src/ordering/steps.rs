@@ -1,4 +1,4 @@
-//! The runs of the engine. Each further one is watched and interrupted as the first one is.
+//! The engine runs that make up an apply and its repair. All are supervised in the same way.
 
 use std::io::{Read, Seek, Write};
 use std::os::unix::fs::symlink;
@@ -32,7 +32,7 @@ pub struct Steps {
     pub stop: Stop,
 }
 
-/// A plan's file holds the state in the clear, so it is never on disk.
+/// A saved plan. Its file holds the state in plain text, so it is kept in memory.
 pub struct Saved {
     pub plan: Arc<Plan>,
     file: MemoryFile,
@@ -45,7 +45,7 @@ pub struct Ended {
 }
 
 impl Steps {
-    /// The user's own command.
+    /// Runs the user's own command.
     pub async fn apply_as_typed(
         &self,
         invocation: &Invocation,
@@ -63,13 +63,13 @@ impl Steps {
 
     pub async fn apply_saved(&self, saved: Saved, observer: Arc<dyn Observer>) -> Result<Ended> {
         ensure!(!self.stop.run().is_cancelled(), "the run was cancelled");
-        // Ephemeral variables must be given again. Engines from before those refuse any -var here.
+        // Ephemeral variables must be passed again. Engines that predate them refuse any -var here.
         let is_tofu = self.engine.is_tofu();
         let takes_variables = saved.plan.is_from_at_least(if is_tofu { 11 } else { 10 });
         let apply = self.arguments.to_apply(&saved.file.path(), takes_variables);
         let mut command = self.command(&apply, &[&saved.file])?;
         if is_tofu && !takes_variables && self.arguments.has_variables() {
-            // Its backend and encryption settings may need them before it can open the plan.
+            // OpenTofu may need the variables for its backend and encryption, to open the plan.
             for (name, given) in &saved.plan.variables {
                 let value = &given["value"];
                 let text = value.as_str().map_or_else(|| value.to_string(), Into::into);
@@ -81,8 +81,8 @@ impl Steps {
         self.apply(command, &apply, &self.serve(observer)?).await
     }
 
-    /// A copy of the plan that the running apply is making, and keeps to itself. That run holds the
-    /// lock. The copy may see later drift, so it only ever limits what a repair does.
+    /// Makes a copy of the running apply's plan, which the engine doesn't expose. That apply holds
+    /// the state lock. The copy may see later drift, so it only limits what a repair does.
     pub async fn plan_alongside(&self) -> Result<Arc<Plan>> {
         let (sockets, file) = (Sockets::serve(&self.providers, &self.engine)?, MemoryFile::new()?);
         self.unseen(&self.arguments.to_copy(&file.path()), &sockets, &[&file]).await?;
@@ -92,7 +92,8 @@ impl Steps {
         Ok(Arc::new(plan))
     }
 
-    /// With `targets`, of those alone. `approved` is what the sandbox planned for the user's run.
+    /// Plans again, limited to `targets` if there are any. `approved` is what the sandbox planned
+    /// for the user's run.
     pub async fn plan_again(
         &self,
         replace: &[&str],
@@ -105,13 +106,13 @@ impl Steps {
         let (sockets, file) = (self.serve(observed.clone())?, MemoryFile::new()?);
         let variables = MemoryFile::new()?;
         if let Some(file) = self.arguments.saved_plan() {
-            // Its variables were given when it was made.
+            // A saved plan's variables are not on the command line, so copy them from the plan.
             let first = self.show(file).await?;
             let values =
                 first.variables.iter().map(|(name, it)| (name.clone(), it["value"].clone()));
             let json = Value::Object(values.collect::<Map<_, _>>()).to_string();
             (&variables.0).write_all(json.as_bytes())?;
-            // The engine tells the format by the name.
+            // The engine detects the format from the file's extension.
             let name = sockets.folder().join("inputs.tfvars.json");
             symlink(variables.path(), &name)?;
             more.push(format!("-var-file={}", name.display()));
@@ -155,7 +156,8 @@ impl Steps {
             .context("can't read the plan's JSON")
     }
 
-    /// The output of a run that must succeed. Unlike a pipe, a file outlasts tfbox.
+    /// Runs the engine without showing its output, and returns that output if it succeeds. The
+    /// output goes to files because, unlike a pipe, a file stays writable if tfbox dies.
     async fn unseen(
         &self,
         invocation: &Invocation,
@@ -181,7 +183,7 @@ impl Steps {
         Ok(text)
     }
 
-    /// What the variables would add is in the arguments already.
+    /// Builds the engine's command without `TF_CLI_ARGS`, whose words are already in the arguments.
     fn command(&self, invocation: &Invocation, files: &[&MemoryFile]) -> Result<Command> {
         let mut command = self.engine.command();
         command

@@ -14,17 +14,17 @@ use super::steps::Steps;
 
 pub struct Store<'a> {
     steps: &'a Steps,
-    /// What `-state` or `-state-out` names. The engine's `state` commands can't be pointed at it.
+    /// The file that `-state` or `-state-out` names. The engine's `state` commands can't use it.
     file: Option<PathBuf>,
 }
 
 impl<'a> Store<'a> {
-    /// The state that the user's apply starts from.
+    /// Returns the store that the user's apply reads.
     pub fn read_by(steps: &'a Steps) -> Self {
         Self::new(steps, &["state"])
     }
 
-    /// The state that the user's apply leaves.
+    /// Returns the store that the user's apply writes.
     pub fn written_by(steps: &'a Steps) -> Self {
         Self::new(steps, &["state-out", "state"])
     }
@@ -47,7 +47,7 @@ impl<'a> Store<'a> {
         Ok(json)
     }
 
-    /// Fails if someone else has written since `pulled` was read. `waits` is for the backend's lock.
+    /// Fails if state has changed since `pulled` was read. With `waits`, waits for the lock.
     pub async fn push(&self, pulled: &[u8], state: &Value, waits: bool) -> Result<()> {
         let Some(path) = &self.file else {
             return self.steps.backend.push(state, &self.steps.arguments.locking(waits)).await;
@@ -59,7 +59,7 @@ impl<'a> Store<'a> {
             let mut stored = Vec::new();
             file.read_to_end(&mut stored)?;
             ensure!(stored == pulled, "someone else has changed it");
-            // Spaces cover the rest of a longer one, so that it is never cut short.
+            // Pad with spaces to the old length, so that the file never has to be truncated.
             let mut json = serde_json::to_vec_pretty(state)?;
             json.resize(json.len().max(stored.len()), b' ');
             file.write_all_at(&json, 0)?;

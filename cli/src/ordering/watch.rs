@@ -1,4 +1,4 @@
-//! Follows one run of the engine, to tell a refused delete whether an update is waiting behind it.
+//! Observes one run of the engine, to detect a refused delete that an update is waiting for.
 
 use std::collections::{BTreeSet, HashSet};
 use std::sync::{Arc, OnceLock};
@@ -25,12 +25,12 @@ type Planning = Shared<BoxFuture<'static, Result<Arc<Plan>, String>>>;
 
 pub struct Watch {
     steps: Arc<Steps>,
-    /// Why there will be no repair, as advice.
+    /// Advice for the user, if this run is not allowed to repair.
     obstacle: Option<String>,
     inputs: Arc<Inputs>,
     has_tainted: bool,
     graph: OnceCell<Graph>,
-    /// The run's whole plan, which is got only if it is needed.
+    /// The run's whole plan, which is fetched only if it is needed.
     plan: OnceLock<Planning>,
     seen: Mutex<Seen>,
     observed: Observed,
@@ -42,7 +42,7 @@ struct Seen {
     applied: HashSet<(ObjectId, Action)>,
     /// The blocks of removed or replaced instances whose dependents have been looked at.
     examined: HashSet<String>,
-    /// Those dependents. If one is updated, a repair may be needed.
+    /// The dependents of the `examined` blocks. If one is updated, a repair may be needed.
     awaited: HashSet<ObjectId>,
     to_repair: BTreeSet<String>,
     has_other_failures: bool,
@@ -69,7 +69,7 @@ impl Watch {
         })
     }
 
-    /// For the run that applies a repair's `plan`, which was made from `state`.
+    /// Returns a watch for the run that applies a repair's `plan`, which was made from `state`.
     pub fn of_saved(&self, plan: Arc<Plan>, state: &State) -> Arc<Self> {
         let watch = Self::first(&self.steps, None, &self.inputs, false, Guard::of(state));
         watch.plan.get_or_init(|| std::future::ready(Ok(plan)).boxed().shared());
@@ -81,7 +81,7 @@ impl Watch {
         &self.observed
     }
 
-    /// The addresses of the instances whose deletes came too soon.
+    /// Returns the addresses of the instances whose deletes came too soon.
     pub fn to_repair(&self) -> Vec<String> {
         self.seen.lock().to_repair.iter().cloned().collect()
     }
@@ -94,7 +94,7 @@ impl Watch {
         self.seen.lock().has_other_failures
     }
 
-    /// Waits for any engine that this has started.
+    /// Waits for the engine process that fetches the plan, if one was started.
     pub async fn settle(&self) {
         if let Some(plan) = self.plan.get() {
             let _ = plan.clone().await;
@@ -107,12 +107,12 @@ impl Watch {
     }
 
     async fn graph(&self) -> Option<&Graph> {
-        // A failure isn't kept, since a repair can still follow a later read.
+        // A failure isn't cached, since a later read may succeed in time for a repair.
         let read = async || Graph::read(&self.steps.backend).await.ok_or(());
         self.graph.get_or_try_init(read).await.ok()
     }
 
-    /// In a task of its own, so that the engine is never left running.
+    /// Fetches the plan in its own task, so that dropping the future never orphans the engine.
     fn get_plan(&self) -> Planning {
         let start = || {
             let steps = self.steps.clone();
@@ -130,7 +130,8 @@ impl Watch {
         self.plan.get_or_init(start).clone()
     }
 
-    /// Whether the changes so far could end in a delete that only the whole plan can explain.
+    /// Returns whether the changes so far could lead to a refused delete whose repair or diagnosis
+    /// needs the whole plan.
     async fn needs_whole_plan(&self, change: &PlannedChange<'_>) -> bool {
         let PlannedChange { object, action, may_be_refused, .. } = change;
         let arguments = &self.steps.arguments;
@@ -159,7 +160,7 @@ impl Watch {
         let is_new = |node: &&Node| !node.is_deleted_last && examined.insert(node.block.clone());
         let mut needs_it = false;
         for dependent in going.into_iter().filter(is_new).flat_map(|node| graph.dependents(node)) {
-            // The sandbox doesn't see what is planned for a native one.
+            // The sandbox doesn't see what is planned for a native provider's instance.
             needs_it |= !dependent.is_sandboxed;
             if self.obstacle.is_none() {
                 needs_it |= self.observed.has(&dependent.object, Action::Update);
@@ -196,7 +197,7 @@ impl Observer for Watch {
     fn planned<'a>(&'a self, change: PlannedChange<'a>) -> BoxFuture<'a, Vec<Diagnostic>> {
         Box::pin(async move {
             self.observed.add(&change);
-            // While this answer is held back, nothing can be approved or applied.
+            // Nothing can be approved or applied until this call returns.
             if self.needs_whole_plan(&change).await {
                 let _ = self.get_plan().await;
             }

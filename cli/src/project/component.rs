@@ -1,4 +1,4 @@
-//! Where a component comes from, and loading it.
+//! Locates and loads components.
 
 mod checkout;
 
@@ -82,7 +82,7 @@ pub enum Component {
 
 pub fn runtime() -> Result<Runtime> {
     let mut cache = folders::cache().map(|cache| cache.join("compiled"));
-    // Compiled code runs unchecked.
+    // Cached code runs unverified, so it must not come from files that someone could commit.
     if let Some(inside) = cache.take_if(|cache| checkout::is_in_project(cache)) {
         say::warning(format_args!(
             "not using compiled code in {}, which is inside the project. Set TFBOX_CACHE_DIR to a folder outside it.",
@@ -98,14 +98,15 @@ pub fn runtime() -> Result<Runtime> {
     Ok(runtime)
 }
 
-/// For starting a component only to learn what it is. It is granted nothing.
+/// Returns a policy that grants nothing, for starting a component only to inspect it.
 pub fn trial_policy() -> Policy {
     let mut policy = Policy::default();
     policy.timeouts.default = Duration::from_secs(60);
     policy
 }
 
-/// Proves that a component of the user's own making starts. Its memory is for its users to limit.
+/// Starts a component that the user built, to check that it works. Memory gets the highest limit,
+/// since the real limit is up to the component's users.
 pub async fn start_own(name: &str, wasm: Arc<[u8]>, run: &Run) -> Result<Provider> {
     let mut policy = trial_policy();
     policy.limits.memory = u32::MAX.into();
@@ -113,14 +114,14 @@ pub async fn start_own(name: &str, wasm: Arc<[u8]>, run: &Run) -> Result<Provide
 }
 
 impl Component {
-    /// Makes a relative path start at `folder`.
+    /// Resolves a relative path against `folder`.
     pub fn anchor(&mut self, folder: &Path) {
         if let Self::File(path) = self {
             *path = folder.join(path.strip_prefix(".").unwrap_or(path));
         }
     }
 
-    /// What to call the provider where no `tfbox.toml` names it.
+    /// Returns the provider's name, for when no `tfbox.toml` gives one.
     pub fn name(&self) -> Cow<'_, str> {
         match self {
             Self::Bundled(bundled) => bundled.name.into(),
@@ -131,7 +132,7 @@ impl Component {
         }
     }
 
-    /// Adds what a bundled provider needs and no table has to say.
+    /// Adds the policy settings that a bundled provider needs by default.
     pub fn complete(&self, policy: &mut Policy) {
         if matches!(self, Self::Bundled(Bundled { name: "aws", .. })) {
             policy.sign_for_aws();

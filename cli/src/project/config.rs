@@ -1,4 +1,4 @@
-//! `tfbox.toml`.
+//! Parses and validates `tfbox.toml`.
 
 mod find;
 
@@ -71,7 +71,7 @@ pub enum EngineName {
     Tofu,
 }
 
-/// Written at the end of a file, these become keys of its last table.
+/// The keys that belong at the top. At the end of a file, TOML would put them in the last table.
 const TOP_LEVEL_KEYS: [&str; 6] =
     ["audit_log", "engine", "journal", "native", "repair_ordering", "run_timeout"];
 
@@ -101,7 +101,7 @@ struct Identity {
 }
 
 impl Config {
-    /// The file that governs the root module in `folder`, if there is one.
+    /// Loads the file that applies to the root module in `folder`, if there is one.
     pub fn find(folder: &Path) -> Result<Option<Self>> {
         find::find(folder)?.map(Self::load).transpose()
     }
@@ -188,8 +188,8 @@ impl Config {
 }
 
 impl Sandboxed {
-    /// Reads the table twice, since serde's `flatten` would lose both spans and unknown keys. The
-    /// policy goes first, so that a misspelt key is reported as that and not as a missing one.
+    /// Deserializes the table twice, since serde's `flatten` would lose spans and unknown keys. The
+    /// policy is first, so that a misspelt key is reported as unknown rather than missing.
     fn parse(
         name: &str,
         table: Spanned<DeValue<'_>>,

@@ -48,7 +48,7 @@ pub fn backend(invocation: &Invocation, engine: &Engine) -> Result<Backend> {
     })
 }
 
-/// The engine where `TFBOX_ENGINE` names none.
+/// Returns the engine to use when `TFBOX_ENGINE` is not set.
 fn on_path(configured: Option<EngineName>) -> Result<PathBuf> {
     if let Some(engine) = configured {
         let name = if engine == EngineName::Tofu { "tofu" } else { "terraform" };

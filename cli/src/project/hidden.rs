@@ -1,4 +1,4 @@
-//! The files that no provider may see or replace, where their names don't tell.
+//! The files that no provider may read or replace, and that can't be recognised by name.
 
 use std::path::PathBuf;
 
@@ -7,7 +7,7 @@ use tfbox_runtime::policy::Policy;
 
 use crate::folders;
 
-/// Adds those that are tfbox's or the user's own, whichever project it runs in.
+/// Protects tfbox's and the user's own files, which are the same for every project.
 pub fn protect_own_files(policy: &mut Policy) {
     let named = |name| variable(name).map(PathBuf::from);
     policy.hidden.extend(["TFBOX_CONFIG", "GIT_DIR"].into_iter().filter_map(named));

@@ -13,7 +13,7 @@ use tfbox_engine::Address;
 use tfbox_engine::modules::Locked;
 use walkdir::WalkDir;
 
-/// Users' lock files hold its hash, so a change to any byte of it breaks them.
+/// Users' lock files hold this script's hash, so changing any byte of it breaks them.
 const LAUNCHER: &str = include_str!("package/launcher.sh");
 
 const PLATFORMS: [&str; 4] = ["darwin_amd64", "darwin_arm64", "linux_amd64", "linux_arm64"];
@@ -23,7 +23,7 @@ pub struct Package {
     pub version: String,
 }
 
-/// It has no version in it, so that the hash outlasts one.
+/// Returns the launcher's file name. It omits the version, so that every version has the same hash.
 fn file_name(source: &Address) -> String {
     format!("terraform-provider-{}", source.type_name)
 }
@@ -38,13 +38,13 @@ pub fn is_native(locked: &Locked) -> bool {
 }
 
 impl Package {
-    /// As in `.terraform.lock.hcl`, for every version of `source`.
+    /// Returns the package's hash for `.terraform.lock.hcl`, which is the same for every version.
     pub fn hash(source: &Address) -> String {
         let listing = format!("{:x}  {}\n", Sha256::digest(launcher(source)), file_name(source));
         format!("h1:{}", BASE64_STANDARD.encode(Sha256::digest(listing)))
     }
 
-    /// The engine would be free to choose any other package of this provider.
+    /// Refuses a mirror that holds another package of this provider, since the engine could run it.
     pub fn refuse_rivals(&self, mirror: &Path) -> Result<()> {
         let launcher = launcher(&self.source);
         let folders = self.source.spellings().into_iter().map(|source| mirror.join(source));
@@ -62,7 +62,7 @@ impl Package {
         Ok(())
     }
 
-    /// Leaves other versions, which other configurations may have locked.
+    /// Writes the package, and keeps other versions, which other configurations may have locked.
     pub fn write(&self, mirror: &Path) -> Result<()> {
         for source in self.source.spellings() {
             for platform in PLATFORMS {
@@ -74,7 +74,8 @@ impl Package {
         Ok(())
     }
 
-    /// An engine may be running the old file, and hashes every file beside it.
+    /// Replaces the launcher atomically, since an engine may be running it. The temporary file is
+    /// outside `folder`, because the engine hashes every file there.
     fn write_launcher(&self, mirror: &Path, folder: &Path) -> Result<()> {
         fs::create_dir_all(folder)?;
         let mut file = NamedTempFile::new_in(mirror)?;

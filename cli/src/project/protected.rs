@@ -13,7 +13,7 @@ use crate::folders;
 const SECRET_OPTIONS: [&str; 4] = ["state", "state-out", "backup", "out"];
 const SECRET_VARIABLES: [&str; 1] = ["TF_LOG_PATH"];
 
-/// Those that name something that it loads.
+/// The engine's options and variables that name a file or folder that it loads.
 const LOADED_OPTIONS: [&str; 3] = ["var-file", "backend-config", "plugin-dir"];
 const LOADED_VARIABLES: [&str; 3] =
     ["TF_CLI_CONFIG_FILE", "TERRAFORM_CONFIG", "TF_PLUGIN_CACHE_DIR"];
@@ -57,7 +57,8 @@ pub fn protect(config: &mut Config, invocation: &Invocation, engine: &Engine) {
     }
 }
 
-/// The engine reads some variables before `-chdir` and some after, so those count both ways.
+/// Returns the paths that these options and variables name. The engine reads some variables before
+/// `-chdir` and some after, so each variable is resolved both ways.
 fn named(invocation: &Invocation, options: &[&str], variables: &[&str]) -> Vec<PathBuf> {
     let folder = invocation.folder();
     let options = options.iter().flat_map(|name| invocation.option(name));

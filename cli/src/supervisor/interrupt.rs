@@ -1,4 +1,4 @@
-//! Gives the engine exactly one interrupt. At a second it abandons its work unsaved.
+//! Sends the engine exactly one interrupt. A second would make it exit without saving state.
 
 use std::convert::Infallible;
 use std::io::stdin;
@@ -17,7 +17,7 @@ use super::watcher::{claim_interrupt, close_to_natives, has_just_acknowledged, i
 use crate::stop::{Request, Stop, Work};
 use crate::ui::say;
 
-/// How long the engine gets to end by itself, before tfbox does or says more.
+/// How long the engine gets to exit by itself, before tfbox escalates or prints a note.
 const PATIENCE: Duration = Duration::from_secs(3);
 
 pub struct Interrupter<'a> {
@@ -28,7 +28,7 @@ pub struct Interrupter<'a> {
     pub stop: &'a Stop,
 }
 
-/// The user's shell shares standard input's flags.
+/// Makes standard input blocking again when dropped, since the user's shell shares its flags.
 struct BlockingInput;
 
 impl Drop for BlockingInput {
@@ -38,7 +38,7 @@ impl Drop for BlockingInput {
 }
 
 impl Interrupter<'_> {
-    /// For as long as the engine runs.
+    /// Handles stop requests until the future is dropped.
     pub async fn serve(&self) -> Infallible {
         let (mut decoy, stop) = (Decoy::start(), self.stop);
         let mut request = tokio::select! {
@@ -47,7 +47,7 @@ impl Interrupter<'_> {
             () = stop.run().cancelled() => None,
         };
         if let Some(first) = request.filter(|_| stop.is_testing()) {
-            // At this one the engine skips the rest of the tests, and cleans up. It has no state to lose.
+            // The first interrupt makes the engine skip to the clean-up. It has no state to lose.
             self.interrupt(first, decoy, || true).await;
             decoy = Decoy::start();
             request = Some(stop.insisted().await);
@@ -57,7 +57,7 @@ impl Interrupter<'_> {
         let is_owed = || claim_interrupt(self.folder) && !stop.run().engine_is_stopping();
         match request {
             Some(request) => self.interrupt(request, decoy, is_owed).await,
-            // The engine has asked for the cancel, so it has had one.
+            // The engine asked for the cancel, so it has already been interrupted.
             None => drop(claim_interrupt(self.folder)),
         }
         self.lose_patience().await;
@@ -65,7 +65,8 @@ impl Interrupter<'_> {
     }
 
     async fn interrupt(&self, request: &Request, decoy: Decoy, is_owed: impl Fn() -> bool) {
-        // SIGTERM is what supervisors sweep with, and while a write has its grace there is no hurry.
+        // A supervisor may send SIGTERM to the engine too. While an operation is still in its grace
+        // period, there is time to wait and see.
         let is_patient = request.is_sigterm() && !self.stop.is_testing();
         let is_early = || is_patient && !self.stop.run().statuses().is_empty();
         let has_had_one = match request.sender {
@@ -84,14 +85,14 @@ impl Interrupter<'_> {
         let _ = kill_process_group(self.pid, Signal::CONT);
     }
 
-    /// At a prompt for a secret, any signal makes the engine exit with its lock held. So its read is made
-    /// to fail, which it takes for a variable with no value, and it frees the lock.
+    /// Ends a prompt for a secret, where any signal makes the engine exit with its state lock held.
+    /// Failing the read instead looks like a variable with no value, so the lock is released.
     async fn end_hidden_prompt(&self) {
         let is_hidden =
             tcgetattr(stdin()).is_ok_and(|it| !it.local_modes.contains(LocalModes::ECHO));
         if is_hidden && is_prompting(self.folder) && ioctl_fionbio(stdin(), true).is_ok() {
             let _blocks_again = BlockingInput;
-            // A read that is paused starts again, and only then sees the flag.
+            // Stop and continue the engine, since a blocked read sees the flag only on restart.
             let _ = kill_process_group(self.pid, Signal::STOP);
             sleep(Duration::from_millis(20)).await;
             let _ = kill_process_group(self.pid, Signal::CONT);
@@ -99,8 +100,9 @@ impl Interrupter<'_> {
         }
     }
 
-    /// An interrupted engine goes on starting provisioners while it saves state, and for good if the
-    /// interrupt came early. No program can start with no room for a stack, and the engine has its own.
+    /// Blocks the engine from starting programs. An interrupted engine keeps starting provisioners
+    /// while it saves state, and indefinitely if the interrupt came early. A stack limit of zero
+    /// makes new programs fail, and doesn't affect the engine's existing stacks.
     fn bar_programs(&self) {
         #[cfg(target_os = "linux")]
         if self.stop.work() == (Work::Applying { bars_programs: true }) {
@@ -116,7 +118,7 @@ impl Interrupter<'_> {
     async fn lose_patience(&self) {
         let installs = self.invocation.kind() == Kind::Init || self.invocation.command() == "get";
         if installs && !self.invocation.migrates_state() {
-            // It holds no unsaved state, and a backend that hangs keeps it from taking the interrupt.
+            // The engine has no unsaved state here, and a hung backend makes it ignore interrupts.
             let _ = timeout(PATIENCE, self.stop.insisted()).await;
             let _ = kill_process(self.pid, Signal::KILL);
             return;

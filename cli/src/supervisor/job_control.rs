@@ -1,4 +1,4 @@
-//! Does for the engine what a terminal would, were the engine in the user's session.
+//! Emulates terminal job control for the engine, which runs outside the user's session.
 
 use std::convert::Infallible;
 use std::io::{IsTerminal, stdin};
@@ -14,7 +14,7 @@ use super::watcher::is_prompting;
 
 const POLL: Duration = Duration::from_millis(50);
 
-/// Suspends the run at Ctrl-Z, and when the engine would take the shell's keys from the background.
+/// Suspends the run on Ctrl-Z, and when the engine prompts for input while in the background.
 pub async fn serve(engine: Pid, folder: &Path, suspensions: Option<unix::Signal>) -> Infallible {
     let Some(mut suspensions) = suspensions else { return std::future::pending().await };
     let reads_from_behind =
@@ -36,7 +36,7 @@ pub async fn serve(engine: Pid, folder: &Path, suspensions: Option<unix::Signal>
     }
 }
 
-/// Until all its threads have stopped, one could still read what is typed for the shell.
+/// Stops the engine and waits for all its threads, since one could still read the shell's input.
 async fn pause(engine: Pid) {
     let _ = kill_process_group(engine, Signal::STOP);
     let options = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
@@ -45,9 +45,9 @@ async fn pause(engine: Pid) {
     }
 }
 
-/// Unlike SIGSTOP, these do nothing where there is no shell to wake tfbox again.
+/// Suspends tfbox. Unlike SIGSTOP, SIGTSTP and SIGTTIN do nothing if no shell could resume it.
 fn suspend_by(signal: i32) {
-    // SAFETY: all zeroes is the default action, and the one that was there is put back as it was.
+    // SAFETY: all zeroes is the default action, and the previous action is restored unchanged.
     unsafe {
         let (default, mut handler) = (std::mem::zeroed(), std::mem::zeroed());
         libc::sigaction(signal, &default, &mut handler);

@@ -1,7 +1,7 @@
-//! Tells a signal to tfbox from one that a supervisor is sending to every process.
+//! Distinguishes a signal to tfbox alone from a sweep, in which a supervisor signals every process.
 //!
-//! The engine may take any time to show that it has had one. So a decoy runs beside it, which nobody
-//! has a reason to signal alone, and which dies of whatever it is sent.
+//! The engine may take arbitrarily long to acknowledge a signal. So a decoy process runs beside it.
+//! Nobody has a reason to signal only the decoy, so its death by a signal indicates a sweep.
 
 use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
@@ -12,14 +12,15 @@ use tfbox_engine::process::{ignore_signals, tree};
 use tokio::process::{Child, Command};
 use tokio::time::sleep;
 
-/// Time for an engine that was signalled by name, together with tfbox, to say so.
+/// How long an engine that was signalled by name, together with tfbox, gets to acknowledge it.
 const BEFORE_PAUSE: Duration = Duration::from_millis(10);
 
-/// A sweep is over once its sender has gone to sleep. But a script may sleep while it runs a `kill`
-/// for each process, and a sender may be out of sight.
+/// The minimum wait. A sweep is normally over once its sender sleeps, but a script may sleep while
+/// it runs a `kill` for each process, and a sender may not be visible from here.
 const SHORTEST_SWEEP: Duration = Duration::from_millis(75);
 
-/// A sender that has had this much of a CPU since, in hundredths of a second, is busy with other things.
+/// A sender that has used this much CPU time since the signal, in hundredths of a second, is
+/// assumed to be doing other work.
 const LONGEST_SWEEP_TICKS: u64 = 5;
 const LONGEST_SWEEP: Duration = Duration::from_secs(2);
 
@@ -28,7 +29,7 @@ pub struct Decoy(Option<Child>);
 impl Decoy {
     /// Call this after the engine has started, so that a sweep which finds the decoy finds both.
     pub fn start() -> Self {
-        // It is not tfbox itself, which `pkill tfbox` would find.
+        // The decoy is a shell, since `pkill tfbox` would match a copy of tfbox.
         let mut decoy = Command::new("/bin/sh");
         decoy.args(["-c", "read line"]).env_clear().current_dir("/").process_group(0);
         decoy.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
@@ -36,8 +37,8 @@ impl Decoy {
         Self(decoy.kill_on_drop(true).spawn().ok())
     }
 
-    /// Waits for the end of any sweep, and while it `is_early`. Meanwhile the engine's group is paused, so that it starts
-    /// nothing, and the caller must let it go on.
+    /// Returns whether the engine was signalled too, once any sweep has ended and `is_early` is
+    /// false. The engine's group is paused so that it starts nothing. The caller must resume it.
     pub async fn engine_is_signalled(
         mut self,
         sender: i32,
@@ -61,7 +62,7 @@ impl Decoy {
         self.0.as_mut().is_some_and(|it| !matches!(it.try_wait(), Ok(None)))
     }
 
-    /// Waiting closes its input. If it has been sent a signal, it dies of that before it can exit.
+    /// `wait` closes the decoy's input. A pending signal kills the decoy before it can exit.
     async fn was_signalled(self) -> bool {
         let Some(mut decoy) = self.0 else { return false };
         let signal = decoy.wait().await.ok().and_then(|status| status.signal());
@@ -69,7 +70,7 @@ impl Decoy {
     }
 }
 
-/// Whether any thread of a process wants a CPU, and how much of one they have had. Only Linux says.
+/// Returns whether any thread of a process is active, and the total CPU time. Linux only.
 fn activity(process: i32) -> Option<(bool, u64)> {
     let (mut is_awake, mut ticks) = (false, 0);
     for thread in std::fs::read_dir(format!("/proc/{process}/task")).ok()?.flatten() {
@@ -80,7 +81,7 @@ fn activity(process: i32) -> Option<(bool, u64)> {
     Some((is_awake, ticks))
 }
 
-/// A signal that came while the engine was paused.
+/// Returns whether a SIGINT or SIGTERM arrived while the engine was paused.
 fn has_one_pending(engine: Pid) -> bool {
     let status = std::fs::read_to_string(format!("/proc/{engine}/status")).unwrap_or_default();
     let pending = status.lines().find_map(|line| line.strip_prefix("ShdPnd:"));

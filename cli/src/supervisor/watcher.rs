@@ -1,8 +1,8 @@
-//! A small process that stands by the engine, also when tfbox is killed.
+//! A small process that watches the engine, and keeps running if tfbox is killed.
 //!
-//! It passes the engine's output on, since the engine would die unsaved of a pipe with no reader. And
-//! it waits on a pipe from tfbox: if that closes, it sends the interrupt that the engine is owed.
-//! `PR_SET_PDEATHSIG` won't do for that, since under a threaded parent it fires twice.
+//! The watcher relays the engine's output, since a pipe with no reader would kill the engine before
+//! it saves state. It also waits on a pipe from tfbox, and interrupts the engine if that closes.
+//! `PR_SET_PDEATHSIG` can't replace the pipe, since it fires twice under a multithreaded parent.
 
 mod escape;
 mod fold;
@@ -31,21 +31,22 @@ use crate::host::sockets::native_folder;
 
 pub const ARGUMENT: &str = "--watch-engine";
 
-/// The folder is not an argument, or `pkill -f tfbox` would find the watcher by it.
+/// The folder is passed in a variable, since as an argument it would match `pkill -f tfbox`.
 const FOLDER_VARIABLE: &str = "FOLDER";
 
-/// The files there by which tfbox and the watcher tell each other what the engine has had, and said.
+/// Marker files in that folder, by which tfbox and the watcher share the engine's status.
 const INTERRUPTED: &str = "interrupted";
 const ACKNOWLEDGED: &str = "acknowledged";
 const PROMPTING: &str = "prompting";
 
-/// The pipe carries numbers of 8 bytes: the engine's process id, then hashes for [`escape`], then this.
+/// The last message. The pipe carries 8-byte numbers: the engine's process id, then hashes for
+/// [`escape`], then this value.
 const FINISH: u64 = 0;
 
 /// The pipe to the watcher of the engine whose output the user sees.
 static SEEN: Mutex<Weak<PipeWriter>> = Mutex::new(Weak::new());
 
-/// Dropping this dismisses the watcher.
+/// A handle to the watcher process, which is killed when this is dropped.
 pub struct Watcher {
     // Declared first, so that it is killed before the pipe closes.
     process: Child,
@@ -62,8 +63,8 @@ impl Watcher {
         watcher.arg(ARGUMENT).env(FOLDER_VARIABLE, folder);
         watcher.stdin(reader).stdout(Stdio::null()).stderr(Stdio::null());
         ignore_signals(&mut watcher, &[libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGXFSZ]);
-        // Its own session keeps it out of reach of job control, and of `kill -9` to tfbox's group.
-        // SAFETY: it makes only a system call that is safe between fork and exec.
+        // A separate session shields the watcher from job control and `kill -9` to tfbox's group.
+        // SAFETY: the closure makes only a system call that is safe between fork and exec.
         unsafe { watcher.pre_exec(|| Ok(setsid().map(drop)?)) };
         let (pipe, is_seen) = (Arc::new(pipe), streams.are_seen());
         let lent = streams.hand_to(&mut watcher);
@@ -76,7 +77,7 @@ impl Watcher {
         Ok(Self { process, pipe, streams })
     }
 
-    /// Has the engine's process report its own id, so that there is no moment when it runs unwatched.
+    /// Makes the engine's process report its own id before exec, so it never runs unwatched.
     pub fn enlist(&self, engine: &mut Command) {
         let pipe = self.pipe.as_raw_fd();
         let before_exec = move || {
@@ -85,7 +86,7 @@ impl Watcher {
             rustix::io::write(pipe, &i64::from(getpid().as_raw_nonzero().get()).to_ne_bytes())?;
             Ok(())
         };
-        // SAFETY: it makes only system calls that are safe between fork and exec.
+        // SAFETY: the closure makes only system calls that are safe between fork and exec.
         unsafe { engine.pre_exec(before_exec) };
     }
 
@@ -93,7 +94,7 @@ impl Watcher {
         self.streams.follow_size().await
     }
 
-    /// Waits until all that the engine wrote has been passed on.
+    /// Waits until all of the engine's output has been relayed.
     pub async fn finish(self) {
         let Self { mut process, pipe, streams } = self;
         if tell(&pipe, [FINISH]).is_ok() && streams.are_seen() {
@@ -103,7 +104,7 @@ impl Watcher {
     }
 }
 
-/// Has an id or a name shown escaped, line breaks and all, where the engine prints it.
+/// Tells the watcher to escape this id or name, including line breaks, in the engine's output.
 pub fn escape_name(name: &str) {
     let pipe = SEEN.lock().upgrade();
     if let Some(pipe) = pipe {
@@ -111,7 +112,7 @@ pub fn escape_name(name: &str) {
     }
 }
 
-/// Each write is short enough to be atomic.
+/// Sends numbers to the watcher, in writes that are short enough to be atomic.
 fn tell(mut pipe: &PipeWriter, numbers: impl IntoIterator<Item = u64>) -> io::Result<()> {
     let bytes = Vec::from_iter(numbers.into_iter().flat_map(u64::to_ne_bytes));
     bytes.chunks(512).try_for_each(|chunk| pipe.write_all(chunk))
@@ -123,20 +124,20 @@ pub fn close_to_natives(folder: &Path) {
     let _ = fs::rename(native_folder(folder), folder.join("closed"));
 }
 
-/// Only one caller gets `true`, and that one sends the interrupt, unless the engine has had one.
+/// Returns `true` to only one caller, which must interrupt the engine unless it was signalled.
 pub fn claim_interrupt(folder: &Path) -> bool {
-    // If something else has removed the folder, an interrupt is still owed.
+    // If something else has removed the folder, the interrupt must still be sent.
     !File::create_new(folder.join(INTERRUPTED))
         .is_err_and(|it| it.kind() == io::ErrorKind::AlreadyExists)
 }
 
-/// Whether the engine's last line asks for a value.
+/// Returns whether the engine's last line of output prompts for a value.
 pub fn is_prompting(folder: &Path) -> bool {
     folder.join(PROMPTING).exists()
 }
 
-/// Whether the engine has said that it had an interrupt. An older line counts for nothing, since a
-/// provider could have had the engine print it.
+/// Returns whether the engine has just printed that it was interrupted. An older line is ignored,
+/// since a provider could have made the engine print it.
 pub fn has_just_acknowledged(folder: &Path) -> bool {
     let at = fs::metadata(folder.join(ACKNOWLEDGED)).and_then(|it| it.modified());
     at.is_ok_and(|at| at.elapsed().unwrap_or_default() < Duration::from_millis(500))

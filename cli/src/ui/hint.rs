@@ -1,4 +1,4 @@
-//! The commands that messages suggest. Each must work from where the user typed theirs.
+//! The commands that messages suggest. Each must work in the folder where the user ran tfbox.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -9,23 +9,23 @@ use tfbox_runtime::journal::{Hint, Hints};
 
 use crate::folders::TERRAGRUNT_CACHE;
 
-/// These belong to one project, and so are often set for one command only.
+/// The variables that a suggested command repeats, since they are often set for one command only.
 const REPEATED_VARIABLES: [&str; 2] = ["TFBOX_CONFIG", "TF_DATA_DIR"];
 
 static FOLDER: OnceLock<PathBuf> = OnceLock::new();
 static ENGINE: OnceLock<String> = OnceLock::new();
 
-/// For a process whose own command line isn't the one that had the `-chdir`.
+/// Sets the `-chdir` folder, for a process whose own command line doesn't have that option.
 pub fn set_folder(folder: PathBuf) {
     FOLDER.get_or_init(|| folder);
 }
 
-/// For a run whose engine would not be chosen without `TFBOX_ENGINE`.
+/// Adds `TFBOX_ENGINE` to suggested commands, for an engine that would not be chosen without it.
 pub fn set_engine(engine: &Path) {
     ENGINE.get_or_init(|| word(engine.display()));
 }
 
-/// tfbox with `arguments`, on the root module, the policy and the engine of this run.
+/// Returns a tfbox command with `arguments`, for this run's root module, policy and engine.
 pub fn tfbox(arguments: &str) -> String {
     let setting = |name| Some(format!("{name}={} ", word(variable(name)?.display())));
     let engine = ENGINE.get().map(|engine| format!("TFBOX_ENGINE={engine} "));
@@ -79,7 +79,7 @@ fn root_module() -> PathBuf {
     copy.unwrap_or_else(|| invocation.folder().into())
 }
 
-/// Text that a shell takes as one word.
+/// Quotes `text` as one shell word.
 pub fn word(text: impl ToString) -> String {
     let text = text.to_string();
     shlex::try_quote(&text).map(Into::into).unwrap_or_default()

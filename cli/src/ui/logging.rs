@@ -17,7 +17,7 @@ pub fn start() -> Result<()> {
     if level.eq_ignore_ascii_case("off") {
         return Ok(());
     }
-    // The engine takes any other word for "trace" too.
+    // Like the engine, treat an unknown level as "trace".
     let level = level.to_string_lossy().parse().unwrap_or(Level::TRACE);
     let writer = match variable("TF_LOG_PATH") {
         Some(path) => {

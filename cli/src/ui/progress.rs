@@ -1,4 +1,4 @@
-//! Long work: one line for a log, and a spinner with the time so far for a terminal.
+//! Progress for long tasks: one line in a log, plus a spinner or a bar on a terminal.
 
 use std::fmt::Display;
 use std::time::Duration;
@@ -8,7 +8,7 @@ use tfbox_runtime::text;
 
 use super::say::{self, SPINNERS};
 
-/// Shows until it is dropped.
+/// A progress indicator, which is shown until it is dropped.
 pub struct Progress(ProgressBar);
 
 impl Progress {
@@ -50,7 +50,7 @@ impl Drop for Progress {
     }
 }
 
-/// For work that was cancelled and can't be waited for.
+/// Hides every indicator, including those of cancelled work that is still running.
 pub fn clear() {
     let _ = SPINNERS.clear();
     SPINNERS.set_draw_target(indicatif::ProgressDrawTarget::hidden());

@@ -1,5 +1,5 @@
-//! tfbox's own lines. They go to standard error, and are dropped if nobody is there to read them:
-//! a closed terminal must not keep state from being saved.
+//! tfbox's own messages. They go to standard error, and write errors are ignored, since a closed
+//! terminal must not keep state from being saved.
 
 use std::fmt::Display;
 use std::io::{IsTerminal, Write, stderr, stdout};
@@ -8,17 +8,17 @@ use std::sync::{LazyLock, OnceLock};
 use indicatif::MultiProgress;
 use tfbox_runtime::{Run, text};
 
-/// Lines are written above these, so that none is torn.
+/// The active progress indicators. Messages are printed above them, so that the two don't mix.
 pub static SPINNERS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
 static RUN: OnceLock<Run> = OnceLock::new();
 
-/// Keeps the run's sensitive values out of every later line.
+/// Redacts the run's sensitive values from every later message.
 pub fn hide_sensitive_of(run: &Run) {
     RUN.get_or_init(|| run.clone());
 }
 
-/// `text`, with `***` for each of those.
+/// Returns `text` with each sensitive value replaced by `***`.
 fn hidden(text: &str) -> String {
     RUN.get().map_or(text.into(), |run| run.hide_sensitive(text))
 }
@@ -35,17 +35,17 @@ pub fn error(message: impl Display) {
     write("\x1b[31m", &format!("error: {message}"));
 }
 
-/// A passing remark, which a terminal shows dimmed.
+/// Prints a status message, which is dimmed on a terminal.
 pub fn status(message: impl Display) {
     write("\x1b[2m", &message.to_string());
 }
 
-/// A question, with the cursor left after it.
+/// Prints a question, and leaves the cursor after it.
 pub fn prompt(question: &str) {
     let _ = write!(stderr(), "  {question} ");
 }
 
-/// A command's result, on standard output. A reader that has had enough is no error.
+/// Prints a command's result on standard output. A broken pipe is not an error.
 pub fn result(text: impl Display) -> anyhow::Result<()> {
     match writeln!(stdout(), "{text}") {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
@@ -53,8 +53,8 @@ pub fn result(text: impl Display) -> anyhow::Result<()> {
     }
 }
 
-/// Messages quote files and state, so no part of one reaches the terminal as a control sequence,
-/// or starts a line of its own.
+/// Prints a message. Messages quote files and state, so control characters are escaped and
+/// continuation lines are indented.
 fn write(colour: &str, message: &str) {
     let message = hidden(message);
     let lines: Vec<_> = message.trim_end().lines().map(|line| text::line(line, 2000)).collect();

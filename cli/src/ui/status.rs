@@ -1,7 +1,7 @@
-//! Says why operations are waiting, since the engine can only say that they are.
+//! Reports why operations are waiting, which the engine's own progress lines don't say.
 //!
-//! The engine's output reaches the same terminal from another process, so a line that was redrawn
-//! in place would be torn. These are whole lines, and few.
+//! The engine writes to the same terminal from another process, which would garble a line that is
+//! redrawn in place. So this prints whole lines, and few of them.
 
 use std::collections::HashSet;
 use std::convert::Infallible;
@@ -13,9 +13,9 @@ use tfbox_runtime::{Run, Status, text};
 use super::say;
 
 const TICK: Duration = Duration::from_millis(250);
-/// How long an operation waits before it is worth a line.
+/// How long an operation waits before it is reported.
 const SLOW: Duration = Duration::from_millis(900);
-/// The least time between two reports, and between two that have no new trouble to tell of.
+/// The minimum time between reports. `REMINDER` applies instead if there is no new problem.
 const PAUSE: Duration = Duration::from_secs(1);
 const REMINDER: Duration = Duration::from_secs(10);
 const MAX_LINES: usize = 3;
@@ -90,7 +90,7 @@ fn line(status: &Status, others: usize) -> String {
     line + &format!("; {} left", text::duration(status.left))
 }
 
-/// A terminal that is too narrow for the line gets a part of it on each, rather than a torn word.
+/// Splits a line between its parts if the terminal is too narrow, so that no word is broken.
 fn fit(line: &str) -> String {
     let width = rustix::termios::tcgetwinsize(stderr()).map_or(0, |size| usize::from(size.ws_col));
     let is_too_wide =

@@ -1,4 +1,4 @@
-//! Turns a call's JSON into the requests that the engine would make, and keeps what they return.
+//! Turns a call's JSON into the requests that the engine would make, and collects the responses.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! What the user gives a call.
+//! The JSON input of `tfbox call`.
 
 use std::path::Path;
 

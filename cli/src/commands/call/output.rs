@@ -11,7 +11,7 @@ pub struct Output {
 }
 
 impl Output {
-    /// JSON has no unknowns: they show as null, and `unknown` lists their paths.
+    /// JSON has no unknown values, so they are printed as null and `unknown` lists their paths.
     pub fn set_value(&mut self, name: &str, encoded: &[u8], ty: &Type) -> Result<()> {
         let mut value = msgpack::decode(encoded, ty)?;
         let mut unknown = Vec::new();

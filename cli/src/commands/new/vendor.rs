@@ -1,4 +1,4 @@
-//! The SDK is on no registry, so a new project gets its sources, laid out as they are here.
+//! Copies the SDK's sources into a new project, since the SDK is not published to a registry.
 
 use std::path::{Path, PathBuf};
 
@@ -22,10 +22,10 @@ const MANIFESTS: [(&str, &str); 4] = [
 ];
 const WORKSPACE: &str = include_str!("../../../../Cargo.toml");
 const LICENSE: &str = include_str!("../../../../LICENSE");
-/// Cargo's first run drops what the project doesn't use, and keeps the versions that were tested.
+/// Pins the tested dependency versions. Cargo's first run removes the entries that aren't used.
 const LOCK: &str = include_str!("../../../../Cargo.lock");
 
-/// Each file's path in the project, and its content.
+/// Returns each vendored file's path in the project, and its content.
 pub fn files() -> Result<Vec<(PathBuf, Vec<u8>)>> {
     let vendor = Path::new("vendor");
     let mut files =
@@ -48,7 +48,7 @@ pub fn files() -> Result<Vec<(PathBuf, Vec<u8>)>> {
     Ok(files)
 }
 
-/// Spells out what the manifest of the crate in `place` inherits from the workspace.
+/// Inlines the settings that the crate in `place` inherits from the workspace.
 fn self_contained(mut manifest: Table, workspace: &Value, place: &str) -> Result<Table> {
     manifest.remove("dev-dependencies");
     let to_root = "../".repeat(place.split('/').count());

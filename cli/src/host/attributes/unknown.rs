@@ -1,4 +1,4 @@
-//! Finds the values in an instance's state that a schema has no place for.
+//! Finds the values in an instance's state that its schema doesn't define.
 
 use std::collections::BTreeMap;
 

@@ -17,7 +17,7 @@ fn with(mut instance: Value, name: &str, value: Value) -> Value {
     instance
 }
 
-/// The instances of `t.a` and `t.b` once the edits have been undone. Both are on record as edited.
+/// Returns the instances of `t.a` and `t.b` after the undo. Both are recorded as edited.
 fn undone(instances: Value) -> Value {
     undone_sparing(instances, &[])
 }

@@ -1,4 +1,4 @@
-//! Compares what the data sources gave the approved plan with what they gave its copy.
+//! Compares the data source results in the approved plan with those in its copy.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use tfbox_runtime::text;
 use super::Plan;
 use super::planned::keys;
 
-/// An attribute that the engine found some planned change to follow from.
+/// An attribute that a planned change depends on, according to the engine.
 #[derive(Deserialize)]
 pub struct Relevant {
     resource: String,
@@ -19,10 +19,11 @@ pub struct Relevant {
 }
 
 impl Plan {
-    /// A data source that this copy didn't read as the approved plan did, which `state` records.
+    /// Returns a data source whose result in this copy differs from the approved plan's result,
+    /// which `state` records.
     ///
-    /// An attribute that differs at every read, such as a reply's date, is passed over unless a
-    /// change in `later` follows from it.
+    /// An attribute that differs at every read, such as a response's date, is ignored unless a
+    /// change in `later` depends on it.
     pub fn data_that_changed(&self, state: &State, later: &Self) -> Option<String> {
         let data = state.resources.iter().filter(|resource| !resource.is_managed());
         let approved: BTreeMap<_, _> = data
@@ -61,12 +62,12 @@ impl Plan {
 fn at<'a>(value: &'a Value, path: &Value) -> &'a Value {
     path.as_array().into_iter().flatten().fold(value, |value, step| match step {
         Value::String(name) if value.is_object() => &value[name],
-        // Past a step that leads nowhere here, as into a set, all of the value counts.
+        // If a step can't be followed, as into a set, use the whole value.
         _ => step.as_u64().and_then(|index| value.get(index as usize)).unwrap_or(value),
     })
 }
 
-/// State wraps a value of a dynamic type with that type, and a plan doesn't.
+/// Removes the type wrappers that state puts around dynamic values, since a plan has none.
 fn untyped(value: &Value) -> Value {
     match value {
         Value::Object(members) if keys([value]).into_iter().eq(["type", "value"]) => {

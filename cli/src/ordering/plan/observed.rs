@@ -1,6 +1,6 @@
 //! The changes that the sandbox has planned for one run of the engine.
 //!
-//! For the user's run these are the approved changes themselves, and no copy of them.
+//! For the user's own run, these are the approved changes themselves rather than a copy.
 
 use std::collections::HashMap;
 
@@ -46,7 +46,7 @@ impl Plan {
     /// sandbox planned for this plan.
     pub fn compare(&mut self, own: &Observed, approved: &Observed, sandboxed: &[Address]) {
         let (own, approved) = (own.0.lock(), approved.0.lock());
-        // A provider isn't told addresses, so this is of all the changes that it can't tell apart.
+        // A provider isn't told addresses, so one verdict covers all changes with the same key.
         let mut verdicts = HashMap::new();
         for (key, changes) in own.iter() {
             let is_within = |change: &Change| {
@@ -67,7 +67,7 @@ impl Plan {
                 ["update"] => (object(&change.before), Action::Update),
                 ["create"] | ["create", "delete"] => (object(&Json::Null), Action::Create),
                 ["delete"] if deposed.is_none() => (object(&change.before), Action::Delete),
-                // The server's refusal to delete it shows that the user's run meant to.
+                // The refused delete shows that the user's run planned to delete this object.
                 ["delete"] => {
                     change.is_sandboxed = true;
                     continue;
@@ -80,7 +80,7 @@ impl Plan {
     }
 }
 
-/// A value and its unknowns, in the shape that `show -json` has.
+/// Returns a value and its unknowns, in the format of `show -json`.
 fn json(value: &Value) -> (Json, Json) {
     let known = |json| (json, Json::Null);
     match value {

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-/// A value, and its unknowns.
+/// A planned value, and its `after_unknown` mask.
 #[derive(Clone, Copy)]
 pub struct Planned<'a>(pub &'a Value, pub &'a Value);
 
 impl Planned<'_> {
-    /// Whether `later` is something that this could have turned out to be.
+    /// Returns whether `later` is a possible result of resolving this value's unknowns.
     pub fn covers(self, later: Self) -> bool {
         let at = |it: Self, index| Self(&it.0[index], &it.1[index]);
         match (self.0, later.0) {

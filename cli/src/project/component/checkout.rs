@@ -1,4 +1,4 @@
-//! Tells a project's files, which are whatever someone committed, from the user's own.
+//! Distinguishes a project's files, which anyone may have committed, from the user's own.
 
 use std::ffi::{CStr, OsStr};
 use std::os::unix::ffi::OsStrExt;
@@ -8,8 +8,8 @@ use tfbox_engine::Invocation;
 
 use crate::folders::FILE_NAME;
 
-/// Whether `path` is in the repository that tfbox runs in, or under its `tfbox.toml`. A home folder
-/// is the user's own, even if it is kept in git.
+/// Returns whether `path` is in the repository that tfbox runs in, or under its `tfbox.toml`. A
+/// home folder never counts as a project, even if it is kept in git.
 pub fn is_in_project(path: &Path) -> bool {
     let invocation = Invocation::parse(std::env::args_os().skip(1).collect());
     let (Ok(here), Ok(path)) = (invocation.folder().canonicalize(), std::path::absolute(path))
@@ -24,7 +24,7 @@ pub fn is_in_project(path: &Path) -> bool {
         .any(|project| above.iter().any(|folder| folder.starts_with(project)))
 }
 
-/// Not `HOME`, which CI often points at the checkout.
+/// Returns the account's home folder, since CI often points `HOME` at the checkout.
 fn accounts_home() -> Option<PathBuf> {
     let (mut strings, mut found) = (vec![0; 1 << 14], std::ptr::null_mut());
     // SAFETY: all zeroes is a valid `passwd`. The call fills it in with pointers into `strings`.

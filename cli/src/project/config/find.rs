@@ -8,8 +8,8 @@ use crate::folders::{FILE_NAME, TERRAGRUNT_CACHE};
 
 const VARIABLE: &str = "TFBOX_CONFIG";
 
-/// Whether the variable names this file. A link to it from another folder is another policy, since
-/// its relative paths start there.
+/// Returns whether `TFBOX_CONFIG` names this file. A symlink to it from another folder counts as a
+/// different policy, since relative paths are resolved from that folder.
 pub(super) fn is_named(file: &Path) -> bool {
     let place = |path: &Path| {
         let path = std::path::absolute(path).ok()?;
@@ -27,8 +27,8 @@ pub(super) fn find(folder: &Path) -> Result<Option<PathBuf>> {
     let folder =
         folder.canonicalize().with_context(|| format!("can't open {}", folder.display()))?;
     let mut ancestors: Vec<_> = folder.ancestors().collect();
-    // Terragrunt runs in a copy of a module, whose own policy or repository must not count, and
-    // from which the relative paths of the unit's policy would lead nowhere.
+    // Terragrunt runs in a copy of a module, so start above its cache. The copy's own policy or
+    // repository must not count, and the unit's relative paths would not resolve from there.
     if let Some(cache) = ancestors.iter().rposition(|it| it.ends_with(TERRAGRUNT_CACHE)) {
         ancestors.drain(..=cache);
     }
@@ -41,8 +41,8 @@ pub(super) fn find(folder: &Path) -> Result<Option<PathBuf>> {
     Ok(candidates.find(|candidate| candidate.symlink_metadata().is_ok()))
 }
 
-/// Outside a repository the search stops short of a folder, such as `/tmp`, where someone else
-/// could have left a policy.
+/// Returns whether the user owns `folder` and it isn't world-writable. Outside a repository, the
+/// search stops before a folder such as `/tmp`, where someone else could have left a policy.
 fn is_the_users_own(folder: &Path) -> bool {
     folder
         .metadata()

@@ -27,7 +27,7 @@ method = "POST"
 path = "/search"
 "#;
 
-/// Pairs of spellings that mean the same.
+/// Pairs of equivalent spellings.
 const RESPELLINGS: [(&str, &str); 11] = [
     ("\n", "\r\n"),
     ("engine", "\u{feff}engine"),

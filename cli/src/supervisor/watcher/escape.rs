@@ -1,24 +1,24 @@
-//! Keeps text that the engine prints as it is from driving the terminal.
+//! Escapes terminal control sequences in text that the engine prints verbatim.
 //!
-//! Colours that hide nothing pass, and any other control character is shown as an escape. A line
-//! break can't be told from the engine's own, except in the ids that tfbox has seen.
+//! Colours that can't hide text pass through, and every other control character is escaped. A line
+//! break looks like the engine's own, so it is escaped only inside the ids that tfbox has seen.
 
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hasher};
 
 use tfbox_runtime::text;
 
-/// What comes before an id in the engine's lines of progress.
+/// The prefixes that come before an id in the engine's progress lines.
 const MARKS: [&str; 5] = ["(imported from \"", "[id=", "[name=", "[tags.name=", "[tags.Name="];
 
 const MAX_CONTROLS_IN_A_NAME: usize = 1 << 16;
 const LONGEST_SEQUENCE: usize = 24;
 
-/// For each control character in `name`, a hash of the name up to there. So the watcher needs no
-/// look ahead, and holds no value.
+/// Returns a hash of each prefix of `name` that ends in a control character. With these the watcher
+/// needs no lookahead, and never holds the name itself.
 pub fn hashes(name: &str) -> Vec<u64> {
     let letters = Vec::from_iter(name.chars());
-    // A line such as "Still creating..." has only the two ends of a long one.
+    // A line such as "Still creating..." shows only the two ends of a long name.
     let shortened = (letters.len() > 80)
         .then(|| [&letters[..39], &['.'; 3], &letters[letters.len() - 38..]].concat());
     let of = |letters: Vec<char>| {
@@ -37,13 +37,13 @@ fn add(hasher: &mut DefaultHasher, letter: char) -> Option<u64> {
 #[derive(Default)]
 pub struct Escaper {
     has_colours: bool,
-    /// The start of a character or a sequence, whose end has not come yet.
+    /// The buffered start of an incomplete character or escape sequence.
     held: Vec<u8>,
     /// The end of the line so far, outside quotes: an address may have any text in its key.
     recent: String,
     is_quoted: bool,
     is_after_backslash: bool,
-    /// A hash of the line since its mark.
+    /// A hash of the text since one of the `MARKS`, if the line has one.
     name: Option<DefaultHasher>,
 }
 
@@ -66,7 +66,7 @@ impl Escaper {
         text::line(&String::from_utf8_lossy(&self.held), usize::MAX).into()
     }
 
-    /// Takes one character or sequence, and returns its length, unless more must come first.
+    /// Consumes one character or sequence and returns its length, or `None` if it is incomplete.
     fn step(&mut self, rest: &[u8], hashes: &HashSet<u64>, output: &mut Vec<u8>) -> Option<usize> {
         let first = rest[..rest.len().min(4)].utf8_chunks().next()?;
         let Some(letter) = first.valid().chars().next() else {
@@ -113,7 +113,8 @@ impl Escaper {
     }
 }
 
-/// The length of the harmless sequence that `text` starts with, or 0, unless more must come first.
+/// Returns the length of the harmless sequence at the start of `text`, 0 if there is none, or
+/// `None` if more input is needed.
 fn colour(text: &[u8]) -> Option<usize> {
     let is_inside = |(at, byte): (usize, &u8)| match at {
         0 => true,
@@ -123,14 +124,14 @@ fn colour(text: &[u8]) -> Option<usize> {
     let end = text.iter().enumerate().position(|it| !is_inside(it))?;
     let mut codes =
         str::from_utf8(text.get(2..end).unwrap_or(b"none")).unwrap_or_default().split(';');
-    // Not black or white, a background, or the code for hidden text.
+    // Excludes black, bright white, background colours and hidden text.
     let is_harmless = |code: &str| {
         code.is_empty()
             || matches!(code.parse(), Ok(0..=4 | 22..=24 | 31..=37 | 39 | 49 | 90..=96_u8))
     };
     let passes = match text[end] {
         b'm' => codes.all(is_harmless),
-        // With no way to move the cursor back, there is nothing after it to erase.
+        // Erasing to the end of the line is harmless, since the cursor can't move back.
         b'K' => end == 2,
         _ => false,
     };
@@ -141,7 +142,7 @@ fn colour(text: &[u8]) -> Option<usize> {
 mod tests {
     use super::*;
 
-    /// The same whether the text comes whole or a byte at a time.
+    /// Escapes `text`, and checks that the result is the same when it arrives a byte at a time.
     fn shown(text: &str, name: &str) -> String {
         let hashes = HashSet::from_iter(hashes(name));
         let [whole, piecemeal] = [text.len(), 1].map(|size| {

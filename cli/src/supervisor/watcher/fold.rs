@@ -1,15 +1,16 @@
-//! Shows once the error that a cancelled engine gives for each instance that it never began.
+//! Deduplicates the error that a cancelled engine prints for each instance that it never started.
 
-/// How the engine's own starts, and a sandboxed provider's. Neither has anything more to say.
+/// The first words of the engine's error and of a sandboxed provider's. Their repeats add nothing.
 const SUMMARIES: [&str; 2] = ["Error: execution halted", "Error: Cancelled before "];
 
 #[derive(Default)]
 pub struct Repeats {
-    /// A line that may open an error, and a line that is not whole yet.
+    /// A buffered line that may begin an error. `partial` buffers an incomplete line.
     opening: Vec<u8>,
     partial: Vec<u8>,
     is_in_a_repeat: bool,
-    /// With no colours there is no frame, and only our own error has lines after its first.
+    /// Whether more lines of an error follow. Without colours, errors have no frame and only
+    /// tfbox's has several lines.
     has_lines_to_come: bool,
     has_shown: [bool; SUMMARIES.len()],
 }

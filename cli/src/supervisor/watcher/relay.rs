@@ -21,10 +21,10 @@ use super::fold::Repeats;
 use super::streams::{Stream, Treatment, inherit};
 use super::{ACKNOWLEDGED, FINISH, FOLDER_VARIABLE, PROMPTING, claim_interrupt, close_to_natives};
 
-/// Output that has paused for this long is whole, such as a prompt.
+/// Buffered output, such as a prompt, is flushed after a pause of this length.
 const PAUSE: Duration = Duration::from_millis(2);
 
-/// What has come from tfbox.
+/// The messages received from tfbox.
 #[derive(Default)]
 struct Told {
     engine: Option<Pid>,
@@ -58,7 +58,7 @@ pub fn watch(arguments: &[OsString]) -> Result<i32> {
     Ok(0)
 }
 
-/// Takes all that tfbox has said so far.
+/// Reads every message that tfbox has sent so far, without blocking.
 fn listen(told: &Mutex<Told>) -> MutexGuard<'_, Told> {
     let (mut told, mut buffer) = (told.lock(), [0; 4096]);
     while !told.is_gone && is_ready(stdin(), PollFlags::IN, Some(Duration::ZERO)) {
@@ -75,7 +75,7 @@ fn listen(told: &Mutex<Told>) -> MutexGuard<'_, Told> {
     told
 }
 
-/// Unless the shell has the terminal by now, with modes of its own.
+/// Restores the terminal's modes, unless the shell has already taken over and set its own.
 fn restore(terminal: Option<(Termios, OwnedFd)>) {
     if let Some((saved, terminal)) = terminal
         && is_usual(&saved)
@@ -92,7 +92,7 @@ fn take_over(engine: Option<Pid>, folder: &Path) {
         if claim_interrupt(folder) {
             tree::interrupt(engine);
         }
-        // It may have been paused.
+        // The engine may have been paused.
         let _ = kill_process_group(engine, Signal::CONT);
         // Native providers that are still stopping have their sockets in the folder.
         while !tree::has_ended(engine) {
@@ -104,7 +104,7 @@ fn take_over(engine: Option<Pid>, folder: &Path) {
     }
 }
 
-/// Until the engine's end of the stream closes, or `finish` does and nothing is left to read.
+/// Relays a stream until the engine's end closes, or `finish` closes and nothing is left to read.
 fn pass_on(stream: Stream, finish: impl AsFd, told: &Mutex<Told>, folder: &Path) {
     let Stream { source, destination, treatment } = stream;
     let (mut escaper, mut repeats) =
@@ -133,7 +133,7 @@ fn pass_on(stream: Stream, finish: impl AsFd, told: &Mutex<Told>, folder: &Path)
         if treatment == Treatment::Exact {
             write_all(&destination, chunk);
         } else {
-            // tfbox tells of a name before the engine gets it.
+            // tfbox sends a name's hashes before the engine receives the name.
             let escaped = escaper.push(chunk, &listen(told).hashes);
             write_all(&destination, &repeats.push(&escaped));
         }
@@ -141,7 +141,7 @@ fn pass_on(stream: Stream, finish: impl AsFd, told: &Mutex<Told>, folder: &Path)
     write_all(&destination, &[repeats.push(&escaper.finish()), repeats.flush()].concat());
 }
 
-/// What nobody is there to read is dropped.
+/// Writes `bytes`, or discards them if the destination has no reader.
 fn write_all(destination: &OwnedFd, mut bytes: &[u8]) {
     while !bytes.is_empty() {
         match write(destination, bytes) {

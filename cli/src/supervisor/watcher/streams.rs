@@ -1,4 +1,4 @@
-//! Leads the engine's standard output and standard error through the watcher.
+//! Routes the engine's standard output and standard error through the watcher.
 
 use std::convert::Infallible;
 use std::ffi::OsStr;
@@ -13,7 +13,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Treatment {
-    /// For a program to read.
+    /// Relayed unchanged, for a program to read.
     Exact,
     Coloured,
     Plain,
@@ -21,7 +21,7 @@ pub enum Treatment {
 
 const TREATMENTS: [Treatment; 3] = [Treatment::Exact, Treatment::Coloured, Treatment::Plain];
 
-/// What the watcher reads, and where that goes.
+/// A stream that the watcher relays.
 pub struct Stream {
     pub source: OwnedFd,
     pub destination: OwnedFd,
@@ -30,11 +30,11 @@ pub struct Stream {
 
 #[derive(Default)]
 pub struct Streams {
-    /// Until the watcher has them.
+    /// The streams that have not been passed to the watcher yet.
     streams: Vec<Stream>,
     user_terminal: Option<OwnedFd>,
     are_seen: bool,
-    /// Each of the user's streams that is a terminal, with the one that stands in for it.
+    /// Each of the user's streams that is a terminal, with the pseudo-terminal that replaces it.
     terminals: Vec<(OwnedFd, OwnedFd)>,
 }
 
@@ -45,13 +45,13 @@ impl Streams {
         let for_people =
             if invocation.has_flag("no-color") { Treatment::Plain } else { Treatment::Coloured };
         let is_exact = match (invocation.command(), invocation.after_command().first()) {
-            // It draws the line that is being typed.
+            // The console's line editor needs direct access to the terminal.
             ("console", _) if stdin().is_terminal() => return Ok(this),
             ("fmt" | "graph", _) => true,
             ("state", Some(word)) => word == "pull",
             _ => invocation.has_flag("json") || invocation.has_flag("raw"),
         };
-        // These hold no lock, and must fail if their output can't be written.
+        // These commands hold no lock, and must fail if their output can't be written.
         if is_exact && invocation.kind() == Kind::Inert {
             engine.stderr(this.lead(stderr().as_fd().try_clone_to_owned()?, for_people)?);
             return Ok(this);
@@ -59,7 +59,7 @@ impl Streams {
         let treatment = if is_exact { Treatment::Exact } else { for_people };
         let output = this.lead(stdout().as_fd().try_clone_to_owned()?, treatment)?;
         let file = |it| fstat(it).map(|it| (it.st_dev, it.st_ino));
-        // Through two pipes, their lines would lose their order.
+        // If both streams go to the same file, share one pipe to keep their lines in order.
         let errors = match file(stdout().as_fd())? == file(stderr().as_fd())? {
             true => output.try_clone()?,
             false => this.lead(stderr().as_fd().try_clone_to_owned()?, for_people)?,
@@ -68,7 +68,7 @@ impl Streams {
         Ok(this)
     }
 
-    /// Returns what the engine is to write to.
+    /// Adds a relayed stream, and returns the descriptor for the engine to write to.
     fn lead(&mut self, destination: OwnedFd, treatment: Treatment) -> io::Result<OwnedFd> {
         let (source, end) = match destination.is_terminal().then(|| terminal::pair(&destination)) {
             Some(Ok((controller, device, _))) => {
@@ -85,7 +85,7 @@ impl Streams {
         self.are_seen
     }
 
-    /// Each stream becomes an argument with the numbers of its descriptors. Returns those
+    /// Passes each stream to the watcher, as an argument with its descriptor numbers. Returns those
     /// descriptors, which must stay open until the watcher has started.
     #[must_use]
     pub fn hand_to(&mut self, watcher: &mut Command) -> Vec<OwnedFd> {
@@ -116,7 +116,7 @@ impl Streams {
 }
 
 impl Stream {
-    /// For the watcher.
+    /// Rebuilds a stream in the watcher process, from an argument that `hand_to` wrote.
     pub fn inherit(argument: &OsStr) -> Option<Self> {
         let mut parts = argument.to_str()?.split(',');
         let [source, destination] = [parts.next()?, parts.next()?].map(inherit);
