@@ -1,4 +1,4 @@
-//! Cancels each operation at each of its requests, and finds out what became of the object.
+//! Cancels each operation at each of its requests, and checks what happened to the object.
 
 use anyhow::{Result, ensure};
 use tfbox_runtime::contract::Object;
@@ -17,7 +17,7 @@ enum Operation {
     Create,
 }
 
-/// `steady` is a run that is never cancelled, for setting up and looking afterwards.
+/// `steady` is a run that these checks never cancel, used for setup and for checking the result.
 pub async fn check(
     it: &mut Resource<'_>,
     harness: &Harness,
@@ -25,7 +25,7 @@ pub async fn check(
     max_requests: usize,
     report: &mut Report,
 ) {
-    // A create goes last, since an object in doubt may be in the way of any other.
+    // Create is tested last, since an object in doubt may conflict with later creates.
     for operation in [Operation::Read, Operation::Update, Operation::Delete, Operation::Create] {
         if operation == Operation::Update && it.updated.is_none() {
             continue;
@@ -55,7 +55,8 @@ struct Round<'a> {
 }
 
 impl Round<'_> {
-    /// `None` if the operation has fewer requests than `number`. The request is added to `name`.
+    /// Cancels the operation at request `number`, and appends that request to `name`. Returns
+    /// `None` if the operation sends fewer requests.
     async fn play(
         &self,
         it: &mut Resource<'_>,
@@ -92,7 +93,7 @@ impl Round<'_> {
         Ok(Some(if it.leftovers.is_empty() { Verdict::Pass(text) } else { Verdict::Warn(text) }))
     }
 
-    /// Does what the next run would with the state that was kept.
+    /// Does what the next run would do with the saved state.
     async fn follow_up(
         &self,
         it: &mut Resource<'_>,
@@ -121,7 +122,7 @@ impl Round<'_> {
         })
     }
 
-    /// Runs again a create that left nothing in state.
+    /// Reruns a create that left nothing in state.
     async fn recover(&self, it: &mut Resource<'_>, pending: &[Pending]) -> Result<&'static str> {
         const IN_DOUBT: &str = "the create is named as in doubt";
         if pending.is_empty() {

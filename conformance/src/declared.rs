@@ -1,4 +1,4 @@
-//! What a component says of itself, beyond what loading it has proved.
+//! Checks a component's imports, exports and manifest, beyond what loading it validates.
 
 use tfbox_engine::Address;
 use tfbox_runtime::Provider;

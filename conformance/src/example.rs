@@ -1,5 +1,5 @@
-//! An example configuration, read with no engine: literals, variables, locals, references and a
-//! few functions. Of a block with `count` or `for_each`, the first instance stands for all.
+//! Evaluates an example configuration without an engine. Supports literals, variables, locals,
+//! references and a few functions. With `count` or `for_each`, only the first instance is used.
 
 mod convert;
 mod functions;
@@ -29,7 +29,7 @@ impl FromStr for Setting {
     }
 }
 
-/// Which values the variables have.
+/// Selects the variables' initial or updated values.
 #[derive(Clone, Copy)]
 pub enum Stage {
     First,
@@ -38,13 +38,13 @@ pub enum Stage {
 
 pub struct Example {
     pub folder: PathBuf,
-    /// The resources and data sources that have yet to be taken.
+    /// The resources and data sources that [`Self::take`] has not returned yet.
     pending: Vec<Item>,
     providers: Vec<Block>,
     locals: Vec<hcl::Attribute>,
-    /// By [`Stage`].
+    /// The variables' values, indexed by [`Stage`].
     variables: [Map<String, hcl::Value>; 2],
-    /// What has been made or read, by the first word of its address.
+    /// The objects created or read so far, keyed by the first part of their address.
     known: Map<String, hcl::Value>,
 }
 
@@ -56,7 +56,7 @@ pub struct Item {
     body: Body,
 }
 
-/// Whether the engine would give some of the schema's types to the provider with this local name.
+/// Returns whether any type in `schema` defaults to the provider with this local name.
 pub fn owns(schema: &ProviderSchema, name: &str) -> bool {
     let mut types = schema.resource_schemas.keys().chain(schema.data_source_schemas.keys());
     types.any(|type_name| type_name.split('_').next() == Some(name))
@@ -117,7 +117,7 @@ impl Example {
         Ok(Self { folder: folder.into(), pending, providers, locals, variables, known: Map::new() })
     }
 
-    /// The configuration of the provider with this schema.
+    /// Returns the configuration of the provider with this schema.
     pub fn provider(&self, schema: &ProviderSchema) -> Result<Value> {
         let block = self.providers.iter().find(|block| owns(schema, block.labels[0].as_str()));
         let body = block.map(|block| block.body.clone()).unwrap_or_default();
@@ -125,7 +125,7 @@ impl Example {
             .context("the provider block")
     }
 
-    /// The next block, after those that it refers to.
+    /// Removes and returns the next block, in dependency order.
     pub fn take(&mut self) -> Option<Item> {
         let context = self.context(Stage::First);
         // A local has no value until what it refers to has one.
@@ -138,7 +138,7 @@ impl Example {
         (!self.pending.is_empty()).then(|| self.pending.remove(position))
     }
 
-    /// Whether a later block may need this one's object.
+    /// Returns whether a later block may refer to `item`.
     pub fn needs(&self, item: &Item) -> bool {
         let locals = Body::from_iter(self.locals.clone());
         self.pending
@@ -212,7 +212,7 @@ fn assign(
     Ok(variables.iter().filter_map(|(name, value)| Some((name.clone(), value.clone()?))).collect())
 }
 
-/// `count` or `each`, as the block's first instance sees it.
+/// Returns the `count` or `each` variable for the block's first instance.
 fn first_instance(
     body: &Body,
     context: &Context,

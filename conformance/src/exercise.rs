@@ -1,4 +1,4 @@
-//! Goes through an example's blocks, and removes what that made.
+//! Checks each of an example's blocks, and then deletes the objects that it created.
 
 use anyhow::{Context, Result, anyhow};
 use tfbox_runtime::contract::Object;
@@ -14,7 +14,7 @@ use super::{cancel, lifecycle};
 pub struct Options {
     /// The id to import by, as a template of the object's attributes. The default is its `id`.
     pub import_id: Option<hcl::Template>,
-    /// The most requests of one operation to cancel at.
+    /// The maximum number of requests to cancel at, per operation.
     pub cancels: usize,
 }
 
@@ -94,7 +94,7 @@ async fn read_data(
     Ok(Verdict::pass("it is read"))
 }
 
-/// After the user's cancel no request may start, so this can only name what is left.
+/// Deletes the remaining objects. If the user cancelled, no request may start, so only lists them.
 async fn clean_up(resources: Vec<Resource<'_>>, trial: &Trial, report: &mut Report) -> Verdict {
     let mut left = Vec::new();
     let has_lost_a_create = resources.iter().any(|it| it.has_lost_a_create);

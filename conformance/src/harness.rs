@@ -1,4 +1,4 @@
-//! Starts runs of the provider. A cancel is for good, so each one takes a run of its own.
+//! Starts runs of the provider. Cancellation is permanent, so each cancel check needs a new run.
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
@@ -44,7 +44,7 @@ struct Wire {
 }
 
 impl Harness {
-    /// `config` is the provider's. Cancelling the `outer` run cancels each run that this starts.
+    /// `config` is the provider's configuration. Cancelling `outer` cancels every run started here.
     pub fn new(loader: impl Loader + 'static, config: Value, outer: &Run) -> Result<Self> {
         Ok(Self {
             loader: Box::new(loader),
@@ -54,11 +54,11 @@ impl Harness {
         })
     }
 
-    /// Runs that name the same journal are one after another on the same state.
+    /// Starts a run. Runs that name the same journal act as consecutive runs on the same state.
     pub(crate) async fn start(&self, journal: &str) -> Result<Trial> {
         ensure!(!self.outer.is_cancelled(), "cancelled");
         let (run, wire) = (Run::new(), Arc::<Wire>::default());
-        // The journal is thrown away, so it has no hints on how to settle its entries.
+        // The journal is temporary, so it needs no hints on how to resolve its entries.
         let journal = Journal::new(&self.journals.path().join("journals"), journal, NoState);
         run.keep_journal(journal.clone());
         let watched = wire.clone();
@@ -87,12 +87,12 @@ impl Trial {
         self.wire.sent.load(SeqCst)
     }
 
-    /// Cancels the run as the `number`th request from now leaves.
+    /// Cancels the run when the `number`th request from now is sent.
     pub fn cancel_at(&self, number: usize) {
         self.wire.cancel_at.store(self.sent() + number, SeqCst);
     }
 
-    /// That request, if it came, and how many left after it.
+    /// Returns the request that triggered the cancel, if any, and how many were sent after it.
     pub fn cancelled_at(&self) -> Option<(String, usize)> {
         let request = self.wire.cancelled_at.get()?.clone();
         Some((request, self.sent() - self.wire.cancel_at.load(SeqCst)))

@@ -1,4 +1,4 @@
-//! Calls a provider as the engine would, with no engine, and checks that it behaves.
+//! Calls a provider as the engine would, without an engine, and checks its behaviour.
 
 mod cancel;
 mod client;

@@ -1,4 +1,4 @@
-//! Takes one resource from its create to its delete.
+//! Checks one resource's lifecycle, from create to delete.
 
 use anyhow::{Context as _, Result, bail, ensure};
 use hcl::Template;
@@ -82,7 +82,8 @@ async fn update(it: &mut Resource<'_>, trial: &Trial) -> Result<Verdict> {
     Ok(Verdict::pass("the result is as planned, and the next plan is empty"))
 }
 
-/// Without a `template` a failure is only a warning: the type may have no import, or another id.
+/// Checks import. Without a `template`, a failure is only a warning, since the type may not support
+/// import or may use a different id.
 async fn import(it: &Resource<'_>, trial: &Trial, template: Option<&Template>) -> Result<Verdict> {
     let found = match template {
         Some(template) => find(it, trial, template).await?,

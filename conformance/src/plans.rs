@@ -1,4 +1,4 @@
-//! What the engine demands of a plan, given the configuration.
+//! The engine's rules for a valid plan, given the configuration.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use tfbox_runtime::value::schema::{Attribute, Block, NestedBlock, Nesting};
 use tfbox_runtime::value::{Value, difference};
 
-/// The configuration, the prior state and the plan, at one place.
+/// The configured, prior and planned values at one attribute path.
 type Place<'a> = [&'a Value; 3];
 
 pub fn check(block: &Block, place: Place) -> Result<()> {
@@ -29,7 +29,7 @@ fn object(
             let may_be_set = attribute.computed || planned.is_null();
             ensure!(may_be_set, "the plan sets `{at}`, which is neither configured nor computed");
         } else if !prior.is_null() && is(prior) {
-            // A provider may take a changed value to mean the same.
+            // A provider may keep the prior value if the configured one is equivalent.
         } else if let Some(nested) = &attribute.nested_type {
             objects(&at, nested.nesting_mode, &nested.attributes, &BTreeMap::new(), place)?;
         } else {
@@ -54,7 +54,7 @@ fn objects(
 ) -> Result<()> {
     let inner = |at: String, place| object(&at, attributes, blocks, place);
     match (nesting, place) {
-        // Their elements can't be paired.
+        // The elements of a set or a dynamic value can't be paired.
         (Nesting::Set, _) | (_, [Value::Dynamic(_), ..]) => Ok(()),
         (_, [Value::Null, _, Value::Null]) => Ok(()),
         (Nesting::Single | Nesting::Group, [Value::Map(_), _, Value::Map(_)]) => {

@@ -1,9 +1,9 @@
-//! Makes an engine's first calls on a component, to find one that gives its schema and then can't
-//! be used.
+//! Makes an engine's first calls on a component, to detect one that returns its schema but is
+//! otherwise unusable.
 //!
 //! The host can't see which server of a mux has which type, so every type is validated. Most errors
-//! only reject the made-up configuration. What shows a fault is that the answer depends on the
-//! instance, or that the provider's library can't find a type that the schema has.
+//! only reject the synthetic configuration. A real fault shows as a response that differs between
+//! instances, or as a type in the schema that the provider's library can't find.
 
 use std::collections::BTreeMap;
 
@@ -15,10 +15,10 @@ use tfbox_runtime::{Error, ErrorKind, Provider, Session};
 
 use super::requests::{FEATURES, encode};
 
-/// Each crash costs the start of an instance.
+/// Crashes are capped, since each one means starting a new instance.
 const MAX_CRASHES: usize = 10;
 
-/// The summaries with which HashiCorp's libraries say that a call never reached its type.
+/// The diagnostic summaries that HashiCorp's libraries use when they can't route a call to a type.
 const UNROUTED: [&str; 7] = [
     "Invalid Provider Server Combination",
     "Resource Not Implemented",
@@ -29,19 +29,19 @@ const UNROUTED: [&str; 7] = [
     "Ephemeral Resource Type Not Found",
 ];
 
-/// What was learnt of a component that can be used.
+/// The results of probing a usable component.
 pub struct Findings {
     /// How many types were validated.
     pub types: usize,
-    /// The few blocks whose validation crashes, which leave the others usable.
+    /// The crashes in validating individual blocks, if too few to make the component unusable.
     pub crashes: Vec<String>,
 }
 
 type Answer = Result<Vec<Diagnostic>, Error>;
 
-/// `provider` must have had no session yet.
+/// `provider` must not have started a session yet.
 pub async fn validate_every_type(provider: &Provider) -> Result<Findings> {
-    // The first session takes the instance that gave the schema, and the second starts its own.
+    // The first session reuses the instance that returned the schema. The second starts a new one.
     let (described, fresh) = (provider.session(), provider.session());
     let blocks = blocks(provider.schema());
     let (types, mut crashes) = (blocks.len() - 1, Vec::new());
@@ -57,7 +57,7 @@ pub async fn validate_every_type(provider: &Provider) -> Result<Findings> {
     Ok(Findings { types, crashes })
 }
 
-/// The provider's own comes first, as with an engine.
+/// Returns every block to validate. The provider block comes first, as it does with an engine.
 fn blocks(schema: &ProviderSchema) -> Vec<(String, Subject, &Block)> {
     fn of_kind<'a>(
         prefix: &'static str,
@@ -75,7 +75,7 @@ fn blocks(schema: &ProviderSchema) -> Vec<(String, Subject, &Block)> {
         .collect()
 }
 
-/// What an engine validates for a block that sets only what is required, from variables.
+/// Returns a minimal configuration: only required arguments, set to unknown as if by variables.
 fn least_config(block: &Block) -> Value {
     let required = block.attributes.iter().filter(|(_, attribute)| attribute.required);
     let attributes = required.map(|(name, _)| (name, Value::Unknown));
@@ -89,7 +89,7 @@ fn least_blocks(nested: &NestedBlock) -> Value {
         Nesting::Group => least_config(&nested.block),
         Nesting::Single if is_required => least_config(&nested.block),
         Nesting::Single => Value::Null,
-        // As for a `dynamic` block.
+        // The engine also sends an unknown value for a `dynamic` block.
         _ if is_required || nested.implied_type() == Type::Dynamic => Value::Unknown,
         Nesting::List | Nesting::Set => Value::List(Vec::new()),
         Nesting::Map => Value::Map(BTreeMap::new()),
@@ -102,7 +102,7 @@ async fn errors(session: &Session, request: &ValidateRequest) -> Answer {
     Ok(diagnostics)
 }
 
-/// Fails on a fault of the whole component, and returns a crash that may be this block's alone.
+/// Fails if the whole component is faulty. Returns a crash that may affect only this block.
 fn judge(name: &str, answers: (Answer, Answer)) -> Result<Option<String>> {
     let only_fresh = |cause: String| {
         let instance = "an instance that hasn't been asked for its schema";

@@ -1,4 +1,4 @@
-//! The verdict of each check, which the calling program is given as soon as it is known.
+//! Reports each check's verdict to the calling program as soon as it is known.
 
 use anyhow::Result;
 use tfbox_runtime::Run;
@@ -12,11 +12,11 @@ pub enum Verdict {
     Warn(String),
     Fail(String),
     Skip(String),
-    /// The check needs another option to come to a result.
+    /// The check needs another option to reach a result.
     Needs(Hint),
 }
 
-/// The option that a check needs. The calling program words it, since it knows its own flags.
+/// The option that a check needs. The caller supplies the wording, since it knows its own flags.
 pub enum Hint {
     /// The check was skipped, since it is beyond [`crate::Options::cancels`].
     MoreCancels,
@@ -52,7 +52,7 @@ pub struct Report {
 }
 
 impl Report {
-    /// `run` is the one that the user's cancel reaches.
+    /// `run` is the run that the user can cancel.
     pub fn new(run: &Run, reporter: impl Reporter + Send + 'static) -> Self {
         Self { run: run.clone(), reporter: Box::new(reporter), passed: 0, warned: 0, failed: 0 }
     }
@@ -80,7 +80,7 @@ impl Report {
         result.map_err::<(), _>(failure).ok()
     }
 
-    /// Reports a check, and returns whether it came to a verdict.
+    /// Reports a check's result, and returns whether it was a verdict rather than an error.
     pub fn check(&mut self, check: &str, result: Result<Verdict>) -> bool {
         self.add(check, result).map(|verdict| self.line(check, verdict)).is_some()
     }

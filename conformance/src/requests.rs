@@ -1,4 +1,4 @@
-//! Makes a provider's requests from a configuration as the engine does.
+//! Builds a provider's requests from a configuration, as the engine does.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use tfbox_runtime::value::{Type, Value, json, msgpack};
 
 pub const FEATURES: EngineFeatures = EngineFeatures::WRITE_ONLY_ATTRIBUTES;
 
-/// Decodes a block's configuration, with no blocks where it leaves them out.
+/// Decodes a block's configuration, and fills in omitted nested blocks as empty.
 pub fn decode_config(text: &str, block: &Block) -> Result<Value> {
     let mut value = json::decode(text, &block.implied_type())?;
     complete(&mut value, &block.attributes, &block.block_types)?;
@@ -84,8 +84,8 @@ pub fn plan_request(
     })
 }
 
-/// Turns `config` into a proposal: what it leaves to the provider stays as it is in `prior`.
-/// Nested objects pair up by their position or key; those in a set, if they differ only in that.
+/// Turns `config` into the proposed new state: unset computed attributes keep their `prior` values.
+/// Nested objects are paired by index or key, or in a set, if only those attributes differ.
 fn propose(
     config: &mut Value,
     prior: &Value,

@@ -14,12 +14,12 @@ pub struct Resource<'a> {
     pub type_name: String,
     pub schema: &'a Schema,
     pub config: Value,
-    /// The configuration that it can be updated to in place.
+    /// The configuration for an in-place update, if there is one.
     pub updated: Option<Value>,
     pub object: Object,
-    /// What may be on the server, and can't be deleted from here.
+    /// Descriptions of objects that may be orphaned on the server, which the check can't delete.
     pub leftovers: Vec<String>,
-    /// A create has failed and left nothing in state, so only a journal knows what it did.
+    /// Whether a create failed and left nothing in state, so that only the journal records it.
     pub has_lost_a_create: bool,
 }
 
@@ -51,7 +51,7 @@ impl Resource<'_> {
         Ok(plan)
     }
 
-    /// Where a plan for `config` would change `prior`.
+    /// Returns the path of an attribute that a plan for `config` would change in `prior`.
     pub async fn pending_change(
         &self,
         trial: &Trial,
@@ -62,7 +62,7 @@ impl Resource<'_> {
         self.difference(&prior.state, &plan.planned.state)
     }
 
-    /// Plans and applies as the engine does, and holds the provider to its plan.
+    /// Plans and applies as the engine does, and checks that the result matches the plan.
     pub async fn change(&mut self, trial: &Trial, config: &Value) -> Result<()> {
         let shown = self.plan(trial, &self.object, config).await?.response;
         if self.difference(&self.object.state, &shown.planned.state)?.is_none() {
@@ -101,7 +101,7 @@ impl Resource<'_> {
         Ok(())
     }
 
-    /// Deletes the object, if there is one. Says whether a read could confirm that.
+    /// Deletes the object, if there is one. Returns whether a read confirmed that it is gone.
     pub async fn delete(&mut self, trial: &Trial) -> Result<bool> {
         let old = self.object.clone();
         if !old.exists() {
@@ -111,7 +111,8 @@ impl Resource<'_> {
         self.confirm_gone(trial, old).await
     }
 
-    /// A read that sends nothing and finds the object may only be repeating its state.
+    /// Returns whether a read finds the object gone. Finding the object is an error only if the
+    /// read sent a request, since otherwise the provider may just be echoing its state.
     pub async fn confirm_gone(&mut self, trial: &Trial, old: Object) -> Result<bool> {
         let sent = trial.sent();
         let found = self.read(trial, &old).await?;

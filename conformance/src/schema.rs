@@ -1,4 +1,4 @@
-//! The engine's rules for a schema. Those whose breach would crash it are enforced on loading.
+//! The engine's rules for a schema. Rules whose violation would crash it are enforced at load time.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::Deserialize;
 
-/// The registries that an address with no host means, to Terraform and to OpenTofu.
+/// The registries that Terraform and OpenTofu use for an address with no host.
 const DEFAULT_HOSTS: [&str; 2] = ["registry.terraform.io", "registry.opentofu.org"];
 
 /// `[HOST/]NAMESPACE/TYPE`, in lower case as the engine keeps it.
@@ -18,23 +18,23 @@ pub struct Address {
 }
 
 impl Address {
-    /// Each full address that this may stand for.
+    /// Returns each full address that this address may stand for.
     pub fn spellings(&self) -> Vec<String> {
         let hosts = self.host.as_deref().map_or(DEFAULT_HOSTS.to_vec(), |host| vec![host]);
         hosts.iter().map(|host| format!("{host}/{}/{}", self.namespace, self.type_name)).collect()
     }
 
-    /// Whether both may stand for the same provider.
+    /// Returns whether both addresses may refer to the same provider.
     pub fn meets(&self, other: &Self) -> bool {
         self.spellings().iter().any(|spelling| other.spellings().contains(spelling))
     }
 
-    /// Whether it is part of the engine, as the provider of `terraform_data` is.
+    /// Returns whether the provider is built into the engine, like that of `terraform_data`.
     pub fn is_built_in(&self) -> bool {
         self.host.as_deref() == Some("terraform.io") && self.namespace == "builtin"
     }
 
-    /// Without its host, if that is a default one.
+    /// Returns the address without its host, if the host is a default registry.
     pub fn short(&self) -> Self {
         Self {
             host: self.host.clone().filter(|host| !DEFAULT_HOSTS.contains(&host.as_str())),

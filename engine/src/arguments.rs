@@ -1,4 +1,4 @@
-//! The command lines of the further engine runs, from that of the user's `apply`.
+//! Derives the command lines of tfbox's extra engine runs from the user's `apply` command.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -40,7 +40,7 @@ const VARIABLES: [&str; 2] = ["var", "var-file"];
 
 pub struct Arguments {
     folder: PathBuf,
-    /// Each name with its whole word, as `-name` or `-name=value`.
+    /// Each option's name and its full text, as `-name` or `-name=value`.
     options: Vec<(String, String)>,
     saved_plan: Option<String>,
 }
@@ -63,7 +63,7 @@ impl Arguments {
             let whole = value.map_or(format!("-{option}"), |value| format!("-{option}={value}"));
             options.extend((!name.is_empty()).then(|| (name.into(), whole)));
         }
-        // The engine takes an empty word, as from an unset variable, for no plan.
+        // The engine treats an empty argument, such as an unset shell variable, as no plan.
         saved_plan.take_if(|name| name.is_empty());
         Self { folder: invocation.folder().into(), options, saved_plan }
     }
@@ -90,19 +90,19 @@ impl Arguments {
         self.named(&VARIABLES).next().is_some()
     }
 
-    /// The path that the first of these options names.
+    /// Returns the path given by the first option in `names` that is set.
     pub fn file(&self, names: &[&str]) -> Option<PathBuf> {
         self.value(names).map(|file| self.folder.join(file))
     }
 
-    /// A plan with the user's options, beside their apply.
+    /// Returns a `plan` command with the user's options, to run alongside their apply.
     pub fn to_copy(&self, out: &str) -> Invocation {
         self.to_plan(out, |_| true, &["-lock=false".into()])
     }
 
-    /// A plan from the state that the apply has left. It reads no object, since the user has not seen
-    /// what a second read would find. Any `-target` in `more` takes the place of the user's, and
-    /// their `-replace` holds only if it is in there.
+    /// Returns a `plan` command for the state that the apply left. The plan skips the refresh,
+    /// since the user has not seen what a second read would find. Any `-target` in `more` overrides
+    /// the user's targets, and the user's `-replace` applies only if `more` repeats it.
     pub fn to_plan_again(&self, out: &str, more: &[String]) -> Invocation {
         let has_targets = more.iter().any(|word| word.starts_with("-target="));
         let is_kept = |name: &str| match name {
@@ -126,7 +126,7 @@ impl Arguments {
         self.line(["show", "-json"].into_iter().chain(variables).chain(["--", plan]))
     }
 
-    /// The options that `state push` takes too.
+    /// Returns the user's locking options, which `state push` also accepts.
     pub fn locking(&self, waits: bool) -> Vec<&str> {
         self.named(if waits { &["lock", "lock-timeout"] } else { &["lock"] }).collect()
     }

@@ -1,4 +1,4 @@
-//! Where the engine keeps state, and reading it.
+//! Locates, reads and writes the engine's state.
 
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
@@ -14,8 +14,8 @@ use tfbox_runtime::text;
 use crate::terminal::{self, Prompts, Terminal};
 use crate::{Engine, Invocation, MemoryFile, State, process, reattach, variable};
 
-/// The settings, over all the engines' backends, that say which state is meant. The others are
-/// credentials and tuning, which may differ between two runs on one state.
+/// The settings, across all backends, that identify a state. Other settings are credentials and
+/// tuning, which may differ between two runs on the same state.
 const LOCATING_SETTINGS: [&str; 21] = [
     "address",
     "bucket",
@@ -49,7 +49,7 @@ const LOCATING_VARIABLES: [&str; 7] = [
     "TF_HTTP_ADDRESS",
 ];
 
-/// A helper may be asking the user for a code.
+/// The timeout is long because a credential helper may be prompting the user for a code.
 const LONGEST_PULL: Duration = Duration::from_secs(5 * 60);
 
 /// The backend that `init` set up, in the selected workspace.
@@ -60,26 +60,26 @@ pub struct Backend {
     pub file: Option<PathBuf>,
     /// The `path` that a `local` backend sets, whichever workspace is selected.
     pub default_file: Option<PathBuf>,
-    /// The same for every checkout that uses this state, and for no other.
+    /// Identifies the state: checkouts have the same name only if they use the same state.
     pub name: String,
     pub workspace: String,
-    /// The `backend` block, with what `init` was given.
+    /// The `backend` block, merged with the settings passed to `init`.
     pub settings: Value,
-    /// The root module's.
+    /// The root module's folder.
     pub folder: PathBuf,
     pub data_folder: PathBuf,
     /// The names and values of the options that another command needs to find this state.
     pub selected_by: Vec<(&'static str, String)>,
     pub engine: Engine,
-    /// `state pull` takes no `-state`.
+    /// False if `-state` names a different file, since `state pull` has no such option.
     can_pull: bool,
-    /// For `state pull`.
+    /// The variable options for `state pull` and the other commands that run on this backend.
     options: Vec<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum BackendError {
-    /// Initialising the root module again, without this file, writes a new one.
+    /// The backend record that `init` wrote is corrupt. Deleting it and rerunning `init` fixes it.
     #[error("{} is damaged: {cause}", path.display())]
     DamagedRecord { path: PathBuf, cause: serde_json::Error },
     #[error(transparent)]
@@ -153,7 +153,7 @@ impl Backend {
         format!("local {}", file.display())
     }
 
-    /// Takes no lock. Only a plain local file can be read without starting the engine.
+    /// Reads state without locking it. Starts the engine unless state is an unencrypted local file.
     pub async fn read(&self) -> Result<State> {
         if let Some(file) = &self.file {
             let json = if file.exists() { std::fs::read(file) } else { Ok(Vec::new()) };
@@ -171,7 +171,8 @@ impl Backend {
         State::parse(&self.pull().await?)
     }
 
-    /// The engine rewrites a local file in place, so for a moment it may be empty or cut short.
+    /// Reads state while the engine may be writing it. The engine rewrites a local file in place,
+    /// so this retries if the file is empty or truncated.
     pub async fn read_beside_engine(&self) -> Result<State> {
         let mut state = self.read().await;
         for _ in 0..3 {
@@ -185,12 +186,12 @@ impl Backend {
         state
     }
 
-    /// The state's JSON, as the engine reads it.
+    /// Returns the state's JSON, as the engine reads it.
     pub async fn pull(&self) -> Result<Vec<u8>> {
         self.output("state pull").await
     }
 
-    /// What an engine command prints that changes nothing.
+    /// Runs a read-only engine command, and returns its standard output.
     pub async fn output(&self, words: &str) -> Result<Vec<u8>> {
         let ended = terminal::output(self.command(words)?, Prompts::OnlyOnTheTerminal);
         let ended = tokio::time::timeout(LONGEST_PULL, ended).await;
@@ -199,8 +200,9 @@ impl Backend {
         Ok(ended.stdout)
     }
 
-    /// The engine refuses unless the serial is later than the stored one's. It holds the lock
-    /// meanwhile, so it gets no signal and no pipe, and ends by itself even if tfbox is killed.
+    /// Runs `state push`, which fails unless the serial is higher than the stored one. The engine
+    /// holds the state lock meanwhile, so it gets no signals or pipes and can finish even if tfbox
+    /// is killed.
     pub async fn push(&self, state: &Value, options: &[&str]) -> Result<()> {
         let (mut input, mut errors) = (MemoryFile::new()?.0, tempfile::tempfile()?);
         input.write_all(state.to_string().as_bytes())?;
@@ -224,7 +226,7 @@ impl Backend {
     fn command(&self, words: &str) -> Result<tokio::process::Command> {
         let mut command = self.engine.command();
         command.current_dir(&self.folder).args(words.split(' ')).args(&self.options);
-        // The user may select another while a mirror's host is still settling its journal.
+        // The user may switch workspaces while a mirror's host is still reconciling its journal.
         command.env("TF_WORKSPACE", &self.workspace);
         reattach::none(&self.engine, &mut command)?;
         for name in ["TF_CLI_ARGS", "TF_CLI_ARGS_state_push", "TF_LOG", "TF_LOG_CORE"] {

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use crate::variable;
 
-/// A command line for the engine. tfbox reads it, and passes it on unchanged.
+/// A command line for the engine. tfbox parses it, and passes it on unchanged.
 #[derive(Clone)]
 pub struct Invocation {
     pub arguments: Vec<OsString>,
     chdir: Option<PathBuf>,
-    /// The command, and all that follows it or that `TF_CLI_ARGS` adds.
+    /// The command and its arguments, including those that `TF_CLI_ARGS` adds.
     words: Vec<String>,
 }
 
@@ -19,19 +19,19 @@ pub struct Invocation {
 pub enum Kind {
     /// Starts no provider.
     Inert,
-    /// Starts no provider, but may take an object out of state.
+    /// Starts no provider, but may remove an object from state.
     StateEdit,
     Init,
     /// Starts providers, but not on the root module's state.
     Stateless,
-    /// Starts providers on the state, and changes no object. Commands that tfbox doesn't know too.
+    /// Starts providers on the state, but changes no object. Includes unrecognised commands.
     Reading,
     Applying,
 }
 
 impl Invocation {
     pub fn parse(arguments: Vec<OsString>) -> Self {
-        // The engine passes over an empty word before its command, as from an unset "$OPTIONS".
+        // The engine skips an empty argument before its command, such as an unset "$OPTIONS".
         let is_option =
             |argument: &&OsString| argument.is_empty() || argument.as_bytes().starts_with(b"-");
         let chdir = arguments
@@ -49,7 +49,7 @@ impl Invocation {
                 .iter()
                 .filter_map(|name| shlex::split(&variable(name)?.to_string_lossy()))
                 .flatten();
-            // As in the engine, what was typed comes last, and so wins.
+            // As in the engine, the typed arguments come last, so they take precedence.
             words.splice(1..1, added.collect::<Vec<_>>());
         }
         Self { arguments, chdir, words }
@@ -73,7 +73,7 @@ impl Invocation {
         self.words.first().map_or("", String::as_str)
     }
 
-    /// With what `TF_CLI_ARGS` adds.
+    /// Returns the command's arguments, including those that `TF_CLI_ARGS` adds.
     pub fn after_command(&self) -> &[String] {
         self.words.get(1..).unwrap_or_default()
     }
@@ -97,7 +97,7 @@ impl Invocation {
         }
     }
 
-    /// Whether a flag is given, as `-name` or `-name=true`. The last one counts.
+    /// Returns whether a flag is set, as `-name` or `-name=true`. The last occurrence wins.
     pub fn has_flag(&self, name: &str) -> bool {
         let flags = self
             .words
@@ -107,12 +107,12 @@ impl Invocation {
         last.is_some_and(|rest| ["", "=1", "=t", "=true"].contains(&&*rest.to_lowercase()))
     }
 
-    /// Whether it may move pinned versions.
+    /// Returns whether the command may change pinned versions.
     pub fn upgrades(&self) -> bool {
         self.has_flag("upgrade")
     }
 
-    /// Whether it is an `init` that copies state to another backend.
+    /// Returns whether the command is an `init` that copies state to another backend.
     pub fn migrates_state(&self) -> bool {
         self.kind() == Kind::Init && (self.has_flag("migrate-state") || self.has_flag("force-copy"))
     }

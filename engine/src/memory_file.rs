@@ -1,4 +1,4 @@
-//! Hands the engine state or a plan without writing it to disk, where the user may want it encrypted.
+//! Passes state or a plan to the engine in memory, since the user may want it encrypted on disk.
 
 use std::fs::File;
 use std::io::{self, Seek};
@@ -8,7 +8,7 @@ use tokio::process::Command;
 
 use crate::process;
 
-/// A file with no name, which goes with the last process that has it open.
+/// An anonymous file, which is deleted when the last process closes it.
 pub struct MemoryFile(pub File);
 
 impl MemoryFile {
@@ -17,25 +17,25 @@ impl MemoryFile {
         Ok(Self(rustix::fs::memfd_create("tfbox", rustix::fs::MemfdFlags::CLOEXEC)?.into()))
     }
 
-    /// The nearest that other systems have.
+    /// Uses an unlinked temporary file, the closest equivalent on other systems.
     #[cfg(not(target_os = "linux"))]
     pub fn new() -> io::Result<Self> {
         tempfile::tempfile().map(Self)
     }
 
-    /// What a command that it is lent to can open.
+    /// Returns a path that a command can open after [`Self::lend_to`].
     pub fn path(&self) -> String {
         let descriptor = self.0.as_raw_fd();
-        // This one also works behind a wrapper that passes no descriptor on, as Node's don't.
+        // The `/proc` path also works through a wrapper that drops descriptors, as Node's do.
         match std::fs::read_link("/proc/self") {
             Ok(process) => format!("/proc/{}/fd/{descriptor}", process.display()),
             Err(_) => format!("/dev/fd/{descriptor}"),
         }
     }
 
-    /// It must stay open until the command has been started.
+    /// Lets `command` inherit the file, which must stay open until the command has started.
     pub fn lend_to(&self, command: &mut Command) -> io::Result<()> {
-        // On macOS, whoever opens the path shares this position.
+        // On macOS, a process that opens the path shares this file offset.
         (&self.0).rewind()?;
         process::keep_open(command, vec![self.0.as_raw_fd()]);
         Ok(())

@@ -1,7 +1,7 @@
-//! What a configuration says about its providers, as far as can be read without evaluating it.
+//! Reads what a configuration says about its providers, without evaluating it.
 //!
-//! A module's file that doesn't parse is left to the engine, which may accept it. The lock file must
-//! parse, since the engine starts no installed provider that is not in it.
+//! A module file that doesn't parse is skipped, since the engine may accept it. The lock file must
+//! parse, because it lists every installed provider that the engine can start.
 
 mod flow;
 mod module;
@@ -39,7 +39,7 @@ pub struct Requirements {
     /// Whether a constraint may be missing, because a file or an expression couldn't be read.
     pub is_partial: bool,
     pub has_provisioners: bool,
-    /// By OpenTofu's `encryption` block, or its variable.
+    /// Whether OpenTofu's `encryption` block or `TF_ENCRYPTION` is set.
     pub encrypts_state: bool,
     constraints: Vec<Constraint>,
     locked: Vec<Locked>,
@@ -54,7 +54,7 @@ pub struct Mention {
 /// The `version` of an entry of `required_providers`, or of a `provider` block.
 pub struct Constraint {
     source: Address,
-    /// `None` if the engine listed it.
+    /// `None` if the constraint came from the output of the engine's `providers` command.
     file: Option<PathBuf>,
     pub text: String,
 }
@@ -70,7 +70,7 @@ pub struct Locked {
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct Installed {
-    /// The names of the calls that lead to it, joined by dots.
+    /// The names of the `module` blocks that lead to this module, joined by dots.
     key: String,
     dir: PathBuf,
     source: String,
@@ -82,19 +82,19 @@ struct Walk<'a> {
     engine: &'a Engine,
     installed: &'a [Installed],
     modules: BTreeMap<PathBuf, Module>,
-    /// The folders that lead to the one being visited. The engine refuses a cycle.
+    /// The folders that lead to the current module. Used to stop at a cycle, which is invalid.
     callers: BTreeSet<PathBuf>,
     resources: Resources,
     variables: Variables,
 }
 
 impl Requirements {
-    /// Those of the root module, and of the modules that it calls by path.
+    /// Reads the requirements of the root module, and of the modules that it calls by local path.
     pub fn declared(invocation: &Invocation, engine: &Engine) -> Self {
         Self::of_modules(invocation, engine, &[])
     }
 
-    /// Those too of the modules and providers that `init` installed.
+    /// Like [`Self::declared`], but includes the modules and providers that `init` installed.
     pub fn installed(invocation: &Invocation, engine: &Engine) -> Result<Self> {
         let list = std::fs::read(invocation.data_folder().join("modules/modules.json"))
             .unwrap_or_default();
@@ -124,7 +124,7 @@ impl Requirements {
         Ok(requirements)
     }
 
-    /// The constraints in the tree that the engine's `providers` command prints.
+    /// Parses the constraints from the tree that the engine's `providers` command prints.
     pub fn listed(tree: &str) -> Self {
         let constraint = |line: &str| {
             let entry = line.trim_start_matches(['│', '├', '└', '─', ' ', '\u{a0}']);
@@ -167,8 +167,8 @@ impl Requirements {
         if invocation.command() == "test" {
             walk.visit_installed(|module| module.key.starts_with("test."));
         }
-        // The list keeps modules that nothing calls any more. Their constraints don't count, but their
-        // providers do, in case the call is in a file that didn't parse.
+        // The list still has modules that are no longer called. Ignore their constraints, but count
+        // their providers, in case the call is in a file that didn't parse.
         let called: BTreeSet<_> = walk.modules.keys().cloned().collect();
         walk.visit_installed(|module| !is_local(&module.source));
 
@@ -190,8 +190,8 @@ impl Requirements {
 }
 
 impl Walk<'_> {
-    /// `calls` are the names of the `module` blocks that lead to it, and `call` is the last of them.
-    /// Returns the caller's variables that feed a sensitive one.
+    /// Visits the module in `folder`. `calls` names the `module` blocks that lead to it, and `call`
+    /// is the last of those blocks. Returns the caller's variables that feed a sensitive variable.
     fn visit(&mut self, calls: &[&str], folder: &Path, call: Option<&Value>) -> Vec<String> {
         let Ok(real) = folder.canonicalize() else { return Vec::new() };
         if !self.callers.insert(real.clone()) {
@@ -204,7 +204,7 @@ impl Walk<'_> {
         for (name, (source, block)) in module.calls.clone() {
             let calls = [calls, &[&name]].concat();
             let key = calls.join(".");
-            // OpenTofu takes an expression here, and its list says what that came to.
+            // OpenTofu allows an expression as the source. Its module list records the result.
             if is_local(&source) && !source.contains("${") {
                 passes_on.extend(self.visit(&calls, &folder.join(source), Some(&block)));
             } else if let Some(module) = self.installed.iter().find(|it| it.key == key) {

@@ -1,5 +1,5 @@
-//! Where a plan's file has room for a record that the engine passes over: the comment of its zip
-//! archive, or a further member of the JSON object that OpenTofu wraps an encrypted plan in.
+//! Stores a record in a plan file, in a place that the engine ignores: the zip archive's comment,
+//! or an extra member of the JSON object that wraps an encrypted OpenTofu plan.
 
 use std::fs::File;
 use std::io::Read;
@@ -10,17 +10,18 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::Value;
 
-/// Starts an archive's last record, whose last two bytes are the length of the comment after it.
+/// Starts a zip's end-of-central-directory record, whose last two bytes are the comment's length.
 const END_SIGNATURE: &[u8] = b"PK\x05\x06";
 const END_LENGTH: usize = 22;
 
-/// Both places hold such an object.
+/// The JSON object that holds the record, in either kind of plan file.
 #[derive(Deserialize)]
 struct Carrier {
     tfbox: Option<Value>,
 }
 
-/// Adds `record`, which is JSON, with one write. Returns false if the plan is not whole yet.
+/// Adds `record`, which is JSON, in a single write. Returns false if the plan is still incomplete,
+/// or already has a record.
 pub fn add_record(path: &Path, record: &str) -> Result<bool> {
     let (mut file, mut plan) = (File::options().read(true).write(true).open(path)?, Vec::new());
     file.read_to_end(&mut plan)?;
@@ -41,7 +42,7 @@ pub fn record(plan: &[u8]) -> Option<Value> {
     serde_json::from_slice::<Carrier>(comment(plan).unwrap_or(plan)).ok()?.tfbox
 }
 
-/// `None` unless `plan` is a whole archive.
+/// Returns the zip comment, or `None` if `plan` is not a complete archive.
 fn comment(plan: &[u8]) -> Option<&[u8]> {
     let end = plan.windows(END_SIGNATURE.len()).rposition(|it| it == END_SIGNATURE)?;
     let (record, comment) = plan[end..].split_at_checked(END_LENGTH)?;

@@ -17,7 +17,7 @@ use tokio::process::Command;
 
 const POLL: Duration = Duration::from_millis(20);
 
-/// A process. Ids are reused, but not with the same start time.
+/// A process, identified by its id and its start time, since ids are reused.
 #[derive(Clone, Copy)]
 pub struct Process {
     pub id: u32,
@@ -49,13 +49,13 @@ impl Process {
         }
     }
 
-    /// Its program, and its arguments without the program's name.
+    /// Returns the program's path, and its arguments without the program's name.
     pub fn command_line(self) -> Result<(PathBuf, Vec<OsString>)> {
         system::command_line(self.id).context("can't read the engine's command line")
     }
 }
 
-/// Has a program start with these signals ignored.
+/// Makes `command` start with these signals ignored.
 pub fn ignore_signals(command: &mut Command, numbers: &'static [i32]) {
     // SAFETY: `signal` is safe between fork and exec.
     unsafe {
@@ -66,7 +66,7 @@ pub fn ignore_signals(command: &mut Command, numbers: &'static [i32]) {
     };
 }
 
-/// Has a program inherit these descriptors, which the caller keeps open until it has started.
+/// Makes `command` inherit these descriptors. The caller must keep them open until it has started.
 pub fn keep_open(command: &mut Command, descriptors: Vec<RawFd>) {
     let clear_flag = |descriptor: &RawFd| {
         // SAFETY: the caller keeps the descriptor open.
@@ -76,7 +76,7 @@ pub fn keep_open(command: &mut Command, descriptors: Vec<RawFd>) {
     unsafe { command.pre_exec(move || descriptors.iter().try_for_each(clear_flag)) };
 }
 
-/// Words that each end in a zero byte.
+/// Splits `bytes` into NUL-terminated words.
 fn words(bytes: &[u8]) -> impl Iterator<Item = OsString> {
     let words = bytes.strip_suffix(&[0]).unwrap_or(bytes).split(|byte| *byte == 0);
     words.map(|word| OsStr::from_bytes(word).into())

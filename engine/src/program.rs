@@ -8,14 +8,15 @@ use crate::Address;
 #[derive(Clone, Default)]
 pub struct Engine {
     pub program: PathBuf,
-    /// The variables that hold sandboxed providers' credentials.
+    /// The environment variables that hold sandboxed providers' credentials.
     pub withheld: Vec<String>,
-    /// The sources of the providers that it must never look for itself.
+    /// The source addresses of the sandboxed providers, which the engine must never look up itself.
     pub sandboxed: Vec<Address>,
 }
 
 impl Engine {
-    /// The way to start it, so that it and its native providers inherit no credential.
+    /// Returns a command that starts the engine without the `withheld` variables, so that neither
+    /// the engine nor its native providers inherit those credentials.
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
         for name in &self.withheld {
@@ -28,7 +29,7 @@ impl Engine {
         self.program.file_name().unwrap_or_default().display().to_string()
     }
 
-    /// Says on one line what a run of it wrote to standard error.
+    /// Formats a failed command's standard error as a one-line message.
     pub fn failure(&self, command: &str, errors: &[u8]) -> String {
         let errors = String::from_utf8_lossy(errors);
         let words = errors.split_whitespace().collect::<Vec<_>>().join(" ");

@@ -1,4 +1,4 @@
-//! Points the engine to providers that are running already, so that it doesn't look for them.
+//! Points the engine to providers that are already running, so that it doesn't look for them.
 
 use std::path::PathBuf;
 
@@ -10,20 +10,22 @@ use crate::{Engine, variable};
 
 pub const VARIABLE: &str = "TF_REATTACH_PROVIDERS";
 
-/// The providers that the user has attached some other way, such as under a debugger.
+/// Returns the providers that the user has already attached, such as under a debugger.
 pub fn inherited() -> Result<Map<String, Value>> {
     variable(VARIABLE).map_or(Ok(Map::new()), |json| {
         serde_json::from_slice(json.as_encoded_bytes()).context(VARIABLE)
     })
 }
 
-/// For a command that starts no provider. Even that fails if it can't find one in the lock file.
+/// Attaches placeholders for a command that starts no provider. Without them, even such a command
+/// fails if it can't find a provider that the lock file lists.
 pub fn none(engine: &Engine, command: &mut Command) -> Result<()> {
     command.env(VARIABLE, value(engine, |_| "/dev/null".into())?);
     Ok(())
 }
 
-/// Points the engine to a socket for each sandboxed provider, by its place in `tfbox.toml`.
+/// Returns the value of [`VARIABLE`] that points the engine to each sandboxed provider's socket.
+/// `socket` gets the provider's index in [`Engine::sandboxed`].
 pub fn value(engine: &Engine, socket: impl Fn(usize) -> PathBuf) -> Result<String> {
     let mut reattach = inherited()?;
     for (number, source) in engine.sandboxed.iter().enumerate() {
@@ -31,7 +33,7 @@ pub fn value(engine: &Engine, socket: impl Fn(usize) -> PathBuf) -> Result<Strin
             "Protocol": "grpc",
             "ProtocolVersion": tfbox_plugin::PROTOCOL_VERSION,
             "Pid": std::process::id(),
-            // Tells the engine that the process isn't its to end. It crashes without this.
+            // Tells the engine not to kill the process. The engine crashes without this.
             "Test": true,
             "Addr": { "Network": "unix", "String": socket(number).to_string_lossy() },
         });

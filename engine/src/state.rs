@@ -33,7 +33,7 @@ pub struct Resource {
 #[serde(default)]
 pub struct Instance {
     index_key: Option<Value>,
-    /// In place of the resource's, if the provider has OpenTofu's `for_each`.
+    /// Overrides the resource's provider, if the provider uses OpenTofu's `for_each`.
     provider: Option<String>,
     status: Option<String>,
     pub deposed: Option<String>,
@@ -94,7 +94,7 @@ impl Resource {
         let provider = instance.provider.as_ref().unwrap_or(&self.provider);
         let address: Address =
             provider.split("provider[\"").nth(1)?.split('"').next()?.parse().ok()?;
-        // OpenTofu takes over state that names Terraform's registry.
+        // OpenTofu also accepts state that names Terraform's registry.
         Some(address.short())
     }
 
@@ -106,7 +106,7 @@ impl Resource {
         ObjectId::in_state(&self.type_name, &instance.attributes)
     }
 
-    /// Its address with no key, also for the modules that it is in.
+    /// Returns the address of the resource's block, with no instance keys, even for its modules.
     pub fn block(&self) -> String {
         let (mut path, mut is_key, mut is_quoted) = (String::new(), false, false);
         let mut characters = self.module.iter().flat_map(|module| module.chars().chain(['.']));

@@ -1,8 +1,8 @@
-//! A terminal of its own for a program that runs in a session of its own.
+//! Gives a program that runs in its own session a pseudo-terminal.
 //!
-//! Out of the user's session, a Ctrl-C reaches the program only through tfbox, but it would have no
-//! `/dev/tty` to ask for a code on. So that is a pseudo-terminal, which tfbox joins to the user's
-//! while something is asking. At other times keys go to standard input, a pager or the shell.
+//! Outside the user's session, the program gets Ctrl-C only through tfbox, but has no `/dev/tty` to
+//! prompt for a code on. A pseudo-terminal fills that role, and tfbox connects it to the user's
+//! terminal during a prompt. At other times, keys go to standard input, a pager or the shell.
 
 use std::convert::Infallible;
 use std::ffi::CString;
@@ -22,25 +22,26 @@ use rustix::termios::{
 };
 use tokio::process::Command;
 
-/// Nothing tells of a program that opens a terminal or changes its modes.
+/// tfbox polls, since no event signals that a program opened a terminal or changed its modes.
 const POLL: Duration = Duration::from_millis(5);
 
-/// After a line, a helper gets this long to let go, so that the next line is left for others.
+/// How long a helper gets to release the terminal after a line, so it doesn't take the next one.
 const AFTER_A_LINE: Duration = Duration::from_millis(100);
 
-/// A script may turn echo off with one command, and read with the next.
+/// How long to keep the keyboard after echo is turned off, since a script may turn it off with one
+/// command and read with the next.
 const AFTER_HIDING: Duration = Duration::from_secs(1);
 
-/// The modes that the user's terminal had, while a pseudo-terminal has its keys.
+/// The saved modes of the user's terminal, while its input is forwarded to a pseudo-terminal.
 static TAKEN: Mutex<Option<Termios>> = Mutex::new(None);
 
 pub struct Terminal {
     user: File,
     controller: File,
-    /// Other systems reset a terminal that nobody has open.
+    /// Kept open because systems other than Linux reset a terminal that no process has open.
     _device: Option<OwnedFd>,
     has_keyboard: bool,
-    /// Its last output did not end a line.
+    /// Whether the program's last output did not end in a newline.
     shows_prompt: bool,
     hidden_since: Option<Instant>,
     unshown: Vec<u8>,
@@ -48,12 +49,12 @@ pub struct Terminal {
 
 #[derive(PartialEq)]
 pub enum Prompts {
-    /// The program has tfbox's standard input and standard error.
+    /// The program inherits tfbox's standard input and standard error.
     Shown,
     OnlyOnTheTerminal,
 }
 
-/// Runs a helper to its end, and kills it if this is dropped.
+/// Runs a helper program to completion. Dropping the future kills the program.
 pub async fn output(mut command: Command, prompts: Prompts) -> io::Result<Output> {
     if prompts == Prompts::OnlyOnTheTerminal {
         command.stdin(Stdio::null()).stderr(Stdio::piped());
@@ -67,7 +68,7 @@ pub async fn output(mut command: Command, prompts: Prompts) -> io::Result<Output
     }
 }
 
-/// For as long as the program runs.
+/// Relays output and keys between the two terminals. Drop the future when the program exits.
 pub async fn relay(terminal: &mut Option<Terminal>) -> Infallible {
     while let Some(terminal) = terminal {
         terminal.show();
@@ -77,14 +78,14 @@ pub async fn relay(terminal: &mut Option<Terminal>) -> Infallible {
 }
 
 impl Terminal {
-    /// Has `command` start a session, with a terminal if tfbox has one.
+    /// Makes `command` start a new session, with a pseudo-terminal if tfbox has a terminal.
     pub fn start_session(command: &mut Command) -> Option<Self> {
         let (terminal, path) = Self::open().ok().unzip();
         let before_exec = move || {
             setsid()?;
             path.iter().try_for_each(|path| Ok(ioctl_tiocsctty(open_device(path)?)?))
         };
-        // SAFETY: it makes only system calls that are safe between fork and exec.
+        // SAFETY: the closure makes only system calls that are safe between fork and exec.
         unsafe { command.pre_exec(before_exec) };
         terminal
     }
@@ -118,11 +119,11 @@ impl Terminal {
             tcgetattr(&self.controller).is_ok_and(|it| !it.local_modes.contains(LocalModes::ECHO));
         self.hidden_since = is_hidden.then(|| self.hidden_since.unwrap_or_else(Instant::now));
         let is_asking = match cfg!(target_os = "linux") {
-            // There, a read fails in another way while no program has the terminal open.
+            // On Linux, a read fails with a different error while no program has the terminal open.
             true => !read.is_err_and(|it| it.kind() != io::ErrorKind::WouldBlock),
             false => self.shows_prompt,
         };
-        // Before the prompt shows, or the user's terminal would echo a quick answer.
+        // Take the keyboard before the prompt shows, or the terminal would echo a quick answer.
         if is_asking || self.hidden_since.is_some_and(|it| it.elapsed() < AFTER_HIDING) {
             self.take_keyboard();
         } else if std::mem::take(&mut self.has_keyboard) {
@@ -139,12 +140,12 @@ impl Terminal {
         }
     }
 
-    /// The user's terminal still turns Ctrl-C and Ctrl-Z into signals.
+    /// Turns off line editing and echo on the user's terminal. Ctrl-C and Ctrl-Z still signal.
     fn take_keyboard(&mut self) {
         let mut taken = TAKEN.lock();
         let is_free = self.has_keyboard || taken.is_none();
         let modes = tcgetattr(&self.user).ok().filter(|_| is_free && is_in_front(&self.user));
-        // A pager reads single keys, and so does tfbox once it has them.
+        // Non-canonical mode means that a pager, or tfbox itself, already has the keyboard.
         if let Some(mut modes) = modes.filter(|it| it.local_modes.contains(LocalModes::ICANON)) {
             (*taken, self.has_keyboard) = (Some(modes.clone()), true);
             modes.local_modes -= LocalModes::ICANON | LocalModes::ECHO;
@@ -154,7 +155,7 @@ impl Terminal {
         }
     }
 
-    /// Returns whether it has passed the end of a line.
+    /// Forwards typed keys to the program, and returns whether it forwarded a newline.
     fn pass_keys(&mut self) -> bool {
         let mut key = [0];
         while self.has_keyboard
@@ -163,7 +164,7 @@ impl Terminal {
         {
             let _ = self.controller.write(&key);
             if key == *b"\n" {
-                // Its echo comes before what the helper says next.
+                // Show the newline's echo before the helper's next output.
                 std::thread::sleep(Duration::from_millis(1));
                 self.show();
                 return true;
@@ -182,24 +183,28 @@ impl Drop for Terminal {
     }
 }
 
-/// Also for before tfbox is suspended. A helper that is still asking gets it again afterwards.
+/// Restores the modes of the user's terminal. Also call this before tfbox is suspended: a helper
+/// that is still prompting gets the keyboard back afterwards.
 pub fn give_keyboard_back() {
     if let Some((modes, user)) = TAKEN.lock().take().zip(open_users().ok().filter(is_in_front)) {
         let _ = tcsetattr(user, OptionalActions::Now, &modes);
     }
 }
 
+/// Opens the user's terminal in non-blocking mode.
 pub fn open_users() -> io::Result<File> {
     let flags = OFlags::RDWR | OFlags::NONBLOCK | OFlags::CLOEXEC;
     Ok(rustix::fs::open("/dev/tty", flags, Mode::empty())?.into())
 }
 
-/// A background job that reads keys or sets modes is suspended, and they aren't its own.
+/// Returns whether tfbox is the foreground job. A background job must leave the terminal alone, and
+/// is suspended if it reads keys or sets modes.
 fn is_in_front(user: &File) -> bool {
     tcgetpgrp(user).is_ok_and(|group| group == getpgrp())
 }
 
-/// A new pseudo-terminal that is `like` another: tfbox's side, the program's, and that one's path.
+/// Opens a pseudo-terminal with the modes and size of `like`. Returns tfbox's side, the program's
+/// side, and the path of the program's side.
 pub fn pair(like: impl AsFd) -> io::Result<(OwnedFd, OwnedFd, CString)> {
     let controller = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;
     rustix::io::fcntl_setfd(&controller, rustix::io::FdFlags::CLOEXEC)?;
@@ -209,14 +214,14 @@ pub fn pair(like: impl AsFd) -> io::Result<(OwnedFd, OwnedFd, CString)> {
     let device = open_device(&path)?;
     let mut modes =
         tcgetattr(&like).ok().filter(is_usual).map_or_else(|| tcgetattr(&device), Ok)?;
-    // The user's terminal does that.
+    // The user's terminal already does the output processing.
     modes.output_modes -= OutputModes::OPOST;
     tcsetattr(&device, OptionalActions::Now, &modes)?;
     copy_size(like, &device);
     Ok((controller, device, path))
 }
 
-/// Whether no pager or prompt has the terminal.
+/// Returns whether line editing and echo are on, so no pager or prompt is using the terminal.
 pub fn is_usual(modes: &Termios) -> bool {
     modes.local_modes.contains(LocalModes::ICANON | LocalModes::ECHO)
 }
@@ -229,15 +234,15 @@ pub fn copy_size(from: impl AsFd, to: impl AsFd) {
     let _ = tcgetwinsize(from).and_then(|size| tcsetwinsize(to, size));
 }
 
-/// Puts the modes of the user's terminal back when dropped: a program that is stopped at a secret's
-/// prompt leaves echo off.
+/// Restores the modes of the user's terminal when dropped, since a program that is killed at a
+/// password prompt leaves echo off.
 pub struct Modes(Option<(File, Termios)>);
 
 impl Modes {
     pub fn save() -> Self {
         let user = open_users().ok().filter(is_in_front);
         let saved = |user| Some((TAKEN.lock().clone().or_else(|| tcgetattr(&user).ok())?, user));
-        // Other modes are those of a pager or of another run's prompt, which will undo them itself.
+        // Unusual modes belong to a pager or another run's prompt, which will restore them itself.
         let saved = user.and_then(saved).filter(|(modes, _)| is_usual(modes));
         Self(saved.map(|(modes, user)| (user, modes)))
     }

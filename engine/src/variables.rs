@@ -11,7 +11,7 @@ use tfbox_runtime::value::{self as cty, Type, msgpack};
 
 use crate::{Arguments, Invocation, modules};
 
-/// The part of the engine's plan that has its variables.
+/// The part of the engine's plan that holds its variables.
 #[derive(Message)]
 struct Plan {
     #[prost(btree_map = "string, message", tag = "2")]
@@ -24,8 +24,8 @@ struct PlanValue {
     msgpack: Vec<u8>,
 }
 
-/// Every value that a file, an option, `TF_VAR_` or a saved plan gives each variable, since one that is
-/// overridden is a secret too. The flag says that all of those could be read.
+/// Returns every value that a file, an option, `TF_VAR_` or a saved plan gives each variable, since
+/// an overridden value is still a secret. The flag is true if every source could be read.
 pub fn given(invocation: &Invocation) -> (BTreeMap<String, Vec<Value>>, bool) {
     let (mut given, mut is_whole) = (BTreeMap::<_, Vec<_>>::new(), true);
     let folder = invocation.folder();
@@ -37,7 +37,7 @@ pub fn given(invocation: &Invocation) -> (BTreeMap<String, Vec<Value>>, bool) {
     let files =
         files.filter(|it| is_automatic(&it.file_name().to_string_lossy())).map(|it| it.path());
     let files = files.chain(invocation.option("var-file").map(|name| folder.join(name)));
-    // Reading a pipe would leave nothing for the engine.
+    // Skip pipes, since reading one would leave nothing for the engine.
     let mut sources =
         Vec::from_iter(files.map(|file| file.is_file().then(|| modules::parse(&file).ok())?));
     if let Some(name) =
@@ -60,11 +60,12 @@ pub fn given(invocation: &Invocation) -> (BTreeMap<String, Vec<Value>>, bool) {
             given.entry(name.into()).or_default().extend(typed(&value.to_string_lossy()));
         }
     }
-    // A test file gives values of its own.
+    // A test file sets its own values, which are not read here.
     (given, is_whole && invocation.command() != "test")
 }
 
-/// A variable's type decides whether such a text is a string or an expression.
+/// Returns `text` as a string and, if it parses, as a collection, since the variable's type decides
+/// which the engine uses.
 fn typed(text: &str) -> Vec<Value> {
     let parsed = text
         .trim_start()
@@ -73,7 +74,7 @@ fn typed(text: &str) -> Vec<Value> {
     parsed.flatten().into_iter().chain([text.into()]).collect()
 }
 
-/// `None` if it is encrypted.
+/// Returns the variables in a saved plan, or `None` if the plan is encrypted or unreadable.
 fn in_plan(path: &Path) -> Option<Value> {
     fn convert(value: cty::Value) -> Value {
         match value {

@@ -14,7 +14,7 @@ impl Version {
         Some(Self::with_length(text)?.0)
     }
 
-    /// Also gives how many of its numbers were written. The rest are zero.
+    /// Parses a version, and also returns how many numbers it had. Missing numbers are zero.
     fn with_length(text: &str) -> Option<(Self, usize)> {
         let text = text.trim().trim_start_matches('v');
         if !text.chars().all(|c| c.is_ascii_alphanumeric() || ".-+".contains(c)) {
@@ -37,7 +37,7 @@ impl Version {
         !self.prerelease.is_empty()
     }
 
-    /// Whether it is within one argument's bounds. `None` if they can't be read.
+    /// Returns whether the version satisfies `constraint`, or `None` if that doesn't parse.
     pub fn meets(&self, constraint: &str) -> Option<bool> {
         bounds(constraint).try_fold(true, |so_far, bound| {
             let (operator, bound, length) = bound?;
@@ -57,7 +57,7 @@ impl Version {
         })
     }
 
-    /// Whether the engine could select it. It takes a prerelease only if a constraint names it.
+    /// Returns whether the engine could select this version. A prerelease must be named exactly.
     pub fn is_allowed_by<'a>(&self, constraints: impl Iterator<Item = &'a str> + Clone) -> bool {
         let mut all = constraints.clone().flat_map(bounds).flatten();
         let is_named = all.any(|(operator, it, _)| matches!(operator, "" | "=") && it == *self);
@@ -65,14 +65,14 @@ impl Version {
             && constraints.into_iter().all(|it| self.meets(it) == Some(true))
     }
 
-    /// A prerelease comes before its release, and its numeric parts before its other ones.
+    /// Returns a sort key. A prerelease precedes its release, and numeric parts precede others.
     fn precedence(&self) -> impl Ord {
         let parts = self.prerelease.split('.').map(|part| part.parse::<u64>().map_err(|_| part));
         (self.numbers, !self.is_prerelease(), parts.collect::<Vec<_>>())
     }
 }
 
-/// Each operator, with its version and the count of numbers in that.
+/// Parses each bound into its operator, its version, and how many numbers that version had.
 fn bounds(constraint: &str) -> impl Iterator<Item = Option<(&str, Version, usize)>> {
     constraint.split(',').map(|bound| {
         let (operator, version) = bound.split_at(bound.find(char::is_alphanumeric)?);

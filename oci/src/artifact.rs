@@ -15,7 +15,7 @@ use crate::{Digest, MAX_COMPONENT_BYTES, Registry};
 const CONFIG: &str = "application/vnd.wasm.config.v0+json";
 const LAYER: &str = "application/wasm";
 
-/// Some readers require a time. A fixed one gives the same file the same digest.
+/// Some tools require a creation time. A fixed time keeps the digest reproducible.
 const CREATED: &str = "1970-01-01T00:00:00Z";
 
 pub struct Artifact {
@@ -45,7 +45,7 @@ struct Layer {
 }
 
 impl Artifact {
-    /// `provider` is `wasm`, loaded.
+    /// Builds the artifact for `wasm`. `provider` must have been loaded from the same bytes.
     pub fn of(wasm: Arc<[u8]>, provider: &Provider) -> Result<Self> {
         let DecodedWasm::Component(resolve, world) = decode(&wasm)? else {
             bail!("it is a WIT package, not a provider");
@@ -60,7 +60,7 @@ impl Artifact {
             "layerDigests": [layer],
             "os": "wasip2",
         }))?;
-        // `oras pull` makes a file of this name.
+        // `oras pull` saves the layer under this file name.
         let mut file = about.name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
         file += ".wasm";
         let manifest = serde_json::to_vec(&json!({
@@ -90,13 +90,13 @@ impl Artifact {
         if earlier.as_ref() == Some(&self.manifest) {
             return Ok(Pushed::Unchanged);
         }
-        // The manifest goes last, so that the tag never names something incomplete.
+        // The manifest is pushed last, so that the tag never points to an incomplete artifact.
         registry.put_manifest(tag, &self.manifest).await?;
         Ok(earlier.map_or(Pushed::New, |it| Pushed::MovedFrom(Digest::of(&it))))
     }
 }
 
-/// The digest and size of a manifest's component. The config is not needed, so any will do.
+/// Returns the digest and size of a manifest's component. The config is unused, so isn't checked.
 pub fn component(manifest: &[u8]) -> Result<(Digest, u64)> {
     const FOREIGN: &str = "it is not a WebAssembly artifact";
     let manifest: Manifest = serde_json::from_slice(manifest)

@@ -1,5 +1,5 @@
-//! What was pulled. Nothing here is trusted: each read is checked, so runs need no lock, and a
-//! damaged entry is only a missing one.
+//! The cache of pulled components. Every read is verified, so runs need no lock, and a corrupt
+//! entry is just a cache miss.
 
 use std::fs::{self, DirBuilder};
 use std::io::Write;
@@ -15,7 +15,7 @@ use super::{Digest, MAX_COMPONENT_BYTES};
 pub struct Cache(PathBuf);
 
 impl Cache {
-    /// The folder is made when something is first put there.
+    /// The folder is created on the first write.
     pub fn new(folder: PathBuf) -> Self {
         Self(folder)
     }
@@ -32,7 +32,7 @@ impl Cache {
         write(&self.blob(&Digest::of(bytes)), bytes)
     }
 
-    /// Verifies the signature again, so that an entry can't be made up.
+    /// Verifies the cached signature again, so that an entry can't be forged.
     pub(crate) fn is_signed(&self, manifest: &Digest, key: &Key) -> bool {
         read(&self.signature(manifest, key))
             .and_then(|bytes| serde_json::from_slice::<Signature>(&bytes).ok())

@@ -1,4 +1,4 @@
-//! Answers a registry's `WWW-Authenticate`.
+//! Answers a registry's `WWW-Authenticate` challenge.
 
 use std::collections::BTreeMap;
 
@@ -76,7 +76,7 @@ pub fn basic(user: &str, password: &str) -> Result<HeaderValue> {
     secret(format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{password}"))))
 }
 
-/// From a token service's reply.
+/// Builds the `Authorization` header from a token service's response.
 pub fn bearer(reply: &[u8]) -> Result<HeaderValue> {
     let reply: Value = serde_json::from_slice(reply).unwrap_or_default();
     let token = reply["token"].as_str().or(reply["access_token"].as_str());

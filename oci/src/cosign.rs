@@ -13,14 +13,16 @@ const BUNDLE: &str = "application/vnd.dev.sigstore.bundle";
 const SIMPLE_SIGNING: &str = "application/vnd.dev.cosign.simplesigning.v1+json";
 const IN_TOTO: &str = "application/vnd.in-toto+json";
 
-/// An attestation has the same form as a signature, and may well say that the subject is bad.
+/// The predicate type of a signature. An attestation has the same form, but may report that the
+/// subject is bad.
 const SIGNED: &str = "https://sigstore.dev/cosign/sign/v1";
 
-/// The caps on the attachments, the layers of one, and the signatures in one layer; and on a layer.
+/// The maximum number of attachments, of layers per attachment, and of signatures per layer.
 const MAX_ENTRIES: usize = 64;
+/// The maximum size of a signature's layer, in bytes.
 const LARGEST_LAYER: u64 = 1 << 20;
 
-/// All that is needed to verify it again offline. The texts are in base64.
+/// Everything needed to verify a signature again offline. The strings are in base64.
 #[derive(Serialize, Deserialize)]
 pub struct Signature {
     format: Format,
@@ -33,7 +35,7 @@ pub struct Signature {
 enum Format {
     /// An in-toto statement in a DSSE envelope, attached as a referrer. The default of cosign 3.
     Bundle,
-    /// Under the tag `sha256-….sig`.
+    /// A payload stored under the tag `sha256-….sig`.
     SimpleSigning,
 }
 
@@ -59,14 +61,14 @@ impl Signature {
     }
 }
 
-/// A signature of `manifest` by `key`.
+/// Finds a signature of `manifest` by `key`.
 pub async fn find(registry: &mut Registry, manifest: &Digest, key: &Key) -> Result<Signature> {
     let index = json(&registry.referrers(manifest).await?.unwrap_or_default());
-    // An index under a tag gives a bundle its config's type, so types can't narrow the search.
+    // A tag-based index lists a bundle under its config's type, so don't filter by type.
     let mut attached =
         entries(&index["manifests"]).filter_map(digest).collect::<Vec<_>>().into_iter();
     let mut holder = registry.tagged(&format!("sha256-{}.sig", manifest.hex())).await?;
-    // An attachment that can't be had must not hide a good signature after it.
+    // A failure to fetch one attachment must not hide a valid signature in a later one.
     let (mut others, mut failure) = (0, None);
     loop {
         for layer in entries(&json(&holder.unwrap_or_default())["layers"]) {
@@ -79,7 +81,7 @@ pub async fn find(registry: &mut Registry, manifest: &Digest, key: &Key) -> Resu
             }
         }
         let Some(next) = attached.next() else { break };
-        // An index may list what has since been deleted. Only a signature is trusted, not its holder.
+        // The index may list deleted manifests. Only the signature is trusted, not its manifest.
         let found = registry.tagged(&next.to_string()).await.map_err(|cause| failure = Some(cause));
         holder = found.unwrap_or_default();
     }
@@ -119,12 +121,12 @@ async fn signatures_in(registry: &mut Registry, layer: &Value) -> Result<Vec<Sig
     })
 }
 
-/// What doesn't parse holds no signature.
+/// Parses JSON. Invalid JSON becomes null, which holds no signature.
 fn json(bytes: &[u8]) -> Value {
     serde_json::from_slice(bytes).unwrap_or_default()
 }
 
-/// The last of a list, since new signatures are appended.
+/// Returns the last entries of a list, newest first, since new signatures are appended.
 fn entries(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten().rev().take(MAX_ENTRIES)
 }

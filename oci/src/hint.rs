@@ -1,4 +1,4 @@
-//! What the user can do about an error. The calling program words it, since it knows its commands.
+//! What the user can do about an error. The caller supplies the wording, as it knows its commands.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Hint {
@@ -18,7 +18,7 @@ struct Hinted {
 }
 
 impl Hint {
-    /// Returns the hint that the error or its cause comes with.
+    /// Returns the hint attached to the error or to its cause.
     pub fn of(error: &anyhow::Error) -> Option<Self> {
         error.downcast_ref::<Hinted>().map(|it| it.hint)
     }

@@ -1,4 +1,4 @@
-//! `tfbox.lock`: the digest that each `oci://` reference stands for.
+//! `tfbox.lock`, which pins each `oci://` reference to a digest.
 
 use std::collections::BTreeMap;
 use std::io::{ErrorKind, Write};
@@ -17,7 +17,7 @@ const VERSION: i64 = 1;
 #[serde(deny_unknown_fields)]
 pub struct Lock {
     version: i64,
-    /// By reference.
+    /// The pins, keyed by reference.
     #[serde(default)]
     pub components: BTreeMap<String, Pin>,
 }
@@ -25,20 +25,21 @@ pub struct Lock {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Pin {
-    /// Of the OCI manifest, which is what cosign signs.
+    /// The digest of the OCI manifest, which is what cosign signs.
     pub digest: Digest,
-    /// For a reviewer, and to compare an upgrade with. It grants nothing.
+    /// The access that the component asks for, recorded for review and for comparing upgrades.
+    /// Listing it here grants nothing.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub asks: Vec<String>,
 }
 
-/// Where the lock file of the `tfbox.toml` in `folder` is.
+/// Returns the path of the lock file for the `tfbox.toml` in `folder`.
 pub fn path(folder: &Path) -> PathBuf {
     folder.join("tfbox.lock")
 }
 
 impl Lock {
-    /// A missing file pins nothing.
+    /// Reads the lock file. A missing file is treated as empty.
     pub fn read(path: &Path) -> Result<Self> {
         let read = || match text::read(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => {
@@ -63,7 +64,7 @@ impl Lock {
     /// `heading` is a comment for the top of the file.
     pub fn write(&self, path: &Path, heading: &str) -> Result<()> {
         let write = || {
-            // Through a link, so that projects which share one file go on sharing it.
+            // Follow a symlink, so that projects that share one lock file keep sharing it.
             let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
             let mut file = tempfile::Builder::new()
                 .permissions(PermissionsExt::from_mode(0o666))

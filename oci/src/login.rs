@@ -1,4 +1,4 @@
-//! The credentials that `docker login` and `oras login` keep.
+//! Reads the credentials that `docker login` and `oras login` store.
 
 use std::path::PathBuf;
 
@@ -10,7 +10,7 @@ use super::pace::Pace;
 use crate::report::Meter;
 use crate::variable;
 
-/// What Docker's configuration, or the helper that it names, has for `host`.
+/// Looks up `host` in Docker's configuration, or in the credential helper that it names.
 pub async fn find(host: &str, pace: Pace) -> Result<Option<DockerCredential>> {
     let home = || Some(PathBuf::from(variable("HOME")?).join(".docker"));
     let folder = variable("DOCKER_CONFIG").map(PathBuf::from).or_else(home);
@@ -30,7 +30,7 @@ pub async fn find(host: &str, pace: Pace) -> Result<Option<DockerCredential>> {
     match pace.keep("the credential helper", &Meter::default(), lookup).await? {
         Ok(credential) => Ok(Some(credential)),
         Err(CredentialRetrievalError::NoCredentialConfigured) => Ok(None),
-        // Its standard output is where a secret would be, so that is never shown.
+        // The helper's standard output may hold a secret, so it is never shown.
         Err(CredentialRetrievalError::HelperFailure { helper, stdout, stderr }) => {
             if stdout.contains("credentials not found") {
                 return Ok(None);

@@ -1,4 +1,4 @@
-//! The bound on every wait for a registry.
+//! The stall timeout that applies to every wait for a registry.
 
 use std::pin::pin;
 use std::time::Duration;
@@ -12,7 +12,7 @@ use crate::variable;
 
 const VARIABLE: &str = "TFBOX_REGISTRY_TIMEOUT";
 
-/// Less than this in one period is a stall, so that a trickle can't keep a transfer alive.
+/// Fewer bytes than this in one period is a stall, so that a trickle can't keep a transfer alive.
 const LEAST_BYTES: u64 = 64 << 10;
 
 #[derive(Clone, Copy)]
@@ -24,7 +24,7 @@ impl Pace {
         Ok(Self(set.transpose().context(VARIABLE)?.unwrap_or(Duration::from_secs(30))))
     }
 
-    /// Gives `work` one period, and another after each in which it has moved `meter` along.
+    /// Runs `work`, and times out after any period in which `meter` shows too little progress.
     pub async fn keep<T>(
         self,
         peer: &str,

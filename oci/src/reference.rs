@@ -13,12 +13,13 @@ pub struct Reference {
 }
 
 impl Reference {
-    /// The host and the repository, as other tools spell them.
+    /// Returns `HOST/REPOSITORY`, the form that other tools use.
     pub fn name(&self) -> String {
         format!("{}/{}", self.host, self.repository)
     }
 
-    /// Docker's defaults, its own hub and `latest`, would pull what nobody named.
+    /// Requires a registry and a tag or digest, since Docker's defaults (Docker Hub and `latest`)
+    /// would pull something that the user didn't name.
     fn parse(text: &str) -> Result<Self, String> {
         let (host, path) = text
             .split_once('/')
@@ -53,7 +54,7 @@ impl Reference {
     }
 }
 
-/// Such text is safe in a URL's path.
+/// Returns whether `text` has only characters that are safe in a URL's path.
 fn is_plain(text: &str) -> bool {
     text.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
 }

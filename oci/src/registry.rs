@@ -1,6 +1,6 @@
 //! The part of the OCI distribution protocol that tfbox uses, on one repository.
 //!
-//! Nothing that a registry sends is read into memory without a bound.
+//! Every response that is read into memory has a size limit.
 
 mod transport;
 
@@ -21,7 +21,7 @@ const MANIFEST_TYPES: [&str; 3] =
     [MANIFEST, INDEX, "application/vnd.docker.distribution.manifest.v2+json"];
 const UPLOAD_PIECE: usize = 64 << 10;
 
-/// Connects when it is first asked for something.
+/// A client for one repository, which connects on first use.
 pub struct Registry {
     reference: Reference,
     access: Access,
@@ -47,7 +47,7 @@ impl Registry {
         Ok(self.transport.insert(transport))
     }
 
-    /// The manifest that a tag names now, if there is one.
+    /// Returns the manifest that a tag currently points to, if there is one.
     pub(crate) async fn tagged(&mut self, tag: &str) -> Result<Option<Vec<u8>>> {
         self.get(&format!("manifests/{tag}"), SMALL, &Meter::default()).await
     }
@@ -65,7 +65,7 @@ impl Registry {
         self.addressed("blobs", digest, size, meter).await
     }
 
-    /// The index of what is attached to a manifest. Older registries keep it under a tag.
+    /// Returns the index of a manifest's attachments. Older registries keep it under a tag.
     pub(crate) async fn referrers(&mut self, subject: &Digest) -> Result<Option<Vec<u8>>> {
         match self.get(&format!("referrers/{subject}"), SMALL, &Meter::default()).await {
             Ok(Some(index)) => Ok(Some(index)),

@@ -1,4 +1,4 @@
-//! An `oci://` component: from the registry into the cache, and from the cache to the compiler.
+//! Pulls an `oci://` component into the cache, and reads it back for the compiler.
 
 use std::path::PathBuf;
 
@@ -13,11 +13,12 @@ use crate::report::Meter;
 #[derive(Clone, Debug)]
 pub struct Remote {
     pub reference: Reference,
-    /// The file of the public key that must have signed it.
+    /// The path of the public key that the component must be signed with.
     pub key: Option<PathBuf>,
-    /// The lock file that pins it. Only one from the command line has none, and is pulled on use.
+    /// The lock file that pins the component. A component named on the command line has none, and
+    /// is pulled on use.
     pub lock: Option<PathBuf>,
-    /// What `init` has chosen, and will pin if it loads.
+    /// The digest that `tfbox init` has chosen, and will pin if the component loads.
     pub chosen: Option<Digest>,
 }
 
@@ -30,7 +31,7 @@ impl Remote {
         Registry::new(&self.reference, Access::Pull, reporter)
     }
 
-    /// The digest that the reference names now.
+    /// Returns the digest that the reference currently points to.
     pub async fn resolve(&self, registry: &mut Registry) -> Result<Digest> {
         if let Some(digest) = &self.reference.digest {
             return Ok(digest.clone());
@@ -40,13 +41,13 @@ impl Remote {
         Ok(Digest::of(&manifest.with_context(|| format!("the registry has no tag {tag} there"))?))
     }
 
-    /// What `lock` pins it to. A digest in the reference can't be overruled.
+    /// Returns the digest that `lock` pins, unless it conflicts with a digest in the reference.
     pub fn pin_in(&self, lock: &Lock) -> Option<Digest> {
         let pinned = &lock.components.get(&self.reference.to_string())?.digest;
         self.reference.digest.as_ref().is_none_or(|named| named == pinned).then(|| pinned.clone())
     }
 
-    /// Fetches what the cache lacks. The signature goes first, to spare a download if it fails.
+    /// Fetches what the cache lacks. The signature is checked first, to avoid a needless download.
     pub async fn pull(
         &self,
         registry: &mut Registry,
@@ -83,7 +84,7 @@ impl Remote {
         Ok(())
     }
 
-    /// The component, checked against its digest and its key.
+    /// Returns the component, verified against its digest and its key.
     pub async fn read(&self, cache: &Cache, reporter: &'static dyn Reporter) -> Result<Vec<u8>> {
         let digest = match (&self.chosen, &self.lock) {
             (Some(chosen), _) => chosen.clone(),

@@ -13,10 +13,10 @@ pub enum Access {
 }
 
 pub trait Reporter: Sync {
-    /// A component of `size` bytes is about to be transferred. The result is dropped at the end.
+    /// Reports the start of a transfer of `size` bytes. The result is dropped when it ends.
     fn transfer(&self, access: Access, reference: &Reference, size: u64) -> Box<dyn Transfer>;
 
-    /// The credential for `host` can't be read, so the request goes on without one.
+    /// Reports that the credential for `host` can't be read, so the request continues without one.
     fn no_credential(&self, host: &str, cause: &anyhow::Error);
 }
 
@@ -24,7 +24,7 @@ pub trait Transfer: Send + Sync {
     fn set_position(&self, bytes: u64);
 }
 
-/// Counts a transfer's bytes, by which a stall is noticed. By default nothing is shown.
+/// Counts a transfer's bytes, to detect a stall. The default meter shows no progress.
 #[derive(Clone, Default)]
 pub(crate) struct Meter {
     position: Arc<AtomicU64>,

@@ -13,7 +13,7 @@ use tokio::process::Command;
 
 use super::Options;
 
-/// The first with `go:wasmexport`.
+/// The first minor version of Go that supports `go:wasmexport`.
 const LEAST_MINOR: u32 = 24;
 
 pub struct Go<'a> {
@@ -37,7 +37,7 @@ pub struct Settings {
     pub version: String,
 }
 
-/// A run that wasn't cancelled.
+/// The result of a `go` command that wasn't cancelled.
 pub struct Ended {
     pub succeeded: bool,
     pub complaints: String,
@@ -67,7 +67,7 @@ impl<'a> Go<'a> {
             minor(version).is_none_or(|minor| minor >= LEAST_MINOR),
             "porting needs Go 1.{LEAST_MINOR} or later, and the one on PATH is {version}"
         );
-        // Go refuses an overlay in its module cache, which is where it keeps a fetched toolchain.
+        // Go refuses an overlay in its module cache, where it also keeps downloaded toolchains.
         if root.starts_with(module_cache) {
             let link = scratch.join("toolchain");
             symlink(&root, &link)?;
@@ -78,7 +78,7 @@ impl<'a> Go<'a> {
         Ok(go)
     }
 
-    /// The standard output of a run that must succeed.
+    /// Runs `go` and returns its standard output, or fails if the command does.
     pub async fn output(&self, arguments: &[&str]) -> Result<String> {
         let mut output = String::new();
         let ended = self.run(arguments, |line| output.extend([line, "\n"])).await?;
@@ -86,13 +86,13 @@ impl<'a> Go<'a> {
         Ok(output)
     }
 
-    /// Returns only when Go and its compilers are gone, so that none writes to a removed folder.
+    /// Runs `go`. Returns only after Go and its compilers exit, so none writes to a deleted folder.
     pub async fn run(&self, arguments: &[&str], mut on_line: impl FnMut(&str)) -> Result<Ended> {
         let mut child = Command::new(&self.program)
             .args(arguments)
             .current_dir(&self.folder)
             .envs([("GOOS", "wasip1"), ("GOARCH", "wasm"), ("CGO_ENABLED", "0")])
-            // The user's own flags, or a workspace, could have Go write to the checkout.
+            // The user's own flags, or a Go workspace, could make Go write to the checkout.
             .envs([("GOFLAGS", "-buildvcs=false"), ("GOWORK", "off"), ("GO111MODULE", "on")])
             .envs(self.environment.iter().cloned())
             .stdin(Stdio::null())

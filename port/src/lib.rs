@@ -1,5 +1,5 @@
-//! Builds a Go provider as a component. Nothing in its checkout is changed or copied: Go is told
-//! to lay the adapter, the patches and the stubs over the files that it reads.
+//! Builds a Go provider as a component. The checkout is neither changed nor copied: the adapter,
+//! the patches and the stubs are applied through Go's `-overlay` flag.
 
 mod go;
 mod overlay;
@@ -26,7 +26,7 @@ use packages::{Failure, Package, Packages};
 
 static ADAPTER: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../guest-sdk/go");
 
-/// Every Go provider serves through this.
+/// Every Go provider imports this package to serve the plugin protocol.
 const PLUGIN_PACKAGE: &str = "github.com/hashicorp/go-plugin";
 
 const ENTRY: &str = "package main
@@ -43,7 +43,7 @@ pub struct Options {
     pub stubs: Option<PathBuf>,
 }
 
-/// Cancelling `run` ends the build.
+/// Builds the component, and returns its bytes. Cancelling `run` stops the build.
 pub async fn build(options: &Options, run: &Run, reporter: &dyn Reporter) -> Result<Vec<u8>> {
     let scratch = tempfile::Builder::new().prefix("tfbox-port-").tempdir()?;
     let adapter = scratch.path().join("adapter");
@@ -75,7 +75,7 @@ pub async fn build(options: &Options, run: &Run, reporter: &dyn Reporter) -> Res
     wrapped.await?.context("can't make a component of Go's output")
 }
 
-/// A label such as "dev" still goes to the provider, but no constraint can be held to it.
+/// A label such as "dev" is still passed to the provider, but can't be checked against constraints.
 fn given_version(text: &str, reporter: &dyn Reporter) -> String {
     if !Version::parse(text).is_some_and(|it| it.is_specified()) {
         reporter.event(Event::NoVersion(&format!("{text} is not the number of a release")));
@@ -96,7 +96,7 @@ async fn tagged_version(go: &Go<'_>, run: &Run, reporter: &dyn Reporter) -> Resu
     Ok(found.ok())
 }
 
-/// A version goes into the linker's command line.
+/// Returns whether a version is safe to put in the linker's command line.
 pub fn is_safe_version(text: &str) -> bool {
     !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || ".+-_".contains(c))
 }
@@ -108,13 +108,13 @@ struct Port<'a> {
     options: &'a Options,
     reporter: &'a dyn Reporter,
     version: Option<String>,
-    /// The packages that have their stub.
+    /// The packages that have already been stubbed.
     stubbed: BTreeSet<String>,
 }
 
 impl Port<'_> {
-    /// A stub may bring new imports, and a package's faults show only once its imports build. So
-    /// this goes in rounds, each of which stubs at least one more package.
+    /// Builds in rounds, each of which stubs at least one more package. A stub may add imports, and
+    /// a package's errors appear only once its imports build.
     async fn build_module(&mut self, output: &Path) -> Result<Vec<u8>> {
         let mut patches = patches::Pending::read(&self.adapter.join("_patches"))?;
         loop {
@@ -146,11 +146,11 @@ impl Port<'_> {
         Ok(has_applied)
     }
 
-    /// Our own stubs are only for a package that fails, since a later release may not need one.
+    /// Applies built-in stubs only to failing packages, since a later release may not need them.
     async fn stub_failures(&mut self, packages: &Packages, failures: &[Failure]) -> Result<()> {
         let (stubs, mut has_applied) = (self.adapter.join("_stubs"), false);
         for failure in failures {
-            // What it lacks may be missing from a package below it.
+            // The cause of the failure may be in a subpackage.
             let is_suspect =
                 |it: &&Package| Path::new(&it.import_path).starts_with(&failure.package);
             for package in packages.all().iter().rev().filter(is_suspect) {

@@ -1,4 +1,4 @@
-//! The files that Go is to read in place of, or beside, those on disk.
+//! The files that Go reads instead of, or in addition to, those on disk.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -11,14 +11,14 @@ use walkdir::WalkDir;
 use super::go::Go;
 use super::packages::{Module, Package};
 
-/// Where a module from Go's cache seems to be in the checkout. It is the same on every machine,
-/// since Go records it in what it builds.
+/// The folder in the checkout where the overlay places modules from Go's cache. The name is fixed,
+/// since Go records it in the build output.
 const MOVED_MODULES: &str = "_tfbox";
 
 pub struct Overlay<'a> {
     go: &'a Go<'a>,
     folder: PathBuf,
-    /// From the path that Go sees to the file that it reads.
+    /// Maps the path that Go sees to the file that it actually reads.
     files: BTreeMap<PathBuf, PathBuf>,
     /// The flags that point go.mod at the moved modules.
     replacements: Vec<String>,
@@ -32,7 +32,7 @@ impl<'a> Overlay<'a> {
         Ok(Self { go, folder, files: BTreeMap::new(), replacements: Vec::new(), written: 0 })
     }
 
-    /// The flag that has Go use the overlay as it now is.
+    /// Writes out the current overlay, and returns the flag that makes Go use it.
     pub fn flag(&self) -> Result<String> {
         let file = self.folder.join("files.json");
         let files = serde_json::to_value(&self.files).context("Go needs paths in UTF-8")?;
@@ -40,7 +40,7 @@ impl<'a> Overlay<'a> {
         Ok(format!("-overlay={}", file.display()))
     }
 
-    /// Makes the adapter part of Go's own library, which a module may import without requiring it.
+    /// Adds the adapter to Go's standard library, so a module can import it without requiring it.
     pub fn add_to_library(&mut self, adapter: &Path) -> Result<()> {
         let library = self.go.settings.root.join("src/tfbox");
         self.mirror(adapter, &library)?;
@@ -48,7 +48,7 @@ impl<'a> Overlay<'a> {
         Ok(())
     }
 
-    /// A package's file, as Go would now read it.
+    /// Returns a package's file, with the overlay applied.
     pub async fn get(&mut self, package: &Package, name: &str) -> Result<String> {
         let seen = self.folder_of(package).await?.join(name);
         let text = fs::read_to_string(self.files.get(&seen).unwrap_or(&seen));
@@ -61,7 +61,7 @@ impl<'a> Overlay<'a> {
         self.write(seen, content)
     }
 
-    /// Does the same with each Go file in `folder`, and says whether there was one.
+    /// Adds each Go file in `folder` to a package, and returns whether there were any.
     pub async fn put_all(&mut self, package: &Package, folder: &Path) -> Result<bool> {
         if !folder.is_dir() || package.dir.as_os_str().is_empty() {
             return Ok(false);
@@ -97,7 +97,7 @@ impl<'a> Overlay<'a> {
         if !self.replacements.contains(&replacement) {
             self.replacements.push(replacement);
             self.mirror(&module.dir, &moved)?;
-            // A module from before there were modules has none of its own.
+            // A dependency that predates Go modules has no go.mod of its own.
             self.files.insert(moved.join("go.mod"), module.go_mod.clone());
             let mut edit = vec!["mod", "edit", "-print"];
             edit.extend(self.replacements.iter().map(String::as_str));

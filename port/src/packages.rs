@@ -1,4 +1,4 @@
-//! A provider's packages, building them, and why one fails.
+//! Lists and builds a provider's packages, and explains build failures.
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, VecDeque};
@@ -13,7 +13,7 @@ use crate::Reporter;
 const MAX_FAILURES_SHOWN: usize = 10;
 const MAX_LINES_SHOWN: usize = 6;
 
-/// In the order of `go list -deps`, so the main package is last.
+/// The packages in the order of `go list -deps`, so the main package is last.
 pub struct Packages(Vec<Package>);
 
 #[derive(Default, Deserialize)]
@@ -93,7 +93,7 @@ impl Packages {
         Ok(last)
     }
 
-    /// Those that show before anything is compiled.
+    /// Returns the failures that `go list` finds before anything is compiled.
     pub fn failures(&self) -> Vec<Failure> {
         let failure = |package: &Package| {
             let reason = package.error.as_ref()?.err.clone();
@@ -156,7 +156,7 @@ impl Packages {
         BuildError { text, needs_stub }
     }
 
-    /// A shortest way there from the main package.
+    /// Returns a shortest import chain from the main package to `target`.
     fn chain_to<'a>(&'a self, target: &'a str) -> Vec<&'a str> {
         let imports: BTreeMap<_, _> =
             self.0.iter().map(|package| (&*package.import_path, &package.imports)).collect();

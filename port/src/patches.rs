@@ -1,4 +1,5 @@
-//! What every port changes in Go's library and in go-plugin. See `_patches/patches.toml`.
+//! The patches that every port applies to Go's standard library and to go-plugin. See
+//! `guest-sdk/go/_patches/patches.toml`.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -16,7 +17,7 @@ struct Patch {
     put: String,
 }
 
-/// The patches of the packages that the build hasn't met yet.
+/// The patches for packages that the build has not imported yet.
 pub struct Pending {
     folder: PathBuf,
     by_package: BTreeMap<String, Vec<Patch>>,

@@ -1,7 +1,7 @@
 //! How the calling program learns of a build's progress.
 
 pub trait Reporter: Sync {
-    /// A long step begins. The result is dropped at its end.
+    /// Reports the start of a long step. The result is dropped when the step ends.
     fn start(&self, work: &str) -> Box<dyn Step>;
 
     fn event(&self, event: Event<'_>);

@@ -1,8 +1,8 @@
-//! The version of a checkout that is exactly a release.
+//! Finds the version of a checkout that exactly matches a release tag.
 //!
-//! A repository's own settings can name programs for git to run: hooks, a file system monitor,
-//! filters, and the transport for an object that is missing. So git only reads names from the
-//! repository, and compares the files in an empty one that borrows its objects.
+//! A repository's config can name programs for git to run: hooks, a file system monitor, filters,
+//! and the transport for a missing object. So git only reads refs from the repository, and compares
+//! the files in an empty repository that shares its objects.
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -10,9 +10,9 @@ use std::process::Stdio;
 use anyhow::{Context, Result, bail, ensure};
 use tokio::process::Command;
 
-/// The version in the tag `vX.Y.Z` of the module in `root`, or why it has none.
+/// Returns the version in the `vX.Y.Z` tag of the module in `root`. The error says why it has none.
 pub async fn version(root: &Path) -> Result<String> {
-    // A repository further up is some other project's, and so are its tags.
+    // A repository in a parent folder belongs to another project, and so do its tags.
     ensure!(root.join(".git").exists(), "its go.mod is not at the top of a git checkout");
     let program = std::path::absolute(which::which("git").ok().context("git is not on PATH")?)?;
     let mut git = Git { program, root, environment: Vec::new() };
@@ -39,7 +39,7 @@ pub async fn version(root: &Path) -> Result<String> {
     git.output(&["read-tree", commit]).await?;
 
     let changed = git.output(&["diff", "--name-only", "--ignore-submodules=dirty"]).await?;
-    // Go builds a new file whether or not git ignores it. It fills `vendor` itself.
+    // Go builds a new file even if git ignores it. `vendor` is exempt, since Go generates it.
     let added = git.output(&["ls-files", "--others", "--", "*.go", ":!vendor/"]).await?;
     if let Some(file) = changed.lines().chain(added.lines()).next() {
         bail!("{file} differs from the tag v{version}");
@@ -61,7 +61,7 @@ struct Git<'a> {
 
 impl Git<'_> {
     async fn output(&self, arguments: &[&str]) -> Result<String> {
-        // Such as GIT_DIR, which is set when tfbox runs from a hook.
+        // Drop git's variables, such as GIT_DIR, which is set when tfbox runs from a hook.
         let is_gits = |name: &std::ffi::OsString| name.as_encoded_bytes().starts_with(b"GIT_");
         let output = Command::new(&self.program)
             .args(["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"])

@@ -1,4 +1,4 @@
-//! Go gives a core module on WASI preview 1. This makes a component of it.
+//! Wraps Go's output, a core module for WASI preview 1, as a component.
 
 use std::path::Path;
 
@@ -13,7 +13,7 @@ use wit_parser::Resolve;
 static CONTRACT: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../wit");
 const WORLD: &str = include_str!("../../guest-sdk/go/port.wit");
 
-/// `scratch` is a folder that this may make.
+/// `scratch` is a temporary folder, which this function may create.
 pub fn as_component(mut core: Vec<u8>, scratch: &Path) -> Result<Vec<u8>> {
     CONTRACT.extract(scratch)?;
     let mut resolve = Resolve::default();

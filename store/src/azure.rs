@@ -1,4 +1,4 @@
-//! The settings of the `azurerm` backend.
+//! Opens a container with the `azurerm` backend's settings.
 
 use anyhow::{Context, Result, bail};
 use bytes::Bytes;
@@ -16,7 +16,7 @@ struct Cloud {
     storage_domain: String,
 }
 
-/// The container and the blob of a workspace's state.
+/// Returns the container and the blob name of a workspace's state.
 pub fn state(settings: &Settings, workspace: &str) -> Option<(String, String)> {
     let key = match (workspace, settings.text("key")?) {
         ("default", key) => key,
@@ -52,7 +52,7 @@ pub async fn open(container: &str, settings: &Settings) -> Result<MicrosoftAzure
     } else if let Some(token) = settings.text("sas_token ARM_SAS_TOKEN") {
         store.with_sas_authorization(split_sas(&token)?)
     } else if has_group && !settings.is_on("use_azuread_auth ARM_USE_AZUREAD") {
-        // Unless it is told otherwise, the backend logs in only to look this up.
+        // By default, the backend logs in only to look up the account's access key.
         let found = ask_about(&account, Some("listKeys"), &login, &cloud).await;
         store.with_access_key(member(
             &found.context("can't look up the account's key")?["keys"][0],

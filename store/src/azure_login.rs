@@ -1,4 +1,4 @@
-//! Tokens from Microsoft Entra, by the first way that the `azurerm` backend's settings allow.
+//! Gets Microsoft Entra tokens, by the first method that the `azurerm` backend's settings allow.
 
 use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
@@ -18,7 +18,7 @@ pub struct Login {
 }
 
 impl Login {
-    /// `resource` ends in a slash.
+    /// Gets an access token for `resource`, which must end in a slash.
     pub async fn token(&self, resource: &str) -> Result<Expiring<String>> {
         let settings = &self.client.settings;
         let secret = settings.text_or_file(
@@ -68,7 +68,7 @@ impl Login {
         self.client.json(form(&url, fields.iter().chain(proof).copied())?, false).await
     }
 
-    /// The token that a cluster or a CI system has for this job.
+    /// Returns the OIDC token that a cluster or a CI system issues for this job.
     async fn assertion(&self) -> Result<String> {
         let settings = &self.client.settings;
         let files = "oidc_token_file_path ARM_OIDC_TOKEN_FILE_PATH AZURE_FEDERATED_TOKEN_FILE";

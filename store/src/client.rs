@@ -1,4 +1,4 @@
-//! The HTTP client for a store and for the services that give its credentials.
+//! The HTTP client for a store and for the services that issue its credentials.
 
 use std::io;
 use std::sync::{Arc, OnceLock};
@@ -19,23 +19,23 @@ use super::Settings;
 const LONGEST_SILENCE: Duration = Duration::from_secs(15);
 const LONGEST_REQUEST: Duration = Duration::from_secs(120);
 
-/// Off a cloud, nothing answers at its metadata address.
+/// The timeout for a metadata service. It is short because nothing answers outside a cloud.
 const LONGEST_NEARBY: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 pub struct Client {
     pub settings: Settings,
-    /// A file of further roots to trust.
+    /// The path of a file of extra root certificates to trust.
     pub ca_bundle: Option<String>,
-    /// What object_store can't add itself: to each upload, and to each download.
+    /// Headers that object_store can't add itself, for each upload and for each download.
     pub put_headers: HeaderMap,
     pub get_headers: HeaderMap,
-    /// Loading the system's roots takes time, and most runs need only one of the two.
+    /// Built lazily, since loading the system's roots is slow and most runs need only one client.
     proxied: Arc<OnceLock<reqwest::Client>>,
     direct: Arc<OnceLock<reqwest::Client>>,
 }
 
-/// An answer that a second try would not change.
+/// An error response that a retry would not change.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 struct Refusal(String);
@@ -52,7 +52,7 @@ impl Client {
         }
     }
 
-    /// As for the engine, no proxy leads to this machine, or to its cloud's metadata.
+    /// Picks the client for `uri`. As in the engine, loopback and cloud metadata bypass the proxy.
     fn to(&self, uri: &Uri, is_nearby: bool) -> Result<&reqwest::Client> {
         let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
         let is_loopback = host.parse().is_ok_and(|it: std::net::IpAddr| it.is_loopback());
@@ -83,7 +83,7 @@ impl Client {
         Ok(slot.get_or_init(|| client))
     }
 
-    /// Tries again after a failure that may pass. No request for credentials changes anything.
+    /// Sends a request, and retries transient failures. Credential requests are safe to repeat.
     pub async fn send(
         &self,
         request: http::Request<Bytes>,
@@ -122,7 +122,7 @@ impl Client {
         exchange.await.map_err(|error| anyhow!("{host}: {}", root_cause(&error.without_url())))
     }
 
-    /// The body of a reply that must be a success.
+    /// Returns the response body, or fails if the status is not a success.
     pub async fn fetch(&self, request: http::Request<Bytes>, is_nearby: bool) -> Result<Bytes> {
         let host = host_of(request.uri());
         let reply = self.send(request, is_nearby).await?;
@@ -146,7 +146,7 @@ pub fn form<'a>(
     Ok(request.header("content-type", "application/x-www-form-urlencoded").body(body.into())?)
 }
 
-/// A member of a JSON object that must be a string.
+/// Returns a required string member of a JSON object.
 pub fn member<'a>(object: &'a Value, name: &str) -> Result<&'a str> {
     object[name].as_str().with_context(|| format!("the credentials have no {name}"))
 }
@@ -163,7 +163,7 @@ fn host_of(uri: &Uri) -> String {
     uri.host().unwrap_or_default().into()
 }
 
-/// Only the code of the error is quoted, since the rest may echo a credential.
+/// Describes an error response. Only its code is quoted, since the rest may echo a credential.
 fn answered(host: &str, status: StatusCode, body: &[u8]) -> String {
     let body = String::from_utf8_lossy(body);
     let json: Value = serde_json::from_str(&body).unwrap_or_default();
@@ -180,14 +180,14 @@ fn causes<'a>(
     std::iter::successors(Some(error), |error| error.source())
 }
 
-/// The outer errors quote the URL, which may have a signature in it.
+/// Returns the innermost cause, since outer errors quote the URL, which may contain a signature.
 fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
     causes(error).last().map(ToString::to_string).unwrap_or_default()
 }
 
 pub fn explain(error: object_store::Error) -> io::Error {
     let message = root_cause(&error);
-    // S3 reports each object of a delete apart, inside a success.
+    // S3 reports a bulk delete's errors per object, inside a successful response.
     let is_refusal =
         causes(&error).any(|it| it.is::<Refusal>()) || message.contains("AccessDenied");
     let kind = match error {
@@ -218,7 +218,7 @@ impl HttpService for Client {
         let message = answered(&host_of(&uri), head.status, &body);
         match head.status {
             StatusCode::NOT_FOUND => Ok(HttpResponse::from_parts(head, message.into())),
-            // object_store tries again after this kind.
+            // object_store retries this kind of error.
             status if may_pass(status, &body) => {
                 Err(HttpError::new(HttpErrorKind::Request, io::Error::other(message)))
             }

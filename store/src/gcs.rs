@@ -1,4 +1,4 @@
-//! The settings of the `gcs` backend.
+//! Opens a bucket with the `gcs` backend's settings.
 
 use std::time::SystemTime;
 
@@ -16,7 +16,7 @@ use super::{Settings, retries};
 
 const SCOPE: &str = "https://www.googleapis.com/auth/cloud-platform";
 
-/// The bucket and the name of a workspace's state.
+/// Returns the bucket and the object name of a workspace's state.
 pub fn state(settings: &Settings, workspace: &str) -> Option<(String, String)> {
     let prefix = settings.text("prefix").unwrap_or_default();
     Some((settings.text("bucket")?, format!("{prefix}/{workspace}.tfstate")))
@@ -41,7 +41,7 @@ pub async fn open(bucket: &str, settings: &Settings) -> Result<GoogleCloudStorag
         "storage_custom_endpoint GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT GOOGLE_STORAGE_CUSTOM_ENDPOINT",
     );
     if let Some(endpoint) = endpoint {
-        // That is the JSON API's, and object_store speaks the XML API at the same host.
+        // The setting is the JSON API's URL, but object_store uses the XML API on the same host.
         let url = url::Url::parse(&endpoint).context("storage_custom_endpoint is no URL")?;
         store = store.with_base_url(&url.origin().ascii_serialization());
     }
@@ -52,7 +52,7 @@ pub async fn open(bucket: &str, settings: &Settings) -> Result<GoogleCloudStorag
     Ok(store.with_credentials(token.await?).build()?)
 }
 
-/// The headers for an upload and for a download.
+/// Returns the encryption headers for an upload and for a download.
 fn encryption(settings: &Settings) -> Result<(HeaderMap, HeaderMap)> {
     let mut get = HeaderMap::new();
     if let Some(key) = settings.contents("encryption_key GOOGLE_ENCRYPTION_KEY") {
@@ -88,7 +88,7 @@ async fn token(client: &Client) -> Result<Expiring<String>> {
     impersonate(client, &own.0, &url, &delegates).await
 }
 
-/// The contents of a credentials file, or null for the machine's own account.
+/// Returns the contents of the credentials file, or null to use the machine's service account.
 fn credentials(settings: &Settings) -> Result<Value> {
     let usual = || match settings.text("GOOGLE_APPLICATION_CREDENTIALS") {
         Some(path) => Some(settings.read(&path)),
@@ -127,7 +127,7 @@ async fn from_credentials(client: &Client, file: &Value) -> Result<Expiring<Stri
     }
 }
 
-/// Workload identity federation, by which a CI system's own token is exchanged for Google's.
+/// Exchanges a CI system's token for a Google token, by workload identity federation.
 async fn federate(client: &Client, file: &Value) -> Result<Expiring<String>> {
     let source = &file["credential_source"];
     let mut subject = match (source["file"].as_str(), source["url"].as_str()) {

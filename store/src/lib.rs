@@ -1,4 +1,4 @@
-//! The object stores that a journal can be kept in, reached as the engine's backends reach them.
+//! The object stores that can hold a journal, accessed with the engine's backend settings.
 
 mod azure;
 mod azure_login;
@@ -43,7 +43,7 @@ pub struct Bucket {
     objects: Arc<dyn ObjectStore>,
 }
 
-/// Each with its URL's scheme, and the backend that keeps state there.
+/// Each service, with its URL scheme and the backend that stores state in it.
 const SERVICES: [(Service, &str, &str); 3] =
     [(Service::S3, "s3", "s3"), (Service::Gcs, "gs", "gcs"), (Service::Azure, "az", "azurerm")];
 
@@ -66,7 +66,7 @@ impl Location {
         Ok(Self { service, bucket: bucket.into(), prefix: prefix.into() })
     }
 
-    /// Next to the state's own object, under a name that no backend takes for a workspace.
+    /// Returns a location next to the state object, named so that no backend sees a workspace.
     pub fn beside_state(service: Service, settings: &Settings, workspace: &str) -> Option<Self> {
         let (bucket, state) = match service {
             Service::S3 => s3::state(settings, workspace),
@@ -82,12 +82,12 @@ impl Location {
     }
 
     fn path(&self) -> Path {
-        // `parse` keeps a name as it is, where `from` would escape some of its characters.
+        // `parse` keeps a name unchanged, whereas `from` would escape some of its characters.
         let parts = Vec::from_iter(self.prefix.split('/').filter(|it| !it.is_empty()));
         Path::parse(parts.join("/")).unwrap_or_else(|_| Path::from(&*self.prefix))
     }
 
-    /// Gets the credentials, and sends nothing to the store yet.
+    /// Fetches the credentials, but sends nothing to the store yet.
     pub async fn open(&self, settings: &Settings) -> Result<Bucket> {
         let objects: Arc<dyn ObjectStore> = match self.service {
             Service::S3 => Arc::new(s3::open(&self.bucket, settings).await?),
@@ -105,7 +105,7 @@ impl std::fmt::Display for Location {
     }
 }
 
-/// A write waits for these, so a store that is down must say so soon.
+/// Keeps retries short, since a provider's write waits for them when the store is down.
 fn retries() -> RetryConfig {
     let backoff = BackoffConfig { max_backoff: Duration::from_secs(2), ..BackoffConfig::default() };
     RetryConfig { backoff, max_retries: 5, retry_timeout: Duration::from_secs(20) }

@@ -1,4 +1,4 @@
-//! A credential that is fetched again before it runs out.
+//! Caches a credential, and renews it before it expires.
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -11,22 +11,22 @@ use tokio::sync::Mutex;
 
 const MARGIN: Duration = Duration::from_secs(60);
 
-/// One that is about to run out when it comes is still used for this long.
+/// The minimum time to cache a credential, even if it is about to expire when it arrives.
 const SHORTEST_USE: Duration = Duration::from_secs(10);
 
-/// A credential, and when it runs out.
+/// A credential and its expiry time.
 pub type Expiring<T> = (T, Option<SystemTime>);
 
 type Fetch<T> = dyn Fn() -> BoxFuture<'static, Result<Expiring<T>>> + Send + Sync;
 
 pub struct Renewed<T> {
     fetch: Box<Fetch<T>>,
-    /// With when to fetch another.
+    /// The cached credential, and when to renew it.
     held: Mutex<Expiring<Arc<T>>>,
 }
 
 impl<T> Renewed<T> {
-    /// Fetches the first one.
+    /// Fetches the first credential.
     pub async fn start<F>(fetch: impl Fn() -> F + Send + Sync + 'static) -> Result<Arc<Self>>
     where
         F: Future<Output = Result<Expiring<T>>> + Send + 'static,
@@ -41,7 +41,7 @@ fn hold<T>((credential, expires): Expiring<T>) -> Expiring<Arc<T>> {
     (credential.into(), expires.map(|it| it.checked_sub(MARGIN).unwrap_or(it).max(earliest)))
 }
 
-/// When a token runs out, by the `expires_in` of the reply that gave it.
+/// Returns a token's expiry time, from the `expires_in` of the response that issued it.
 pub fn expiry(reply: &serde_json::Value) -> Option<SystemTime> {
     let seconds = reply["expires_in"].to_string().trim_matches('"').parse().unwrap_or(300);
     SystemTime::now().checked_add(Duration::from_secs(seconds))

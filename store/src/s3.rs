@@ -1,4 +1,4 @@
-//! The settings of the `s3` backend.
+//! Opens a bucket with the `s3` backend's settings.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -22,11 +22,11 @@ struct Aws {
     client: Client,
     block: Block,
     region: String,
-    /// What the variables and the profile say, by the variables' names.
+    /// The settings from the environment and the profile, keyed by environment variable name.
     shared: BTreeMap<String, String>,
 }
 
-/// The bucket and the key of a workspace's state.
+/// Returns the bucket and the key of a workspace's state.
 pub fn state(settings: &Settings, workspace: &str) -> Option<(String, String)> {
     let prefix = settings.value("workspace_key_prefix").as_str().unwrap_or("env:");
     let key = match (workspace, settings.text("key")?) {
@@ -40,7 +40,7 @@ pub async fn open(bucket: &str, settings: &Settings) -> Result<AmazonS3> {
     let aws = Arc::new(Aws::new(settings)?);
     let endpoint = aws.endpoint("s3", "endpoints.s3 endpoint AWS_ENDPOINT_URL_S3 AWS_S3_ENDPOINT");
     let mut url = url::Url::parse(&endpoint).context("the endpoint of S3 is no URL")?;
-    // An old bucket's name may be no host's, and one with a dot would not match the certificate.
+    // A legacy bucket name may be an invalid host name, and a dot would not match the certificate.
     let is_a_label = bucket.bytes().all(|it| matches!(it, b'a'..=b'z' | b'0'..=b'9' | b'-'));
     let is_hosted = is_a_label && !settings.is_on("use_path_style force_path_style");
     let hosted = url.domain().filter(|_| is_hosted).map(|domain| format!("{bucket}.{domain}"));
@@ -144,8 +144,8 @@ impl Aws {
         self.ask_sts("AssumeRoleWithWebIdentity", fields, None).await
     }
 
-    /// The request's fields, from the settings whose names start with `block`. Before there were
-    /// blocks, some of those had longer names.
+    /// Returns the STS request's fields, from the settings whose names start with `block`. Some of
+    /// the legacy top-level settings have an `assume_role_` prefix instead.
     fn role(&self, block: &str) -> Result<BTreeMap<String, String>> {
         let (settings, long) =
             (&self.client.settings, if block.is_empty() { "assume_role_" } else { block });

@@ -1,4 +1,4 @@
-//! A backend's block, with the variables that stand in for what it leaves out.
+//! A backend's settings, from its block or from environment variables.
 
 use std::path::PathBuf;
 use std::process::Stdio;
@@ -15,9 +15,9 @@ use tokio::process::Command;
 #[derive(Clone)]
 pub struct Settings {
     block: Value,
-    /// Where the engine runs, and so where relative paths start.
+    /// The engine's working directory, which relative paths are resolved against.
     folder: PathBuf,
-    /// The variables that the engine doesn't get, since they hold a provider's credential.
+    /// The environment variables hidden from the engine, since they hold a provider's credential.
     withheld: Vec<String>,
     has_run_a_program: Arc<AtomicBool>,
     has_met_a_failure: Arc<AtomicBool>,
@@ -34,12 +34,13 @@ impl Settings {
         }
     }
 
-    /// `name` may lead into an object, as `endpoints.s3` does.
+    /// Returns a setting. `name` may be a dotted path, such as `endpoints.s3`.
     pub(super) fn value(&self, name: &str) -> &Value {
         name.split('.').fold(&self.block, |value, name| &value.get(0).unwrap_or(value)[name])
     }
 
-    /// The first of `names` that is set. Those in capitals are variables.
+    /// Returns the first of the space-separated `names` that is set. Upper-case names are
+    /// environment variables.
     pub(super) fn text(&self, names: &str) -> Option<String> {
         let find = |name: &str| match self.value(name) {
             _ if self.withheld.iter().any(|it| it == name) => None,
@@ -74,18 +75,18 @@ impl Settings {
         Ok(text.trim().into())
     }
 
-    /// One of the settings `names`, or else what is in the file that one of `files` names.
+    /// Returns a setting in `names`, or else the contents of the file named by one in `files`.
     pub(super) fn text_or_file(&self, names: &str, files: &str) -> Result<Option<String>> {
         let in_file = || self.text(files).map(|path| self.read(&path));
         self.text(names).map(Ok).or_else(in_file).transpose()
     }
 
-    /// For a setting that is either the name of a file, or what would be in one.
+    /// Reads a setting that holds either a file's path or the contents themselves.
     pub(super) fn contents(&self, names: &str) -> Option<String> {
         self.text(names).map(|given| self.read(&given).unwrap_or(given))
     }
 
-    /// What a program prints that gives credentials. It may ask the user for a code.
+    /// Runs a credential helper, and returns its output. The helper may prompt the user for a code.
     pub(super) async fn run(&self, program: &str, arguments: &[&str]) -> Result<String> {
         self.has_run_a_program.store(true, Relaxed);
         let mut command = Command::new(program);
@@ -106,12 +107,12 @@ impl Settings {
         self.has_met_a_failure.store(true, Relaxed);
     }
 
-    /// Whether a service or a program that gives credentials has failed in a way that may pass.
+    /// Returns whether a credential service or helper has failed in a way that may be transient.
     pub fn has_met_a_failure(&self) -> bool {
         self.has_met_a_failure.load(Relaxed)
     }
 
-    /// If so, the engine will run it too.
+    /// Returns whether a credential helper has run, in which case the engine will run it too.
     pub fn has_run_a_program(&self) -> bool {
         self.has_run_a_program.load(Relaxed)
     }

@@ -1,4 +1,4 @@
-//! Between HCL's values and a schema's.
+//! Converts between HCL values and the values of a provider's schema.
 
 use anyhow::{Context as _, Result, bail, ensure};
 use hcl::eval::{Context, Evaluate};
@@ -9,7 +9,7 @@ use tfbox_runtime::value::{Type, Value};
 
 use crate::requests;
 
-/// What the engine keeps to itself.
+/// The meta-arguments, which the engine doesn't pass to the provider.
 const META: [&str; 6] =
     ["connection", "count", "depends_on", "for_each", "lifecycle", "provisioner"];
 
@@ -47,7 +47,7 @@ fn object(body: &Body, block: &Block, context: &Context, ignored: &[&str]) -> Re
     Ok(members.into())
 }
 
-/// JSON as in a state file, where a dynamic value comes with its type.
+/// Encodes JSON as in a state file, where a dynamic value includes its type.
 fn to_json(value: &hcl::Value, ty: &Type) -> Json {
     match (value, ty) {
         (hcl::Value::Null, _) => Json::Null,

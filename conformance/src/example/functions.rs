@@ -1,4 +1,4 @@
-//! The engine's functions that examples can hardly do without.
+//! The few engine functions that examples commonly need.
 
 use hcl::Value;
 use hcl::eval::{Context, Func, FuncArgs, FuncDef, ParamType};
@@ -19,7 +19,7 @@ fn jsonencode(arguments: FuncArgs) -> Result<Value, String> {
     Ok(json.to_string().into())
 }
 
-/// The schema decides the type of a collection.
+/// Returns its argument unchanged, since the schema decides a collection's type.
 fn same(arguments: FuncArgs) -> Result<Value, String> {
     Ok(arguments[0].clone())
 }

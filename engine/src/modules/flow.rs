@@ -1,6 +1,6 @@
-//! Which arguments a variable's value may reach, by the names in their expressions.
+//! Finds the arguments that a variable's value may reach, by matching names in expressions.
 //!
-//! It takes no notice of which module a name is in, so it errs towards more.
+//! The analysis ignores which module a name is in, so it may report too many arguments.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -9,21 +9,21 @@ use hcl::Value;
 
 use super::syntax::{self, blocks, labelled};
 
-/// The functions that leave a text whole, in a spelling that the run's masking knows.
+/// The functions that keep a string intact, or encode it in a way that masking recognises.
 const KEEPING: &str = "base64encode can chomp coalesce compact concat distinct element flatten \
     format formatlist join jsonencode keys length lookup merge nonsensitive one sensitive tolist \
     tomap toset tostring trimspace try urlencode values yamlencode zipmap";
 
-/// An expression, and how others refer to its value.
+/// An expression, and the reference by which other expressions use its value.
 struct Binding {
     reference: String,
     text: String,
-    /// Its name, if a provider gets it.
+    /// The argument's name, if the value is passed to a provider.
     argument: Option<String>,
 }
 
-/// The names of the arguments of resources, data sources and providers that depend on an `unknown`
-/// variable, or on what a function has made of a `known` one.
+/// Returns the names of the resource, data source and provider arguments that depend on an
+/// `unknown` variable, or on a `known` variable that a function has transformed.
 pub fn arguments_fed_by<'a>(
     unknown: &[String],
     known: &[&String],
@@ -39,7 +39,7 @@ pub fn arguments_fed_by<'a>(
     rewritten.into_iter().chain(further).filter_map(|it| it.argument.clone()).collect()
 }
 
-/// The bindings that depend on `references`, directly or not.
+/// Returns the bindings that depend on `references`, directly or indirectly.
 fn fed(all: &[Binding], mut references: Vec<String>) -> Vec<&Binding> {
     let (mut left, mut found) = (Vec::from_iter(all), Vec::new());
     while let Some(reference) = references.pop() {

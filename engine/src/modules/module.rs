@@ -1,4 +1,4 @@
-//! What one module's files say.
+//! Reads the declarations in one module's files.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -18,7 +18,7 @@ pub(super) struct Module {
     pub is_partial: bool,
     pub has_provisioners: bool,
     pub encrypts_state: bool,
-    /// The `source` of each `module` block and its arguments, by its name.
+    /// The `source` and arguments of each `module` block, keyed by the block's name.
     pub calls: BTreeMap<String, (String, Value)>,
     pub variables: BTreeMap<String, Variable>,
     /// Each `resource` block, as `TYPE.NAME`, with its provider.
@@ -30,7 +30,7 @@ pub(super) struct Module {
 
 #[derive(Default)]
 pub(super) struct Variable {
-    /// Or ephemeral, which must not be stored either.
+    /// Also true for an ephemeral variable, which must not be stored either.
     pub is_sensitive: bool,
     pub default: Option<Value>,
 }
@@ -74,8 +74,8 @@ impl Module {
         module
     }
 
-    /// Unless the module `is_whole`, a name that nothing declares may be declared in what is missing.
-    /// The files that override others come last, so the last of each name counts.
+    /// Records the providers that `files` use. Unless the module `is_whole`, an undeclared name is
+    /// skipped, since an unreadable file may declare it. Override files come last, so they win.
     fn add_providers(&mut self, files: &[(Value, &PathBuf)], is_whole: bool) {
         let mut declared = BTreeMap::new();
         for (file, path) in files {
@@ -105,7 +105,7 @@ impl Module {
         };
 
         for (name, (entry, path)) in &declared {
-            // Before 0.13, the entry was the constraint itself.
+            // In the syntax from before Terraform 0.13, the entry is the constraint itself.
             let version = blocks(entry, "version").next().or(Some(entry));
             self.constraints.extend(constraint(mention(name, &Value::Null), version, path));
         }
@@ -126,8 +126,8 @@ impl Module {
     }
 }
 
-/// Each block of a kind, with its address and its provider's local name: the one that it gives, as
-/// in `${google-beta.west}`, or else the start of its type.
+/// Returns each block of a kind, with its address and its provider's local name. That name comes
+/// from the `provider` argument, as in `${google-beta.west}`, or else from the type's prefix.
 fn objects<'a>(
     file: &'a Value,
     kind: &str,

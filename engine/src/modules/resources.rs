@@ -1,12 +1,12 @@
-//! Which provider the configuration gives each resource. The engine hands a resource's state to that
-//! one, whichever wrote it.
+//! Maps each resource to its configured provider. The engine passes a resource's state to that
+//! provider, even if a different provider wrote it.
 
 use std::collections::BTreeMap;
 
 use super::module::Module;
 use crate::Address;
 
-/// Addresses here have no keys, as in `module.a.aws_vpc.b`.
+/// Addresses here have no instance keys, as in `module.a.aws_vpc.b`.
 #[derive(Default)]
 pub struct Resources {
     providers: BTreeMap<String, Vec<Address>>,
@@ -23,7 +23,7 @@ impl Resources {
         self.moves.extend(module.moves.iter().map(|(from, to)| (whole(from), whole(to))));
     }
 
-    /// Whether `provider` may get the state at `address`, there or where `moved` blocks take it.
+    /// Returns whether `provider` may get the state at `address`, directly or via `moved` blocks.
     pub fn may_give(&self, address: &str, provider: &Address) -> bool {
         let (mut pending, mut moves) = (vec![address.to_owned()], Vec::from_iter(&self.moves));
         while let Some(address) = pending.pop() {
@@ -42,7 +42,7 @@ impl Resources {
     }
 }
 
-/// `reference` is as the parser gives an expression, such as `${module.a["x"].aws_vpc.b}`.
+/// Strips the instance keys from a parsed reference, such as `${module.a["x"].aws_vpc.b}`.
 fn without_keys(reference: &str) -> String {
     let mut parts = reference.trim_start_matches("${").trim_end_matches('}').split('[');
     let first = parts.next();

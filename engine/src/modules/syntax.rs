@@ -1,5 +1,5 @@
-//! Reads configuration files. Both syntaxes give the same shape: a block is nested under its type
-//! and labels, and repeated blocks are a list.
+//! Parses configuration files. HCL and JSON give the same shape: a block is nested under its type
+//! and labels, and repeated blocks form a list.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use tfbox_runtime::text;
 
 use crate::Engine;
 
-/// A module's files, with those that override others last.
+/// Returns a module's files, with override files last.
 pub(super) fn files(folder: &Path, engine: &Engine) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
     let names: BTreeSet<_> =

@@ -8,19 +8,19 @@ use super::module::Module;
 
 #[derive(Default)]
 pub struct Variables {
-    /// The root module's variables that are sensitive, or feed one that is, each with its default.
+    /// The root module's variables that are sensitive or feed a sensitive one, with their defaults.
     pub sensitive: BTreeMap<String, Option<Value>>,
-    /// A called module's sensitive variables that are given a literal, each with that.
+    /// The sensitive variables of called modules that are set to a literal, with their values.
     pub literals: Vec<(String, Value)>,
-    /// Such variables whose value only the engine can work out.
+    /// The sensitive variables of called modules whose values only the engine can compute.
     pub computed: Vec<String>,
-    /// One of those may come from a variable that isn't marked itself.
+    /// Whether a `computed` value may come from a variable that isn't marked sensitive.
     pub taints_others: bool,
 }
 
 impl Variables {
-    /// Takes a module's own sensitive variables, and those whose values it `passes_on` to others.
-    /// `call` is its `module` block. Returns the caller's variables that feed them.
+    /// Records a module's sensitive variables, and the variables that it `passes_on` to sensitive
+    /// ones. `call` is its `module` block. Returns the caller's variables that feed them.
     pub(super) fn add(
         &mut self,
         module: &Module,
@@ -54,7 +54,7 @@ impl Variables {
     }
 }
 
-/// The name in `${var.NAME}`, which is how the parser gives a plain reference.
+/// Returns the name in `${var.NAME}`, which is the parser's form of a plain reference.
 fn variable_in(expression: &str) -> Option<&str> {
     let name = expression.strip_prefix("${var.")?.strip_suffix('}')?;
     name.chars().all(|it| it.is_alphanumeric() || "-_".contains(it)).then_some(name)

@@ -1,10 +1,10 @@
-//! Another process, as `/proc` shows it.
+//! Reads information about a process from `/proc`.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::{fs, io};
 
-/// `None` once it has ended, reaped or not.
+/// Returns the process's start time, or `None` if it has exited, even if it is not yet reaped.
 pub fn started(id: u32) -> Option<u64> {
     let fields = super::tree::stat(format!("/proc/{id}"));
     fields.first().filter(|state| !["Z", "X"].contains(&state.as_str()))?;

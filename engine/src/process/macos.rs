@@ -1,14 +1,14 @@
-//! Another process, as macOS's kernel reports it.
+//! Reads information about a process from the macOS kernel.
 
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-/// `kern.argmax`: the most that a process's arguments and variables take.
+/// `kern.argmax`: the maximum size of a process's arguments and environment.
 const LONGEST_LINE: usize = 1 << 20;
 
-/// `None` once it has ended, reaped or not.
+/// Returns the process's start time, or `None` if it has exited, even if it is not yet reaped.
 pub fn started(id: u32) -> Option<u64> {
     let size = size_of::<libc::proc_bsdinfo>() as i32;
     // SAFETY: all zeroes is a valid `proc_bsdinfo`, and the call writes at most `size` bytes to it.
@@ -36,7 +36,7 @@ pub fn command_line(id: u32) -> io::Result<(PathBuf, Vec<OsString>)> {
     if unsafe { libc::sysctl(name.as_mut_ptr(), 3, buffer, &mut size, no_value, 0) } != 0 {
         return Err(io::Error::last_os_error());
     }
-    // A count, the path as it was given, padding, the arguments, and then the variables.
+    // The buffer holds a count, the path as given, padding, the arguments and the environment.
     let (count, rest) = line[..size].split_first_chunk().ok_or(io::ErrorKind::InvalidData)?;
     let arguments = super::words(rest).skip(1).skip_while(|padding| padding.is_empty());
     let arguments = arguments.take(u32::from_ne_bytes(*count) as usize).skip(1);

@@ -1,4 +1,4 @@
-//! The processes around the engine. Only Linux shows them, and elsewhere these find none.
+//! Inspects the process tree around the engine. This needs Linux, and finds nothing elsewhere.
 
 use std::fs;
 
@@ -11,7 +11,7 @@ struct Entry {
     has_threads: bool,
 }
 
-/// The fields of a `stat` file that follow the name, from the state on.
+/// Returns the fields of a `stat` file that follow the name, starting with the process state.
 pub fn stat(folder: impl AsRef<std::path::Path>) -> Vec<String> {
     let stat = fs::read(folder.as_ref().join("stat")).unwrap_or_default();
     // The name before these fields may hold any bytes.
@@ -29,8 +29,9 @@ fn all() -> Vec<Entry> {
     fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(process).collect()
 }
 
-/// The way from the program that tfbox `started` to the real engine, if that program is a wrapper
-/// such as a version manager's. The engine has threads, and lends its standard output to nothing.
+/// Returns the chain of processes from the one that tfbox `started`, which may be a wrapper such as
+/// a version manager, to the real engine. The engine is recognised as multi-threaded, with no child
+/// that shares its standard output.
 fn through_wrappers(started: Pid, all: &[Entry]) -> Vec<&Entry> {
     let output = |it: &Entry| fs::read_link(format!("/proc/{}/fd/1", it.id)).ok();
     let first = all.iter().find(|it| it.id == started);
@@ -46,8 +47,8 @@ pub fn engine(started: Pid) -> Pid {
     through_wrappers(started, &all()).last().map_or(started, |it| it.id)
 }
 
-/// Interrupts the engine's whole group, as a terminal does: the engine stops a provisioner's shell,
-/// but not what that has started. A wrapper is left out, since it may pass the signal on.
+/// Interrupts the engine's whole process group, as a terminal does, because the engine stops a
+/// provisioner's shell but not its children. Wrappers are skipped, since they may forward signals.
 pub fn interrupt(started: Pid) {
     let all = all();
     match through_wrappers(started, &all).split_last() {
@@ -61,7 +62,7 @@ pub fn interrupt(started: Pid) {
     }
 }
 
-/// In a container, nothing may be there to reap a process.
+/// Treats a zombie as ended, since a container may have no init process to reap it.
 pub fn has_ended(process: Pid) -> bool {
     rustix::process::test_kill_process(process).is_err()
         || stat(format!("/proc/{process}"))[0] == "Z"

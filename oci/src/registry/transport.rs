@@ -1,4 +1,4 @@
-//! One exchange with a registry: logged in, bounded in time and size, and retried.
+//! Sends requests to a registry, with authentication, timeouts, size limits and retries.
 
 use std::fmt;
 use std::time::Duration;
@@ -16,7 +16,7 @@ use crate::pace::Pace;
 use crate::report::Meter;
 use crate::{Access, Reference, Reporter, login};
 
-/// The cap on all but a component. Registries take no larger manifest.
+/// The size limit for every response except a component. Registries accept no larger manifest.
 pub const SMALL: u64 = 4 << 20;
 const REDIRECTS: usize = 5;
 const PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_millis(800)];
@@ -26,7 +26,7 @@ pub struct Transport {
     reporter: &'static dyn Reporter,
     pace: Pace,
     host: String,
-    /// Of the repository, with a final slash.
+    /// The repository's URL, with a trailing slash.
     base: Url,
     scope: String,
     authorization: Option<HeaderValue>,
@@ -34,13 +34,13 @@ pub struct Transport {
 
 pub struct Reply {
     status: StatusCode,
-    /// After any redirects.
+    /// The final URL, after any redirects.
     url: Url,
     pub headers: HeaderMap,
     pub body: Vec<u8>,
 }
 
-/// The registry answered, with an error.
+/// An error response from the registry.
 #[derive(Debug)]
 pub struct Refusal {
     text: String,
@@ -57,11 +57,12 @@ impl Transport {
         let server = if host == "docker.io" { "registry-1.docker.io" } else { host };
         let base = Url::parse(&format!("https://{server}/v2/{repository}/"))?;
         let is_local = is_loopback(&base);
-        // reqwest would give the credential to another host that redirects to itself.
+        // Follow redirects manually: reqwest would send the credential to another host that
+        // redirects to itself.
         let redirects = redirect::Policy::none();
         let agent = concat!("tfbox/", env!("CARGO_PKG_VERSION"));
         let client = Client::builder().user_agent(agent).redirect(redirects).referer(false);
-        // A proxy's loopback is not ours, and it would see a password in plain HTTP.
+        // A proxy would reach its own loopback address, and would see a password in plain HTTP.
         let client = if is_local { client.no_proxy() } else { client };
         let actions = match access {
             Access::Pull => "pull",
@@ -77,7 +78,7 @@ impl Transport {
             authorization: None,
         };
         if is_local {
-            // A server that speaks TLS hangs up on plain HTTP, or answers 400.
+            // Probe for plain HTTP. A TLS server closes the connection, or answers 400.
             let plain = Url::parse(&format!("http://{server}/v2/{repository}/"))?;
             let probe = transport.client.get(plain.join("/v2/")?);
             match transport.exchange(probe, SMALL, &Meter::default()).await {
@@ -93,7 +94,7 @@ impl Transport {
         Ok(self.base.join(path)?)
     }
 
-    /// `fill` completes each attempt's request. Only a GET is repeated after a failure.
+    /// Sends a request, calling `fill` to complete each attempt. Only a GET is retried on failure.
     pub async fn send(
         &mut self,
         method: Method,
@@ -176,7 +177,7 @@ impl Transport {
 
     async fn exchange(&self, request: RequestBuilder, limit: u64, meter: &Meter) -> Result<Reply> {
         meter.set_position(0);
-        // A URL that a registry redirects to often holds a signed grant.
+        // Errors omit the URL, since a registry often redirects to a presigned one.
         let exchange = async {
             let sent = request.send().await.map_err(reqwest::Error::without_url);
             let mut response = sent.with_context(|| format!("can't reach {}", self.host))?;
@@ -204,7 +205,7 @@ impl Transport {
         self.pace.keep(&self.host, meter, exchange).await
     }
 
-    /// Whether the registry's credential may go there.
+    /// Returns whether the registry's credential may be sent to `url`.
     fn owns(&self, url: &Url) -> bool {
         url.origin() == self.base.origin()
     }
@@ -249,7 +250,7 @@ fn is_passing(status: StatusCode) -> bool {
     matches!(status.as_u16(), 429 | 500 | 502..=504)
 }
 
-/// Whether the connection failed, as against stalled or sent too much.
+/// Returns whether the connection failed, as opposed to stalling or exceeding the size limit.
 fn is_broken(error: &anyhow::Error) -> bool {
     error.is::<reqwest::Error>()
 }
