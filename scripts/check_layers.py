@@ -1,6 +1,7 @@
 """Fails on an import that points up a layer, or that closes a circle.
 
 It checks the dependencies between crates, and the imports between each crate's top-level modules.
+It also keeps the libraries from printing, and from naming tfbox's commands.
 """
 
 import re
@@ -46,7 +47,12 @@ MODULES = {
     """,
 }
 
-PATH = re.compile(r"\b(crate|super)::(\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}|\w+)")
+# These build or test the product, or are guests, so they are outside its layers.
+OUTSIDE = ("guest-build", "guest-sdk", "providers/", "tests")
+
+PATH = re.compile(r"\b(crate::|(?:super::)+)(\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}|\w+)")
+INLINE_TESTS = re.compile(r"(?m)^mod tests \{")
+OUTPUT = re.compile(r"\be?print(ln)?!|\btfbox (init|plan|apply|recover|port|check|call|mirror)\b")
 
 # Where an import is, what imports, and what it imports.
 Arrow = tuple[str, str, str]
@@ -60,36 +66,49 @@ def first_names(tree: str) -> list[str]:
     return re.findall(r"(?:^|,)\s*(\w+)", inside)
 
 
-def imports(file: Path, is_top_level: bool) -> Iterator[tuple[int, str]]:
-    """Yields each name that the file takes from the crate's root, with its line."""
-    code = re.sub(r"(?m)^\s*//.*$", lambda it: "\n" * it[0].count("\n"), file.read_text())
+def code_of(file: Path) -> str:
+    return re.sub(r"(?m)^[ \t]*//.*$", "", file.read_text())
+
+
+def imports(file: Path, depth: int) -> Iterator[tuple[int, str]]:
+    """Yields each name that a module `depth` levels down takes from the root, with its line."""
+    code = code_of(file)
     for path in PATH.finditer(code):
-        # In a nested module, such as the tests', `super` is the file itself.
-        is_unindented = code[: path.start()].endswith("\nuse ")
-        if path[1] == "crate" or (is_top_level and is_unindented):
+        is_in_tests = INLINE_TESTS.search(code, 0, path.start()) is not None
+        if path[1] == "crate::" or path[1].count("super") == depth + is_in_tests:
             line = code.count("\n", 0, path.start()) + 1
             yield from ((line, name) for name in first_names(path[2]))
 
 
 def module_arrows(source: Path) -> Iterator[Arrow]:
     (root,) = [file for file in (source / "lib.rs", source / "main.rs") if file.exists()]
-    modules = {file.stem for file in source.glob("*.rs")}
-    exported = re.findall(r"pub use (\w+)::(\{[^}]*\}|\w+)", root.read_text())
+    modules = {entry.stem for entry in source.iterdir()}
+    exported = re.findall(r"pub use (\w+)::(?:\w+::)*(\{[^}]*\}|\w+)", root.read_text())
     homes = {name: module for module, names in exported for name in first_names(names)}
     for file in sorted(set(source.rglob("*.rs")) - {root}):
-        module = file.relative_to(source).parts[0].removesuffix(".rs")
-        for line, name in imports(file, file.parent == source):
+        parts = [part for part in file.relative_to(source).with_suffix("").parts if part != "mod"]
+        for line, name in imports(file, len(parts)):
             used = homes.get(name, name)
-            if used != module and used in modules:
-                yield f"{file}:{line}", module, used
+            if used != parts[0] and used in modules:
+                yield f"{file}:{line}", parts[0], used
 
 
 def crate_arrows() -> Iterator[Arrow]:
-    for crate in CRATES.split():
+    members = Path("Cargo.toml").read_text().split("members = [")[1].split("]")[0]
+    for crate in re.findall(r'"(.+)"', members):
+        if crate.startswith(OUTSIDE):
+            continue
         manifest = Path(crate, "Cargo.toml")
-        section = manifest.read_text().split("[dependencies]")[1].split("\n[")[0]
-        for used in re.findall(r"(?m)^tfbox-([\w-]+)", section):
-            yield str(manifest), crate, used
+        for used in re.findall(r"(?m)^(?:\[.*dependencies\.)?tfbox-([\w-]+)", manifest.read_text()):
+            if not used.startswith(OUTSIDE):
+                yield str(manifest), crate, used
+
+
+def output(crate: str) -> Iterator[str]:
+    for file in sorted(Path(crate, "src").rglob("*.rs")):
+        for number, line in enumerate(code_of(file).splitlines(), 1):
+            if OUTPUT.search(line):
+                yield f"{file}:{number}: a library prints, or names a command"
 
 
 def upward(arrows: Iterator[Arrow], layers: str) -> Iterator[str]:
@@ -116,6 +135,7 @@ def main() -> int:
     for crate in CRATES.split():
         arrows = module_arrows(Path(crate, "src"))
         found += upward(arrows, MODULES[crate]) if crate in MODULES else circles(arrows, crate)
+        found += output(crate) if crate != "cli" else []
     for fault in found:
         print(fault, file=sys.stderr)
     return 1 if found else 0

@@ -13,7 +13,7 @@ pub const TERRAGRUNT_CACHE: &str = ".terragrunt-cache";
 
 /// Returns the file that lets a journal follow this local state if it moves. The usual `.gitignore`
 /// covers it with `*.tfstate.*`.
-pub fn note_beside(state: &Path) -> PathBuf {
+pub fn marker_beside(state: &Path) -> PathBuf {
     state.with_added_extension("tfbox")
 }
 

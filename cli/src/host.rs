@@ -15,8 +15,8 @@ mod saved_plan;
 mod sensitive;
 pub mod sockets;
 mod state_copy;
+mod state_marker;
 pub mod summary;
-mod whereabouts;
 
 use std::time::Duration;
 
@@ -120,12 +120,13 @@ impl Host {
     /// Makes every check that comes before a provider's first call. Returns `None` for a command
     /// that doesn't use the root module's state.
     pub async fn check(&mut self, config: &Config) -> Result<Option<Checked>> {
-        run_directory::wait_for_earlier_runs().await?;
         let backend = project::engine::backend(&self.invocation, &self.engine)?;
         let requirements = self.check_sandboxing(config, &backend)?;
 
         let (invocation, providers) = (&self.invocation, &self.providers);
         drop_in::check_variables(providers)?;
+        // A mirror's server from an earlier run may still be binding its plan, or hold the journal.
+        run_directory::wait_for_earlier_runs().await?;
         // A saved plan's configuration and state were checked when the plan was made.
         let was_checked = saved_plan::check(invocation, providers)?;
         if !was_checked {
@@ -144,14 +145,29 @@ impl Host {
             return Ok(None);
         }
         let journals = Journals::of(&backend, Some(config))?;
-        self.recovery = Some(self.start_recovery(&backend, &journals).await?);
-        let state = match self.mode {
+        let is_applying = invocation.kind() == Kind::Applying;
+        let may_write = is_applying && !providers.is_empty();
+        let check_state = async || match self.mode {
             _ if !was_checked => {
-                attributes::check(invocation, providers, &requirements, &backend).await?
+                attributes::check(invocation, providers, &requirements, &backend).await
             }
-            Mode::Driver => backend.read().await.ok(),
-            Mode::Mirror => None,
+            Mode::Driver => Ok(backend.read().await.ok()),
+            Mode::Mirror => Ok(None),
         };
+        let (recovery, state) = match self.mode {
+            // A truncated state is restored from the journal's folder before it is read.
+            Mode::Driver => {
+                let mut recovery = Recovery::start(&backend, &journals, may_write).await?;
+                recovery.guard_state(&backend, is_applying)?;
+                (recovery, check_state().await?)
+            }
+            Mode::Mirror => {
+                state_copy::refuse_emptied_state(&backend)?;
+                let state = check_state().await?;
+                (Recovery::start(&backend, &journals, may_write).await?, state)
+            }
+        };
+        self.recovery = Some(recovery);
         Ok(Some(Checked { backend, requirements, journals, state }))
     }
 
@@ -171,19 +187,6 @@ impl Host {
         self.has_natives = !natives.is_empty();
         self.unbound_plan = saved_plan::Output::of(&self.invocation, natives);
         Ok(requirements)
-    }
-
-    async fn start_recovery(&self, backend: &Backend, journals: &Journals) -> Result<Recovery> {
-        let is_applying = self.invocation.kind() == Kind::Applying;
-        if self.mode == Mode::Mirror {
-            state_copy::refuse_emptied_state(backend)?;
-        }
-        let may_write = is_applying && !self.providers.is_empty();
-        let mut recovery = Recovery::start(backend, journals, may_write).await?;
-        if self.mode == Mode::Driver {
-            recovery.guard_state(backend, is_applying)?;
-        }
-        Ok(recovery)
     }
 
     /// Starts to record writes, and returns what earlier runs left that `state` doesn't hold.

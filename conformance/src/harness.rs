@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Result, ensure};
 use futures_util::future::BoxFuture;
 use tempfile::TempDir;
-use tfbox_runtime::journal::{Journal, NoState, Pending};
+use tfbox_runtime::journal::{Hint, Hints, Journal, NoState, Pending};
 use tfbox_runtime::value::Value;
 use tfbox_runtime::{Provider, Run};
 use tokio_util::task::AbortOnDropHandle;
@@ -43,6 +43,15 @@ struct Wire {
     cancelled_at: OnceLock<String>,
 }
 
+/// A harness's journals are deleted with it, so the user can't settle their entries.
+struct NoHints;
+
+impl Hints for NoHints {
+    fn text(&self, _: Hint<'_>) -> Option<String> {
+        None
+    }
+}
+
 impl Harness {
     /// `config` is the provider's configuration. Cancelling `outer` cancels every run started here.
     pub fn new(loader: impl Loader + 'static, config: Value, outer: &Run) -> Result<Self> {
@@ -58,8 +67,8 @@ impl Harness {
     pub(crate) async fn start(&self, journal: &str) -> Result<Trial> {
         ensure!(!self.outer.is_cancelled(), "cancelled");
         let (run, wire) = (Run::new(), Arc::<Wire>::default());
-        // The journal is temporary, so it needs no hints on how to resolve its entries.
         let journal = Journal::new(&self.journals.path().join("journals"), journal, NoState);
+        let journal = journal.with_hints(NoHints);
         run.keep_journal(journal.clone());
         let watched = wire.clone();
         run.watch_requests(move |run, request| {

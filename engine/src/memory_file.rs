@@ -23,7 +23,7 @@ impl MemoryFile {
         tempfile::tempfile().map(Self)
     }
 
-    /// Returns a path that a command can open after [`Self::lend_to`].
+    /// Returns a path that a command can open after [`Self::pass_to`].
     pub fn path(&self) -> String {
         let descriptor = self.0.as_raw_fd();
         // The `/proc` path also works through a wrapper that drops descriptors, as Node's do.
@@ -34,7 +34,7 @@ impl MemoryFile {
     }
 
     /// Lets `command` inherit the file, which must stay open until the command has started.
-    pub fn lend_to(&self, command: &mut Command) -> io::Result<()> {
+    pub fn pass_to(&self, command: &mut Command) -> io::Result<()> {
         // On macOS, a process that opens the path shares this file offset.
         (&self.0).rewind()?;
         process::keep_open(command, vec![self.0.as_raw_fd()]);

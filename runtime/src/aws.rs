@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-pub use crate::credentials::aws::Errands;
+pub use crate::credentials::aws::Executor;
 use crate::credentials::aws::{self, Runner, Settings};
 
 /// The key settings in a backend block. Unset ones come from the standard variables and files.
@@ -45,9 +45,9 @@ impl Block {
     }
 
     /// Returns the keys, or a message that says why there are none.
-    pub async fn keys(&self, errands: &dyn Errands) -> Result<Keys, String> {
+    pub async fn keys(&self, executor: &dyn Executor) -> Result<Keys, String> {
         let keys =
-            aws::get(&Default::default(), &self.settings(), Runner::Program(errands)).await?;
+            aws::get(&Default::default(), &self.settings(), Runner::Program(executor)).await?;
         Ok(Keys {
             id: keys.access_key_id().into(),
             secret: keys.secret_access_key().into(),

@@ -155,8 +155,7 @@ impl Journal {
         self
     }
 
-    /// Sets how errors tell the user to list and settle entries. Without this they leave that
-    /// advice out. Only the first call counts.
+    /// Sets how errors tell the user to list and settle entries. Only the first call counts.
     #[must_use]
     pub fn with_hints(self, hints: impl Hints) -> Self {
         self.0.hints.get_or_init(|| Box::new(hints));

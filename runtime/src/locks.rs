@@ -41,7 +41,7 @@ impl Locks {
 
     /// Returns the locks that the operation holds or waits for, in the order that it requested
     /// them.
-    pub(crate) fn held_by(&self, operation: u64) -> Vec<String> {
+    pub(crate) fn joined_by(&self, operation: u64) -> Vec<String> {
         self.0.borrow().names_of.get(&operation).cloned().unwrap_or_default()
     }
 

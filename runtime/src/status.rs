@@ -220,6 +220,8 @@ mod tests {
             "\n  last request: GET /a (attempt 2)\n  last result: 503 Service Unavailable\
              \n  the server said: down"
         );
+        status.requested("GET /b");
+        assert!(status.last_exchange(str::to_owned).contains("no reply\n  before that"));
         status.failed("503 bytes were lost".into());
         assert!(status.last_exchange(str::to_owned).contains("before that, the server said: 503"));
     }

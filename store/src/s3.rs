@@ -9,7 +9,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use object_store::ClientOptions;
 use object_store::aws::{AmazonS3, AmazonS3Builder, AwsAuthorizer, AwsCredential};
-use tfbox_runtime::aws::{Block, Errands};
+use tfbox_runtime::aws::{Block, Executor};
 use tfbox_runtime::policy::parse_duration;
 
 use super::client::{Client, form};
@@ -208,7 +208,7 @@ impl Aws {
     }
 }
 
-impl Errands for Aws {
+impl Executor for Aws {
     fn send(
         &self,
         request: http::Request<Bytes>,

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::json;
 use tfbox_runtime::policy::Policy;
 use tfbox_runtime::{ApplyError, Error, ErrorKind, Provider, Run};
-use tfbox_tests::{Api, Embedded, PATIENCE, Reply, Signal, guests};
+use tfbox_tests::{Api, Embedded, Reply, Signal, TIMEOUT, guests};
 
 use crate::{TFBOX, project};
 
@@ -14,7 +14,7 @@ const SECOND: Duration = Duration::from_secs(1);
 
 fn policy(change: impl FnOnce(&mut Policy)) -> Policy {
     let mut policy = Policy::default();
-    (policy.timeouts.default, policy.timeouts.grace) = (PATIENCE, PATIENCE);
+    (policy.timeouts.default, policy.timeouts.grace) = (TIMEOUT, TIMEOUT);
     change(&mut policy);
     policy
 }
@@ -116,7 +116,7 @@ async fn a_guest_that_sleeps_is_cancelled_with_no_grace() {
     let guest = start(guests::SLEEPS, &api, "create", policy(|_| {})).await;
     cancel_at(&api, &guest, "GET", "/misbehaving", 200);
 
-    let stopped = tokio::time::timeout(PATIENCE / 2, guest.create("new")).await.unwrap();
+    let stopped = tokio::time::timeout(TIMEOUT / 2, guest.create("new")).await.unwrap();
     is(&stopped.unwrap_err().error, ErrorKind::Cancelled, "creating test_thing");
     is(&guest.read().await.unwrap_err(), ErrorKind::Cancelled, "reading test_thing");
 }

@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 use tfbox_runtime::journal::{Held, Journal, NoState, StateReader};
 use tfbox_runtime::policy::Policy;
 use tfbox_runtime::{ErrorKind, Runtime};
-use tfbox_tests::{Api, Embedded, PATIENCE, guests};
+use tfbox_tests::{Api, Embedded, TIMEOUT, guests};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
@@ -123,7 +123,7 @@ async fn crowd(runtime: &Runtime, guest: &str, stuck: usize, times: &mut Times) 
         times.reads.extend(reads);
         times.answers.push(answered - cancelled);
     }
-    let gone = tokio::time::timeout(PATIENCE, gone.recv()).await.expect("every guest ends");
+    let gone = tokio::time::timeout(TIMEOUT, gone.recv()).await.expect("every guest ends");
     times.all_gone.push(gone.unwrap() - cancelled);
 }
 

@@ -8,7 +8,7 @@ use std::os::unix::net::UnixStream;
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::{PATIENCE, Project, Run, Running};
+use crate::{Project, Run, Running, TIMEOUT};
 
 /// A running engine. It shares tfbox's standard input, a socket that closes once both have exited.
 pub struct EngineProcess {
@@ -39,7 +39,7 @@ impl Project {
     pub fn spawn_with_engine(&self, apply: Run) -> (Running, EngineProcess) {
         self.before_engine_applies("if [ -S /dev/stdin ]; then echo $$ >&0; fi");
         let (ours, theirs) = UnixStream::pair().unwrap();
-        ours.set_read_timeout(Some(PATIENCE)).unwrap();
+        ours.set_read_timeout(Some(TIMEOUT)).unwrap();
         let running = apply.stdin(OwnedFd::from(theirs)).spawn();
         let (mut input, mut line) = (BufReader::new(ours), String::new());
         input.read_line(&mut line).expect("the engine starts");

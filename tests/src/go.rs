@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
-use crate::{BUILD_PATIENCE, Project, Run, tool};
+use crate::{BUILD_TIMEOUT, Project, Run, tool};
 
 /// The module that holds the tests' Go providers.
 pub const GO_PROVIDERS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/go");
@@ -69,5 +69,5 @@ fn with_go(run: Run) -> Run {
         .env("GOMODCACHE", setting("GOMODCACHE"))
         .env("GOPROXY", "off")
         .env("GOTOOLCHAIN", "local")
-        .patience(BUILD_PATIENCE)
+        .timeout(BUILD_TIMEOUT)
 }

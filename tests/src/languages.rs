@@ -3,7 +3,7 @@
 use std::env;
 use std::path::Path;
 
-use crate::{BUILD_PATIENCE, Outcome, Project, Run};
+use crate::{BUILD_TIMEOUT, Outcome, Project, Run};
 
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
@@ -15,11 +15,11 @@ impl Project {
         let path = format!("{ROOT}/.tools/node/bin:{}", env::var("PATH").unwrap());
         let build = self.command(&root.join("examples").join(language).join("build"), "");
         let build = build.env("PATH", path).env("VIRTUAL_ENV", root.join(".tools/python-tools"));
-        build.arg(component).patience(BUILD_PATIENCE).succeeds()
+        build.arg(component).timeout(BUILD_TIMEOUT).succeeds()
     }
 
     /// Prepares a run of tfbox that compiles a large component.
     pub fn compiling(&self, arguments: &str) -> Run {
-        self.tfbox(arguments).patience(BUILD_PATIENCE)
+        self.tfbox(arguments).timeout(BUILD_TIMEOUT)
     }
 }

@@ -55,10 +55,10 @@ pub mod guests {
 }
 
 /// The timeout for any one wait. It only has to distinguish a hang from a busy machine.
-pub const PATIENCE: Duration = Duration::from_secs(120);
+pub const TIMEOUT: Duration = Duration::from_secs(120);
 
 /// The timeout for building and compiling a large provider from scratch, on a busy machine.
-const BUILD_PATIENCE: Duration = Duration::from_secs(900);
+const BUILD_TIMEOUT: Duration = Duration::from_secs(900);
 
 /// The folder that `scripts/setup` installs tools into.
 const TOOLS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../.tools");
@@ -124,14 +124,14 @@ macro_rules! on_old_and_new_engines {
     )+};
 }
 
-/// Polls until `probe` returns a value, or the [`PATIENCE`] timeout expires.
+/// Polls until `probe` returns a value, or the [`TIMEOUT`] timeout expires.
 pub fn poll<T>(probe: impl FnMut() -> Option<T>) -> Option<T> {
-    poll_for(PATIENCE, probe)
+    poll_for(TIMEOUT, probe)
 }
 
-fn poll_for<T>(patience: Duration, mut probe: impl FnMut() -> Option<T>) -> Option<T> {
+fn poll_for<T>(timeout: Duration, mut probe: impl FnMut() -> Option<T>) -> Option<T> {
     let start = Instant::now();
-    while start.elapsed() < patience {
+    while start.elapsed() < timeout {
         if let Some(found) = probe() {
             return Some(found);
         }

@@ -16,7 +16,7 @@ use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
 
-use crate::{KeyPair, Outcome, PATIENCE, Project, Run, Running};
+use crate::{KeyPair, Outcome, Project, Run, Running, TIMEOUT};
 
 const TERRAGRUNT: &str =
     concat!(env!("CARGO_MANIFEST_DIR"), "/../.tools/terragrunt/bin/terragrunt");
@@ -42,7 +42,7 @@ impl Project {
     /// exited.
     pub fn spawn_with_plugins(&self, engine: Run) -> (Running, UnixStream) {
         let (ours, theirs) = UnixStream::pair().unwrap();
-        ours.set_read_timeout(Some(PATIENCE)).unwrap();
+        ours.set_read_timeout(Some(TIMEOUT)).unwrap();
         (engine.stdin(OwnedFd::from(theirs)).spawn(), ours)
     }
 
@@ -102,7 +102,7 @@ impl Plugin {
         };
         let tls = ClientConnection::new(Arc::new(config), "localhost".try_into().unwrap()).unwrap();
         let socket = UnixStream::connect(&self.handshake[3]).unwrap();
-        socket.set_read_timeout(Some(PATIENCE)).unwrap();
+        socket.set_read_timeout(Some(TIMEOUT)).unwrap();
         StreamOwned::new(tls, socket).read_exact(&mut [0]).is_ok()
     }
 }

@@ -5,7 +5,7 @@ use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
-use crate::{Api, PATIENCE};
+use crate::{Api, TIMEOUT};
 
 /// A proxy on a free loopback port. It stops when dropped.
 pub struct Proxy {
@@ -53,7 +53,7 @@ fn relay(
     server: SocketAddr,
     heads: Arc<Mutex<Vec<String>>>,
 ) -> io::Result<()> {
-    client.set_read_timeout(Some(PATIENCE))?;
+    client.set_read_timeout(Some(TIMEOUT))?;
     let mut head = take(&mut client, 1)?;
     let is_socks = head == [5];
     if is_socks {

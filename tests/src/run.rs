@@ -9,13 +9,13 @@ use std::time::Duration;
 use rustix::process::{Resource, Rlimit, setrlimit};
 
 use crate::running::Capture;
-use crate::{Outcome, PATIENCE, Running, terminal};
+use crate::{Outcome, Running, TIMEOUT, terminal};
 
 /// A command in a project. It runs in a process group of its own, as a shell's job does.
 #[must_use]
 pub struct Run {
     command: Command,
-    patience: Duration,
+    timeout: Duration,
 }
 
 impl Run {
@@ -30,7 +30,7 @@ impl Run {
                 Ok(())
             });
         }
-        Self { command, patience: PATIENCE }
+        Self { command, timeout: TIMEOUT }
     }
 
     /// Adds one argument.
@@ -69,9 +69,9 @@ impl Run {
         self
     }
 
-    /// Sets a longer timeout than [`PATIENCE`], for a command that is expected to be slow.
-    pub(crate) fn patience(self, patience: Duration) -> Self {
-        Self { patience, ..self }
+    /// Sets a longer timeout than [`TIMEOUT`], for a command that is expected to be slow.
+    pub(crate) fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
     }
 
     pub(crate) fn stdin(mut self, input: impl Into<Stdio>) -> Self {
@@ -101,7 +101,7 @@ impl Run {
     pub fn spawn(mut self) -> Running {
         let (stdout, stderr) = (Capture::new(), Capture::new());
         self.command.process_group(0).stdout(stdout.writer()).stderr(stderr.writer());
-        Running::start(self.command, stdout, stderr, None, self.patience)
+        Running::start(self.command, stdout, stderr, None, self.timeout)
     }
 
     /// Starts the command in the foreground of a new terminal. All that it prints counts as
@@ -109,6 +109,6 @@ impl Run {
     pub fn spawn_on_terminal(mut self) -> Running {
         let screen = Capture::new();
         let terminal = terminal::Terminal::attach(&mut self.command, screen.writer());
-        Running::start(self.command, screen, Capture::new(), Some(terminal), self.patience)
+        Running::start(self.command, screen, Capture::new(), Some(terminal), self.timeout)
     }
 }

@@ -19,7 +19,7 @@ pub struct Running {
     stdout: Capture,
     stderr: Capture,
     terminal: Option<Terminal>,
-    patience: Duration,
+    timeout: Duration,
 }
 
 /// An output stream, kept in a file: unlike a pipe, it can't fill up or be held open by an orphan.
@@ -31,7 +31,7 @@ impl Running {
         stdout: Capture,
         stderr: Capture,
         terminal: Option<Terminal>,
-        patience: Duration,
+        timeout: Duration,
     ) -> Self {
         let words = std::iter::once(command.get_program()).chain(command.get_args());
         let words: Vec<_> = words.map(|word| word.to_string_lossy()).collect();
@@ -42,7 +42,7 @@ impl Running {
             stdout,
             stderr,
             terminal,
-            patience,
+            timeout,
         }
     }
 
@@ -102,7 +102,7 @@ impl Running {
     #[track_caller]
     pub fn answer_each(mut self, prompt: &str, keys: &str) -> Outcome {
         let mut answered = 0;
-        poll_for(self.patience, || {
+        poll_for(self.timeout, || {
             if self.output().matches(prompt).count() > answered {
                 answered += 1;
                 self.type_in(keys);
@@ -115,7 +115,7 @@ impl Running {
     /// Waits until either output stream contains `text`, matched as in [`Outcome::says`].
     #[track_caller]
     pub fn wait_for_output(&mut self, text: &str) {
-        let seen = poll_for(self.patience, || {
+        let seen = poll_for(self.timeout, || {
             let ended = self.has_ended();
             let seen = flatten(&self.output()).contains(&flatten(text));
             (seen || ended).then_some(seen)
@@ -126,9 +126,9 @@ impl Running {
     /// Waits for the command to exit. Fails the test if the command panicked.
     #[track_caller]
     pub fn wait(mut self) -> Outcome {
-        let ended = poll_for(self.patience, || self.has_ended().then(Instant::now));
+        let ended = poll_for(self.timeout, || self.has_ended().then(Instant::now));
         let Some(ended) = ended else {
-            panic!("`{}` ran past {:?}:\n{}", self.line, self.patience, self.output());
+            panic!("`{}` ran past {:?}:\n{}", self.line, self.timeout, self.output());
         };
         let outcome = Outcome {
             line: self.line.clone(),

@@ -137,7 +137,7 @@ fn describe(entry: &Pending) -> String {
 fn commands(recover: &hint::Recover, entry: &Pending) -> String {
     let name = text::line(&entry.entry, 80);
     let choices = match entry.is_create {
-        true => recover.text(Hint::Settle { entry: &name }),
+        true => recover.text(Hint::Settle { entry: &name }).unwrap_or_default(),
         false => {
             format!(
                 "The next plan reads the object anyway. To forget this:\n  {recover} {name} --absent"

@@ -13,7 +13,7 @@ use tfbox_engine::{Backend, variable};
 use tfbox_runtime::journal::{Journal, NoState, Remote};
 use tfbox_store::{Location, Service, Settings};
 
-use super::whereabouts::Whereabouts;
+use super::state_marker::StateMarker;
 use crate::folders::{self, FILE_NAME};
 use crate::project::config::{Config, JournalPlace};
 use crate::ui::hint::Recover;
@@ -101,13 +101,13 @@ impl Journals {
             (None, None) => self.only_local(purpose, None)?,
             _ => self.in_named_store(self.local(), &self.backend.name, purpose).await?,
         };
-        if let Some(whereabouts) = Whereabouts::of(&self.backend).filter(|_| journal.may_write())
-            && let Some(name) = whereabouts.former_name()
+        if let Some(state_marker) = StateMarker::of(&self.backend).filter(|_| journal.may_write())
+            && let Some(name) = state_marker.former_name()
             && journal.is_remote() == matches!(self.named, Some(JournalPlace::Store(_)))
         {
             let former = self.in_named_store(self.at(&self.root, &name), &name, purpose).await?;
             explain_if_slow(journal.absorb(&former)).await?;
-            whereabouts.follow(former.path(), &journal)?;
+            state_marker.follow(former.path(), &journal)?;
         }
         // Move entries only for the `journal` key, since the variable may apply to just this run.
         if self.named == Some(JournalPlace::Folder(self.root.clone()))

@@ -9,8 +9,8 @@ use tfbox_runtime::journal::{Journal, Pending};
 
 use super::journals::{Journals, Purpose, explain_if_slow};
 use super::state_copy::StateCopy;
+use super::state_marker::StateMarker;
 use super::summary;
-use super::whereabouts::Whereabouts;
 use crate::ui::hint::Recover;
 use crate::ui::say;
 
@@ -19,7 +19,7 @@ pub struct Recovery {
     pub recover: Recover,
     copy: Option<StateCopy>,
     /// Set if this run may add to the journal of a local state.
-    whereabouts: Option<Whereabouts>,
+    state_marker: Option<StateMarker>,
 }
 
 impl Recovery {
@@ -29,8 +29,8 @@ impl Recovery {
         let journal = journals.open(purpose).await?;
         let of_tests = journals.of_tests(Purpose::Reading).await?;
         summary::of_test_objects(&of_tests.pending().await.unwrap_or_default(), &journals.recover);
-        let whereabouts = Whereabouts::of(backend).filter(|_| may_write);
-        Ok(Self { journal, recover: journals.recover.clone(), copy: None, whereabouts })
+        let state_marker = StateMarker::of(backend).filter(|_| may_write);
+        Ok(Self { journal, recover: journals.recover.clone(), copy: None, state_marker })
     }
 
     pub async fn start_tests(journals: &Journals, run: &Run) -> Result<Self> {
@@ -38,7 +38,7 @@ impl Recovery {
         let journal = journals.of_tests(Purpose::Applying).await?;
         summary::of_test_objects(&explain_if_slow(journal.tidy(None)).await?, &journals.recover);
         let this =
-            Self { journal, recover: journals.recover.clone(), copy: None, whereabouts: None };
+            Self { journal, recover: journals.recover.clone(), copy: None, state_marker: None };
         this.attach_to(run);
         Ok(this)
     }
@@ -64,9 +64,9 @@ impl Recovery {
     pub async fn before_engine(&mut self, run: &Run, state: Option<State>) -> Result<Vec<Pending>> {
         // If another run has locked the state, the copy belongs to that run.
         if self.copy.take_if(|copy| copy.is_in_use()).is_some() {
-            self.whereabouts = None;
+            self.state_marker = None;
         }
-        self.whereabouts.iter().for_each(Whereabouts::record);
+        self.state_marker.iter().for_each(StateMarker::record);
         self.keep_copy()?;
         self.attach_to(run);
         Ok(explain_if_slow(self.journal.tidy(state.map(State::into_held))).await?)
@@ -82,10 +82,10 @@ impl Recovery {
         let is_whole = self.copy.iter().all(StateCopy::release);
         match tokio::time::timeout(timeout, self.journal.close(has_applied)).await {
             Ok(Ok(pending)) => {
-                self.whereabouts
+                self.state_marker
                     .iter()
                     .filter(|_| is_whole && pending.is_empty())
-                    .for_each(Whereabouts::forget);
+                    .for_each(StateMarker::forget);
                 return pending;
             }
             Ok(Err(error)) => say::warning(error),

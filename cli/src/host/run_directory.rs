@@ -15,7 +15,7 @@ use crate::folders;
 pub const POLL: Duration = Duration::from_millis(5);
 
 /// How long a run waits for an earlier run's mirror server to release its journal.
-const PATIENCE: Duration = Duration::from_secs(30);
+const MAX_WAIT: Duration = Duration::from_secs(30);
 
 /// Each provider's socket by its source address, or the reason that no provider may run.
 pub type Verdict = Result<BTreeMap<String, PathBuf>, String>;
@@ -109,7 +109,7 @@ pub async fn wait_for_earlier_runs() -> Result<()> {
         let Ok(host) = File::open(other.path().join("host")) else {
             // That run was cancelled before its first call. A later engine may reuse its name.
             let changed = other.metadata().and_then(|it| it.modified());
-            if changed.is_ok_and(|at| at.elapsed().is_ok_and(|age| age > 2 * PATIENCE)) {
+            if changed.is_ok_and(|at| at.elapsed().is_ok_and(|age| age > 2 * MAX_WAIT)) {
                 RunDirectory(other.path()).close();
             }
             continue;
@@ -117,7 +117,7 @@ pub async fn wait_for_earlier_runs() -> Result<()> {
         // A server that isn't marked as ending belongs to a live engine in another container.
         while host.try_lock().is_err() && other.path().join("ending").exists() {
             ensure!(
-                start.elapsed() < PATIENCE,
+                start.elapsed() < MAX_WAIT,
                 "the run in {} has lost its engine, and still has its journal. Try again when it ends.",
                 other.path().display()
             );

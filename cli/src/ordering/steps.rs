@@ -189,7 +189,7 @@ impl Steps {
         command
             .env_remove("TF_CLI_ARGS")
             .env_remove(format!("TF_CLI_ARGS_{}", invocation.command()));
-        files.iter().try_for_each(|file| file.lend_to(&mut command))?;
+        files.iter().try_for_each(|file| file.pass_to(&mut command))?;
         Ok(command)
     }
 }

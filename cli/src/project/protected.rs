@@ -22,7 +22,7 @@ pub fn protect(config: &mut Config, invocation: &Invocation, engine: &Engine) {
     let mut hidden = named(invocation, &SECRET_OPTIONS, &SECRET_VARIABLES);
     // A damaged record is reported later, by the commands that need it.
     if let Ok(backend) = Backend::of(invocation, engine) {
-        hidden.extend(backend.file.as_deref().map(folders::note_beside));
+        hidden.extend(backend.file.as_deref().map(folders::marker_beside));
         hidden.extend(backend.file.into_iter().chain(backend.default_file));
     }
     hidden.extend(hidden.clone().iter().map(|state| state.with_added_extension("backup")));

@@ -18,7 +18,7 @@ use crate::stop::{Request, Stop, Work};
 use crate::ui::say;
 
 /// How long the engine gets to exit by itself, before tfbox escalates or prints a note.
-const PATIENCE: Duration = Duration::from_secs(3);
+const TIME_TO_EXIT: Duration = Duration::from_secs(3);
 
 pub struct Interrupter<'a> {
     pub engine: &'a Engine,
@@ -60,15 +60,15 @@ impl Interrupter<'_> {
             // The engine asked for the cancel, so it has already been interrupted.
             None => drop(claim_interrupt(self.folder)),
         }
-        self.lose_patience().await;
+        self.wait_for_exit().await;
         std::future::pending().await
     }
 
     async fn interrupt(&self, request: &Request, decoy: Decoy, is_owed: impl Fn() -> bool) {
         // A supervisor may send SIGTERM to the engine too. While an operation is still in its grace
         // period, there is time to wait and see.
-        let is_patient = request.is_sigterm() && !self.stop.is_testing();
-        let is_early = || is_patient && !self.stop.run().statuses().is_empty();
+        let can_wait = request.is_sigterm() && !self.stop.is_testing();
+        let is_early = || can_wait && !self.stop.run().statuses().is_empty();
         let has_had_one = match request.sender {
             Some(sender) => {
                 decoy.engine_is_signalled(sender, self.pid, is_early).await
@@ -96,7 +96,7 @@ impl Interrupter<'_> {
             let _ = kill_process_group(self.pid, Signal::STOP);
             sleep(Duration::from_millis(20)).await;
             let _ = kill_process_group(self.pid, Signal::CONT);
-            sleep(PATIENCE).await;
+            sleep(TIME_TO_EXIT).await;
         }
     }
 
@@ -115,16 +115,16 @@ impl Interrupter<'_> {
         }
     }
 
-    async fn lose_patience(&self) {
+    async fn wait_for_exit(&self) {
         let installs = self.invocation.kind() == Kind::Init || self.invocation.command() == "get";
         if installs && !self.invocation.migrates_state() {
             // The engine has no unsaved state here, and a hung backend makes it ignore interrupts.
-            let _ = timeout(PATIENCE, self.stop.insisted()).await;
+            let _ = timeout(TIME_TO_EXIT, self.stop.insisted()).await;
             let _ = kill_process(self.pid, Signal::KILL);
             return;
         }
         self.stop.run().idle().await;
-        sleep(PATIENCE).await;
+        sleep(TIME_TO_EXIT).await;
         say::note(format_args!(
             "waiting for {} to stop its native providers and save state. `kill -9 {}` would end it unsaved.",
             self.engine.name(),

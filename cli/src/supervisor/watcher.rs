@@ -67,9 +67,9 @@ impl Watcher {
         // SAFETY: the closure makes only a system call that is safe between fork and exec.
         unsafe { watcher.pre_exec(|| Ok(setsid().map(drop)?)) };
         let (pipe, is_seen) = (Arc::new(pipe), streams.are_seen());
-        let lent = streams.hand_to(&mut watcher);
+        let inherited = streams.hand_to(&mut watcher);
         let process = watcher.kill_on_drop(true).spawn();
-        drop(lent);
+        drop(inherited);
         if is_seen {
             *SEEN.lock() = Arc::downgrade(&pipe);
         }

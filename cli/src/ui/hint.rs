@@ -53,15 +53,15 @@ impl Recover {
 
 impl Hints for Recover {
     /// Each command has a line to itself, since not every shell allows a comment after one.
-    fn text(&self, hint: Hint<'_>) -> String {
-        match hint {
+    fn text(&self, hint: Hint<'_>) -> Option<String> {
+        Some(match hint {
             Hint::List => format!("This lists it:\n  {self}"),
             Hint::Settle { entry } => format!(
                 "If the object exists, give its id:\n  {self} {entry} --id ID\n\
                  If it doesn't, or you have deleted it:\n  {self} {entry} --absent"
             ),
             Hint::SettleAsAbsent { entry } => format!("run:\n  {self} {entry} --absent"),
-        }
+        })
     }
 }
 

@@ -38,17 +38,17 @@ pub fn unseen<T>(what: &str) -> Status<T> {
 
 /// Retries a call for a while if it fails because it refers to an object that AWS can't see yet.
 pub fn while_unknown<T>(call: impl FnMut() -> Answer<T>) -> Result<T> {
-    while_refused(patience, call)
+    while_refused(timeout, call)
 }
 
-/// Retries a failing call for as long as `patience` allows for its error.
+/// Retries a failing call for as long as `timeout` allows for its error.
 pub fn while_refused<T>(
-    patience: fn(&Error) -> Duration,
+    timeout: fn(&Error) -> Duration,
     mut call: impl FnMut() -> Answer<T>,
 ) -> Result<T> {
     let start = host::monotonic();
     until(|| match call() {
-        Err(error) if host::monotonic() < start + patience(&error) => {
+        Err(error) if host::monotonic() < start + timeout(&error) => {
             Ok(Status::Waiting(error.message))
         }
         answer => Ok(Status::Ready(answer?)),
@@ -56,7 +56,7 @@ pub fn while_refused<T>(
 }
 
 /// Returns how long to retry a "not found" error, which may only mean that the object is new.
-fn patience(error: &Error) -> Duration {
+fn timeout(error: &Error) -> Duration {
     let says = |texts: &[&str]| texts.iter().any(|text| error.message.contains(text));
     let is_of_iam = error.code == "CertificateNotFound"
         || says(&["IAM Instance Profile", "IamInstanceProfile", "no associated IAM Roles"]);

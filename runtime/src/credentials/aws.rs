@@ -3,7 +3,7 @@
 
 mod block;
 mod bridge;
-mod errands;
+mod executor;
 mod keys;
 mod profiles;
 mod rewrite;
@@ -26,8 +26,8 @@ use aws_credential_types::provider::error::CredentialsError;
 use aws_runtime::env_config::file::{EnvConfigFileKind, EnvConfigFiles};
 
 pub(crate) use block::{BlockKeys, Settings, take_block_keys};
-pub use errands::Errands;
-pub(crate) use errands::Runner;
+pub use executor::Executor;
+pub(crate) use executor::Runner;
 pub(crate) use profiles::{Profiles, SharedFiles};
 pub(crate) use settings::{ca_bundle, guest_variables, program_variables, usual_region};
 

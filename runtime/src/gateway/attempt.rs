@@ -39,7 +39,7 @@ impl Pipeline<'_> {
         let recording = operation.recording_for_writes();
         let mut write = InFlightWrite::begin(request, ledger, recording, stop).await?;
         self.audit_request(request, matches!(request.class, Class::Write | Class::TokenWrite));
-        context.run.request_leaves(&request.summary);
+        context.run.notify_of_request(&request.summary);
 
         let _waiting = status.wait(format!("waiting for {}", request.summary));
         let reply = wire::receive(&mut connection, message, self.budget, request);
@@ -59,7 +59,7 @@ impl Pipeline<'_> {
                 operation.peers.add(&request.origin, &connection.chain);
                 network.keep(&request.origin, connection);
             }
-            Err(failure) if failure.never_left() => write.settle(WriteOutcome::Refused, None),
+            Err(failure) if failure.was_never_sent() => write.settle(WriteOutcome::Refused, None),
             // Dropping an unsettled write leaves it in doubt.
             Err(_) => {}
         }

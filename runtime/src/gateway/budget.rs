@@ -55,11 +55,11 @@ impl Budget {
         self.bytes_left.fetch_update(Relaxed, Relaxed, charge).map(drop).map_err(|_| TOO_LARGE)
     }
 
-    /// Reads a whole body. `patience` is the timeout for each chunk.
+    /// Reads a whole body. `timeout` is the timeout for each chunk.
     pub(super) async fn collect<B: Body<Data = Bytes>>(
         self: &Arc<Self>,
         body: B,
-        patience: Option<Duration>,
+        timeout: Option<Duration>,
         broken: impl Fn(B::Error) -> Failure,
     ) -> Result<Bytes, Failure> {
         if body.size_hint().lower() > self.bytes_left.load(Relaxed) {
@@ -67,7 +67,7 @@ impl Budget {
         }
         let mut body = pin!(body);
         let mut whole = Charged { bytes: Vec::new(), budget: self.clone() };
-        while let Some(frame) = super::wire::within(patience, body.frame()).await? {
+        while let Some(frame) = super::wire::within(timeout, body.frame()).await? {
             let Ok(part) = frame.map_err(&broken)?.into_data() else { continue };
             self.charge(part.len())?;
             whole.bytes.extend_from_slice(&part);

@@ -174,7 +174,7 @@ impl Failure {
             | Self::Host(_) => Code::HttpRequestDenied,
             Self::Limit(Limit::RequestBody) => Code::HttpRequestDenied,
             Self::Withheld(_) | Self::Ambiguous(_) => Code::InternalError(Some(self.to_string())),
-            Self::Limit(_) | Self::Net(Net::Tls { .. }) if !self.never_left() => {
+            Self::Limit(_) | Self::Net(Net::Tls { .. }) if !self.was_never_sent() => {
                 Code::InternalError(Some(self.to_string()))
             }
             Self::Limit(_) => Code::ConnectionLimitReached,
@@ -202,11 +202,11 @@ impl Failure {
     }
 
     /// Whether it is certain that the server never got the request.
-    pub(super) fn never_left(&self) -> bool {
+    pub(super) fn was_never_sent(&self) -> bool {
         match self {
             Self::Timeout(_) | Self::Slow(_) | Self::Withheld(_) | Self::Ambiguous(_) => false,
             Self::Limit(limit) => matches!(limit, Limit::OpenRequests | Limit::RequestBody),
-            Self::Net(error) => error.never_left(),
+            Self::Net(error) => error.was_never_sent(),
             _ => true,
         }
     }

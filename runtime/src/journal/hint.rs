@@ -19,6 +19,22 @@ pub enum Hint<'a> {
 
 /// Phrases each [`Hint`] in terms of a program's own commands.
 pub trait Hints: Send + Sync + 'static {
-    /// Returns the text that goes into the error.
-    fn text(&self, hint: Hint<'_>) -> String;
+    /// Returns the text that goes into the error, or `None` if the user can't act on the hint. The
+    /// error then leaves out the sentence that leads up to it.
+    fn text(&self, hint: Hint<'_>) -> Option<String>;
+}
+
+/// The default hints, which name the entry and no command.
+pub(super) struct EntryNames;
+
+impl Hints for EntryNames {
+    fn text(&self, hint: Hint<'_>) -> Option<String> {
+        Some(match hint {
+            Hint::List => "The journal lists it.".into(),
+            Hint::Settle { entry } => {
+                format!("Then settle journal entry {entry}, with the object's id or as absent.")
+            }
+            Hint::SettleAsAbsent { entry } => format!("settle journal entry {entry} as absent."),
+        })
+    }
 }

@@ -6,6 +6,7 @@ use std::time::SystemTime;
 use parking_lot::Mutex;
 
 use super::entry::{Entry, Made, Record, Reply, Snapshot, Standing, Write};
+use super::hint::{EntryNames, Hints};
 use super::key::Key;
 use super::seal::Seal;
 use super::{Hint, HttpReply, Journal, Open, Ownership, WriteOutcome};
@@ -352,8 +353,8 @@ impl Recording {
 
     /// Returns `lead` and the text of `hint`, or nothing if the user has no way to act on a hint.
     pub(crate) fn hint(&self, lead: &str, hint: Hint<'_>) -> String {
-        let hints = self.journal.0.hints.get();
-        hints.map(|hints| format!("{lead}{}", hints.text(hint))).unwrap_or_default()
+        let hints = self.journal.0.hints.get().map_or(&EntryNames as &dyn Hints, |it| &**it);
+        hints.text(hint).map(|text| format!("{lead}{text}")).unwrap_or_default()
     }
 
     pub(super) fn advice(&self, entry: &str, summary: &str) -> String {

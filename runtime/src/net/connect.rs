@@ -85,8 +85,8 @@ impl Connector {
             None => format!("{origin} with no proxy"),
         };
         let _waiting = status.wait_to_connect(&peer);
-        let patience = to.timeout.unwrap_or(LONGEST_CONNECT).min(LONGEST_CONNECT);
-        let failure = match tokio::time::timeout(patience, self.open(to, proxy)).await {
+        let timeout = to.timeout.unwrap_or(LONGEST_CONNECT).min(LONGEST_CONNECT);
+        let failure = match tokio::time::timeout(timeout, self.open(to, proxy)).await {
             Ok(Ok(connection)) => return Ok(connection),
             Ok(Err(failure)) => failure,
             Err(_) => Error::Connect { peer: String::new(), cause: io::ErrorKind::TimedOut.into() },

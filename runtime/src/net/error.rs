@@ -57,7 +57,7 @@ impl Error {
     }
 
     /// Whether it is certain that the server never got the request.
-    pub(crate) fn never_left(&self) -> bool {
+    pub(crate) fn was_never_sent(&self) -> bool {
         match self {
             Self::Broken(_) => false,
             Self::Tls { cause, .. } => {

@@ -84,7 +84,7 @@ impl Operation {
     /// Releases the locks and the write turn while it waits, since the change that frees the object
     /// may need them.
     async fn stand_aside(&self, pause: Duration) {
-        let locks = self.context.locks.held_by(self.id);
+        let locks = self.context.locks.joined_by(self.id);
         self.context.locks.leave_all(self.id);
         let had_turn = self.turn.lock().take().is_some();
         {

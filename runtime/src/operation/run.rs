@@ -228,7 +228,7 @@ impl Run {
         self.0.name_watcher.get().map(|it| &**it)
     }
 
-    pub(crate) fn request_leaves(&self, summary: &str) {
+    pub(crate) fn notify_of_request(&self, summary: &str) {
         if let Some(watcher) = self.0.request_watcher.get() {
             watcher(self, summary);
         }

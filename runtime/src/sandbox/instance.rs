@@ -104,7 +104,7 @@ impl Instance {
     }
 
     /// Moves an instance that has not been configured to a new configuration of its provider.
-    pub(crate) fn hand(&mut self, services: &Arc<Services>) {
+    pub(crate) fn set_services(&mut self, services: &Arc<Services>) {
         self.store.data_mut().outbound.services = services.clone();
     }
 

@@ -55,6 +55,13 @@ impl Ending {
 }
 
 impl Change<'_> {
+    /// Calls the provider in its turn and under the journal. A create has more to do.
+    pub(super) async fn carry_out(&self) -> Result<ApplyResponse, Error> {
+        self.wait_for_turn().await?;
+        self.begin_entry(None).await?;
+        self.call_provider(self.request.clone()).await
+    }
+
     /// Waits for other changes to finish, if the provider can make only one at a time.
     pub(super) async fn wait_for_turn(&self) -> Result<(), Error> {
         if !self.operation.context.capabilities().serial_writes {

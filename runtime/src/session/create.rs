@@ -18,6 +18,13 @@ const READ_BACK_TIMEOUT: Duration = Duration::from_secs(5);
 /// A new object may take a while to become visible, so it is read after each of these pauses.
 const READ_BACK_PAUSES_MS: [u64; 7] = [0, 250, 500, 1000, 2000, 4000, 8000];
 
+/// A new object that a read did not find.
+#[derive(Default)]
+struct Miss {
+    /// The request that missed, if the read was the host's own.
+    request: Option<String>,
+}
+
 pub(super) async fn run(change: &Change<'_>) -> Ending {
     let mut ending = change.judge(carry_out(change).await);
     if let Some(error) = check_result(change, &ending).await {
@@ -163,8 +170,8 @@ async fn check_result(change: &Change<'_>, ending: &Ending) -> Option<Error> {
         let has_arrived = has_arrived(change, &redirect, object).await;
         return messages::unless_arrived(change, &redirect, has_arrived);
     }
-    let missed_by = read_back(change, object, Ended::of(&ending.answer)).await?;
-    let error = messages::unreadable(change, Some(object), missed_by.request.as_deref());
+    let miss = read_back(change, object, Ended::of(&ending.answer)).await?;
+    let error = messages::unreadable(change, Some(object), miss.request.as_deref());
     Some(messages::with_cause(change, error, ending))
 }
 
@@ -192,26 +199,31 @@ async fn has_arrived(
 }
 
 /// Returns the lookup that missed, if the next refresh would drop the new object from state.
-async fn read_back(change: &Change<'_>, object: &Object, ended: Ended) -> Option<Lookup> {
+async fn read_back(change: &Change<'_>, object: &Object, ended: Ended) -> Option<Miss> {
     let (operation, recording) = (change.operation, change.operation.recording.get()?);
     let need = disposition::read_back(object, ended, &operation.ledger.lock());
     match need {
         ReadBack::Unnecessary => return None,
-        ReadBack::AlreadyMissed => return Some(Lookup { object: None, request: None }),
+        ReadBack::AlreadyMissed => return Some(Miss::default()),
         ReadBack::Once => {
-            return change.look_up(object).await.ok().filter(|it| it.object.is_none());
+            return change
+                .look_up(object)
+                .await
+                .ok()
+                .filter(|it| it.object.is_none())
+                .map(|it| Miss { request: it.request });
         }
         ReadBack::UntilItShows(ownership) => recording.made(object, true, ownership),
     }
     operation.progress("waiting for the new object to show");
-    let mut miss = Lookup { object: None, request: None };
+    let mut miss = Miss::default();
     for pause in READ_BACK_PAUSES_MS.map(Duration::from_millis) {
         let _ = tokio::time::timeout(pause, operation.stop.cancelled()).await;
         match tokio::time::timeout(READ_BACK_TIMEOUT, change.look_up(object)).await {
-            Ok(Ok(lookup @ Lookup { object: None, .. })) => {
+            Ok(Ok(Lookup { object: None, request })) => {
                 // This is recorded at once, so that a crash during the wait adds no object either.
                 recording.set_unreadable(true);
-                miss = lookup;
+                miss = Miss { request };
             }
             Ok(Err(_)) if operation.stop.is_cancelled() => break,
             // A read that fails drops nothing from state, and the next refresh reports it.

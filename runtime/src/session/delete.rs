@@ -2,7 +2,6 @@
 
 use super::change::{Change, Ending};
 use super::messages;
-use crate::contract::ApplyResponse;
 use crate::observer::{Action, ObjectId};
 use crate::operation::Deleting;
 use crate::{Error, ErrorKind};
@@ -10,7 +9,7 @@ use crate::{Error, ErrorKind};
 /// Returns an error if the observer forbids the delete, which then never starts.
 pub(super) async fn run(change: &Change<'_>) -> Result<Ending, Error> {
     ask_observer(change).await?;
-    let mut ending = change.judge(carry_out(change).await);
+    let mut ending = change.judge(change.carry_out().await);
 
     if let Some(redirect) = change.redirect_to_confirm(&ending) {
         let is_gone = change.look_up(&change.prior()).await.map(|it| it.object.is_none());
@@ -41,10 +40,4 @@ async fn ask_observer(change: &Change<'_>) -> Result<(), Error> {
     }
     operation.deleting.get_or_init(|| Deleting { object, observer: observer.clone() });
     Ok(())
-}
-
-async fn carry_out(change: &Change<'_>) -> Result<ApplyResponse, Error> {
-    change.wait_for_turn().await?;
-    change.begin_entry(None).await?;
-    change.call_provider(change.request.clone()).await
 }

@@ -9,7 +9,7 @@ use crate::sandbox::{Component, Instance};
 
 /// The shortest wait for an idle instance. Timers are no finer, and an instance that starts this
 /// quickly may as well be started at once.
-const LEAST_PATIENCE: Duration = Duration::from_millis(10);
+const MIN_WAIT: Duration = Duration::from_millis(10);
 
 /// Another instance doesn't help while guests keep every thread busy, so its start is deferred.
 /// This bounds the delay, in case those guests never stop.
@@ -43,16 +43,16 @@ impl Idle {
         self.instances.lock().pop()
     }
 
-    /// Waits up to `patience` for an instance to become idle, and longer while every thread is
+    /// Waits up to `wait` for an instance to become idle, and longer while every thread is
     /// busy.
-    pub(super) async fn claim(&self, component: &Component, patience: Duration) -> Claim<'_> {
+    pub(super) async fn claim(&self, component: &Component, wait: Duration) -> Claim<'_> {
         let turn = async {
-            if patience < LEAST_PATIENCE {
+            if wait < MIN_WAIT {
                 return None;
             }
             let asked = Instant::now();
             loop {
-                let is_saturated = component.is_saturated_for(patience).await;
+                let is_saturated = component.is_saturated_for(wait).await;
                 if !is_saturated || asked.elapsed() >= LONGEST_DEFERRAL {
                     break;
                 }

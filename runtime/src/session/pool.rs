@@ -52,7 +52,7 @@ impl Pool {
         let next = Self::new(&self.context, services, configuration);
         if self.configuration.is_none() {
             while let Some(mut instance) = self.idle.take() {
-                instance.hand(services);
+                instance.set_services(services);
                 next.idle.put(instance);
             }
         }
@@ -164,9 +164,9 @@ impl Pool {
             operation.status.wait("waiting for a free instance (limits.instances)".into());
         let _place = self.places.acquire().await;
         let is_alone = self.places.available_permits() + 1 == max_instances(&self.context);
-        let patience =
+        let wait =
             if is_alone { Duration::ZERO } else { self.context.capabilities().start_time * 2 };
-        let claim = self.idle.claim(&self.services.component, patience).await;
+        let claim = self.idle.claim(&self.services.component, wait).await;
         drop(waiting);
         let mut instance = match claim {
             Claim::Idle(instance) => *instance,

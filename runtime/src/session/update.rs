@@ -6,7 +6,7 @@ use super::arrival::{self, Sign};
 use super::change::{Change, Ending, done};
 use super::messages;
 use crate::Error;
-use crate::contract::{ApplyResponse, Object};
+use crate::contract::Object;
 use crate::ledger::Redirect;
 
 pub(super) async fn run(change: &Change<'_>, has_new_timeouts: bool) -> Ending {
@@ -14,7 +14,7 @@ pub(super) async fn run(change: &Change<'_>, has_new_timeouts: bool) -> Ending {
         // The provider never sees the host's `timeouts` block, so it has nothing to do.
         change.operation.supervise(async { Ok(done(change.request.planned.clone())) }).await
     } else {
-        carry_out(change).await
+        change.carry_out().await
     };
     let mut ending = change.judge(answer);
 
@@ -36,12 +36,6 @@ fn changes_nothing_else(change: &Change<'_>) -> bool {
     let decode = |value| msgpack::decode(value, &change.resource.state).ok();
     decode(&change.request.prior)
         .is_some_and(|it| Some(it) == decode(&change.request.planned.state))
-}
-
-async fn carry_out(change: &Change<'_>) -> Result<ApplyResponse, Error> {
-    change.wait_for_turn().await?;
-    change.begin_entry(None).await?;
-    change.call_provider(change.request.clone()).await
 }
 
 /// A provider's read echoes whatever it doesn't refresh. So a read that starts from the `new`

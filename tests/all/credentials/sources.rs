@@ -3,7 +3,7 @@ use std::io;
 use std::sync::mpsc;
 use std::time::Duration;
 
-use tfbox_tests::{PATIENCE, Project, Run, Signal};
+use tfbox_tests::{Project, Run, Signal, TIMEOUT};
 
 use super::{TOKEN, apply, assert_nowhere, bind, exchange, logged, sent, start};
 
@@ -126,7 +126,7 @@ fn a_cancel_kills_the_command_and_what_it_started() {
     });
 
     let running = trusting(&project, apply(&project)).spawn();
-    assert_eq!(steps.recv_timeout(PATIENCE), Ok("opened"));
+    assert_eq!(steps.recv_timeout(TIMEOUT), Ok("opened"));
     running.signal(Signal::INT);
     running.wait().failed().never_says("in doubt:");
     assert_eq!(steps.recv_timeout(Duration::from_secs(10)), Ok("closed"));

@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 
 use super::{Reply, Request};
-use crate::PATIENCE;
+use crate::TIMEOUT;
 
 impl Request {
     /// Forwards the request unchanged to the plain HTTP server at `address`.
@@ -15,7 +15,7 @@ impl Request {
             head += &format!("{name}: {}\r\n", value.to_str().unwrap());
         }
         let (mut stream, mut answer) = (TcpStream::connect(address).unwrap(), Vec::new());
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream.set_read_timeout(Some(TIMEOUT)).unwrap();
         stream.write_all(&[head.as_bytes(), b"\r\n", &self.body].concat()).unwrap();
         stream.read_to_end(&mut answer).unwrap();
 

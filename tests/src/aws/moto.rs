@@ -6,7 +6,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 
 use super::{Answer, REGION};
-use crate::{PATIENCE, Reply, Request};
+use crate::{Reply, Request, TIMEOUT};
 
 const PYTHON: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../.tools/moto/bin/python");
 
@@ -94,7 +94,7 @@ pub(super) fn send(method: &str, path: &str, headers: &[(&str, String)], body: &
     let (headers, length) = (headers.collect::<String>(), body.len());
     let head = format!("{method} {path} HTTP/1.0\r\nhost: {address}\r\ncontent-length: {length}");
     let mut stream = TcpStream::connect(address).unwrap();
-    stream.set_read_timeout(Some(PATIENCE)).unwrap();
+    stream.set_read_timeout(Some(TIMEOUT)).unwrap();
     stream.write_all(format!("{head}\r\n{headers}\r\n{body}").as_bytes()).unwrap();
     let mut reply = String::new();
     stream.read_to_string(&mut reply).unwrap();

@@ -89,8 +89,8 @@ impl Streams {
     /// descriptors, which must stay open until the watcher has started.
     #[must_use]
     pub fn hand_to(&mut self, watcher: &mut Command) -> Vec<OwnedFd> {
-        let mut lent = Vec::from_iter(self.user_terminal.take());
-        watcher.arg(lent.first().map_or(-1, AsRawFd::as_raw_fd).to_string());
+        let mut inherited = Vec::from_iter(self.user_terminal.take());
+        watcher.arg(inherited.first().map_or(-1, AsRawFd::as_raw_fd).to_string());
         for Stream { source, destination, treatment } in self.streams.drain(..) {
             watcher.arg(format!(
                 "{},{},{}",
@@ -98,10 +98,10 @@ impl Streams {
                 destination.as_raw_fd(),
                 treatment as u8
             ));
-            lent.extend([source, destination]);
+            inherited.extend([source, destination]);
         }
-        keep_open(watcher, lent.iter().map(AsRawFd::as_raw_fd).collect());
-        lent
+        keep_open(watcher, inherited.iter().map(AsRawFd::as_raw_fd).collect());
+        inherited
     }
 
     pub async fn follow_size(&self) -> Infallible {

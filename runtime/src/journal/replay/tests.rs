@@ -6,7 +6,7 @@ use tfbox_value::Type;
 
 use super::*;
 use crate::catalog::ResourceType;
-use crate::journal::{Earlier, Hints, Intent, Journal, NoState, WriteOutcome};
+use crate::journal::{Earlier, Intent, Journal, NoState, WriteOutcome};
 
 const WRITE: &str = "POST /things";
 
@@ -21,26 +21,17 @@ async fn begin(folder: &TempDir, plan: &str) -> (Recording, Earlier) {
         resource: &Arc::new(resource),
         create: Some([b"", plan.as_bytes()]),
     };
-    let journal = Journal::new(folder.path(), "state", NoState).with_hints(Named);
+    let journal = Journal::new(folder.path(), "state", NoState);
     journal.begin(intent, &Arc::default()).await.unwrap()
 }
 
-struct Named;
-
-impl Hints for Named {
-    fn text(&self, hint: Hint<'_>) -> String {
-        format!("{hint:?}")
-    }
-}
-
 /// Returns a journal that has a crashed create, with one write that ended in `outcome`.
-async fn crashed(outcome: WriteOutcome, is_unreadable: bool) -> TempDir {
+async fn crashed(outcome: WriteOutcome, is_repeatable: bool) -> TempDir {
     let folder = TempDir::new().unwrap();
     let (recording, _) = begin(&folder, "plan").await;
-    let place = recording.add_write(&Sha256::digest(WRITE), WRITE, false).unwrap();
+    let place = recording.add_write(&Sha256::digest(WRITE), WRITE, is_repeatable).unwrap();
     let reply = http::Response::builder().status(201).body("the reply".into()).unwrap();
     recording.answered(place, outcome, Some(&reply));
-    recording.set_unreadable(is_unreadable);
     recording.open.log.release().await.unwrap();
     folder
 }
@@ -72,14 +63,19 @@ async fn an_accepted_write_is_answered_from_the_journal_once() {
 #[tokio::test]
 async fn a_write_in_doubt_is_sent_again_only_if_that_is_safe() {
     let folder = crashed(WriteOutcome::InDoubt, false).await;
+    assert!(matches!(begin(&folder, "plan").await.1, Earlier::Doubt));
+
+    let folder = crashed(WriteOutcome::InDoubt, true).await;
     let (recording, earlier) = begin(&folder, "plan").await;
-    assert!(matches!(earlier, Earlier::Doubt));
+    assert!(matches!(earlier, Earlier::Writes));
+    assert_eq!(decide(&recording, WRITE, true), "send");
+
+    // The policy's idempotency header may have been removed since.
+    let folder = crashed(WriteOutcome::InDoubt, true).await;
+    let (recording, _) = begin(&folder, "plan").await;
     let refusal = decide(&recording, WRITE, false);
     assert!(refusal.contains("in doubt: POST /things"), "{refusal}");
-    assert!(refusal.ends_with(&format!("Settle {{ entry: {:?} }}", recording.entry())));
-
-    let folder = crashed(WriteOutcome::InDoubt, false).await;
-    assert_eq!(decide(&begin(&folder, "plan").await.0, WRITE, true), "send");
+    assert!(refusal.contains(&format!("journal entry {}", recording.entry())), "{refusal}");
 }
 
 #[tokio::test]
@@ -109,9 +105,12 @@ async fn the_same_write_under_another_plan_is_left_to_the_user() {
 
 #[tokio::test]
 async fn an_unreadable_object_blocks_every_create_at_its_address() {
-    let folder = crashed(WriteOutcome::Accepted, true).await;
+    let folder = crashed(WriteOutcome::Accepted, false).await;
+    let (earlier, _) = begin(&folder, "plan").await;
+    earlier.set_unreadable(true);
+    earlier.open.log.release().await.unwrap();
     let (recording, _) = begin(&folder, "another plan").await;
     let refusal = decide(&recording, "POST /things =another body", false);
-    assert!(refusal.contains("can't be read") && refusal.contains("delete it and SettleAsAbsent"));
+    assert!(refusal.contains("can't be read") && refusal.contains("delete it and settle"));
     assert_eq!(decide(&recording, "POST /others", false), "send");
 }

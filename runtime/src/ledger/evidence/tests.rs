@@ -127,12 +127,12 @@ fn only_a_read_that_asks_for_the_object_shows_that_it_can_be_read() {
 }
 
 #[test]
-fn a_create_that_was_undone_or_only_undertaken_leaves_no_stray() {
-    let may_stray = |lines| evidence(lines).may_leave_an_orphan(Some("7"));
-    assert!(may_stray(&["POST /things -> 201"]));
-    assert!(may_stray(&["SEARCH /things -> 201"]));
-    assert!(may_stray(&["POST /things -> 202 {id:7}"]));
-    assert!(may_stray(&["POST /things -> 202", "GET /things//7 -> 404"]));
-    assert!(!may_stray(&["POST /things -> 202", "GET /jobs/1 -> 200"]));
-    assert!(!may_stray(&["POST /things -> 201", "DELETE /things/7 -> 204"]));
+fn a_create_that_was_undone_or_only_queued_leaves_no_orphan() {
+    let may_orphan = |lines| evidence(lines).may_leave_an_orphan(Some("7"));
+    assert!(may_orphan(&["POST /things -> 201"]));
+    assert!(may_orphan(&["SEARCH /things -> 201"]));
+    assert!(may_orphan(&["POST /things -> 202 {id:7}"]));
+    assert!(may_orphan(&["POST /things -> 202", "GET /things//7 -> 404"]));
+    assert!(!may_orphan(&["POST /things -> 202", "GET /jobs/1 -> 200"]));
+    assert!(!may_orphan(&["POST /things -> 201", "DELETE /things/7 -> 204"]));
 }

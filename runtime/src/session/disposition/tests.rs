@@ -20,7 +20,7 @@ fn an_object_that_is_certainly_new_is_tainted_however_its_create_fails() {
 }
 
 #[test]
-fn an_object_that_may_be_older_is_never_tainted() {
+fn an_object_that_nothing_shows_to_be_new_is_never_tainted() {
     check(&["PUT /things/7 -> 200"], Succeeded, KeepInState);
     for ended in [ProviderFailed, Stopped, HostFailed] {
         check(&["PUT /things/7 -> 200"], ended, Unfinished);
@@ -40,6 +40,13 @@ fn a_probable_object_is_tainted_only_where_the_next_run_could_not_finish_it() {
 fn an_object_from_a_request_that_a_rule_calls_a_read_is_left_to_the_user() {
     check(&["SEARCH /things -> 200 {id:7}"], Stopped, Contested("SEARCH /things"));
     check(&["SEARCH /things -> 200 {id:7}"], ProviderFailed, KeepInState);
+}
+
+#[test]
+fn only_proof_or_the_lack_of_any_write_rules_out_an_older_object() {
+    let may_be = |steps| may_be_older(&object("7"), &ledger(steps));
+    assert!(may_be(&["POST /things -> 200 {id:7}"]) && may_be(&["PUT /things/7 -> 200"]));
+    assert!(!may_be(&["POST /things -> 201 {id:7}"]) && !may_be(&[]));
 }
 
 #[test]

@@ -69,12 +69,12 @@ impl Instance {
 
     fn start(&self, aws: &Aws) -> Result<Xml> {
         // EC2 is eventually consistent, so it may reject a start soon after a stop or type change.
-        let patience = |error: &Error| match &*error.code {
+        let timeout = |error: &Error| match &*error.code {
             "InvalidParameterValue" | "IncorrectInstanceState" => Duration::from_secs(120),
             _ => Duration::ZERO,
         };
         let start = aws.ec2("StartInstances").list("InstanceId", [&self.id]);
-        wait::while_refused(patience, || start.send())?;
+        wait::while_refused(timeout, || start.send())?;
         self.reach(aws, &["running"])
     }
 }

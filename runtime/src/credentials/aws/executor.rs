@@ -7,7 +7,7 @@ use crate::credentials::Transport;
 use crate::policy::credentials::Source;
 
 /// How a program reaches the services and commands that give AWS keys. An error is a message.
-pub trait Errands: Sync {
+pub trait Executor: Sync {
     /// Sends a request. A `nearby` request is for a local service, such as instance metadata, so it
     /// must bypass any proxy and have a short timeout.
     fn send(
@@ -24,7 +24,7 @@ pub trait Errands: Sync {
 pub(crate) enum Runner<'a> {
     /// The work uses an operation's proxy, TLS settings, deadline, cancellation and audit log.
     Operation(&'a dyn Transport),
-    Program(&'a dyn Errands),
+    Program(&'a dyn Executor),
 }
 
 impl Runner<'_> {

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use tfbox_engine::Backend;
 use tfbox_runtime::journal::Journal;
 
-use crate::folders::note_beside;
+use crate::folders::marker_beside;
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -21,11 +21,11 @@ struct Note {
     state: String,
 }
 
-pub struct Whereabouts {
+pub struct StateMarker {
     state: PathBuf,
 }
 
-impl Whereabouts {
+impl StateMarker {
     pub fn of(backend: &Backend) -> Option<Self> {
         backend.file.clone().map(|state| Self { state })
     }
@@ -33,10 +33,10 @@ impl Whereabouts {
     /// Returns the journal's former name, if the state has moved. If the state was copied instead,
     /// the original still exists and keeps the entries.
     pub fn former_name(&self) -> Option<String> {
-        let note = fs::read(note_beside(&self.state)).ok()?;
+        let note = fs::read(marker_beside(&self.state)).ok()?;
         let note: Note = serde_json::from_slice(&note).ok()?;
         let former = Path::new(&note.state);
-        let is_moved = note.format_version == FORMAT_VERSION && !note_beside(former).exists();
+        let is_moved = note.format_version == FORMAT_VERSION && !marker_beside(former).exists();
         is_moved.then(|| Backend::name_of_file(former))
     }
 
@@ -55,7 +55,7 @@ impl Whereabouts {
     pub fn record(&self) {
         let note = Note { format_version: FORMAT_VERSION, state: self.state.display().to_string() };
         let (file, json) =
-            (note_beside(&self.state), serde_json::to_vec(&note).unwrap_or_default());
+            (marker_beside(&self.state), serde_json::to_vec(&note).unwrap_or_default());
         if fs::read(&file).is_ok_and(|it| it == json) {
             return;
         }
@@ -71,6 +71,6 @@ impl Whereabouts {
     }
 
     pub fn forget(&self) {
-        let _ = fs::remove_file(note_beside(&self.state));
+        let _ = fs::remove_file(marker_beside(&self.state));
     }
 }
