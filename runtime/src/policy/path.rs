@@ -44,7 +44,9 @@ impl PathPattern {
             Segment::One(parts) => own != &Segment::Any && own.matches(&parts.join("*")),
             Segment::Any => false,
         };
-        self == other || own.len() <= other.0.len() && own.iter().zip(&other.0).all(includes)
+        // Only the empty pattern allows a path that may climb, so even `**` is narrower.
+        let fits = own.len() <= other.0.len() && !other.0.is_empty();
+        self == other || fits && own.iter().zip(&other.0).all(includes)
     }
 
     fn is_anchored(&self) -> bool {

@@ -1,4 +1,0 @@
-package bbolt
-
-func mlock(*DB, int) error   { return errNoMapping }
-func munlock(*DB, int) error { return nil }
