@@ -25,7 +25,7 @@ MODULES = {
     "runtime": """
         session fuzzing
         sandbox
-        gateway files aws
+        gateway files sockets programs aws
         credentials
         operation
         ledger net
@@ -33,7 +33,7 @@ MODULES = {
         observer
         catalog
         policy error mask members
-        contract private_dir text
+        contract group private_dir text
     """,
     "cli": """
         commands

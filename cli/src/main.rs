@@ -32,6 +32,9 @@ fn run(arguments: Vec<OsString>) -> Result<i32> {
     if arguments.first().is_some_and(|first| first == watcher::ARGUMENT) {
         return watcher::watch(&arguments[1..]);
     }
+    if arguments.first().is_some_and(|first| first == project::component::COMPILER_ARGUMENT) {
+        return Ok(tfbox_runtime::serve_as_compiler(&arguments[1..])?);
+    }
     ui::logging::start()?;
     let threads =
         tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;

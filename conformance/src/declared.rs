@@ -26,7 +26,10 @@ pub fn exports(provider: &Provider) -> Verdict {
     let mut faults = Vec::new();
     for (offer, interface, is_offered) in needs {
         let name = format!("tfbox:provider/{interface}");
-        if is_offered && !exports.iter().any(|export| export.starts_with(&name)) {
+        let serves_it = |export: &String| {
+            export.starts_with(&name) || export.starts_with("tfbox:process/server")
+        };
+        if is_offered && !exports.iter().any(serves_it) {
             faults.push(format!("the schema has {offer}, and {name} is not exported"));
         }
     }

@@ -1,4 +1,4 @@
-//! Runs the `go` command for WebAssembly.
+//! Runs the `go` command.
 
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
@@ -35,6 +35,17 @@ pub struct Settings {
     pub module_cache: PathBuf,
     #[serde(rename = "GOVERSION")]
     pub version: String,
+    #[serde(rename = "GOHOSTOS")]
+    host_system: String,
+    #[serde(rename = "GOHOSTARCH")]
+    host_architecture: String,
+}
+
+#[derive(Clone, Copy)]
+pub enum Target<'a> {
+    WebAssembly,
+    Linux(&'a str),
+    ThisMachine,
 }
 
 /// The result of a `go` command that wasn't cancelled.
@@ -61,7 +72,7 @@ impl<'a> Go<'a> {
             settings: Settings::default(),
         };
         go.settings = serde_json::from_str(&go.output(&["env", "-json"]).await?)?;
-        let Settings { root, module_file, module_cache, version } = &mut go.settings;
+        let Settings { root, module_file, module_cache, version, .. } = &mut go.settings;
         ensure!(module_file.is_file(), "there is no go.mod in {shown} or above it");
         ensure!(
             minor(version).is_none_or(|minor| minor >= LEAST_MINOR),
@@ -78,30 +89,51 @@ impl<'a> Go<'a> {
         Ok(go)
     }
 
-    /// Runs `go` and returns its standard output, or fails if the command does.
+    /// Runs `go` for WebAssembly and returns its standard output, or fails if the command does.
     pub async fn output(&self, arguments: &[&str]) -> Result<String> {
+        let mut command = self.command(Target::WebAssembly);
+        command.args(arguments);
+        self.output_of(command, &format!("`go {}`", arguments[0])).await
+    }
+
+    pub async fn output_of(&self, command: Command, name: &str) -> Result<String> {
         let mut output = String::new();
-        let ended = self.run(arguments, |line| output.extend([line, "\n"])).await?;
-        ensure!(ended.succeeded, "`go {}` failed:\n{}", arguments[0], ended.complaints);
+        let ended = self.run(command, |line| output.extend([line, "\n"])).await?;
+        ensure!(ended.succeeded, "{name} failed:\n{}", ended.complaints);
         Ok(output)
     }
 
-    /// Runs `go`. Returns only after Go and its compilers exit, so none writes to a deleted folder.
-    pub async fn run(&self, arguments: &[&str], mut on_line: impl FnMut(&str)) -> Result<Ended> {
-        let mut child = Command::new(&self.program)
-            .args(arguments)
+    pub fn command(&self, target: Target<'_>) -> Command {
+        let (program, system, architecture) = match target {
+            Target::WebAssembly => (self.program.clone(), "wasip1", "wasm"),
+            Target::Linux(architecture) => (self.program.clone(), "linux", architecture),
+            // This is the toolchain that the provider's go.mod has chosen.
+            Target::ThisMachine => {
+                let Settings { root, host_system, host_architecture, .. } = &self.settings;
+                (root.join("bin/go"), &**host_system, &**host_architecture)
+            }
+        };
+        let mut command = Command::new(program);
+        command
             .current_dir(&self.folder)
-            .envs([("GOOS", "wasip1"), ("GOARCH", "wasm"), ("CGO_ENABLED", "0")])
+            .envs([("GOOS", system), ("GOARCH", architecture), ("CGO_ENABLED", "0")])
             // The user's own flags, or a Go workspace, could make Go write to the checkout.
             .envs([("GOFLAGS", "-buildvcs=false"), ("GOWORK", "off"), ("GO111MODULE", "on")])
-            .envs(self.environment.iter().cloned())
+            .envs(self.environment.iter().cloned());
+        command
+    }
+
+    /// Returns only after the command and its children exit, so none writes to a deleted folder.
+    pub async fn run(&self, mut command: Command, mut on_line: impl FnMut(&str)) -> Result<Ended> {
+        let program = Path::new(command.as_std().get_program()).to_owned();
+        let mut child = command
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .process_group(0)
             .kill_on_drop(true)
             .spawn()
-            .with_context(|| format!("can't run {}", self.program.display()))?;
+            .with_context(|| format!("can't run {}", program.display()))?;
         let group = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
         let (stdout, mut stderr) =
             child.stdout.take().zip(child.stderr.take()).context("no pipe")?;

@@ -1,15 +1,17 @@
 //! Builds a Go provider as a component. The checkout is neither changed nor copied: the adapter,
 //! the patches and the stubs are applied through Go's `-overlay` flag.
 
+mod checker;
 mod go;
+mod linux;
 mod overlay;
 mod packages;
 mod patches;
+mod remedies;
 mod report;
 mod tag;
 mod wrap;
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -20,15 +22,23 @@ use tfbox_runtime::Run;
 pub use packages::BuildError;
 pub use report::{Event, Reporter, Step};
 
+use checker::Checker;
 use go::Go;
 use overlay::Overlay;
-use packages::{Failure, Package, Packages};
+use packages::{Failure, Packages};
+use remedies::Remedies;
 
 static ADAPTER: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../guest-sdk/go");
 
 /// Every Go provider imports this package to serve the plugin protocol.
 const PLUGIN_PACKAGE: &str = "github.com/hashicorp/go-plugin";
 
+const UNIX_PACKAGE: &str = "golang.org/x/sys/unix";
+
+/// These get the names that they have on Linux. The second is declared in terms of the first.
+const SYSTEM_PACKAGES: [&str; 2] = ["syscall", UNIX_PACKAGE];
+
+const ENTRY_FILE: &str = "zz_tfbox.go";
 const ENTRY: &str = "package main
 
 import tfboxadapter \"tfbox/adapter\"
@@ -60,16 +70,17 @@ pub async fn build(options: &Options, run: &Run, reporter: &dyn Reporter) -> Res
         main.import_path
     );
     overlay.add_to_library(&adapter)?;
-    overlay.put(main, "zz_tfbox.go", ENTRY).await?;
+    overlay.put(main, ENTRY_FILE, ENTRY).await?;
     drop(reading);
     let version = match &options.version {
         Some(version) => Some(given_version(version, reporter)),
         None => tagged_version(&go, run, reporter).await?,
     };
-    let mut port =
-        Port { go: &go, overlay, adapter, options, reporter, version, stubbed: BTreeSet::new() };
+    let remedies = Remedies::new(&go, reporter, adapter.join("_stubs"));
+    let patches = patches::Pending::read(&adapter.join("_patches"))?;
+    let mut port = Port { go: &go, overlay, patches, remedies, options, reporter, version };
 
-    let core = port.build_module(&scratch.path().join("core.wasm")).await?;
+    let core = port.build_module(scratch.path()).await?;
     let wit = scratch.path().join("wit");
     let wrapped = tokio::task::spawn_blocking(move || wrap::as_component(core, &wit));
     wrapped.await?.context("can't make a component of Go's output")
@@ -104,36 +115,53 @@ pub fn is_safe_version(text: &str) -> bool {
 struct Port<'a> {
     go: &'a Go<'a>,
     overlay: Overlay<'a>,
-    adapter: PathBuf,
+    patches: patches::Pending,
+    remedies: Remedies<'a>,
     options: &'a Options,
     reporter: &'a dyn Reporter,
     version: Option<String>,
-    /// The packages that have already been stubbed.
-    stubbed: BTreeSet<String>,
 }
 
 impl Port<'_> {
-    /// Builds in rounds, each of which stubs at least one more package. A stub may add imports, and
-    /// a package's errors appear only once its imports build.
-    async fn build_module(&mut self, output: &Path) -> Result<Vec<u8>> {
-        let mut patches = patches::Pending::read(&self.adapter.join("_patches"))?;
+    /// Builds in rounds, each of which changes at least one more package. A change may add imports.
+    async fn build_module(&mut self, scratch: &Path) -> Result<Vec<u8>> {
+        let (output, mut checker) = (scratch.join("core.wasm"), None);
         loop {
+            let checking = self.reporter.start("checking the provider's types");
             let packages = Packages::list(self.go, &self.overlay.flag()?).await?;
             if self.apply_users_stubs(&packages).await? {
                 continue;
             }
+            if !packages.is_complete() {
+                bail!(packages.explain(&packages.failures()));
+            }
+            if self.patches.apply(&packages, &mut self.overlay).await? {
+                continue;
+            }
+            let checker = match &checker {
+                Some(checker) => checker,
+                None => checker.insert(Checker::build(self.go, scratch).await?),
+            };
+            if self.add_missing_names(checker, &packages).await? {
+                continue;
+            }
             let mut failures = packages.failures();
+            let of_types = checker.failures(&packages, &self.overlay).await?;
+            let is_new = |it: &Failure| packages.get(&it.package).is_some_and(|it| !it.has_error());
+            failures.extend(of_types.into_iter().filter(is_new));
+            drop(checking);
             if failures.is_empty() {
-                patches.apply(&packages, &mut self.overlay).await?;
                 let flags = linker_flags(&packages.main()?.import_path, self.version.as_deref());
                 failures = packages
-                    .build(self.go, &self.overlay.flag()?, &flags, output, self.reporter)
+                    .build(self.go, &self.overlay.flag()?, &flags, &output, self.reporter)
                     .await?;
             }
             if failures.is_empty() {
                 return Ok(std::fs::read(output)?);
             }
-            self.stub_failures(&packages, &failures).await?;
+            if !self.remedies.apply(&mut self.overlay, &packages, &failures).await? {
+                bail!(packages.explain(&failures));
+            }
         }
     }
 
@@ -141,38 +169,25 @@ impl Port<'_> {
         let Some(stubs) = &self.options.stubs else { return Ok(false) };
         let mut has_applied = false;
         for package in packages.all() {
-            has_applied |= self.stub(package, stubs).await?;
+            has_applied |= self.remedies.stub(&mut self.overlay, package, stubs).await?;
         }
         Ok(has_applied)
     }
 
-    /// Applies built-in stubs only to failing packages, since a later release may not need them.
-    async fn stub_failures(&mut self, packages: &Packages, failures: &[Failure]) -> Result<()> {
-        let (stubs, mut has_applied) = (self.adapter.join("_stubs"), false);
-        for failure in failures {
-            // The cause of the failure may be in a subpackage.
-            let is_suspect =
-                |it: &&Package| Path::new(&it.import_path).starts_with(&failure.package);
-            for package in packages.all().iter().rev().filter(is_suspect) {
-                if self.stub(package, &stubs).await? {
-                    has_applied = true;
-                    break;
-                }
-            }
-        }
-        if !has_applied {
-            bail!(packages.explain(failures));
-        }
-        Ok(())
-    }
-
-    async fn stub(&mut self, package: &Package, stubs: &Path) -> Result<bool> {
-        let name = &package.import_path;
-        if self.stubbed.contains(name) || !self.overlay.put_all(package, &stubs.join(name)).await? {
+    /// Completes the first system package that hasn't been, and returns whether there was one.
+    async fn add_missing_names(
+        &mut self,
+        checker: &Checker<'_>,
+        packages: &Packages,
+    ) -> Result<bool> {
+        const FILE: &str = "tfbox_missing_names.go";
+        let mut imported = SYSTEM_PACKAGES.iter().filter_map(|name| packages.get(name));
+        let Some(package) = imported.find(|it| it.go_files.iter().all(|name| name != FILE)) else {
             return Ok(false);
-        }
-        self.reporter.event(Event::Stubbed(name));
-        Ok(self.stubbed.insert(name.clone()))
+        };
+        let names = checker.missing_names(&package.import_path, packages, &self.overlay).await?;
+        self.overlay.put(package, FILE, &names).await?;
+        Ok(true)
     }
 }
 

@@ -20,6 +20,8 @@ pub struct Overlay<'a> {
     folder: PathBuf,
     /// Maps the path that Go sees to the file that it actually reads.
     files: BTreeMap<PathBuf, PathBuf>,
+    /// What a path that is now mapped to nothing was mapped to before.
+    removed: BTreeMap<PathBuf, PathBuf>,
     /// The flags that point go.mod at the moved modules.
     replacements: Vec<String>,
     written: usize,
@@ -29,15 +31,27 @@ impl<'a> Overlay<'a> {
     pub fn new(go: &'a Go<'a>, scratch: &Path) -> Result<Self> {
         let folder = scratch.join("overlay");
         fs::create_dir(&folder)?;
-        Ok(Self { go, folder, files: BTreeMap::new(), replacements: Vec::new(), written: 0 })
+        Ok(Self {
+            go,
+            folder,
+            files: BTreeMap::new(),
+            removed: BTreeMap::new(),
+            replacements: Vec::new(),
+            written: 0,
+        })
     }
 
-    /// Writes out the current overlay, and returns the flag that makes Go use it.
+    /// Returns the flag that makes Go use the current overlay.
     pub fn flag(&self) -> Result<String> {
+        Ok(format!("-overlay={}", self.file()?.display()))
+    }
+
+    /// Writes out the current overlay, and returns its path.
+    pub fn file(&self) -> Result<PathBuf> {
         let file = self.folder.join("files.json");
         let files = serde_json::to_value(&self.files).context("Go needs paths in UTF-8")?;
         fs::write(&file, json!({ "Replace": files }).to_string())?;
-        Ok(format!("-overlay={}", file.display()))
+        Ok(file)
     }
 
     /// Adds the adapter to Go's standard library, so a module can import it without requiring it.
@@ -51,7 +65,8 @@ impl<'a> Overlay<'a> {
     /// Returns a package's file, with the overlay applied.
     pub async fn get(&mut self, package: &Package, name: &str) -> Result<String> {
         let seen = self.folder_of(package).await?.join(name);
-        let text = fs::read_to_string(self.files.get(&seen).unwrap_or(&seen));
+        let real = self.files.get(&seen).filter(|it| !it.as_os_str().is_empty());
+        let text = fs::read_to_string(real.or(self.removed.get(&seen)).unwrap_or(&seen));
         text.with_context(|| format!("can't read {}", seen.display()))
     }
 
@@ -59,6 +74,13 @@ impl<'a> Overlay<'a> {
     pub async fn put(&mut self, package: &Package, name: &str, content: &str) -> Result<()> {
         let seen = self.folder_of(package).await?.join(name);
         self.write(seen, content)
+    }
+
+    pub async fn remove(&mut self, package: &Package, name: &str) -> Result<()> {
+        let seen = self.folder_of(package).await?.join(name);
+        let real = self.files.insert(seen.clone(), PathBuf::new());
+        self.removed.extend(real.map(|real| (seen, real)));
+        Ok(())
     }
 
     /// Adds each Go file in `folder` to a package, and returns whether there were any.

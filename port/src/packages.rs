@@ -7,14 +7,17 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
-use super::go::Go;
+use super::go::{Go, Target};
 use crate::Reporter;
 
+const FIELDS: &str = "-json=ImportPath,Dir,Module,GoFiles,IgnoredGoFiles,SFiles,Name,Imports,ImportMap,Standard,Error";
+
+/// Further failing packages are only named.
 const MAX_FAILURES_SHOWN: usize = 10;
 const MAX_LINES_SHOWN: usize = 6;
 
 /// The packages in the order of `go list -deps`, so the main package is last.
-pub struct Packages(Vec<Package>);
+pub struct Packages(Vec<Package>, String);
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
@@ -24,8 +27,10 @@ pub struct Package {
     pub dir: PathBuf,
     pub module: Option<Module>,
     pub go_files: Vec<String>,
-    name: String,
-    imports: Vec<String>,
+    pub s_files: Vec<String>,
+    pub name: String,
+    pub imports: Vec<String>,
+    pub standard: bool,
     error: Option<LoadError>,
 }
 
@@ -52,9 +57,11 @@ struct BuildEvent {
     output: String,
 }
 
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
 pub struct Failure {
     pub package: String,
-    reason: String,
+    pub reason: String,
 }
 
 /// Some packages can't be built for WebAssembly.
@@ -66,13 +73,42 @@ pub struct BuildError {
     pub needs_stub: Option<String>,
 }
 
+impl Package {
+    pub fn has_error(&self) -> bool {
+        self.error.is_some()
+    }
+}
+
 impl Packages {
     pub async fn list(go: &Go<'_>, overlay_flag: &str) -> Result<Self> {
-        let fields = "-json=ImportPath,Dir,Module,GoFiles,Name,Imports,Error";
-        let list = ["list", "-e", "-deps", fields, "-tags", &go.tags, overlay_flag, "."];
-        let listed = go.output(&list).await?;
-        let packages = serde_json::Deserializer::from_str(&listed).into_iter();
-        Ok(Self(packages.collect::<Result<_, _>>().context("can't read `go list`'s output")?))
+        let list = ["list", "-e", "-deps", FIELDS, "-tags", &go.tags, overlay_flag, "."];
+        Self::parse(go.output(&list).await?)
+    }
+
+    /// Lists packages as they are on disk, with no overlay.
+    pub async fn list_for_linux(
+        go: &Go<'_>,
+        architecture: &str,
+        arguments: &[&str],
+    ) -> Result<Self> {
+        let mut list = go.command(Target::Linux(architecture));
+        list.args(["list", "-e", FIELDS, "-tags", &go.tags]).args(arguments);
+        Self::parse(go.output_of(list, "`go list`").await?)
+    }
+
+    fn parse(json: String) -> Result<Self> {
+        let packages = serde_json::Deserializer::from_str(&json).into_iter();
+        Ok(Self(packages.collect::<Result<_, _>>().context("can't read `go list`'s output")?, json))
+    }
+
+    /// Returns the output of `go list`.
+    pub fn json(&self) -> &str {
+        &self.1
+    }
+
+    /// Returns whether Go found every package.
+    pub fn is_complete(&self) -> bool {
+        self.0.iter().all(|package| !package.dir.as_os_str().is_empty())
     }
 
     pub fn all(&self) -> &[Package] {
@@ -127,13 +163,16 @@ impl Packages {
                 *said.entry(package).or_default() += &output;
             }
         };
-        let ended = go.run(&build, on_line).await?;
+        let mut command = go.command(Target::WebAssembly);
+        command.args(build);
+        let ended = go.run(command, on_line).await?;
         ensure!(
             ended.succeeded || !failures.is_empty(),
             "`go build` failed:\n{}",
             ended.complaints
         );
-        failures.sort_by(|a, b| a.package.cmp(&b.package));
+        failures
+            .sort_by_key(|failure| self.0.iter().position(|it| it.import_path == failure.package));
         Ok(failures)
     }
 
@@ -149,9 +188,8 @@ impl Packages {
             let lines = failure.reason.lines().filter(|line| !line.starts_with("# "));
             text.extend(lines.take(MAX_LINES_SHOWN).map(|line| format!("    {}\n", line.trim())));
         }
-        if let Some(more) = failures.len().checked_sub(MAX_FAILURES_SHOWN).filter(|&n| n > 0) {
-            text += &format!("and {more} more packages fail.\n");
-        }
+        let more = failures.iter().skip(MAX_FAILURES_SHOWN);
+        text.extend(more.map(|failure| format!("{} fails too.\n", failure.package)));
         let needs_stub = failures.iter().find(|it| is_found(it)).map(|it| it.package.clone());
         BuildError { text, needs_stub }
     }

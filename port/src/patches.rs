@@ -29,7 +29,9 @@ impl Pending {
         Ok(Self { folder: folder.into(), by_package: toml::from_str(&table)? })
     }
 
-    pub async fn apply(&mut self, packages: &Packages, overlay: &mut Overlay<'_>) -> Result<()> {
+    /// Returns whether there was any to apply.
+    pub async fn apply(&mut self, packages: &Packages, overlay: &mut Overlay<'_>) -> Result<bool> {
+        let before = self.by_package.len();
         for package in packages.all() {
             let Some(patches) = self.by_package.remove(&package.import_path) else { continue };
             for patch in patches {
@@ -37,7 +39,7 @@ impl Pending {
             }
             overlay.put_all(package, &self.folder.join(&package.import_path)).await?;
         }
-        Ok(())
+        Ok(self.by_package.len() < before)
     }
 }
 

@@ -19,4 +19,6 @@ pub enum Event<'a> {
     NoVersion(&'a str),
     /// This package is built with a stub.
     Stubbed(&'a str),
+    /// This package is built from its files for Linux, whose system calls fail when they are made.
+    BuiltAsForLinux(&'a str),
 }

@@ -18,6 +18,7 @@ pub fn as_component(mut core: Vec<u8>, scratch: &Path) -> Result<Vec<u8>> {
     CONTRACT.extract(scratch)?;
     let mut resolve = Resolve::default();
     resolve.push_dir(scratch)?;
+    resolve.push_dir(scratch.join("process"))?;
     let package = resolve.push_str("port.wit", WORLD)?;
     let world = resolve.select_world(&[package], None)?;
     embed_component_metadata(&mut core, &resolve, world, StringEncoding::UTF8)?;

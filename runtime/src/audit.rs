@@ -47,6 +47,10 @@ pub(crate) enum Event<'a> {
     Replay {
         request: &'a str,
     },
+    /// A command from `allow_programs`.
+    Program {
+        request: &'a str,
+    },
     Denial {
         asked: &'a str,
     },
@@ -127,7 +131,10 @@ impl Usage {
             }
             Event::Denial { .. } => self.denials += 1,
             Event::Kill { .. } => self.kills += 1,
-            Event::Result { .. } | Event::Replay { .. } | Event::Summary(_) => {}
+            Event::Result { .. }
+            | Event::Program { .. }
+            | Event::Replay { .. }
+            | Event::Summary(_) => {}
         }
     }
 }

@@ -88,6 +88,10 @@ impl Error {
         self.detail += paragraph;
     }
 
+    pub(crate) fn with_text(&self, summary: String, detail: String) -> Self {
+        Self { kind: self.kind, summary, detail }
+    }
+
     pub(crate) fn map_text(self, change: impl Fn(&str) -> String) -> Self {
         Self { summary: change(&self.summary), detail: change(&self.detail), ..self }
     }

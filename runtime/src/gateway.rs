@@ -39,7 +39,7 @@ pub(crate) use family::TokenUrls;
 use crate::Error;
 use crate::credentials::aws::BlockKeys;
 use crate::credentials::{self, CredentialCache, HeldCredentials};
-use crate::net::Network;
+use crate::net::{Network, OwnTls};
 use crate::operation::Operation;
 use crate::policy::credentials::Kind;
 use crate::policy::{Policy, Tls};
@@ -99,12 +99,13 @@ impl Gateway {
         budget: &Arc<Budget>,
         request: http::Request<WasiBody>,
         options: RequestOptions,
+        own_tls: Option<OwnTls>,
     ) -> wasmtime_wasi_http::Result<http::Response<WasiBody>> {
         let pipeline = Pipeline { gateway: self, operation, budget };
         let reply = tokio::select! {
             biased;
             () = operation.stop.ended() => Err(Failure::Cancelled),
-            reply = pipeline.run(request, options) => reply,
+            reply = pipeline.run(request, options, own_tls) => reply,
         };
         match reply {
             Ok(reply) => Ok(reply.map(|body| Full::new(body).map_err(Into::into).boxed_unsync())),

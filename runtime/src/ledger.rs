@@ -38,6 +38,9 @@ pub(crate) struct Ledger {
     checkpoint: Option<Object>,
     checkpoint_bytes: u64,
     file_bytes: u64,
+    /// The position of the one write that stands for all the bytes sent to sockets.
+    socket_write: Option<usize>,
+    has_a_broken_socket: bool,
     was_replayed: bool,
     inherited: Option<Ownership>,
     is_disowned: bool,
@@ -95,6 +98,14 @@ impl Ledger {
             self.writes.clear();
         }
         self.phase = Phase::Applying;
+    }
+
+    /// Records that the call never reached the guest, so that configuring another instance is not
+    /// taken for a part of it.
+    pub(crate) fn withdraw_apply(&mut self) {
+        if self.phase == Phase::Applying && self.writes.is_empty() {
+            self.phase = Phase::Before;
+        }
     }
 
     pub(crate) fn stop_applying(&mut self) {
@@ -261,6 +272,36 @@ impl Ledger {
         }
     }
 
+    /// Records that the change sends bytes whose meaning the host can't read.
+    pub(crate) fn add_socket_write(
+        &mut self,
+        summary: String,
+        digest: [u8; 32],
+        place: Option<usize>,
+    ) {
+        let hashes = Some(WriteHashes { digest, ..WriteHashes::default() });
+        let write = Write { summary, hashes, place, outcome: WriteOutcome::InDoubt };
+        self.socket_write = Some(self.add_write(write));
+    }
+
+    /// Records that a socket closed before it answered, so the provider can't know the outcome.
+    pub(crate) fn socket_broke(&mut self) {
+        self.has_a_broken_socket = true;
+    }
+
+    /// Takes the provider's word on what its bytes did, unless it was cut short or has failed after
+    /// a socket broke. Returns the write's index in the journal entry.
+    pub(crate) fn settle_socket_write(
+        &mut self,
+        outcome: WriteOutcome,
+        has_failed: bool,
+    ) -> Option<usize> {
+        let is_credible = !(self.was_cut_short || has_failed && self.has_a_broken_socket);
+        let position = self.socket_write.filter(|_| is_credible)?;
+        self.settle(position, outcome);
+        self.writes.get(position)?.place
+    }
+
     /// Records the reply to a write, which may complete an earlier redirect or start a new one.
     pub(crate) fn follow_redirects(&mut self, method: &Method, path: &str, new: Option<Redirect>) {
         self.redirects.arrived(method, path);
@@ -353,7 +394,7 @@ impl Ledger {
     /// Forgets an attempt to take over an object that turned out to be gone.
     pub(crate) fn start_afresh(&mut self) {
         self.writes.clear();
-        (self.evidence, self.redirects, self.checkpoint) = Default::default();
+        (self.evidence, self.redirects, self.checkpoint, self.socket_write) = Default::default();
         (self.was_replayed, self.is_disowned) = (false, false);
     }
 

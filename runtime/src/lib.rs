@@ -21,6 +21,7 @@ mod files;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
 mod gateway;
+mod group;
 pub mod journal;
 mod ledger;
 mod locks;
@@ -33,15 +34,17 @@ mod paths;
 mod placeholder;
 pub mod policy;
 mod private_dir;
+mod programs;
 mod sandbox;
 mod session;
+mod sockets;
 mod status;
 pub mod text;
 
 pub use audit::Usage;
 pub use error::{Error, ErrorKind};
 pub use operation::{Run, Tally};
-pub use sandbox::Runtime;
+pub use sandbox::{Runtime, serve_as_compiler};
 pub use session::{ApplyError, Provider, Session};
 pub use status::Status;
 pub use tfbox_value as value;

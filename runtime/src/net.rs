@@ -3,15 +3,20 @@
 mod addresses;
 mod connect;
 mod error;
+mod own_tls;
 mod pool;
 mod proxies;
 mod tls;
+mod verifier;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use connect::{Connection, Route};
+pub(crate) use addresses::{is_granted, open_tcp, open_udp};
+pub(crate) use connect::{Connection, Route, Stream};
 pub(crate) use error::Error;
+pub(crate) use own_tls::OwnTls;
+pub(crate) use verifier::system_roots;
 
 use crate::mask::Secrets;
 use crate::policy::{Origin, Policy, Tls};
@@ -36,6 +41,9 @@ pub(crate) struct Destination<'a> {
     pub(crate) is_for_the_host: bool,
     pub(crate) skips_proxy: bool,
     pub(crate) timeout: Option<Duration>,
+    pub(crate) own_tls: Option<&'a OwnTls>,
+    /// The request carries a credential that the host manages.
+    pub(crate) has_credential: bool,
 }
 
 impl Network {
@@ -53,8 +61,8 @@ impl Network {
 
     /// Returns an idle connection that is still open. With `for_one_try`, for a request that can't
     /// be retried, the connection must also have been used recently.
-    pub(crate) async fn reuse(&self, origin: &Origin, for_one_try: bool) -> Option<Connection> {
-        while let Some(mut idle) = self.pool.take(origin, for_one_try) {
+    pub(crate) async fn reuse(&self, to: Destination<'_>, for_one_try: bool) -> Option<Connection> {
+        while let Some(mut idle) = self.pool.take(to, for_one_try) {
             if idle.sender.ready().await.is_ok() {
                 return Some(idle);
             }
@@ -62,8 +70,8 @@ impl Network {
         None
     }
 
-    pub(crate) fn keep(&self, origin: &Origin, connection: Connection) {
-        self.pool.put(origin, connection);
+    pub(crate) fn keep(&self, to: Destination<'_>, connection: Connection) {
+        self.pool.put(to, connection);
     }
 
     /// Returns the proxy's password if the proxy could echo it in the reply, which TLS prevents.

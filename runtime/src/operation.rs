@@ -5,6 +5,7 @@
 mod advice;
 mod context;
 mod cool_downs;
+mod current;
 mod denial;
 mod in_use;
 mod label;
@@ -16,19 +17,20 @@ mod secrets;
 mod shared;
 mod stop;
 mod supervision;
+mod variables;
 
 use std::ops::Deref;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, OnceLock};
-use std::time::Instant;
+use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
-use tokio::sync::OwnedMutexGuard;
+use tokio::sync::{OnceCell, OwnedMutexGuard};
 
 pub(crate) use advice::Advice;
 pub(crate) use context::{Capabilities, ProviderContext};
 pub(crate) use cool_downs::{CoolDowns, LONGEST_COOL_DOWN};
+pub(crate) use current::Current;
 pub(crate) use in_use::Deleting;
 pub(crate) use label::{Deadline, Label, Verb};
 pub(crate) use log::log_level;
@@ -63,6 +65,10 @@ pub(crate) struct Operation {
     pub(crate) recording: OnceLock<Recording>,
     pub(crate) deleting: OnceLock<Deleting>,
     pub(crate) peers: Peers,
+    /// Set once the journal has a record that the change sends bytes to a socket.
+    pub(crate) socket_record: OnceCell<()>,
+    /// The other operations of its instance, if that serves many at once.
+    neighbours: Mutex<Weak<Current>>,
     /// The secrets in the resource or data source that the operation is about.
     secrets: GuestSecrets,
     /// The encoded values that the guest was given, kept only if the policy has credentials.
@@ -76,9 +82,6 @@ pub(crate) struct Operation {
     resource: Option<Arc<ResourceType>>,
     idempotency_key: OnceLock<String>,
 }
-
-/// The operation that an instance is running, or ran last.
-pub(crate) type Current = Mutex<Arc<Operation>>;
 
 /// An operation that is registered with its run. Dropping this ends the operation.
 pub(crate) struct Running(Arc<Operation>);
@@ -94,7 +97,29 @@ impl Operation {
         if let Some(name) = label.type_name().filter(|_| context.run.sensitive().is_in_use()) {
             context.run.keep_visible(name);
         }
-        let operation = Arc::new(Self {
+        let operation = Self::new(context, shared, label, deadline, resource);
+        context.run.enter(&operation);
+        Running(operation)
+    }
+
+    /// Returns the operation for whatever an instance does outside its calls. It never ends by
+    /// itself, so the run doesn't wait for it.
+    pub(crate) fn background(
+        context: &Arc<ProviderContext>,
+        shared: &Arc<SharedStore>,
+    ) -> Arc<Self> {
+        let label = Label { verb: Verb::Background, subject: format!("provider {}", context.name) };
+        Self::new(context, shared, label, Deadline::NEVER, None)
+    }
+
+    fn new(
+        context: &Arc<ProviderContext>,
+        shared: &Arc<SharedStore>,
+        label: Label,
+        deadline: Deadline,
+        resource: Option<Arc<ResourceType>>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
             id: context.run.next_operation_id(),
             stop: Stop::new(context.run.cancel_for(label.verb).clone(), deadline),
             label,
@@ -105,6 +130,8 @@ impl Operation {
             recording: OnceLock::new(),
             deleting: OnceLock::new(),
             peers: Peers::default(),
+            socket_record: OnceCell::new(),
+            neighbours: Mutex::default(),
             secrets: GuestSecrets::default(),
             given: Mutex::default(),
             in_use: Mutex::default(),
@@ -113,9 +140,16 @@ impl Operation {
             turn: Mutex::default(),
             resource,
             idempotency_key: OnceLock::new(),
-        });
-        context.run.enter(&operation);
-        Running(operation)
+        })
+    }
+
+    pub(crate) fn is_background(&self) -> bool {
+        self.label.verb == Verb::Background
+    }
+
+    /// Returns the operations that share this one's instance, if there can be any.
+    pub(crate) fn neighbours(&self) -> Option<Arc<Current>> {
+        self.neighbours.lock().upgrade()
     }
 
     pub(crate) fn advice(&self) -> Advice<'_> {
@@ -181,15 +215,17 @@ impl Operation {
     /// Waits until no other create, update or delete of this provider is running.
     pub(crate) async fn take_turn_to_write(&self) {
         let _waiting = self.status.wait("waiting for its turn to write (parallel_writes)".into());
-        let asked = Instant::now();
-        let turn = self.context.write_turn.clone().lock_owned().await;
-        self.status.add_time_queued(asked.elapsed());
+        let turn = self.stop.queued(self.context.write_turn.clone().lock_owned()).await;
         // `end` takes the ledger's lock too, so an operation that has ended keeps no turn.
         let _ledger = self.ledger.lock();
         *self.turn.lock() = Some(turn).filter(|_| !self.stop.has_ended());
     }
 
     pub(crate) async fn lock(&self, name: &str) -> Result<(), String> {
+        if self.is_background() {
+            // It would never release the lock.
+            return Ok(());
+        }
         let shown = || text::line(&self.masker().mask(name, 1000), 1000);
         let name = text::line(name, 1000);
         let locks = &self.context.locks;
@@ -208,7 +244,7 @@ impl Operation {
         };
         if !held.map_err(refused)? {
             let _waiting = self.status.wait(format!("waiting for the lock {}", shown()));
-            locks.turn(&name, self.id).await;
+            self.stop.queued(locks.turn(&name, self.id)).await;
         }
         Ok(())
     }

@@ -5,12 +5,15 @@
 
 pub(crate) mod credentials;
 mod dirs;
+mod endpoint;
 mod hosts;
 mod limits;
 mod origin;
 mod path;
+mod programs;
 mod rules;
 mod timeouts;
+mod variables;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -19,10 +22,12 @@ use serde::Deserialize;
 
 pub use credentials::Credential;
 pub use dirs::DirGrant;
+pub(crate) use endpoint::{Endpoint, Transport};
 pub use hosts::HostGrant;
 pub use limits::Limits;
-pub(crate) use origin::{AWS_SUFFIXES, Origin};
+pub(crate) use origin::{AWS_SUFFIXES, Origin, address_of, parse_host};
 pub(crate) use path::{PathPattern, may_climb};
+pub use programs::ProgramGrant;
 pub(crate) use rules::{Matcher, Rules, value_matches};
 pub use rules::{ReplyRule, RequestRule};
 pub use timeouts::{Timeouts, parse_duration};
@@ -32,12 +37,16 @@ pub use timeouts::{Timeouts, parse_duration};
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Policy {
-    /// The hosts to which the provider may send requests.
+    /// The hosts to which the provider may send requests, and the sockets that it may open.
     pub allow_hosts: Vec<HostGrant>,
     /// The folders and files that the provider may read or change.
     pub allow_dirs: Vec<DirGrant>,
     /// The environment variables that are passed through to the provider.
     pub allow_env: Vec<String>,
+    /// The variables that are set and deliberately not passed through.
+    pub hide_env: Vec<String>,
+    /// The commands that the host runs for the provider.
+    pub allow_programs: Vec<ProgramGrant>,
     /// Extra environment variables for the provider, with their values.
     pub env: BTreeMap<String, String>,
     /// The credentials that the host adds to requests. The provider never sees them.
@@ -60,8 +69,9 @@ pub struct Policy {
     pub reads: Vec<RequestRule>,
     /// Writes that the provider may also send during a plan.
     pub plan_writes: Vec<RequestRule>,
-    /// Lets the creates, updates and deletes of a ported provider overlap.
-    pub parallel_writes: bool,
+    /// Whether a ported provider's creates, updates and deletes overlap. Unless this is set they do,
+    /// except for a provider with the `serial_writes` capability.
+    pub parallel_writes: Option<bool>,
     /// The header by which the API recognises a repeated write. The host fills it in.
     pub idempotency_header: Option<HeaderName>,
     /// Files and folders that no grant exposes, besides those known by their name or content.
@@ -71,6 +81,9 @@ pub struct Policy {
     /// name. Changing a file there takes a grant that names it.
     #[serde(skip)]
     pub configuration: Vec<PathBuf>,
+    /// The variables that a program doesn't get, besides those of this policy's credentials.
+    #[serde(skip)]
+    pub withheld: Vec<String>,
     /// The base of the provider's relative paths. Defaults to the process's working directory.
     #[serde(skip)]
     pub root_module: PathBuf,

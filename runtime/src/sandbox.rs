@@ -1,31 +1,46 @@
 //! Compiles components with Wasmtime, and runs their instances on dedicated threads.
 
+mod address_space;
+mod backend;
+mod bindings;
 mod cache;
+mod calls;
+mod compile;
+mod compiler;
+mod complexity;
 mod component;
+mod exports;
 mod host;
+mod inbox;
 mod instance;
+mod job;
 mod limiter;
 mod output;
+mod process;
 mod services;
 mod sockets;
+mod state;
+mod system;
 mod ticker;
+mod trap;
 
 use std::any::Any;
 use std::path::PathBuf;
+use std::process::Command;
 use std::sync::{Arc, OnceLock};
 
 use tokio::task::JoinHandle;
-use wasmtime::component::Linker;
-use wasmtime::{Config, Engine};
 
+pub(crate) use bindings::{FunctionRequest, LeaseRequest, Request, Response};
+pub use compiler::serve_as_compiler;
 pub(crate) use component::Component;
 pub(crate) use instance::Instance;
+pub(crate) use process::{CallError, Process};
 pub(crate) use services::Services;
 
 use crate::Error;
+use backend::{Backend, Tier};
 use cache::Cache;
-use instance::State;
-use ticker::Ticker;
 
 /// Compiles and runs components. A program needs one; clones share it.
 ///
@@ -40,17 +55,16 @@ type CompileObserver = Box<dyn Fn(usize) -> Box<dyn Any> + Send + Sync>;
 struct Inner {
     cache: Option<Cache>,
     observer: OnceLock<CompileObserver>,
-    /// Counting fuel slows a guest down, so only guests with a fuel limit are compiled for it.
-    unmetered: OnceLock<Result<Backend, Error>>,
-    metered: OnceLock<Result<Backend, Error>>,
+    compiler: OnceLock<Compiler>,
+    /// One for each tier, started at its first use.
+    backends: [OnceLock<Result<Backend, Error>>; Tier::ALL.len()],
     threads: Option<tokio::runtime::Runtime>,
     handle: tokio::runtime::Handle,
 }
 
-/// A Wasmtime engine's linker and epoch ticker.
-struct Backend {
-    linker: Linker<State>,
-    ticker: Ticker,
+struct Compiler {
+    launcher: compiler::Launcher,
+    may_be_quick: bool,
 }
 
 impl Runtime {
@@ -74,9 +88,8 @@ impl Runtime {
         Ok(Self(Arc::new(Inner {
             cache,
             observer: OnceLock::new(),
-
-            unmetered: OnceLock::new(),
-            metered: OnceLock::new(),
+            compiler: OnceLock::new(),
+            backends: Default::default(),
             handle: threads.handle().clone(),
             threads: Some(threads),
         })))
@@ -91,10 +104,23 @@ impl Runtime {
         self.0.observer.get_or_init(|| Box::new(move |size| Box::new(observer(size))));
     }
 
-    fn backend(&self, metered: bool) -> Result<&Backend, Error> {
-        let slot = if metered { &self.0.metered } else { &self.0.unmetered };
-        let start = || Backend::new(metered).map_err(|cause| Error::host("start Wasmtime", cause));
-        slot.get_or_init(start).as_ref().map_err(Clone::clone)
+    /// Compiles each component in a process of its own, under limits on time and memory. `command`
+    /// must start a program, built with this release, that calls [`serve_as_compiler`].
+    ///
+    /// With `may_be_quick` and a cache, a large component starts on quickly compiled code. Another
+    /// such process then optimises it for later runs, and may outlive this one. Only the first call
+    /// counts.
+    pub fn compile_with(
+        &self,
+        command: impl Fn() -> Command + Send + Sync + 'static,
+        may_be_quick: bool,
+    ) {
+        self.0.compiler.get_or_init(|| Compiler { launcher: Box::new(command), may_be_quick });
+    }
+
+    fn backend(&self, tier: Tier) -> Result<&Backend, Error> {
+        let start = || Backend::new(tier).map_err(|cause| Error::host("start Wasmtime", cause));
+        self.0.backends[tier as usize].get_or_init(start).as_ref().map_err(Clone::clone)
     }
 
     pub(crate) fn spawn<T: Send + 'static>(
@@ -111,17 +137,5 @@ impl Drop for Inner {
         if let Some(threads) = self.threads.take() {
             threads.shutdown_background();
         }
-    }
-}
-
-impl Backend {
-    fn new(metered: bool) -> wasmtime::Result<Self> {
-        let mut config = Config::new();
-        config.epoch_interruption(true).consume_fuel(metered);
-        // A Go guest's data is large and sparse. One dense image lets all instances share its
-        // pages.
-        config.memory_guaranteed_dense_image_size(1 << 30);
-        let engine = Engine::new(&config)?;
-        Ok(Self { linker: instance::linker(&engine)?, ticker: Ticker::start(engine)? })
     }
 }

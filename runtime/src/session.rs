@@ -1,11 +1,13 @@
 //! A provider's operations, as callers see them.
 
+mod answer;
 mod apply;
 mod arrival;
 mod change;
 mod create;
 mod delete;
 mod disposition;
+mod exclusive;
 mod idle;
 mod messages;
 mod optional;
@@ -13,6 +15,7 @@ mod planned;
 mod pool;
 mod provider;
 mod resources;
+mod shared;
 mod timeouts;
 mod update;
 mod verdict;
@@ -34,7 +37,7 @@ use crate::credentials::aws::{self, BlockKeys};
 use crate::gateway::TokenUrls;
 use crate::operation::{Operation, Verb};
 use crate::policy::Limits;
-use crate::sandbox::Services;
+use crate::sandbox::{Request, Services};
 use pool::Pool;
 
 /// One configuration of a [`Provider`], and the instances that run under it. Sessions share no
@@ -80,11 +83,11 @@ impl Session {
         let operation = pool.begin(Verb::Validate, subject);
         admit(&operation, [&request.config])?;
         operation.learn_secrets(block, [&request.config]);
-        let mut diagnostics = pool
-            .call(&operation, |it| {
-                Box::pin(async move { it.provider.call_validate(&mut it.store, &request).await })
-            })
-            .await?;
+        let mut diagnostics: Vec<Diagnostic> =
+            pool.call(&operation, Request::Validate(request)).await?;
+        // A required argument may have its default from a variable.
+        let missed = operation.missed_variables().filter(|_| Diagnostic::any_error(&diagnostics));
+        missed.into_iter().for_each(|missed| operation.status.note(missed));
         operation.annotate(&mut diagnostics);
         diagnostics.extend(host_diagnostics);
         Ok(diagnostics)
@@ -103,6 +106,8 @@ impl Session {
         let services = Arc::new(Services {
             component: usual.component.clone(),
             files: usual.files.clone(),
+            sockets: usual.sockets.clone(),
+            programs: usual.programs.clone(),
             environment: keys.as_ref().map_or(&usual.environment, |it| &it.environment).clone(),
             gateway: usual.gateway.for_block(keys, token_urls),
         });
@@ -126,11 +131,8 @@ impl Session {
         let operation = pool.begin(Verb::Read, format!("data.{}", request.type_name));
         admit(&operation, [&request.config])?;
         operation.learn_secrets(block, [&request.config]);
-        let mut response = pool
-            .call(&operation, |it| {
-                Box::pin(async move { it.provider.call_read_data(&mut it.store, &request).await })
-            })
-            .await?;
+        let mut response: ReadDataResponse =
+            pool.call(&operation, Request::ReadData(request)).await?;
         accept(&operation, &mut response.diagnostics, &response.state, |limits| {
             catalog::check(
                 &response.state,

@@ -8,8 +8,6 @@ use parking_lot::Mutex;
 
 pub(crate) use last_reply::{LastReply, MAX_QUOTE};
 
-use crate::text;
-
 const MAX_NOTES: usize = 8;
 
 /// What an operation is doing now.
@@ -49,8 +47,6 @@ struct Fields {
     /// This may be the reply to an earlier request than the last.
     last_reply: Option<LastReply>,
     in_use_by: Option<String>,
-    /// How long the operation waited for its turn to write.
-    queued: Duration,
     /// What the user should know if the operation fails, and the guest can't tell them.
     notes: Vec<String>,
     /// How to settle what a create may have left behind.
@@ -102,10 +98,6 @@ impl StatusTracker {
     pub(crate) fn refused_as_in_use(&self, by: &str) {
         self.failed(format!("still in use: {by}"));
         self.0.lock().in_use_by = Some(by.into());
-    }
-
-    pub(crate) fn add_time_queued(&self, time: Duration) {
-        self.0.lock().queued += time;
     }
 
     pub(crate) fn note(&self, note: String) {
@@ -177,18 +169,14 @@ impl StatusTracker {
         }
     }
 
-    /// Returns indented lines with what the operation was waiting for when its `limit` ran out.
-    pub(crate) fn waits(&self, limit: Duration) -> String {
+    /// Returns indented lines with what the operation was waiting for when its time ran out.
+    pub(crate) fn waits(&self) -> String {
         let it = self.0.lock();
         let statuses = [&it.activity, &it.progress].into_iter().flatten();
         let mut lines = String::from_iter(statuses.map(|it| format!("\n  last status: {it}")));
         lines.extend(
             it.in_use_by.iter().map(|by| format!("\n  last refused as still in use: {by}")),
         );
-        if it.queued > limit / 10 {
-            let queued = text::duration(it.queued);
-            lines += &format!("\n  waited for its turn to write (parallel_writes): {queued}");
-        }
         lines
     }
 }

@@ -19,6 +19,9 @@ pub struct Grants {
     /// Let it see an environment variable
     #[arg(long, value_name = "NAME")]
     allow_env: Vec<String>,
+    /// Keep a variable that is set from it, on purpose
+    #[arg(long, value_name = "NAME")]
+    hide_env: Vec<String>,
     /// The deadline of each call into the provider, such as 30s
     #[arg(long, value_parser = parse_duration)]
     timeout: Option<Duration>,
@@ -29,6 +32,7 @@ impl Grants {
     pub fn add_to(self, policy: &mut Policy, folder: &Path) -> Result<()> {
         policy.allow_hosts.extend(self.allow_host);
         policy.allow_env.extend(self.allow_env);
+        policy.hide_env.extend(self.hide_env);
         for (paths, write) in [(self.allow_dir, false), (self.allow_write, true)] {
             for path in paths {
                 policy.allow_dirs.push(DirGrant::new(folder.join(path), write)?);

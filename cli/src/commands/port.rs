@@ -98,6 +98,9 @@ impl Reporter for Terminal {
                  A configuration with a version constraint will refuse it. To give it one, pass the \
                  number of its release with --provider-version."
             )),
+            Event::BuiltAsForLinux(package) => {
+                say::note(format_args!("using the Linux files of {package}"))
+            }
             Event::Stubbed(package) => say::note(format_args!("using a stub for {package}")),
         }
     }

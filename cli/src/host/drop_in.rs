@@ -24,13 +24,14 @@ fn check_variables_of(entry: &Sandboxed, provider: &Provider) -> Result<()> {
     let credentials = entry.policy.credential_variables();
     let asked = asked.filter(|name| !credentials.contains(&name.as_str()));
     let asked = asked.filter(|name| !entry.policy.env.contains_key(*name));
+    let asked = asked.filter(|name| !entry.policy.hide_env.contains(name));
     let withheld: Vec<_> =
         asked.filter(|name| !granted.contains(name) && variable(name).is_some()).cloned().collect();
     if withheld.is_empty() {
         return Ok(());
     }
     let message = format!(
-        "provider {0} reads {1}, which is set but not granted. Unset it, or write in [providers.{0}] of {FILE_NAME}:\n  allow_env = {2:?}",
+        "provider {0} reads {1}, which is set but not granted. Unset it, or write in [providers.{0}] of {FILE_NAME}:\n  allow_env = {2:?}\nTo go on without it, name it in hide_env.",
         entry.name,
         withheld.join(", "),
         [granted.as_slice(), &withheld].concat()

@@ -22,6 +22,9 @@ use crate::ui::say;
 
 const SLOW_TO_COMPILE: usize = 4_000_000;
 
+/// The first argument with which tfbox starts itself as its compiler.
+pub const COMPILER_ARGUMENT: &str = "--compile-for-parent";
+
 /// A provider that the binary bundles.
 #[derive(Debug)]
 pub struct Bundled {
@@ -81,6 +84,11 @@ pub enum Component {
 }
 
 pub fn runtime() -> Result<Runtime> {
+    start_runtime(true)
+}
+
+/// See [`Runtime::compile_with`] for `may_be_quick`.
+fn start_runtime(may_be_quick: bool) -> Result<Runtime> {
     let mut cache = folders::cache().map(|cache| cache.join("compiled"));
     // Cached code runs unverified, so it must not come from files that someone could commit.
     if let Some(inside) = cache.take_if(|cache| checkout::is_in_project(cache)) {
@@ -90,6 +98,13 @@ pub fn runtime() -> Result<Runtime> {
         ));
     }
     let runtime = cache.map_or_else(Runtime::new, Runtime::with_cache)?;
+    let program = std::env::current_exe().context("can't find tfbox's own program")?;
+    let compiler = move || {
+        let mut command = std::process::Command::new(&program);
+        command.arg(COMPILER_ARGUMENT).env_clear();
+        command
+    };
+    runtime.compile_with(compiler, may_be_quick);
     runtime.observe_compiles(|size| {
         let megabytes = size / 1_000_000;
         let work = format!("compiling a provider of {megabytes} MB, which is done only once");
@@ -110,7 +125,7 @@ pub fn trial_policy() -> Policy {
 pub async fn start_own(name: &str, wasm: Arc<[u8]>, run: &Run) -> Result<Provider> {
     let mut policy = trial_policy();
     policy.limits.memory = u32::MAX.into();
-    Ok(Provider::load(&runtime()?, run, name, wasm, policy).await?)
+    Ok(Provider::load(&start_runtime(false)?, run, name, wasm, policy).await?)
 }
 
 impl Component {

@@ -162,6 +162,12 @@ impl Config {
                      that TFBOX_CONFIG names may do. If you trust this file, set TFBOX_CONFIG to it."
                 );
             }
+            if !policy.allow_programs.is_empty() && !find::is_named(&self.path) {
+                bail!(
+                    "[providers.{name}] has allow_programs, which only a file that TFBOX_CONFIG names \
+                     may have. If you trust this file, set TFBOX_CONFIG to it."
+                );
+            }
             if let Some(twin) =
                 self.providers[..position].iter().find(|other| other.source.meets(source))
             {

@@ -34,7 +34,10 @@ pub fn protect(config: &mut Config, invocation: &Invocation, engine: &Engine) {
 
     let mut loaded = named(invocation, &LOADED_OPTIONS, &LOADED_VARIABLES);
     loaded.push(engine.program.clone());
-    for provider in &config.providers {
+    let mut withheld = Vec::new();
+    for provider in &mut config.providers {
+        provider.policy.root_module = invocation.folder().into();
+        withheld.extend(provider.policy.private_variables().map(String::from));
         let tls = &provider.policy.tls;
         hidden.extend(tls.key_file.iter().cloned().chain(provider.policy.credential_files()));
         loaded.extend(tls.ca_file.iter().chain(&tls.cert_file).cloned());
@@ -50,7 +53,7 @@ pub fn protect(config: &mut Config, invocation: &Invocation, engine: &Engine) {
     }
 
     for policy in config.providers.iter_mut().map(|provider| &mut provider.policy) {
-        policy.root_module = invocation.folder().into();
+        policy.withheld.extend_from_slice(&withheld);
         policy.hidden.extend_from_slice(&hidden);
         policy.configuration.extend_from_slice(&loaded);
         protect_own_files(policy);

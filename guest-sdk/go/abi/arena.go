@@ -11,7 +11,7 @@ import (
 var (
 	firstChunk       [32 << 10]uint64
 	start, next, end uint32
-	holds            = 1
+	holds            int
 )
 
 // Everything allocated so far belongs to the preview-1 adapter, and must never be reused.

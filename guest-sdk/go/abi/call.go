@@ -6,31 +6,6 @@ import (
 	"unsafe"
 )
 
-// The canonical ABI passes a longer parameter list as a single address.
-const mostFlatParameters = 16
-
-// The latest export's result, which the host reads once the export has returned.
-var returned lowering
-
-// Export serves a call from the host, and returns the address of its result.
-func Export[Request, Response any](serve func(Request) Response, parameters ...uint64) uint32 {
-	var request Request
-	into := reflect.ValueOf(&request).Elem()
-	if layoutOf(into.Type()).flat > mostFlatParameters {
-		load(into, uint32(parameters[0]))
-	} else {
-		loadFlat(into, parameters)
-	}
-	returned = lowering{}
-	release()
-
-	response := reflect.ValueOf(serve(request))
-	address := returned.allocate(layoutOf(response.Type()).size)
-	returned.store(response, address)
-	hold() // for the next call's parameters
-	return address
-}
-
 // Import calls a host function that writes its result to the given address, and decodes the result.
 func Import[T any](call func(result uint32)) (result T) {
 	var area lowering
@@ -42,6 +17,17 @@ func Import[T any](call func(result uint32)) (result T) {
 	release()
 	runtime.KeepAlive(area.alive)
 	return result
+}
+
+// Lend encodes a value for as long as call runs, and gives it the 32-bit words of the encoding. For
+// a record of only lists, strings and booleans, those are also its flattened parameters.
+func Lend(value any, call func(words []uint32)) {
+	var area lowering
+	size := layoutOf(reflect.TypeOf(value)).size
+	address := area.allocate(size)
+	area.store(reflect.ValueOf(value), address)
+	call(unsafe.Slice((*uint32)(unsafe.Add(nil, address)), size/4))
+	runtime.KeepAlive(area.alive)
 }
 
 // Start returns a pointer to the first element of a list of numbers.

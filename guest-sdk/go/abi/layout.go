@@ -5,7 +5,10 @@
 // with a [Variant] and has a field for each case.
 package abi
 
-import "reflect"
+import (
+	"reflect"
+	"sync"
+)
 
 // Variant holds the zero-based index of the active case among the struct's other fields.
 type Variant struct{ Case uint8 }
@@ -29,27 +32,30 @@ func Err[T, E any](cause E) Result[T, E] { return Result[T, E]{Variant: Variant{
 // Failed says whether the result is an error.
 func (r Result[T, E]) Failed() bool { return r.Case == 1 }
 
-// layout is a type's memory layout, and the number of parameters that it takes when flattened.
+// layout is a type's memory layout.
 type layout struct {
-	size, align, flat uint32
+	size, align uint32
 	// A record's offsets, or the one offset of a variant's or an option's payload.
 	offsets   []uint32
 	isVariant bool
 }
 
-var layouts = map[reflect.Type]*layout{}
+var layouts sync.Map
 
 func layoutOf(t reflect.Type) *layout {
-	if layouts[t] == nil {
-		layouts[t] = measure(t)
+	known, ok := layouts.Load(t)
+	if !ok {
+		known, _ = layouts.LoadOrStore(t, measure(t))
 	}
-	return layouts[t]
+	return known.(*layout)
 }
+
+func isList(t reflect.Type) bool { return t.Kind() == reflect.String || t.Kind() == reflect.Slice }
 
 func measure(t reflect.Type) *layout {
 	switch t.Kind() {
 	case reflect.String, reflect.Slice:
-		return &layout{size: 8, align: 4, flat: 2}
+		return &layout{size: 8, align: 4}
 	case reflect.Pointer:
 		return measureVariant([]*layout{layoutOf(t.Elem())})
 	case reflect.Struct:
@@ -62,7 +68,7 @@ func measure(t reflect.Type) *layout {
 		}
 		return measureRecord(fields)
 	default:
-		return &layout{size: uint32(t.Size()), align: uint32(t.Size()), flat: 1}
+		return &layout{size: uint32(t.Size()), align: uint32(t.Size())}
 	}
 }
 
@@ -72,7 +78,6 @@ func measureRecord(fields []*layout) *layout {
 		offset := alignUp(record.size, field.align)
 		record.offsets = append(record.offsets, offset)
 		record.size, record.align = offset+field.size, max(record.align, field.align)
-		record.flat += field.flat
 	}
 	record.size = alignUp(record.size, record.align)
 	return record
@@ -83,12 +88,10 @@ func measureVariant(cases []*layout) *layout {
 	for _, payload := range cases {
 		widest.size = max(widest.size, payload.size)
 		widest.align = max(widest.align, payload.align)
-		widest.flat = max(widest.flat, payload.flat)
 	}
 	return &layout{
 		size:      alignUp(widest.align+widest.size, widest.align),
 		align:     widest.align,
-		flat:      1 + widest.flat,
 		offsets:   []uint32{widest.align},
 		isVariant: true,
 	}

@@ -32,30 +32,10 @@ func load(into reflect.Value, address uint32) {
 		for i, offset := range shape.offsets {
 			load(into.Field(i), address+offset)
 		}
-	case shape.flat == 2:
+	case isList(into.Type()):
 		loadList(into, uint32(word(address, 4)), uint32(word(address+4, 4)))
 	default:
 		setScalar(into, word(address, shape.size))
-	}
-}
-
-// loadFlat is like load, for a value that was passed as flattened parameters.
-func loadFlat(into reflect.Value, parameters []uint64) {
-	shape := layoutOf(into.Type())
-	switch {
-	case shape.isVariant:
-		if payload := choose(into, parameters[0]); payload.IsValid() {
-			loadFlat(payload, parameters[1:])
-		}
-	case into.Kind() == reflect.Struct:
-		for i := range into.NumField() {
-			loadFlat(into.Field(i), parameters)
-			parameters = parameters[layoutOf(into.Field(i).Type()).flat:]
-		}
-	case shape.flat == 2:
-		loadList(into, uint32(parameters[0]), uint32(parameters[1]))
-	default:
-		setScalar(into, parameters[0])
 	}
 }
 

@@ -43,7 +43,7 @@ func (l *lowering) store(value reflect.Value, address uint32) {
 		for i, offset := range shape.offsets {
 			l.store(value.Field(i), address+offset)
 		}
-	case shape.flat == 2:
+	case isList(value.Type()):
 		start, length := l.storeList(value)
 		put(address, 8, uint64(length)<<32|uint64(start))
 	case value.CanInt():

@@ -2,19 +2,23 @@
 package adapter
 
 import (
-	"encoding/json"
+	"context"
 	"fmt"
 	"net/http"
 	"os"
 	"runtime/debug"
+	"sync"
+	"sync/atomic"
 	_ "time/tzdata" // the system's zones are out of reach
 	_ "unsafe"
 
 	"tfbox/abi"
+	"tfbox/contract"
 	"tfbox/hook"
 	"tfbox/host"
 	"tfbox/loop"
 	"tfbox/plugin"
+	"tfbox/system"
 	"tfbox/transport"
 )
 
@@ -24,62 +28,77 @@ var Main func()
 // The linker sets these.
 var name, version string
 
-var provider *plugin.Provider
-
 //go:linkname setFolder
 func setFolder(path string)
+
+//go:linkname setHeapMinimum
+func setHeapMinimum(bytes uint64)
 
 func init() {
 	if folder := host.InitialFolder(); folder != nil {
 		setFolder(*folder)
 	}
 	hook.CreateWithMode = host.CreateWithMode
-	hook.DenySocket = transport.DenySocket
-	hook.DenyProgram = func(name string) { host.DoWithout(host.Program, name) }
+	hook.SystemRoots = host.SystemRoots
+	hook.Inherit = loop.Inherit
+	hook.DenyListening = func(network, address string) { host.DoWithout(host.Socket, network+" "+address) }
+	hook.Connect = func(ctx any, network, address string) (hook.Socket, string, string, error) {
+		if err := transport.CatchProbe(network, address); err != nil {
+			return nil, "", "", err
+		}
+		return system.Connect(ctx.(context.Context), network, address)
+	}
+	hook.Resolve = func(ctx any, name string) ([]string, error) {
+		if err := transport.CatchProbe("dns", name); err != nil {
+			return nil, err
+		}
+		return system.Resolve(ctx.(context.Context), name)
+	}
+	hook.Run = func(ctx any, command hook.Command) (hook.Exit, error) {
+		return system.Run(ctx.(context.Context), command)
+	}
 	hook.RoundTrip = func(t, request any) (any, error) {
 		return transport.RoundTrip(t.(*http.Transport), request.(*http.Request))
 	}
 	startLog()
+	hook.FirstEnvironment = os.Environ()
 }
 
-// start runs the provider's main function until it calls Serve.
-func start() *plugin.Provider {
+//go:wasmexport tfbox:process/server@1.0.0#serve
+func serve() { loop.Run(answer) }
+
+// provider runs the provider's main function until it calls Serve.
+var provider = sync.OnceValue(func() *plugin.Provider {
 	server := make(chan any)
 	hook.Serve = func(registered any) {
 		server <- registered
 		select {}
 	}
-	go loop.Run()
 	go func() {
-		defer crashOnPanic()
 		Main()
 		panic("main returned without serving a provider")
 	}()
-	return plugin.Find(loop.Context, <-server)
-}
+	return plugin.Find(<-server)
+})
 
-func serve[Request, Response any](call func(*plugin.Provider, Request) Response, parameters ...uint64) uint32 {
-	return abi.Export(func(request Request) Response {
-		defer crashOnPanic()
-		defer flushLog()
-		if provider == nil {
-			provider = start()
-		}
-		return call(provider, request)
-	}, parameters...)
-}
-
-// crashOnPanic logs a panic's message last and exits, so that the host quotes it in its error.
-func crashOnPanic() {
-	if cause := recover(); cause != nil {
+// answer turns a panic into the failure of one call. Natively it would end them all.
+func answer(ctx context.Context, request *contract.Request) (response contract.Response) {
+	defer func() {
 		flushLog()
-		host.Log(host.Debug, string(debug.Stack()))
-		host.Log(host.Error, fmt.Sprint("panic: ", cause))
-		os.Exit(2)
-	}
+		if cause := recover(); cause != nil {
+			host.Log(host.Debug, string(debug.Stack()))
+			response = abi.With[contract.Response]("Crashed", fmt.Sprint("panic: ", cause))
+		}
+	}()
+	allowMoreGarbage()
+	return abi.With[contract.Response](dispatch(provider().With(ctx), request))
 }
 
-func manifest(*plugin.Provider, abi.Unit) string {
-	text, _ := json.Marshal(map[string]string{"name": name, "version": version})
-	return string(text)
+var callsBegun atomic.Uint64
+
+// allowMoreGarbage trades memory for time in a busy instance. The SDKs make much garbage, and from
+// Go's heap of 4 MB collecting it is a quarter of their time. An alias with little to do stays small.
+func allowMoreGarbage() {
+	const least, perCall, most = 4 << 20, 128 << 10, 16 << 20
+	setHeapMinimum(min(least+perCall*callsBegun.Add(1), most))
 }

@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 
 	"tfbox/hook"
 	"tfbox/host"
@@ -22,6 +23,7 @@ const longestLine = 64 << 10
 var (
 	leastLevel = host.LogLevel()
 	unfinished []byte
+	printing   sync.Mutex
 )
 
 func startLog() {
@@ -37,6 +39,8 @@ func startLog() {
 		debug.SetTraceback("none")
 	}
 	hook.Print = func(output []byte) {
+		printing.Lock()
+		defer printing.Unlock()
 		unfinished = append(unfinished, output...)
 		if end := bytes.LastIndexByte(unfinished, '\n'); end >= 0 {
 			lines := string(unfinished[:end])
@@ -46,15 +50,20 @@ func startLog() {
 			}
 		}
 		if len(unfinished) > longestLine {
-			flushLog()
+			logUnfinished()
 		}
 	}
 }
 
 func flushLog() {
-	line := string(unfinished)
+	printing.Lock()
+	defer printing.Unlock()
+	logUnfinished()
+}
+
+func logUnfinished() {
+	logLine(string(unfinished))
 	unfinished = nil
-	logLine(line)
 }
 
 // logLine logs a line at the level that it names, as the engine does. A line without a level may

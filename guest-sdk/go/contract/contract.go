@@ -1,4 +1,4 @@
-// Package contract mirrors the types of wit/provider.wit, field for field.
+// Package contract mirrors the types of the contracts in wit, field for field.
 package contract
 
 import "tfbox/abi"
@@ -172,7 +172,6 @@ type MoveResponse struct {
 	Diagnostics Diagnostics
 }
 
-// CallRequest holds the parameters of functions.call.
 type CallRequest struct {
 	Name      string
 	Arguments []Value
@@ -201,7 +200,6 @@ type OpenResponse struct {
 	Diagnostics Diagnostics
 }
 
-// LeaseRequest holds the parameters of ephemeral.renew and ephemeral.close.
 type LeaseRequest struct {
 	TypeName string
 	Private  []byte

@@ -1,4 +1,4 @@
-// Package host binds the contract's host interface, and the parts of WASI 0.2 that Go's standard
+// Package host binds the interfaces that the host offers, and the parts of WASI 0.2 that Go's standard
 // library doesn't expose.
 package host
 
@@ -66,11 +66,6 @@ func CreateWithMode(path string, isFolder bool, mode uint32) error {
 
 // InitialFolder returns the root module's folder.
 func InitialFolder() *string { return abi.Import[*string](func(result uint32) { initialCwd(result) }) }
-
-// Sleep returns false at once if the operation is being stopped.
-//
-//go:wasmimport tfbox:provider/host@1.0.0 sleep
-func Sleep(nanoseconds uint64) bool
 
 //go:wasmimport tfbox:provider/host@1.0.0 log
 func log(level uint32, message string)

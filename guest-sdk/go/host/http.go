@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"tfbox/abi"
 )
@@ -37,8 +38,11 @@ type handle = abi.Result[uint32, abi.Unit]
 // methods is in the order of the cases of wasi:http's method.
 var methods = []string{"GET", "HEAD", "POST", "PUT", "DELETE", "CONNECT", "OPTIONS", "TRACE", "PATCH"}
 
-// Send starts a request. Its body must then be finished or dropped.
-func Send(method string, isHTTPS bool, authority, target string, headers []Header) (FutureReply, OutgoingBody, error) {
+// sending keeps one request's TLS settings from being used for another.
+var sending sync.Mutex
+
+// Send starts a request. Its body must then be finished or dropped. settings may be nil.
+func Send(method string, isHTTPS bool, authority, target string, headers []Header, settings *TLSSettings) (FutureReply, OutgoingBody, error) {
 	fields := newFields()
 	for _, header := range headers {
 		added := abi.Import[abi.Result[abi.Unit, uint8]](func(result uint32) {
@@ -60,7 +64,12 @@ func Send(method string, isHTTPS bool, authority, target string, headers []Heade
 		return 0, 0, errors.New("the method or the URL is not valid")
 	}
 	body := OutgoingBody(abi.Import[handle](func(result uint32) { requestBody(request, result) }).Ok)
+	sending.Lock()
+	if settings != nil {
+		settings.use()
+	}
 	sent := abi.Import[abi.Result[FutureReply, failure]](func(result uint32) { send(request, false, 0, result) })
+	sending.Unlock()
 	if sent.Failed() {
 		body.Drop()
 		return 0, 0, sent.Err.Code

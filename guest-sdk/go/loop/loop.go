@@ -1,77 +1,83 @@
-// Package loop lets goroutines wait for the host without blocking each other. An instance has one
-// thread, so it blocks in the host only once every goroutine waits.
-//
-// The loop also shuts a provider down gracefully. When the host is stopping the operation, the loop
-// cancels [Context] and then skips every sleep. Even code that ignores its context then exhausts
-// its retries at once, and returns what it has created.
+// Package loop runs each of the host's calls as a goroutine, and lets goroutines wait for the host
+// without blocking each other. An instance has one thread, so it blocks in the host only once every
+// goroutine waits.
 package loop
 
 import (
 	"context"
-	"math"
 	"slices"
+	"sync"
 	_ "unsafe"
 
+	"tfbox/abi"
+	"tfbox/contract"
 	"tfbox/host"
 )
 
-// Context is the parent context of all provider calls. It can stay cancelled, because the host
-// never reuses an instance that it has stopped.
-var Context, stop = context.WithCancel(context.Background())
-
 type waiter struct {
+	call     uint32
 	pollable host.Pollable
 	ready    chan struct{}
 }
 
-// waiters needs no lock, because there is one thread and no preemption between calls.
-var waiters []*waiter
+var (
+	// lock guards waiters and calls, and is held while the loop waits in the host.
+	lock    sync.Mutex
+	waiters []*waiter
+)
 
-// awaitIdle blocks until no other goroutine can run. It returns the nanoseconds until the next
-// timer, or -1 if there is no timer.
+// awaitTurn blocks until no other goroutine can run, or they have had their time slice. timer is
+// the nanoseconds for which the loop may block, or -1 if there is no limit.
 //
-//go:linkname awaitIdle
-func awaitIdle() int64
+//go:linkname awaitTurn
+func awaitTurn() (timer int64, isIdle bool)
 
-//go:linkname skipTime
-func skipTime(nanoseconds int64)
-
-// Run runs the event loop, and never returns.
-func Run() {
+// Run answers the host's calls with serve, and never returns.
+func Run(serve func(context.Context, *contract.Request) contract.Response) {
+	inbox := host.SubscribeToEvents()
 	for {
-		timer := awaitIdle()
-		switch {
-		case len(waiters) > 0:
-			poll(timer)
-		case timer < 0 && Context.Err() != nil:
-			// Nothing will wake the provider, and the host is about to drop it.
-			never := host.After(math.MaxInt64)
-			host.Poll([]host.Pollable{never})
-		case host.Sleep(uint64(timer) & math.MaxInt64):
-		case Context.Err() == nil:
-			stop()
-		default:
-			skipTime(timer)
+		timer, isIdle := awaitTurn()
+		if windDown(timer, isIdle) || !poll(inbox, timer) {
+			continue
+		}
+		for _, event := range host.TakeEvents() {
+			switch abi.Active(&event) {
+			case "Begin":
+				begin(uint32(event.Begin.Call), func(ctx context.Context) contract.Response {
+					return serve(ctx, &event.Begin.Request)
+				})
+			case "Stop":
+				stop(uint32(event.Stop))
+			default:
+				isRetired = true
+			}
 		}
 	}
 }
 
-func poll(timer int64) {
-	polled := slices.Clone(waiters)
-	pollables := make([]host.Pollable, 0, len(polled)+1)
-	for _, w := range polled {
+// poll wakes the waiters that are ready, and reports whether the inbox is.
+func poll(inbox host.Pollable, timer int64) (hasEvents bool) {
+	lock.Lock()
+	defer lock.Unlock()
+	pollables := make([]host.Pollable, 0, len(waiters)+2)
+	for _, w := range waiters {
 		pollables = append(pollables, w.pollable)
 	}
+	pollables = append(pollables, inbox)
 	if timer >= 0 {
-		pollables = append(pollables, host.After(uint64(timer)))
-		defer pollables[len(polled)].Drop()
+		alarm := host.After(uint64(timer))
+		defer alarm.Drop()
+		pollables = append(pollables, alarm)
 	}
 	for _, position := range host.Poll(pollables) {
-		if int(position) < len(polled) {
-			forget(polled[position])
-			close(polled[position].ready)
+		if int(position) < len(waiters) {
+			close(waiters[position].ready)
+			waiters[position] = nil
 		}
+		hasEvents = hasEvents || int(position) == len(waiters)
 	}
+	forget(nil)
+	return hasEvents
 }
 
 func forget(w *waiter) {
@@ -80,23 +86,27 @@ func forget(w *waiter) {
 
 // Await waits until a pollable is ready, and drops it.
 func Await(ctx context.Context, pollable host.Pollable) error {
-	w := &waiter{pollable, make(chan struct{})}
+	if AwaitUnless(pollable, ctx.Done(), nil) {
+		return nil
+	}
+	return context.Cause(ctx)
+}
+
+// AwaitUnless is like Await, and returns false if either channel is closed first.
+func AwaitUnless(pollable host.Pollable, one, other <-chan struct{}) bool {
+	w := &waiter{Current().call(), pollable, make(chan struct{})}
+	lock.Lock()
 	waiters = append(waiters, w)
+	lock.Unlock()
 	defer pollable.Drop()
 	select {
 	case <-w.ready:
-		return nil
-	case <-ctx.Done():
-		forget(w)
-		return context.Cause(ctx)
+		return true
+	case <-one:
+	case <-other:
 	}
-}
-
-// CheckForStop cancels [Context] if the host is stopping the operation. Call it after the host
-// denies a request. It does nothing while a goroutine waits for the host, so that an in-flight
-// write still gets its response.
-func CheckForStop() {
-	if len(waiters) == 0 && !host.Sleep(0) {
-		stop()
-	}
+	lock.Lock()
+	defer lock.Unlock()
+	forget(w)
+	return false
 }

@@ -17,7 +17,7 @@ var (
 )
 
 // Schema returns all of the provider's schemas in the contract's JSON format.
-func (p *Provider) Schema(abi.Unit) abi.Result[string, contract.Diagnostics] {
+func (p *Provider) Schema() abi.Result[string, contract.Diagnostics] {
 	m := p.call("GetProviderSchema", nil)
 	diagnostics := m.diagnostics()
 	identities := p.call("GetResourceIdentitySchemas", nil)
@@ -36,9 +36,8 @@ func (p *Provider) Schema(abi.Unit) abi.Result[string, contract.Diagnostics] {
 		"resource_identity_schemas":  byKey(identities.get("IdentitySchemas"), identitySchema),
 		"functions":                  byKey(m.get("Functions"), function),
 		"capabilities": object{
-			"plan_destroy":  m.flag("ServerCapabilities", "PlanDestroy"),
-			"serial_writes": true,
-			"wind_down":     true,
+			"plan_destroy": m.flag("ServerCapabilities", "PlanDestroy"),
+			"wind_down":    true,
 		},
 	}
 	if m.get("ProviderMeta", "Block").isSet() {

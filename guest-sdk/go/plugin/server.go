@@ -8,7 +8,7 @@ import (
 	"unsafe"
 )
 
-// Provider wraps a provider's gRPC service for plugin protocol 5 or 6.
+// Provider wraps a provider's gRPC service for plugin protocol 5 or 6, with the context for its calls.
 type Provider struct {
 	ctx      context.Context
 	service  reflect.Value
@@ -25,14 +25,14 @@ var olderNames = map[string]string{
 }
 
 // Find extracts the provider from a *grpc.Server by reflection, since its service table is private.
-func Find(ctx context.Context, server any) *Provider {
+func Find(server any) *Provider {
 	services := fieldOfKind(reflect.ValueOf(server), isMapOfPointers)
 	for _, name := range services.MapKeys() {
 		if !strings.HasPrefix(name.String(), "tfplugin") {
 			continue
 		}
 		entry := services.MapIndex(name)
-		provider := &Provider{ctx, fieldOfKind(entry, isInterface), map[string]reflect.Value{}}
+		provider := &Provider{context.Background(), fieldOfKind(entry, isInterface), map[string]reflect.Value{}}
 		for methods := fieldOfKind(entry, isMapOfPointers).MapRange(); methods.Next(); {
 			provider.handlers[methods.Key().String()] = methods.Value().Elem().FieldByName("Handler")
 		}
@@ -40,6 +40,12 @@ func Find(ctx context.Context, server any) *Provider {
 		return provider
 	}
 	panic("this program serves no provider on plugin protocol 5 or 6")
+}
+
+// With returns the same provider, with another context.
+func (p Provider) With(ctx context.Context) *Provider {
+	p.ctx = ctx
+	return &p
 }
 
 func isInterface(t reflect.Type) bool { return t.Kind() == reflect.Interface }

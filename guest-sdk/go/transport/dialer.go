@@ -2,74 +2,63 @@ package transport
 
 import (
 	"context"
+	"errors"
 	"net"
 	"net/http"
+	"sync"
+	"sync/atomic"
 
-	"tfbox/host"
+	"tfbox/loop"
 )
 
-// route is where a transport's custom dialer connects to.
-type route int
-
-const (
-	toTheURLsHost route = iota
-	// The dialer returns a connection inside the provider, as httputil.DumpRequestOut's does.
-	inMemory
-	// The dialer connects to a Unix socket or a tunnel, and so not to the URL's server.
-	elsewhere
+// probes holds the first attempt of each dialer that is being probed, by its goroutines' tag. The
+// context can't carry this, because many dialers discard their context.
+var (
+	probes    sync.Map
+	lastProbe atomic.Uint32
 )
-
-// probes records the address that each dialer being probed tried to connect to. The context can't
-// carry this, because many dialers discard their context.
-var probes = map[*attempt]struct{}{}
 
 type attempt struct{ network, address string }
 
-// routeOf probes a transport's dialer. If the dialer doesn't connect to the URL's server or stay in
-// memory, the host tells the user.
-func routeOf(transport *http.Transport, request *http.Request) route {
+// dialsTheURLsHost probes a transport's dialer. One that stays in memory, or connects to a Unix
+// socket or a tunnel, doesn't mean the server that the URL names.
+func dialsTheURLsHost(transport *http.Transport, request *http.Request) bool {
+	if transport.DialContext == nil && transport.Dial == nil {
+		return true
+	}
 	port := request.URL.Port()
 	if port == "" {
 		port = map[string]string{"http": "80", "https": "443"}[request.URL.Scheme]
 	}
 	address := net.JoinHostPort(request.URL.Hostname(), port)
-	found := &attempt{}
-	probes[found] = struct{}{}
-	defer delete(probes, found)
+	found, tag := new(atomic.Pointer[attempt]), lastProbe.Add(1)%(1<<30)+1
+	probes.Store(tag, found)
+	defer probes.Delete(tag)
+	defer loop.Current().WithTag(tag).Set()()
+
 	var connection net.Conn
 	var err error
-	switch {
-	case transport.DialContext != nil:
+	if transport.DialContext != nil {
 		connection, err = transport.DialContext(context.WithoutCancel(request.Context()), "tcp", address)
-	case transport.Dial != nil:
+	} else {
 		connection, err = transport.Dial("tcp", address)
-	default:
-		return toTheURLsHost
 	}
 	if err == nil && connection != nil {
 		connection.Close()
-		return inMemory
+		return false
 	}
-	switch *found {
-	case attempt{found.network, address}, attempt{"dns", request.URL.Hostname()}:
-		return toTheURLsHost
-	case attempt{}:
-		host.DoWithout(host.Socket, "the provider's own dialer, for "+address)
-	default:
-		host.DoWithout(host.Socket, found.network+" "+found.address)
-	}
-	return elsewhere
+	first := found.Load()
+	return first != nil && (*first == attempt{"tcp", address} || *first == attempt{"dns", request.URL.Hostname()})
 }
 
-// DenySocket implements hook.DenySocket. During a probe, it records the attempt instead of
-// reporting it.
-func DenySocket(network, address string) {
-	if len(probes) == 0 {
-		host.DoWithout(host.Socket, network+" "+address)
+var errProbe = errors.New("the sandbox is only asking where this dialer connects to")
+
+// CatchProbe records an attempt to connect and returns an error, if the goroutine is being probed.
+func CatchProbe(network, address string) error {
+	found, isProbe := probes.Load(loop.Current().Tag())
+	if !isProbe {
+		return nil
 	}
-	for found := range probes {
-		if *found == (attempt{}) {
-			*found = attempt{network, address}
-		}
-	}
+	found.(*atomic.Pointer[attempt]).CompareAndSwap(nil, &attempt{network, address})
+	return errProbe
 }

@@ -4,12 +4,16 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"net/url"
+	"sync"
 
 	"tfbox/host"
 )
 
 // parsed caches certificates by their DER. A provider sees only a few, but with every response.
-var parsed = map[string]*x509.Certificate{}
+var (
+	parsed  = map[string]*x509.Certificate{}
+	parsing sync.Mutex
+)
 
 const mostParsed = 64
 
@@ -18,6 +22,8 @@ func connectionState(to *url.URL) *tls.ConnectionState {
 	if to.Scheme != "https" {
 		return nil
 	}
+	parsing.Lock()
+	defer parsing.Unlock()
 	if len(parsed) > mostParsed {
 		clear(parsed)
 	}

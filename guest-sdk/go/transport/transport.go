@@ -22,25 +22,23 @@ var connectionHeaders = []string{
 	"proxy-connection", "te", "transfer-encoding", "upgrade",
 }
 
-// RoundTrip replaces the transport's own RoundTrip. It returns nil, nil for a request that stays
-// inside the provider, which net/http then handles itself.
+// RoundTrip replaces the transport's own RoundTrip. It returns nil, nil for a request that isn't
+// for the URL's server, which net/http then sends itself, on whatever its dialer returns.
 func RoundTrip(transport *http.Transport, request *http.Request) (*http.Response, error) {
 	if url := request.URL; url == nil || url.Host == "" || url.Scheme != "http" && url.Scheme != "https" {
 		// net/http either reports the error or has a handler registered for the scheme.
 		return nil, nil
 	}
-	route := routeOf(transport, request)
-	if route == inMemory {
+	defer loop.Enter(request.Context())()
+	if !dialsTheURLsHost(transport, request) {
 		return nil, nil
 	}
 	content, err := readBody(request)
 	if err != nil {
 		return nil, err
 	}
-	if route == elsewhere {
-		return nil, refusal{}
-	}
-	if err := checkSettings(transport, request); err != nil {
+	settings, err := settingsOf(transport, request)
+	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := requestContext(transport, request)
@@ -48,7 +46,7 @@ func RoundTrip(transport *http.Transport, request *http.Request) (*http.Response
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	response, err := exchange(ctx, request, content)
+	response, err := exchange(ctx, request, content, settings)
 	if err != nil {
 		return nil, explain(err, request)
 	}
@@ -83,12 +81,12 @@ func requestContext(transport *http.Transport, request *http.Request) (context.C
 	return limited, func() { release(); cancel() }
 }
 
-func exchange(ctx context.Context, request *http.Request, content []byte) (*http.Response, error) {
+func exchange(ctx context.Context, request *http.Request, content []byte, settings *host.TLSSettings) (*http.Response, error) {
 	method, url := request.Method, request.URL
 	if method == "" {
 		method = http.MethodGet
 	}
-	future, body, err := host.Send(method, url.Scheme == "https", url.Host, url.RequestURI(), headers(request))
+	future, body, err := host.Send(method, url.Scheme == "https", url.Host, url.RequestURI(), headers(request), settings)
 	if err != nil {
 		return nil, err
 	}

@@ -24,16 +24,24 @@ impl Policy {
         Profiles::read(&SharedFiles::usual()).iter().flat_map(Profiles::sources).collect()
     }
 
-    /// Returns the files that credential commands may run: each program, in every place on PATH
-    /// where it could be found, and each argument that names a file, such as a script.
+    /// Returns the files that credential commands and `allow_programs` may run: each program, in
+    /// every place on PATH where it could be found, and each argument that names a file, such as a
+    /// script.
     pub fn credential_programs(&self) -> Vec<PathBuf> {
+        let of_profiles = self.profile_sources();
+        let sources = self.credentials.iter().flat_map(Credential::sources).chain(&of_profiles);
+        let commands = sources.filter_map(|source| match source {
+            Source::Command(Command { program, arguments, folder, .. }) => {
+                Some((program, &arguments[..], folder))
+            }
+            _ => None,
+        });
+        let granted = self.allow_programs.iter().filter_map(|grant| grant.words.split_first());
+        let granted = granted.map(|(program, arguments)| (program, arguments, &self.root_module));
+
         let search_path = std::env::var_os("PATH").unwrap_or_default();
         let mut files = Vec::new();
-        let of_profiles = self.profile_sources();
-        for source in self.credentials.iter().flat_map(Credential::sources).chain(&of_profiles) {
-            let Source::Command(Command { program, arguments, folder, .. }) = source else {
-                continue;
-            };
+        for (program, arguments, folder) in commands.chain(granted) {
             if program.contains('/') {
                 files.push(folder.join(program));
             } else {

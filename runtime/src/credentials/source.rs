@@ -5,10 +5,9 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncReadExt;
-use tokio::process::Child;
 
+use crate::group::Group;
 use crate::policy::credentials::{Command, Source};
 use crate::status::StatusTracker;
 use crate::text;
@@ -103,17 +102,5 @@ async fn output(
     match group.0.wait().await.map_err(failed)? {
         status if status.success() => Ok(text::decode(&output)),
         status => Err(format!("failed ({status}). Run it yourself to see why")),
-    }
-}
-
-/// Kills a command, and any process group that it leads, if dropped before the command exits.
-struct Group(Child);
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        // `id` returns `None` once the leader is reaped, so the pid can't have been reused.
-        if let Some(leader) = self.0.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
-            let _ = kill_process_group(leader, Signal::KILL);
-        }
     }
 }

@@ -11,6 +11,7 @@ use tokio::sync::OwnedSemaphorePermit;
 use super::Files;
 use super::denial::Denial;
 use super::entry::Entry;
+use super::private::Private;
 use super::rules::Need;
 use crate::operation::Operation;
 use crate::paths::resolve::resolve;
@@ -57,6 +58,9 @@ impl Access {
 
     /// Checks access like [`Self::admit`], but ignores the phase and reports no denial to the user.
     pub(super) fn judge(&self, need: Need, path: &Path) -> io::Result<Result<Entry, Denial>> {
+        if Private::holds(path) {
+            return self.reach(need, path).map(Ok);
+        }
         if let Err(denial) = self.files().rules.judge(need, path) {
             return Ok(Err(denial));
         }
@@ -66,6 +70,14 @@ impl Access {
             return Ok(Err(denial));
         }
         Ok(if entry.is_state_or_plan()? { Err(Denial::HIDDEN) } else { Ok(entry) })
+    }
+
+    /// Finds a path on disk, with no check.
+    pub(super) fn reach(&self, need: Need, path: &Path) -> io::Result<Entry> {
+        match Private::holds(path) {
+            true => Entry::reach(&self.files().private.locate(path, need.changes())?),
+            false => Entry::reach(path),
+        }
     }
 
     fn judge_kind(&self, need: Need, path: &Path, found: &Metadata) -> Result<(), Denial> {

@@ -14,6 +14,7 @@ use super::Access;
 use super::denial::Denial;
 use super::entry::Entry;
 use super::gate::ENTRY_COST;
+use super::private::Private;
 use super::rules::Need;
 
 const PERMISSION_BITS: u32 = 0o777;
@@ -69,7 +70,10 @@ impl Access {
             return Err(Errno::EXIST.into());
         }
         let Entry { folder, name, .. } = self.admit(Need::MakeFolder, path)?;
-        self.change(path, ENTRY_COST, || folder.create_dir_with(name, DirBuilder::new().mode(mode)))
+        // The host has to be able to empty a private folder.
+        let mode = if Private::holds(path) { mode | 0o700 } else { mode };
+        let make = || folder.create_dir_with(name, DirBuilder::new().mode(mode));
+        self.change_as(Need::MakeFolder, path, ENTRY_COST, make)
     }
 
     pub(super) fn remove_file(&self, path: &Path) -> io::Result<()> {
@@ -94,6 +98,10 @@ impl Access {
     }
 
     pub(super) fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+        // An open file keeps the rights of the place where it was opened.
+        if Private::holds(from) != Private::holds(to) {
+            return Err(Errno::XDEV.into());
+        }
         let source = self.admit_move(from, to)?;
         let target = self.admit(Need::Remove, to)?;
         if source.is_folder() {
@@ -108,6 +116,9 @@ impl Access {
         if entry.metadata()?.is_symlink() {
             self.refuse_link(from)?;
         }
+        if Private::holds(to) {
+            return self.files().private.locate(to, true).map(|_| entry);
+        }
         let verdict = self.files().rules.judge(Need::Write, to);
         verdict.map_err(|denial| self.deny(Need::Write, to, denial))?;
         Ok(entry)
@@ -121,7 +132,7 @@ impl Access {
         }
         let (mut pending, mut seen) = (vec![PathBuf::new()], 0);
         while let Some(inner) = pending.pop() {
-            let Entry { folder, name, .. } = Entry::reach(&from.join(&inner))?;
+            let Entry { folder, name, .. } = self.reach(Need::Read, &from.join(&inner))?;
             for child in folder.open_dir_nofollow(name)?.entries()? {
                 seen += 1;
                 if seen > MAX_MOVED_ENTRIES {

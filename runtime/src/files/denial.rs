@@ -8,14 +8,10 @@ use rustix::io::Errno;
 use super::Access;
 use super::rules::Need;
 use crate::paths::resolve::real;
-
 use crate::policy::DirGrant;
 use crate::text;
 
 const LONGEST_LINE: usize = 8192;
-
-/// A ported provider's `HOME`. Programs look there for optional files, so a read reports no denial.
-const EMPTY_HOME: &str = "/tfbox-home";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Denial {
@@ -39,9 +35,6 @@ impl Denial {
 impl Access {
     /// Records a refusal for the user, and returns what the guest is told.
     pub(super) fn deny(&self, need: Need, path: &Path, denial: Denial) -> io::Error {
-        if denial == Denial::Ungranted && !need.changes() && path.starts_with(EMPTY_HOME) {
-            return Errno::NOENT.into();
-        }
         let verb = match need {
             Need::Look | Need::Read => "reading",
             Need::MakeFolder | Need::Write => "writing",
@@ -63,7 +56,15 @@ impl Access {
             Denial::Ungranted => remedy(),
             Denial::Unnamed(reason) => format!("{reason}, so a grant must name it. {}", remedy()),
             Denial::Forbidden(reason) => format!("{reason}, whatever allow_dirs says."),
-            Denial::NotApplying => "A provider can change files only during an apply.".into(),
+            Denial::NotApplying => match self.files().rules.judge(need, path) {
+                Err(Denial::Forbidden(_)) => {
+                    "A provider can change files only during an apply.".into()
+                }
+                _ => format!(
+                    "A provider can change files only during an apply, unless a grant says otherwise. {}",
+                    remedy()
+                ),
+            },
             Denial::Limit(setting) => {
                 format!(
                     "It would pass {setting}. If the work is really that large, raise it in {table}."
@@ -81,7 +82,11 @@ impl Access {
             Ok(relative) if !relative.starts_with("~") => relative,
             _ => path,
         };
-        let entry = DirGrant { path: written.into(), write: need.changes() };
+        let entry = DirGrant {
+            path: written.into(),
+            write: need.changes(),
+            plan_writes: need.changes() && !self.0.is_applying(),
+        };
         let granted = self.0.context.policy.allow_dirs.iter();
         let kept = granted.filter(|grant| real(&folder.join(&grant.path)) != path);
         let entries: Vec<_> = kept.chain([&entry]).map(DirGrant::to_string).collect();

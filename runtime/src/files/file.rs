@@ -14,6 +14,7 @@ use wasmtime_wasi::p2::bindings::filesystem::types::{DescriptorFlags, OpenFlags}
 
 use super::Access;
 use super::gate::ENTRY_COST;
+use super::private::Private;
 use super::rules::Need;
 
 /// The maximum number of bytes that one call reads or writes.
@@ -71,7 +72,11 @@ impl Access {
         if how.contains(OpenFlags::TRUNCATE) {
             self.change(&path, 0, || file.set_len(0))?;
         }
-        Ok(Node::File(Arc::new(OpenFile { file, path, flags, _slot })))
+        let open = Arc::new(OpenFile { file, path, flags, _slot });
+        if Private::holds(&open.path) {
+            self.files().private.opened(&open);
+        }
+        Ok(Node::File(open))
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::Access;
 use super::denial::Denial;
+use super::private::Private;
 use super::rules::Need;
 use crate::text;
 
@@ -15,7 +16,11 @@ impl Access {
     pub(super) fn check_phase(&self, need: Need, path: &Path) -> io::Result<()> {
         if self.0.stop.is_stopped() {
             Err(self.deny(need, path, Denial::Cancelled))
-        } else if !self.0.is_applying() {
+        } else if Private::holds(path) {
+            Ok(())
+        } else if !self.0.has_its_variables() {
+            Err(self.deny(need, path, Denial::Cancelled))
+        } else if !self.0.is_applying() && !self.files().rules.allows_in_a_plan(need, path) {
             Err(self.deny(need, path, Denial::NotApplying))
         } else {
             Ok(())
@@ -29,7 +34,23 @@ impl Access {
         bytes: u64,
         change: impl FnOnce() -> io::Result<T>,
     ) -> io::Result<T> {
-        self.check_phase(Need::Write, path)?;
+        self.change_as(Need::Write, path, bytes, change)
+    }
+
+    pub(super) fn change_as<T>(
+        &self,
+        need: Need,
+        path: &Path,
+        bytes: u64,
+        change: impl FnOnce() -> io::Result<T>,
+    ) -> io::Result<T> {
+        self.check_phase(need, path)?;
+        if Private::holds(path) {
+            let limit = self.0.context.policy.limits.temporary;
+            let result = self.files().private.change(bytes, limit, change);
+            return result
+                .ok_or_else(|| self.deny(need, path, Denial::Limit("limits.temporary")))?;
+        }
         let summary = format!("write {}", text::line(&path.to_string_lossy(), 400));
         let limit = self.0.context.policy.limits.written;
         let Some(position) = self.0.ledger.lock().add_file_write(&summary, bytes, limit) else {

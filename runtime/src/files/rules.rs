@@ -44,8 +44,10 @@ impl Rules {
     /// Builds the rules. `here` is the process's working directory.
     pub(super) fn new(policy: &Policy, late: &HiddenFiles, here: &Path) -> Self {
         let spelled = |path: &PathBuf| spellings(&here.join(path));
-        let grants = policy.allow_dirs.iter().flat_map(|&DirGrant { ref path, write }| {
-            spelled(&policy.folder.join(path)).into_iter().map(move |path| DirGrant { path, write })
+        let grants = policy.allow_dirs.iter().flat_map(|grant| {
+            spelled(&policy.folder.join(&grant.path))
+                .into_iter()
+                .map(move |path| DirGrant { path, ..*grant })
         });
         // The engine's `path.cwd` and `abspath` use the shell's `PWD`, which may contain links.
         let shell_folder = std::env::var_os("PWD").map(PathBuf::from);
@@ -103,6 +105,13 @@ impl Rules {
             return self.require_naming(need, path, "It could be loaded as configuration or code");
         }
         Ok(())
+    }
+
+    pub(super) fn allows_in_a_plan(&self, need: Need, path: &Path) -> bool {
+        self.grants.iter().filter(|grant| grant.plan_writes).any(|grant| {
+            path.starts_with(&grant.path)
+                || need == Need::MakeFolder && grant.path.starts_with(path)
+        })
     }
 
     pub(super) fn require_naming(

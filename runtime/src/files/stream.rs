@@ -43,7 +43,7 @@ impl OutputStream for Writer {
 
     fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
         check_permit(bytes.len())?;
-        let access = Access(self.current.lock().clone(), self.files.clone());
+        let access = Access(self.current.get(), self.files.clone());
         self.file.write(&access, &bytes, self.offset).map_err(failed)?;
         self.offset = self.offset.map(|offset| offset.saturating_add(bytes.len() as u64));
         Ok(())

@@ -48,7 +48,7 @@ pub(crate) fn link<T: Send + 'static>(
 
 impl View<'_> {
     fn access(&self) -> Access {
-        Access(self.current.lock().clone(), self.files.clone())
+        Access(self.current.get(), self.files.clone())
     }
 
     fn keep<Kept: Send + 'static, T: 'static>(

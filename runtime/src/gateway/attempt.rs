@@ -10,6 +10,7 @@ use super::screen::Screen;
 use super::{Failure, Reply, Request, outcome, wire, witness};
 use crate::audit::Event;
 use crate::journal::WriteOutcome;
+use crate::net::{self, Destination};
 use crate::operation::{Operation, Verb};
 use crate::policy::ReplyRule;
 use crate::status::LastReply;
@@ -25,13 +26,17 @@ impl Pipeline<'_> {
         let Operation { context, ledger, status, stop, .. } = operation;
 
         // Connecting comes first, so that a failure to connect leaves nothing in doubt.
-        let mut connection = match network.reuse(&request.origin, !request.is_repeatable).await {
+        let to = Destination { has_credential: authorized.is_the_hosts(), ..request.destination() };
+        let mut connection = match network.reuse(to, !request.is_repeatable).await {
             Some(idle) => idle,
-            None => network.connect(status, request.destination()).await?,
+            None => network
+                .connect(status, to)
+                .await
+                .inspect_err(|error| self.explain_trust(to, error))?,
         };
         if context.run.cool_downs().left(&request.origin).is_some() {
             // Another operation was throttled while this one connected.
-            network.keep(&request.origin, connection);
+            network.keep(to, connection);
             return Err(Failure::Postponed);
         }
         let message = authorized.message(&connection.route)?;
@@ -57,13 +62,25 @@ impl Pipeline<'_> {
                 self.record_reply(request, reply, outcome, result);
                 write.settle(outcome, Some(reply));
                 operation.peers.add(&request.origin, &connection.chain);
-                network.keep(&request.origin, connection);
+                network.keep(to, connection);
             }
             Err(failure) if failure.was_never_sent() => write.settle(WriteOutcome::Refused, None),
             // Dropping an unsettled write leaves it in doubt.
             Err(_) => {}
         }
         reply
+    }
+
+    fn explain_trust(&self, to: Destination<'_>, error: &net::Error) {
+        let has_credential =
+            to.has_credential || self.operation.context.policy.tls.cert_file.is_some();
+        let has_chosen = to.own_tls.is_some_and(|own| own.chooses_the_server());
+        if has_credential && has_chosen && matches!(error, net::Error::Tls { .. }) {
+            self.operation.status.note(
+                "the provider's own CA and server name can't choose the server that gets a credential \
+                 from tfbox.toml.".into(),
+            );
+        }
     }
 
     fn screen(

@@ -34,6 +34,13 @@ impl Budget {
         })
     }
 
+    /// Adds the allowance for one more operation.
+    pub(crate) fn grow(&self, limits: &Limits) {
+        self.requests.add_permits(limits.requests as usize);
+        let add = |left: u64| Some(left.saturating_add(limits.body).min(u64::MAX / 2));
+        let _ = self.bytes_left.fetch_update(Relaxed, Relaxed, add);
+    }
+
     pub(super) fn open_request(&self) -> Result<SemaphorePermit<'_>, Failure> {
         self.requests.try_acquire().map_err(|_| Failure::Limit(Limit::OpenRequests))
     }

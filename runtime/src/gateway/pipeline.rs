@@ -12,6 +12,7 @@ use super::{allow, content, idempotency, issued, outcome, read_only, retry, scre
 use crate::audit::Event;
 use crate::contract::bindings::tfbox::provider::host::Outlook;
 use crate::journal::WriteOutcome;
+use crate::net::OwnTls;
 use crate::operation::Operation;
 use crate::policy::RequestRule;
 use crate::text;
@@ -31,10 +32,15 @@ impl Pipeline<'_> {
         &self,
         request: http::Request<WasiBody>,
         options: RequestOptions,
+        own_tls: Option<OwnTls>,
     ) -> Result<Reply, Failure> {
         self.check_not_stopped()?;
+        if !self.operation.has_its_variables() {
+            return Err(Failure::Invalid("the provider reads a variable that is not granted"));
+        }
         let _open = self.budget.open_request()?;
         let mut request = self.read(request, options).await?;
+        request.own_tls = own_tls.filter(|_| request.origin.https).map(Arc::new);
         self.check_policy(&mut request)?;
         if request.is_write() {
             self.unless_stopping(self.take_locks(&request)).await??;
@@ -187,7 +193,7 @@ impl Pipeline<'_> {
             _ => None,
         };
         let code = self.report(failure);
-        if let Some(error) = fatal {
+        if let Some(error) = fatal.filter(|_| !operation.is_background()) {
             operation.stop.fail_and_wait(error).await;
         }
         code

@@ -5,7 +5,7 @@ use http::Method;
 use super::family::{self, Effect};
 use super::{Failure, Request};
 use crate::mask::{MASK, Masker};
-use crate::operation::Advice;
+use crate::operation::{Advice, Verb};
 use crate::policy::{PathPattern, may_climb};
 use crate::text;
 
@@ -30,7 +30,12 @@ pub(super) fn check(
         return Ok(());
     }
     let asked = format!("{}, a write, while {}", request.summary, advice.label);
-    Err(Failure::Denied { asked, advice: suggest_rule(request, advice, masker) })
+    let mut rule = suggest_rule(request, advice, masker);
+    if advice.label.verb == Verb::Background {
+        rule += "\nNo create, update or delete sent it. If the provider hands their writes to a worker, \
+                 let one run at a time instead:\n  parallel_writes = false";
+    }
+    Err(Failure::Denied { asked, advice: rule })
 }
 
 fn suggest_rule(request: &Request, advice: Advice, masker: Masker) -> String {

@@ -1,5 +1,6 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use http::uri::PathAndQuery;
@@ -13,7 +14,7 @@ use super::family::{Effect, Issue};
 use crate::ledger::WriteHashes;
 use crate::mask::Masker;
 use crate::members::{self, Member};
-use crate::net::Destination;
+use crate::net::{Destination, OwnTls};
 use crate::policy::{Origin, may_climb};
 use crate::text;
 
@@ -34,6 +35,7 @@ pub(super) struct Request {
     pub(super) headers: HeaderMap,
     pub(super) body: Bytes,
     pub(super) options: RequestOptions,
+    pub(super) own_tls: Option<Arc<OwnTls>>,
     /// The method and URL, masked so that they are safe to print and to store.
     pub(super) summary: String,
     /// The host makes this request for itself, to a URL that the policy names.
@@ -70,6 +72,8 @@ impl Request {
             is_for_the_host: self.is_host_request,
             skips_proxy: self.is_direct,
             timeout: self.options.connect_timeout,
+            own_tls: self.own_tls.as_deref(),
+            has_credential: false,
         }
     }
 
@@ -102,6 +106,7 @@ impl Request {
             headers,
             body: Bytes::new(),
             options,
+            own_tls: None,
             summary,
             is_host_request: false,
             is_direct: false,

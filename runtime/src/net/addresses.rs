@@ -1,15 +1,17 @@
 //! Resolves a name and connects. Addresses are checked after resolution, and only those are
 //! dialled.
 
+use std::fmt::Display;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
 use futures_util::future::select_ok;
-use tokio::net::TcpStream;
+use tokio::net::{TcpStream, UdpSocket};
+use url::Host;
 
 use super::Error;
-use crate::policy::{HostGrant, Origin};
+use crate::policy::{Endpoint, HostGrant, Origin, address_of};
 
 /// How long one address is tried before the next is tried in parallel.
 const HEAD_START: Duration = Duration::from_millis(250);
@@ -43,17 +45,72 @@ impl Network for System {
     }
 }
 
-/// Connects to `origin`. With `grants`, its name may resolve only to addresses that they allow. A
+/// What a guest connects to: an HTTP origin, or the far end of a socket.
+pub(crate) trait Target: Display + Sync + Sized {
+    fn host_and_port(&self) -> (&Host, u16);
+    fn at(&self, address: IpAddr) -> Self;
+    fn is_covered_by(&self, grant: &HostGrant) -> bool;
+    /// The words before the target in a denial.
+    const ASKED: &str;
+}
+
+impl Target for Origin {
+    const ASKED: &str = "a request to";
+
+    fn host_and_port(&self) -> (&Host, u16) {
+        (&self.host, self.port)
+    }
+
+    fn at(&self, address: IpAddr) -> Self {
+        self.at(address)
+    }
+
+    fn is_covered_by(&self, grant: &HostGrant) -> bool {
+        grant.covers_origin(self)
+    }
+}
+
+impl Target for Endpoint {
+    const ASKED: &str = "a socket to";
+
+    fn host_and_port(&self) -> (&Host, u16) {
+        (&self.host, self.port)
+    }
+
+    fn at(&self, address: IpAddr) -> Self {
+        self.at(address)
+    }
+
+    fn is_covered_by(&self, grant: &HostGrant) -> bool {
+        grant.covers_endpoint(self)
+    }
+}
+
+pub(crate) async fn open_tcp(to: &Endpoint, grants: &[HostGrant]) -> Result<TcpStream, Error> {
+    open(&System, to, Some(grants)).await
+}
+
+/// UDP can't tell which address answers, so this takes IPv4 if there is a choice.
+pub(crate) async fn open_udp(to: &Endpoint, grants: &[HostGrant]) -> Result<UdpSocket, Error> {
+    let addresses = resolve(&System, to, Some(grants)).await?;
+    let open = async {
+        let address = addresses.into_iter().min_by_key(SocketAddr::is_ipv6);
+        let address = address.ok_or(io::ErrorKind::NotFound)?;
+        let socket =
+            UdpSocket::bind(if address.is_ipv6() { "[::]:0" } else { "0.0.0.0:0" }).await?;
+        socket.connect(address).await.map(|()| socket)
+    };
+    open.await.map_err(|cause| Error::Connect { peer: to.to_string(), cause })
+}
+
+/// Connects to `target`. With `grants`, its name may resolve only to addresses that they allow. A
 /// proxy is the user's own choice, so it is opened without `grants`.
 pub(super) async fn open<N: Network>(
     network: &N,
-    origin: &Origin,
+    target: &impl Target,
     grants: Option<&[HostGrant]>,
 ) -> Result<N::Stream, Error> {
-    let addresses = match origin.address() {
-        Some(address) => vec![SocketAddr::new(address, origin.port)],
-        None => resolve(network, origin, grants).await?,
-    };
+    let addresses = resolve(network, target, grants).await?;
     let tries = addresses.into_iter().take(MAX_ADDRESSES).zip(0..).map(|(address, turn)| {
         Box::pin(async move {
             if turn > 0 {
@@ -63,35 +120,40 @@ pub(super) async fn open<N: Network>(
         })
     });
     let connected = select_ok(tries).await.map(|(stream, _)| stream);
-    connected.map_err(|cause| Error::Connect { peer: origin.to_string(), cause })
+    connected.map_err(|cause| Error::Connect { peer: target.to_string(), cause })
 }
 
 /// Returns at least one address.
-async fn resolve(
+async fn resolve<T: Target>(
     network: &impl Network,
-    origin: &Origin,
+    target: &T,
     grants: Option<&[HostGrant]>,
 ) -> Result<Vec<SocketAddr>, Error> {
-    let name = origin.host.to_string();
+    let (host, port) = target.host_and_port();
+    if let Some(address) = address_of(host) {
+        return Ok(vec![SocketAddr::new(address, port)]);
+    }
+    let name = host.to_string();
     let unresolved = |cause| Error::Resolve { name: name.clone(), cause };
-    let mut addresses = network.resolve(&name, origin.port).await.map_err(unresolved)?;
+    let mut addresses = network.resolve(&name, port).await.map_err(unresolved)?;
     let first = addresses.first().ok_or_else(|| unresolved(io::ErrorKind::NotFound.into()))?.ip();
     let Some(grants) = grants else { return Ok(addresses) };
-    addresses.retain(|address| is_granted(address.ip(), origin, grants));
+    addresses.retain(|address| is_granted(address.ip(), target, grants));
     if !addresses.is_empty() {
         return Ok(addresses);
     }
     let (kind, entry) = match reach(first) {
-        Reach::LinkLocal => ("link-local", format!("\"{}\"", origin.at(first))),
-        _ => ("private", format!("{{ host = \"{origin}\", private = true }}")),
+        Reach::LinkLocal => ("link-local", format!("\"{}\"", target.at(first))),
+        _ => ("private", format!("{{ host = \"{target}\", private = true }}")),
     };
-    let asked = format!("a request to {origin}, which resolves to the {kind} address {first}");
+    let asked = format!("{} {target}, which resolves to the {kind} address {first}", T::ASKED);
     Err(Error::Ungranted { asked, line: HostGrant::line_with(grants, &entry) })
 }
 
-fn is_granted(address: IpAddr, origin: &Origin, grants: &[HostGrant]) -> bool {
-    let by_address = || grants.iter().any(|grant| grant.covers_origin(&origin.at(address)));
-    let by_name = || grants.iter().any(|grant| grant.covers_origin(origin) && grant.is_private());
+/// Returns whether a target that is granted by its name may lead to `address`.
+pub(crate) fn is_granted(address: IpAddr, target: &impl Target, grants: &[HostGrant]) -> bool {
+    let by_address = || grants.iter().any(|grant| target.at(address).is_covered_by(grant));
+    let by_name = || grants.iter().any(|grant| target.is_covered_by(grant) && grant.is_private());
     match reach(address) {
         Reach::Public => true,
         Reach::Private => by_name() || by_address(),

@@ -22,7 +22,7 @@ use crate::status::StatusTracker;
 /// The connect timeout, unless the guest asks for a shorter one.
 const LONGEST_CONNECT: Duration = Duration::from_secs(30);
 
-pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+pub(crate) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
@@ -108,7 +108,7 @@ impl Connector {
             None => (Box::new(addresses::open(&System, origin, grants).await?), Route::Direct),
             Some(proxy) => {
                 let stream = Box::new(addresses::open(&System, &proxy.at, None).await?);
-                let (stream, _) = self.tls.secure(&proxy.at, stream).await?;
+                let (stream, _) = self.tls.secure(&proxy.at, None, stream).await?;
                 let authorization = proxy.authorization.clone();
                 match origin.https {
                     _ if proxy.is_socks => (socks(stream, origin, proxy).await?, Route::Direct),
@@ -117,7 +117,8 @@ impl Connector {
                 }
             }
         };
-        let (stream, chain) = self.tls.secure(origin, stream).await?;
+        let own = to.own_tls.map(|own| (own, to.has_credential));
+        let (stream, chain) = self.tls.secure(origin, own, stream).await?;
         let (sender, driver) = http1::Builder::new()
             .title_case_headers(true)
             .max_headers(1000)

@@ -3,6 +3,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use super::Destination;
 use super::connect::Connection;
 use crate::policy::Origin;
 
@@ -15,25 +16,36 @@ const LONGEST_IDLE_FOR_ONE_TRY: Duration = Duration::from_secs(1);
 
 /// Idle connections, oldest first.
 #[derive(Default)]
-pub(super) struct Pool(Mutex<VecDeque<(Origin, Instant, Connection)>>);
+pub(super) struct Pool(Mutex<VecDeque<(Key, Instant, Connection)>>);
+
+/// A connection is reused only by a request that would have verified the server in the same way.
+#[derive(PartialEq)]
+struct Key(Origin, Option<([u8; 32], bool)>);
+
+impl Key {
+    fn of(to: Destination<'_>) -> Self {
+        Self(to.origin.clone(), to.own_tls.map(|own| (own.digest, to.has_credential)))
+    }
+}
 
 impl Pool {
-    pub(super) fn take(&self, origin: &Origin, for_one_try: bool) -> Option<Connection> {
+    pub(super) fn take(&self, to: Destination<'_>, for_one_try: bool) -> Option<Connection> {
         let longest = if for_one_try { LONGEST_IDLE_FOR_ONE_TRY } else { LONGEST_IDLE };
-        let mut idle = self.0.lock();
+        let (key, mut idle) = (Key::of(to), self.0.lock());
         idle.retain(|(_, since, connection)| {
             since.elapsed() < LONGEST_IDLE && !connection.sender.is_closed()
         });
-        let newest =
-            idle.iter().rposition(|(to, since, _)| to == origin && since.elapsed() < longest)?;
+        let newest = idle
+            .iter()
+            .rposition(|(other, since, _)| *other == key && since.elapsed() < longest)?;
         idle.remove(newest).map(|(.., connection)| connection)
     }
 
-    pub(super) fn put(&self, origin: &Origin, connection: Connection) {
+    pub(super) fn put(&self, to: Destination<'_>, connection: Connection) {
         let mut idle = self.0.lock();
         if idle.len() == MAX_IDLE {
             idle.pop_front();
         }
-        idle.push_back((origin.clone(), Instant::now(), connection));
+        idle.push_back((Key::of(to), Instant::now(), connection));
     }
 }

@@ -1,24 +1,21 @@
 use std::fmt::Display;
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, OnceLock};
 
-use rustls::client::WebPkiServerVerifier;
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{CryptoProvider, verify_tls12_signature, verify_tls13_signature};
+use rustls::client::danger::ServerCertVerifier;
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
-use rustls::{
-    AlertDescription, CertificateError, ClientConfig, DigitallySignedStruct, InvalidMessage,
-    RootCertStore, SignatureScheme,
-};
+use rustls::{AlertDescription, ClientConfig, InvalidMessage};
 use tokio_rustls::TlsConnector;
 use tokio_util::io::InspectReader;
 
 use super::connect::Stream;
-use super::{Chain, Error};
+use super::verifier::{Trust, Verifier};
+use super::{Chain, Error, OwnTls};
 use crate::policy::{Origin, Tls};
 use crate::{ErrorKind, text};
 
@@ -32,32 +29,28 @@ const NO_CIPHER: &str = "the server accepts none of the cipher suites that tfbox
 const ALERT_LENGTH: usize = 7;
 
 /// One provider's TLS client.
-pub(super) struct Client(TlsConnector);
+pub(super) struct Client {
+    crypto: Arc<CryptoProvider>,
+    trust: Arc<Trust>,
+    identity: Option<Arc<CertifiedKey>>,
+    /// For the requests that have no settings of their own.
+    usual: TlsConnector,
+}
 
 impl Client {
     pub(super) fn new(files: &Tls) -> Result<Self, crate::Error> {
         let crypto = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
         let trusted =
             files.ca_file.as_deref().map(|path| certificates("ca_file", path)).transpose()?;
-        let verifier = Verifier {
-            trusted: trusted.unwrap_or_default(),
-            crypto: crypto.clone(),
-            chains: OnceLock::new(),
-        };
-        let builder = ClientConfig::builder_with_provider(crypto.clone())
-            .with_safe_default_protocol_versions()
-            .map_err(|cause| crate::Error::host("set up TLS", cause))?
-            .dangerous()
-            .with_custom_certificate_verifier(Arc::new(verifier));
-        let mut config = match (&files.cert_file, &files.key_file) {
-            (None, None) => builder.with_no_client_auth(),
+        let trust = Arc::new(Trust::new(trusted.unwrap_or_default(), true, &crypto));
+        let identity = match (&files.cert_file, &files.key_file) {
+            (None, None) => None,
             (Some(chain), Some(key_file)) => {
                 let key = PrivateKeyDer::from_pem_slice(read("key_file", key_file)?.as_bytes());
                 let key = key.map_err(|cause| unusable("key_file", key_file, cause))?;
                 let identity =
                     CertifiedKey::from_der(certificates("cert_file", chain)?, key, &crypto);
-                let identity = identity.map_err(|cause| unusable("key_file", key_file, cause))?;
-                builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity)))
+                Some(Arc::new(identity.map_err(|cause| unusable("key_file", key_file, cause))?))
             }
             (Some(path), None) => {
                 return Err(unusable("cert_file", path, "it needs tls.key_file beside it"));
@@ -66,14 +59,35 @@ impl Client {
                 return Err(unusable("key_file", path, "it needs tls.cert_file beside it"));
             }
         };
-        config.alpn_protocols = vec![b"http/1.1".into()];
-        Ok(Self(Arc::new(config).into()))
+        let usual = connector(&crypto, Verifier::Host(trust.clone()), identity.clone());
+        let usual = usual.map_err(|cause| crate::Error::host("set up TLS", cause))?;
+        Ok(Self { crypto, trust, identity, usual })
     }
 
-    /// Starts TLS on `stream`, if `origin` calls for it.
+    /// Returns the connector for a provider's own settings, and the name to send.
+    fn with_own(
+        &self,
+        own: &OwnTls,
+        has_credential: bool,
+        url_name: ServerName<'static>,
+    ) -> Result<(TlsConnector, ServerName<'static>), Error> {
+        let identity = own.identity(&self.crypto)?;
+        // The policy's client certificate is one of the host's credentials too.
+        let has_credential = has_credential || identity.is_none() && self.identity.is_some();
+        // A shared front end routes by the name that is sent, so that can't be the provider's either.
+        let name = own.server_name()?.filter(|_| !has_credential).unwrap_or(url_name.clone());
+        let (host, own) = (self.trust.clone(), own.trust(&self.crypto));
+        let verifier = Verifier::Own { host, own, url_name, has_credential };
+        let connector = connector(&self.crypto, verifier, identity.or(self.identity.clone()));
+        Ok((connector.map_err(|_| Error::Invalid("its TLS settings can't be used"))?, name))
+    }
+
+    /// Starts TLS on `stream`, if `origin` calls for it. `own` has the provider's settings, and
+    /// whether the request carries one of the host's credentials.
     pub(super) async fn secure(
         &self,
         origin: &Origin,
+        own: Option<(&OwnTls, bool)>,
         stream: Box<dyn Stream>,
     ) -> Result<(Box<dyn Stream>, Chain), Error> {
         if !origin.https {
@@ -87,11 +101,15 @@ impl Client {
                 .try_into()
                 .map_err(|_| Error::Invalid("its host is not valid"))?,
         };
+        let (connector, name) = match own {
+            Some((own, has_credential)) => self.with_own(own, has_credential, name)?,
+            None => (self.usual.clone(), name),
+        };
         let received = Arc::new(AtomicUsize::new(0));
         let counter = received.clone();
         let stream =
             InspectReader::new(stream, move |bytes| _ = counter.fetch_add(bytes.len(), Relaxed));
-        let secured = self.0.connect(name, stream).await.map_err(|error| {
+        let secured = connector.connect(name, stream).await.map_err(|error| {
             let refusal = |cause| Error::Hello { peer: origin.to_string(), cause };
             match Error::on_connection(origin, &error) {
                 Error::Tls {
@@ -123,6 +141,23 @@ impl Client {
         let chain = shown.iter().map(|certificate| certificate.to_vec()).collect();
         Ok((Box::new(secured), chain))
     }
+}
+
+fn connector(
+    crypto: &Arc<CryptoProvider>,
+    verifier: impl ServerCertVerifier + 'static,
+    identity: Option<Arc<CertifiedKey>>,
+) -> Result<TlsConnector, rustls::Error> {
+    let builder = ClientConfig::builder_with_provider(crypto.clone())
+        .with_safe_default_protocol_versions()?
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(verifier));
+    let mut config = match identity {
+        Some(key) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(key))),
+        None => builder.with_no_client_auth(),
+    };
+    config.alpn_protocols = vec![b"http/1.1".into()];
+    Ok(Arc::new(config).into())
 }
 
 pub(super) fn is_about_client_certificate(error: &rustls::Error) -> bool {
@@ -162,84 +197,4 @@ fn unusable(key: &str, path: &Path, cause: impl Display) -> crate::Error {
         format!("tls.{key} can't be used"),
         format!("{}: {cause}", path.display()),
     )
-}
-
-/// Trusts a certificate that chains to the system's roots or to `trusted`, or is itself in
-/// `trusted`. WebPKI alone rejects a self-signed certificate marked as a CA, as OpenSSL's are.
-#[derive(Debug)]
-struct Verifier {
-    trusted: Vec<CertificateDer<'static>>,
-    crypto: Arc<CryptoProvider>,
-    /// Built at the first handshake, since reading the system's roots takes milliseconds.
-    chains: OnceLock<Option<Arc<WebPkiServerVerifier>>>,
-}
-
-impl Verifier {
-    /// Returns `None` if there are no root certificates.
-    fn chains(&self) -> Option<&WebPkiServerVerifier> {
-        let build = || {
-            let mut roots = RootCertStore::empty();
-            roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-            roots.add_parsable_certificates(self.trusted.iter().cloned());
-            WebPkiServerVerifier::builder_with_provider(roots.into(), self.crypto.clone())
-                .build()
-                .ok()
-        };
-        self.chains.get_or_init(build).as_deref()
-    }
-}
-
-impl ServerCertVerifier for Verifier {
-    fn verify_server_cert(
-        &self,
-        certificate: &CertificateDer<'_>,
-        intermediates: &[CertificateDer<'_>],
-        name: &ServerName<'_>,
-        ocsp: &[u8],
-        now: UnixTime,
-    ) -> Result<ServerCertVerified, rustls::Error> {
-        if self.trusted.contains(certificate) {
-            rustls::client::verify_server_name(&certificate.try_into()?, name)?;
-            return Ok(ServerCertVerified::assertion());
-        }
-        self.chains().ok_or(CertificateError::UnknownIssuer)?.verify_server_cert(
-            certificate,
-            intermediates,
-            name,
-            ocsp,
-            now,
-        )
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signed: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls12_signature(
-            message,
-            certificate,
-            signed,
-            &self.crypto.signature_verification_algorithms,
-        )
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signed: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls13_signature(
-            message,
-            certificate,
-            signed,
-            &self.crypto.signature_verification_algorithms,
-        )
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.crypto.signature_verification_algorithms.supported_schemes()
-    }
 }

@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 
@@ -20,6 +21,8 @@ pub(crate) struct ProviderContext {
     /// The secrets in the provider's configurations and in its latest requests.
     pub(crate) secrets: GuestSecrets,
     pub(crate) usage: Mutex<Usage>,
+    /// The variables that are set, that the provider has looked for, and that it wasn't granted.
+    pub(crate) missed_variables: Mutex<BTreeSet<String>>,
     /// Held by the one write that may run, for a provider with `serial_writes`.
     pub(crate) write_turn: Arc<tokio::sync::Mutex<()>>,
     pub(crate) capabilities: OnceLock<Capabilities>,

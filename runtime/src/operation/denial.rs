@@ -24,12 +24,13 @@ impl Operation {
         match what {
             Facility::Socket => refuse(
                 format!("opening a socket: {subject}"),
-                "The sandbox has no sockets, and no setting allows them: a provider's only way to \
-                 the network is HTTP.",
+                "No setting allows this. A port from this release of tfbox can connect to the sockets \
+                 that allow_hosts names, and no provider can listen.",
             ),
             Facility::Program => refuse(
                 format!("running a program: {subject}"),
-                "The sandbox can't run programs, and no setting allows it.",
+                "This component can't run programs. A port from this release of tfbox can run those \
+                 that allow_programs names.",
             ),
             Facility::Proxy => warn(format!(
                 "the provider's own proxy setting was not used:\n  {subject}\n\
@@ -79,6 +80,12 @@ impl Operation {
 
     /// Records that the host refused the guest something, for the ledger and for the user.
     pub(crate) fn refuse(&self, explanation: String) {
+        if let Some(neighbours) = self.neighbours() {
+            neighbours.note_refusal(&explanation);
+            // Background work has no answer to carry a note, and any operation may depend on it.
+            let affected = if self.is_background() { neighbours.running() } else { Vec::new() };
+            affected.iter().for_each(|operation| operation.refuse(explanation.clone()));
+        }
         self.ledger.lock().refused(&explanation);
         self.status.note(explanation);
     }

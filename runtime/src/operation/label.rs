@@ -20,6 +20,8 @@ pub(crate) enum Verb {
     Open,
     Renew,
     Close,
+    /// Whatever an instance that serves many operations does for none of them.
+    Background,
 }
 
 /// Names an operation by type and id, since the engine never tells a plugin a resource's address.
@@ -60,6 +62,7 @@ impl fmt::Display for Label {
             Verb::Open => "opening",
             Verb::Renew => "renewing",
             Verb::Close => "closing",
+            Verb::Background => "running in the background of",
         };
         write!(f, "{verb} {}", self.subject)
     }
@@ -83,6 +86,8 @@ impl Verb {
 pub(crate) struct Deadline {
     pub(crate) limit: Duration,
     pub(super) source: Source,
+    /// The user has chosen the limit, so the provider's own time-outs don't extend it.
+    is_chosen: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -93,21 +98,71 @@ pub(super) enum Source {
     Key,
     /// The policy's `default`.
     Default,
+    /// The provider's own default, which is longer than the policy's.
+    Provider,
 }
 
 impl Deadline {
+    pub(super) const NEVER: Self =
+        Self { limit: Duration::MAX, source: Source::Default, is_chosen: true };
+
     pub(crate) fn new(verb: Verb, from_block: Option<Duration>, policy: &Timeouts) -> Self {
         let from_key = match verb {
             Verb::Create => policy.create,
             Verb::Read | Verb::Import => policy.read,
             Verb::Update => policy.update,
             Verb::Delete => policy.delete,
-            _ => Some(policy.default),
+            _ => None,
         };
-        match (from_block, from_key) {
-            (Some(limit), _) => Self { limit, source: Source::Block },
-            (None, Some(limit)) => Self { limit, source: Source::Key },
-            (None, None) => Self { limit: policy.default, source: Source::Default },
+        let is_chosen = from_block.or(from_key).is_some() || policy.is_default_set();
+        let (limit, source) = match (from_block, from_key) {
+            (Some(limit), _) => (limit, Source::Block),
+            (None, Some(limit)) => (limit, Source::Key),
+            _ if verb.timeout_key() == "default" => (policy.default, Source::Key),
+            _ => (policy.default, Source::Default),
+        };
+        Self { limit, source, is_chosen }
+    }
+
+    /// Makes room for a time-out of the provider's own, which began after the operation had `used`
+    /// some of its time. A shorter one adds nothing, or a retry loop would never reach its deadline.
+    pub(super) fn allow(&mut self, own: Duration, used: Duration) {
+        /// Go programs use a timer this long to mean that there is no time-out.
+        const NO_TIMEOUT: Duration = Duration::from_secs(30 * 24 * 3600);
+        if !self.is_chosen && own > self.limit && own < NO_TIMEOUT {
+            self.limit = own + used;
+            if matches!(self.source, Source::Default) {
+                self.source = Source::Provider;
+            }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MINUTE: Duration = Duration::from_secs(60);
+
+    /// Returns a create's deadline in minutes, after the provider's own time-outs at minute one.
+    fn minutes(policy: &str, own: &[u32]) -> u64 {
+        let policy: crate::policy::Policy = toml::from_str(policy).unwrap();
+        let mut deadline = Deadline::new(Verb::Create, None, &policy.timeouts);
+        own.iter().for_each(|own| deadline.allow(MINUTE * *own, MINUTE));
+        deadline.limit.as_secs() / 60
+    }
+
+    #[test]
+    fn the_default_is_never_shorter_than_the_providers_own() {
+        assert_eq!(minutes("", &[5, 20]), 20);
+        assert_eq!(minutes("", &[90, 90, 90, 30]), 91);
+        assert_eq!(minutes("timeouts.read = '1m'", &[90]), 91);
+        assert_eq!(minutes("", &[u32::MAX]), 20);
+    }
+
+    #[test]
+    fn a_deadline_that_the_user_has_set_stays() {
+        assert_eq!(minutes("timeouts.create = '5m'", &[90]), 5);
+        assert_eq!(minutes("timeouts.default = '20m'", &[90]), 20);
     }
 }

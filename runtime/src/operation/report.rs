@@ -42,11 +42,14 @@ impl Operation {
     /// `early_reason` says why the operation gave up before its deadline, if it did.
     pub(super) fn timed_out(&self, early_reason: Option<&str>) -> Error {
         let (key, table) = (self.label.verb.timeout_key(), self.advice().table());
-        let deadline = self.stop.deadline;
+        let deadline = self.stop.deadline();
         let remedy = match deadline.source {
             Source::Block => format!("raise timeouts.{key} in the resource's own block"),
             Source::Key => format!("raise timeouts.{key} in {table}"),
             Source::Default => format!("set timeouts.{key}, or raise timeouts.default, in {table}"),
+            Source::Provider => {
+                format!("set timeouts.{key} in the resource's own block, or in {table}")
+            }
         };
         let when = match early_reason {
             Some(reason) => format!("since {reason}, past its deadline"),
@@ -54,9 +57,9 @@ impl Operation {
         };
         let detail = format!(
             "It was stopped after {}, {when}.{}{}\n\nTo allow more than {}, {remedy}.",
-            text::duration(self.stop.started.elapsed()),
+            text::duration(self.stop.time_used()),
             self.last_exchange(),
-            self.status.waits(deadline.limit),
+            self.status.waits(),
             text::duration(deadline.limit),
         );
         Error::new(ErrorKind::Deadline, format!("Timed out {}", self.label), detail)
@@ -105,6 +108,25 @@ impl Operation {
             self.label
         );
         Error::new(ErrorKind::Limit, format!("Provider {name} passed a limit"), detail)
+    }
+
+    /// The error for a provider that trapped or panicked.
+    pub(crate) fn crashed(&self, what: &str) -> Error {
+        let mut detail = format!("It trapped while {}: {what}.", self.label);
+        if let Some(last_words) = self.last_words() {
+            detail += &format!("\n\nIts last words:\n  {}", last_words.replace('\n', "\n  "));
+        }
+        Error::new(ErrorKind::Trap, format!("Provider {} crashed", self.context.name), detail)
+    }
+
+    /// The error for an operation whose instance has ended with another's `error`.
+    pub(crate) fn ended_with(&self, error: &Error) -> Error {
+        let detail =
+            format!("It was {} in the same instance, which has ended:\n{error}", self.label);
+        error.with_text(
+            format!("Provider {} stopped during another operation", self.context.name),
+            detail,
+        )
     }
 
     pub(crate) fn bad_response(&self, problem: impl std::fmt::Display) -> Error {

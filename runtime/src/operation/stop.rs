@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use tokio::sync::{Notify, SetOnce};
 use tokio_util::sync::CancellationToken;
 
@@ -19,8 +20,31 @@ pub(crate) struct Stop {
     pub(super) failure: SetOnce<Error>,
     /// Notified when a write is no longer in flight, which may end the grace period.
     pub(super) write_settled: Notify,
-    pub(super) deadline: Deadline,
     pub(super) started: Instant,
+    clock: Mutex<Clock>,
+}
+
+struct Clock {
+    deadline: Deadline,
+    /// The time spent in the host's queues, apart from the present wait.
+    queued: Duration,
+    /// How many queues the operation is in, and since when it has been in any.
+    queues: u32,
+    queued_since: Instant,
+}
+
+/// Keeps an operation's clock stopped until it is dropped.
+struct Queued<'a>(&'a Mutex<Clock>);
+
+impl Drop for Queued<'_> {
+    fn drop(&mut self) {
+        let mut clock = self.0.lock();
+        clock.queues -= 1;
+        if clock.queues == 0 {
+            let waited = clock.queued_since.elapsed();
+            clock.queued += waited;
+        }
+    }
 }
 
 impl Stop {
@@ -31,13 +55,57 @@ impl Stop {
             ended: CancellationToken::new(),
             failure: SetOnce::new(),
             write_settled: Notify::new(),
-            deadline,
             started: Instant::now(),
+            clock: Mutex::new(Clock {
+                deadline,
+                queued: Duration::ZERO,
+                queues: 0,
+                queued_since: Instant::now(),
+            }),
         }
     }
 
     pub(crate) fn time_left(&self) -> Duration {
-        self.deadline.limit.saturating_sub(self.started.elapsed())
+        self.deadline().limit.saturating_sub(self.time_used())
+    }
+
+    pub(super) fn deadline(&self) -> Deadline {
+        self.clock.lock().deadline
+    }
+
+    /// Returns the time that counts against the deadline.
+    pub(super) fn time_used(&self) -> Duration {
+        let clock = self.clock.lock();
+        let until = if clock.queues > 0 { clock.queued_since } else { Instant::now() };
+        until.duration_since(self.started).saturating_sub(clock.queued)
+    }
+
+    /// Waits in one of the host's queues. The time doesn't count against the deadline.
+    pub(crate) async fn queued<T>(&self, wait: impl Future<Output = T>) -> T {
+        let _queued = {
+            let mut clock = self.clock.lock();
+            clock.queues += 1;
+            if clock.queues == 1 {
+                clock.queued_since = Instant::now();
+            }
+            Queued(&self.clock)
+        };
+        wait.await
+    }
+
+    /// Extends the deadline for a time-out of the provider's own, unless the user has set one.
+    pub(crate) fn allow(&self, own: Duration) {
+        let used = self.time_used();
+        self.clock.lock().deadline.allow(own, used);
+    }
+
+    /// The deadline only ever moves away, so it is enough to look again when it was due.
+    pub(super) async fn deadline_passed(&self) {
+        const LEAST_WAIT: Duration = Duration::from_millis(5);
+        tokio::time::sleep(self.time_left()).await;
+        while !self.time_left().is_zero() {
+            tokio::time::sleep(self.time_left().max(LEAST_WAIT)).await;
+        }
     }
 
     pub(crate) fn is_cancelled(&self) -> bool {
@@ -61,6 +129,15 @@ impl Stop {
         self.cancel.cancelled().await;
     }
 
+    pub(crate) async fn stopping(&self) {
+        self.stopping.cancelled().await;
+    }
+
+    /// Refuses the operation's further requests, although its instance goes on.
+    pub(crate) fn begin_stopping(&self) {
+        self.stopping.cancel();
+    }
+
     pub(crate) async fn ended(&self) {
         self.ended.cancelled().await;
     }
@@ -72,7 +149,7 @@ impl Stop {
     }
 
     pub(crate) fn write_settled(&self) {
-        self.write_settled.notify_one();
+        self.write_settled.notify_waiters();
     }
 
     /// Ends the operation with `error`, whatever the guest is doing.

@@ -39,7 +39,7 @@ impl Operation {
             biased;
             result = &mut work => return result,
             () = &mut cancelled => return Err(self.cancelled()),
-            () = sleep(stop.time_left()) => self.timed_out(None),
+            () = stop.deadline_passed() => self.timed_out(None),
             error = stop.failure.wait() => error.clone(),
         };
         if self.can_wind_down() {
@@ -56,14 +56,37 @@ impl Operation {
     /// Waits for the replies to in-flight writes, and then gives the guest a moment to return.
     async fn wait_out_grace(&self) {
         let was_owed_grace = self.ledger.lock().is_owed_grace();
-        while self.ledger.lock().any_write(WriteOutcome::OnTheWire) {
-            self.stop.write_settled.notified().await;
-        }
+        self.writes_settled().await;
         if was_owed_grace {
             sleep(TIME_TO_READ_A_REPLY).await;
         } else if self.can_wind_down() {
             sleep(TIME_TO_WIND_DOWN).await;
         }
+    }
+
+    /// Waits until no write is in flight.
+    pub(crate) async fn writes_settled(&self) {
+        loop {
+            let settled = self.stop.write_settled.notified();
+            if !self.ledger.lock().any_write(WriteOutcome::OnTheWire) {
+                return;
+            }
+            settled.await;
+        }
+    }
+
+    /// Runs work that the guest began outside HTTP. Returns `None` if a cancel or the deadline has
+    /// ended it, or comes before it.
+    pub(crate) async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        let result = tokio::select! {
+            biased;
+            () = self.stop.cancelled() => None,
+            result = self.stop.unless_stopping(work) => result,
+        };
+        if result.is_none() && !self.stop.has_ended() {
+            self.ledger.lock().cut_short();
+        }
+        result
     }
 
     /// Returns whether the guest has made an object that it can name only by returning.

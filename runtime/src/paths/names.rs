@@ -6,6 +6,9 @@ use icu_normalizer::DecomposingNormalizerBorrowed;
 
 const PRIVATE: [&str; 4] = [".git", "tfbox.toml", "tfbox.lock", "credentials.tfrc.json"];
 
+/// Each instance's private files are in a temporary folder whose name starts with this.
+pub(crate) const PRIVATE_FOLDER_PREFIX: &str = "tfbox-private-";
+
 /// Each ending also matches with `.json` after it.
 const CONFIGURATION_ENDINGS: [&str; 7] =
     [".tf", ".tofu", ".tfvars", ".tfbackend", ".tfrc", "terraform.rc", "tofurc"];
@@ -36,6 +39,7 @@ impl Folded {
         self.names().any(|name| {
             PRIVATE.contains(&name)
                 || name.starts_with(".terraform")
+                || name.starts_with(PRIVATE_FOLDER_PREFIX)
                 || name.ends_with(".tfplan")
                 || name.ends_with(".tfstate")
                 || name.contains(".tfstate.")

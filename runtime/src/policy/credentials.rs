@@ -207,6 +207,14 @@ impl Policy {
                  take it out of allow_env. The provider finds a placeholder there"
             )));
         }
+        if let Some(name) = self.hide_env.iter().find(|name| self.allow_env.contains(name)) {
+            return Err(ParseError(format!(
+                "{name} is in allow_env and in hide_env: keep one of them"
+            )));
+        }
+        if let Some(name) = self.hide_env.iter().find(|name| !keys::is_variable_name(name)) {
+            return Err(ParseError(format!("{name:?} in `hide_env` is not a variable's name")));
+        }
         self.env.iter().try_for_each(|(name, value)| {
             let problem = if !keys::is_variable_name(name) {
                 "is not a variable's name"

@@ -10,6 +10,8 @@ use super::ParseError;
 pub struct DirGrant {
     pub(crate) path: PathBuf,
     pub(crate) write: bool,
+    /// The provider may also change it in a plan.
+    pub(crate) plan_writes: bool,
 }
 
 impl DirGrant {
@@ -24,7 +26,7 @@ impl DirGrant {
         } else if path.iter().any(|name| name.as_encoded_bytes().starts_with(b"*")) {
             "has a wildcard; name the folder, which grants all that is under it"
         } else {
-            return Ok(Self { path, write });
+            return Ok(Self { path, write, plan_writes: false });
         };
         Err(ParseError(format!("{text:?} {problem}")))
     }
@@ -34,7 +36,11 @@ impl DirGrant {
 impl fmt::Display for DirGrant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let path = quoted(&self.path);
-        if self.write { write!(f, "{{ path = {path}, write = true }}") } else { f.write_str(&path) }
+        match (self.write, self.plan_writes) {
+            (_, true) => write!(f, "{{ path = {path}, write = true, plan_writes = true }}"),
+            (true, _) => write!(f, "{{ path = {path}, write = true }}"),
+            _ => f.write_str(&path),
+        }
     }
 }
 
@@ -67,11 +73,17 @@ impl<'de> de::Visitor<'de> for Visitor {
         #[serde(deny_unknown_fields)]
         struct Table {
             path: PathBuf,
+            write: Option<bool>,
             #[serde(default)]
-            write: bool,
+            plan_writes: bool,
         }
-        let Table { path, write } = Table::deserialize(de::value::MapAccessDeserializer::new(map))?;
-        DirGrant::new(path, write).map_err(de::Error::custom)
+        let Table { path, write, plan_writes } =
+            Table::deserialize(de::value::MapAccessDeserializer::new(map))?;
+        if plan_writes && write == Some(false) {
+            return Err(de::Error::custom("`plan_writes = true` contradicts `write = false`"));
+        }
+        let grant = DirGrant::new(path, write.unwrap_or(plan_writes)).map_err(de::Error::custom)?;
+        Ok(DirGrant { plan_writes, ..grant })
     }
 }
 
@@ -90,6 +102,15 @@ mod tests {
         assert!(!parse(r#""in""#).unwrap().write);
         assert!(!parse(r#"{ path = "in" }"#).unwrap().write);
         assert!(parse(r#"{ path = "out", write = true }"#).unwrap().write);
+    }
+
+    #[test]
+    fn writing_in_a_plan_takes_a_key_of_its_own() {
+        assert!(!parse(r#"{ path = "out", write = true }"#).unwrap().plan_writes);
+        let grant = parse(r#"{ path = "out", plan_writes = true }"#).unwrap();
+        assert!(grant.write && grant.plan_writes);
+        assert_eq!(parse(&grant.to_string()).unwrap(), grant);
+        assert!(parse(r#"{ path = "out", write = false, plan_writes = true }"#).is_err());
     }
 
     #[test]

@@ -1,4 +1,5 @@
 use std::fmt;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use http::Method;
@@ -9,13 +10,13 @@ use url::Host;
 use super::origin::{
     Origin, default_port, is_https, parse_host, parse_port, scheme, split_authority,
 };
-use super::{ParseError, PathPattern};
+use super::{Endpoint, ParseError, PathPattern, Transport};
 
-/// One entry of `allow_hosts`, such as `https://api.example.com`, `https://*.example.net/v1` or
-/// `http://127.0.0.1:*`.
+/// One entry of `allow_hosts`, such as `https://api.example.com`, `https://*.example.net/v1`,
+/// `http://127.0.0.1:*`, `tcp://db.example.com:5432` or `unix:///run/docker.sock`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct HostGrant {
-    https: bool,
+    scheme: Scheme,
     names: Names,
     /// `None` allows any port.
     port: Option<u16>,
@@ -25,8 +26,17 @@ pub struct HostGrant {
     private: bool,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Scheme {
+    Web { https: bool },
+    Socket(Transport),
+    Unix,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Names {
+    /// The path of a Unix socket.
+    File(PathBuf),
     Exactly(Host),
     /// Every name with this suffix, which starts with a dot or is empty. Never an IP address.
     EndingIn(String),
@@ -53,20 +63,44 @@ impl HostGrant {
                 && other.methods.iter().all(|it| self.methods.contains(it)));
         has_names
             && has_methods
-            && self.https == other.https
+            && self.scheme == other.scheme
             && (self.port.is_none() || self.port == other.port)
             && self.path.includes(&other.path)
     }
 
     pub(crate) fn covers_origin(&self, origin: &Origin) -> bool {
-        let host_matches = match (&self.names, &origin.host) {
+        self.scheme == Scheme::Web { https: origin.https }
+            && self.covers_port_of(&origin.host, origin.port)
+    }
+
+    pub(crate) fn covers_endpoint(&self, endpoint: &Endpoint) -> bool {
+        self.scheme == Scheme::Socket(endpoint.transport)
+            && self.covers_port_of(&endpoint.host, endpoint.port)
+    }
+
+    /// Returns whether the grant allows some socket to `host`, and so a lookup of its name.
+    pub(crate) fn covers_lookup(&self, host: &Host) -> bool {
+        matches!(self.scheme, Scheme::Socket(_)) && self.covers_name(host)
+    }
+
+    pub(crate) fn unix_socket(&self) -> Option<&Path> {
+        if let Names::File(path) = &self.names { Some(path) } else { None }
+    }
+
+    pub(crate) fn is_for_http(&self) -> bool {
+        matches!(self.scheme, Scheme::Web { .. })
+    }
+
+    fn covers_port_of(&self, host: &Host, port: u16) -> bool {
+        self.covers_name(host) && self.port.is_none_or(|granted| granted == port)
+    }
+
+    fn covers_name(&self, host: &Host) -> bool {
+        match (&self.names, host) {
             (Names::Exactly(granted), host) => granted == host,
             (Names::EndingIn(suffix), Host::Domain(name)) => name.ends_with(suffix),
-            (Names::EndingIn(_), _) => false,
-        };
-        host_matches
-            && self.https == origin.https
-            && self.port.is_none_or(|port| port == origin.port)
+            _ => false,
+        }
     }
 
     pub(crate) fn covers(&self, origin: &Origin, method: &Method, path: &str) -> bool {
@@ -94,7 +128,15 @@ impl HostGrant {
                 text.escape_debug()
             ));
         };
-        let https = is_https(&scheme.to_ascii_lowercase())?;
+        let scheme = match &*scheme.to_ascii_lowercase() {
+            "tcp" => Scheme::Socket(Transport::Tcp),
+            "udp" => Scheme::Socket(Transport::Udp),
+            "unix" => return Self::parse_unix(rest),
+            other => Scheme::Web {
+                https: is_https(other)
+                    .map_err(|_| "the scheme must be https, http, tcp, udp or unix")?,
+            },
+        };
         let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
         let (host, port) = split_authority(authority)?;
         let names = match host.strip_prefix("*.").map(parse_host).transpose()? {
@@ -103,11 +145,37 @@ impl HostGrant {
             Some(Host::Domain(parent)) => Names::EndingIn(format!(".{parent}")),
             Some(_) => return Err("a * can't stand for part of an address".into()),
         };
-        let port = if port == Some("*") { None } else { Some(parse_port(port, https)?) };
+        let port = match (scheme, port) {
+            (_, Some("*")) => None,
+            (Scheme::Socket(_), None | Some("")) => {
+                return Err("a socket needs a port, or :*".into());
+            }
+            _ => Some(parse_port(port, scheme == Scheme::Web { https: true })?),
+        };
+        if matches!(scheme, Scheme::Socket(_)) && !path.is_empty() {
+            return Err(NOT_FOR_SOCKETS.into());
+        }
         let path = path.parse().map_err(|ParseError(problem)| problem)?;
-        Ok(Self { https, names, port, path, methods: Vec::new(), private: false })
+        Ok(Self { scheme, names, port, path, methods: Vec::new(), private: false })
+    }
+
+    fn parse_unix(path: &str) -> Result<Self, String> {
+        if !path.starts_with('/') || path.contains(|it: char| it == '*' || it.is_control()) {
+            return Err("give the socket's whole path, as in \"unix:///run/docker.sock\"".into());
+        }
+        let (names, path) = (Names::File(path.into()), PathPattern::default());
+        Ok(Self {
+            scheme: Scheme::Unix,
+            names,
+            port: None,
+            path,
+            methods: Vec::new(),
+            private: false,
+        })
     }
 }
+
+const NOT_FOR_SOCKETS: &str = "a socket has no paths or methods that tfbox could check";
 
 impl FromStr for HostGrant {
     type Err = ParseError;
@@ -124,17 +192,23 @@ impl fmt::Display for HostGrant {
         let host = match &self.names {
             Names::Exactly(host) => host.to_string(),
             Names::EndingIn(suffix) => format!("*{suffix}"),
+            Names::File(path) => path.display().to_string(),
         };
-        let port = match self.port {
-            None => ":*".into(),
-            Some(port) if port == default_port(self.https) => String::new(),
-            Some(port) => format!(":{port}"),
+        let port = self.port.map_or(":*".into(), |port| format!(":{port}"));
+        let url = match self.scheme {
+            Scheme::Web { https } => {
+                let port = if self.port == Some(default_port(https)) { "" } else { &port };
+                format!("{}://{host}{port}{}", scheme(https), self.path)
+            }
+            Scheme::Socket(transport) => format!("{transport}://{host}{port}"),
+            Scheme::Unix => format!("unix://{host}"),
         };
-        let url = format!("{}://{host}{port}{}", scheme(self.https), self.path);
+        // TOML's escapes match JSON's, and not Rust's.
+        let url = serde_json::Value::from(url);
         if self.methods.is_empty() && !self.private {
-            return write!(f, "{url:?}");
+            return write!(f, "{url}");
         }
-        write!(f, "{{ host = {url:?}")?;
+        write!(f, "{{ host = {url}")?;
         if !self.methods.is_empty() {
             write!(
                 f,
@@ -161,6 +235,9 @@ impl TryFrom<GrantTable> for HostGrant {
 
     fn try_from(table: GrantTable) -> Result<Self, ParseError> {
         let mut grant = Self { private: table.private, ..table.host.parse()? };
+        if !grant.is_for_http() && (table.path.is_some() || table.methods.is_some()) {
+            return Err(ParseError(NOT_FOR_SOCKETS.into()));
+        }
         if let Some(path) = table.path {
             if grant.path != PathPattern::default() {
                 return Err(ParseError("give the path in `host` or in `path`, not in both".into()));

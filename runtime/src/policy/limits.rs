@@ -3,14 +3,21 @@ use std::fmt;
 use bytesize::{ByteSize, GIB, KIB, MIB};
 use serde::{Deserialize, Deserializer, de};
 
-/// Caps on what a provider uses. Sizes are in bytes.
+const MEMORY: u64 = 512 * MIB;
+const SHARED_MEMORY: u64 = 2 * GIB;
+
+/// Caps on what a provider uses. Sizes are in bytes. An instance that serves many operations at
+/// once gets `body`, `requests` and `handles` for each of them.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(remote = "Self", default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Limits {
-    /// The memory of one instance. 512 MiB unless set.
-    #[serde(deserialize_with = "size")]
+    /// The memory of one instance. Unless it is set, it is 512 MiB, or 2 GiB for an instance that
+    /// serves many operations at once.
+    #[serde(skip)]
     pub memory: u64,
+    #[serde(rename = "memory", deserialize_with = "size")]
+    pub(crate) given_memory: Option<u64>,
     /// Roughly the instructions that one operation may run. Off unless set.
     pub fuel: Option<u64>,
     /// The HTTP bodies that the host holds for one instance at one time. 128 MiB unless set.
@@ -28,6 +35,11 @@ pub struct Limits {
     /// The bytes that one operation may write to files. 1 GiB unless set.
     #[serde(deserialize_with = "size")]
     pub written: u64,
+    /// The size of one instance's private home and temporary folder together. 1 GiB unless set.
+    #[serde(deserialize_with = "size")]
+    pub temporary: u64,
+    /// The sockets that all instances together have open. 256 unless set.
+    pub sockets: u32,
     /// The files and listings that all instances together have open. 128 unless set.
     pub files: u32,
     /// The requests that one instance has open. 32 unless set.
@@ -43,13 +55,16 @@ pub struct Limits {
 impl Default for Limits {
     fn default() -> Self {
         Self {
-            memory: 512 * MIB,
+            memory: MEMORY,
+            given_memory: None,
             fuel: None,
             body: 128 * MIB,
             headers: 128 * KIB,
             value: 128 * MIB,
             log: 4 * MIB,
             written: GIB,
+            temporary: GIB,
+            sockets: 256,
             files: 128,
             requests: 32,
             handles: 1024,
@@ -59,7 +74,22 @@ impl Default for Limits {
     }
 }
 
-fn size<'de, D: Deserializer<'de>>(input: D) -> Result<u64, D::Error> {
+impl Limits {
+    /// Returns the memory of an instance that serves many operations at once.
+    pub(crate) fn shared_memory(&self) -> u64 {
+        let is_set = self.given_memory.is_some() || self.memory != MEMORY;
+        if is_set { self.memory } else { SHARED_MEMORY }
+    }
+}
+
+impl<'de> Deserialize<'de> for Limits {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let given = Self::deserialize(input)?;
+        Ok(Self { memory: given.given_memory.unwrap_or(MEMORY), ..given })
+    }
+}
+
+fn size<'de, D: Deserializer<'de>, T: From<u64>>(input: D) -> Result<T, D::Error> {
     struct Visitor;
 
     impl de::Visitor<'_> for Visitor {
@@ -83,5 +113,5 @@ fn size<'de, D: Deserializer<'de>>(input: D) -> Result<u64, D::Error> {
         }
     }
 
-    input.deserialize_any(Visitor)
+    input.deserialize_any(Visitor).map(T::from)
 }

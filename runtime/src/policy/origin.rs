@@ -53,11 +53,7 @@ impl Origin {
 
     /// Returns this origin with its host replaced by `address`.
     pub(crate) fn at(&self, address: IpAddr) -> Self {
-        let host = match address.to_canonical() {
-            IpAddr::V4(address) => Host::Ipv4(address),
-            IpAddr::V6(address) => Host::Ipv6(address),
-        };
-        Self { host, ..*self }
+        Self { host: host_at(address), ..*self }
     }
 
     /// Returns whether this is one of AWS's own endpoints.
@@ -74,11 +70,22 @@ impl Origin {
     }
 
     pub(crate) fn address(&self) -> Option<IpAddr> {
-        match self.host {
-            Host::Domain(_) => None,
-            Host::Ipv4(address) => Some(address.into()),
-            Host::Ipv6(address) => Some(address.into()),
-        }
+        address_of(&self.host)
+    }
+}
+
+pub(super) fn host_at(address: IpAddr) -> Host {
+    match address.to_canonical() {
+        IpAddr::V4(address) => Host::Ipv4(address),
+        IpAddr::V6(address) => Host::Ipv6(address),
+    }
+}
+
+pub(crate) fn address_of(host: &Host) -> Option<IpAddr> {
+    match *host {
+        Host::Domain(_) => None,
+        Host::Ipv4(address) => Some(address.into()),
+        Host::Ipv6(address) => Some(address.into()),
     }
 }
 
@@ -122,7 +129,7 @@ pub(super) fn parse_port(port: Option<&str>, https: bool) -> Result<u16, &'stati
 }
 
 /// Follows the URL standard, for which `0x7f.1` is 127.0.0.1 and `Bücher.example` is punycode.
-pub(super) fn parse_host(text: &str) -> Result<Host, &'static str> {
+pub(crate) fn parse_host(text: &str) -> Result<Host, &'static str> {
     let is_label = |label: &str| {
         !label.is_empty() && label.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b))
     };

@@ -5,14 +5,19 @@ use serde::{Deserialize, Deserializer, de};
 
 use super::ParseError;
 
-/// Deadlines. Each covers a whole operation, with its retries and waits for locks.
+const DEFAULT: Duration = Duration::from_secs(20 * 60);
+
+/// Deadlines. Each covers a whole operation with its retries, but not the time that it is queued.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(remote = "Self", default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Timeouts {
-    /// The timeout for an operation that has none of its own. 20 minutes unless set.
-    #[serde(deserialize_with = "positive")]
+    /// The timeout for an operation that has no other. Unless it is set, it is 20 minutes or the
+    /// provider's own default, whichever is longer.
+    #[serde(skip)]
     pub default: Duration,
+    #[serde(rename = "default", deserialize_with = "positive")]
+    given_default: Option<Duration>,
     /// The timeout for a create.
     #[serde(deserialize_with = "positive")]
     pub create: Option<Duration>,
@@ -36,7 +41,8 @@ pub struct Timeouts {
 impl Default for Timeouts {
     fn default() -> Self {
         Self {
-            default: Duration::from_secs(20 * 60),
+            default: DEFAULT,
+            given_default: None,
             create: None,
             read: None,
             update: None,
@@ -44,6 +50,19 @@ impl Default for Timeouts {
             request: None,
             grace: Duration::from_secs(5),
         }
+    }
+}
+
+impl Timeouts {
+    pub(crate) fn is_default_set(&self) -> bool {
+        self.given_default.is_some() || self.default != DEFAULT
+    }
+}
+
+impl<'de> Deserialize<'de> for Timeouts {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let given = Self::deserialize(input)?;
+        Ok(Self { default: given.given_default.unwrap_or(DEFAULT), ..given })
     }
 }
 

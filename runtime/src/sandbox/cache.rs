@@ -3,9 +3,11 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
+use sha2::{Digest, Sha256};
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
+use super::backend::Tier;
 use crate::private_dir;
 
 /// The cache of compiled components. An entry is Wasmtime's image followed by its checksum, in a
@@ -14,50 +16,85 @@ pub(super) struct Cache {
     folder: PathBuf,
 }
 
+/// Returns the SHA-256 of a component, in hex.
+pub(super) fn digest(wasm: &[u8]) -> String {
+    hex::encode(Sha256::digest(wasm))
+}
+
 impl Cache {
     pub(super) fn new(folder: PathBuf) -> Self {
-        Self { folder }
+        Self { folder: std::path::absolute(&folder).unwrap_or(folder) }
     }
 
     /// A cache that is missing, damaged or unusable costs time, and never fails a run.
-    pub(super) fn load_or(
+    pub(super) fn if_usable(&self) -> Option<&Self> {
+        let warn = |cause| {
+            tracing::warn!("not using the compile cache in {}: {cause}", self.folder.display())
+        };
+        private_dir::ensure(&self.folder).map_err(warn).ok().map(|()| self)
+    }
+
+    pub(super) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub(super) fn load(&self, engine: &Engine, digest: &str) -> Option<Component> {
+        let entry = self.entry(engine, digest);
+        let log = |cause| tracing::debug!("{} is no use: {cause}", entry.display());
+        load(engine, &entry).map_err(log).ok()
+    }
+
+    /// Renames the finished file into place: other runs may have the old one mapped.
+    pub(super) fn store(&self, engine: &Engine, digest: &str, image: &[u8]) {
+        let entry = self.entry(engine, digest);
+        let store = || -> io::Result<File> {
+            let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+            file.write_all(image)?;
+            file.write_all(&crc32fast::hash(image).to_le_bytes())?;
+            Ok(file.persist(&entry)?)
+        };
+        if let Err(cause) = store() {
+            tracing::warn!("could not write {}: {cause}", entry.display());
+        }
+    }
+
+    /// Returns whether nobody is compiling this entry, and no attempt has failed.
+    pub(super) fn wants_optimising(&self, engine: &Engine, digest: &str) -> bool {
+        self.claim(engine, digest).is_ok_and(|claim| claim.is_some())
+    }
+
+    /// Locks an entry's claim, which has a line for each attempt. One that a reboot or the end of a CI
+    /// job has cut short looks like a failure, so there may be a few.
+    fn claim(&self, engine: &Engine, digest: &str) -> io::Result<Option<File>> {
+        const MAX_ATTEMPTS: u64 = 10;
+        let claim = self.entry(engine, digest).with_extension("claim");
+        let claim = File::options().create(true).append(true).open(claim)?;
+        Ok((claim.try_lock().is_ok() && claim.metadata()?.len() < MAX_ATTEMPTS).then_some(claim))
+    }
+
+    /// Stores the optimised `engine`'s image, and removes the quickly compiled one.
+    pub(super) fn replace_quick(
         &self,
         engine: &Engine,
         digest: &str,
-        compile: impl FnOnce() -> wasmtime::Result<Component>,
-    ) -> wasmtime::Result<Component> {
-        if let Err(cause) = private_dir::ensure(&self.folder) {
-            tracing::warn!("not using the compile cache in {}: {cause}", self.folder.display());
-            return compile();
-        }
+        compile: impl FnOnce() -> wasmtime::Result<Vec<u8>>,
+    ) -> io::Result<()> {
+        private_dir::ensure(&self.folder)?;
         let entry = self.entry(engine, digest);
-        match load(engine, &entry) {
-            Ok(component) => return Ok(component),
-            Err(cause) => {
-                tracing::debug!("compiling, since {} is no use: {cause}", entry.display())
-            }
-        }
-        let component = compile()?;
-        if let Err(cause) = self.store(&component, &entry) {
-            tracing::warn!("could not write {}: {cause}", entry.display());
-        }
-        Ok(component)
+        let Some(mut claim) = self.claim(engine, digest)?.filter(|_| !entry.exists()) else {
+            return Ok(());
+        };
+        claim.write_all(b"\n")?;
+        self.store(engine, digest, &compile().map_err(io::Error::other)?);
+        entry.metadata()?;
+        fs::remove_file(entry.with_extension("claim"))?;
+        fs::remove_file(self.entry(&Tier::Quick.engine().map_err(io::Error::other)?, digest))
     }
 
     fn entry(&self, engine: &Engine, digest: &str) -> PathBuf {
         let mut settings = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut settings);
         self.folder.join(format!("{digest}-{:016x}.v1", settings.finish()))
-    }
-
-    /// Renames the finished file into place: other runs may have the old one mapped.
-    fn store(&self, component: &Component, entry: &Path) -> wasmtime::Result<()> {
-        let image = component.serialize()?;
-        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
-        file.write_all(&image)?;
-        file.write_all(&crc32fast::hash(&image).to_le_bytes())?;
-        file.persist(entry)?;
-        Ok(())
     }
 }
 

@@ -1,16 +1,15 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use sha2::{Digest, Sha256};
 use wasmtime::component::InstancePre;
 use wasmtime::component::types::ComponentItem;
 
-use super::Runtime;
-use super::instance::State;
+use super::backend::Tier;
+use super::bindings::server;
+use super::exports::Indices;
+use super::state::State;
+use super::{Runtime, cache, compile};
 use crate::contract::PACKAGE;
-use crate::contract::bindings::exports::tfbox::provider::{
-    ephemeral, functions, identities, moves, provider,
-};
 use crate::{Error, ErrorKind, text};
 
 /// A compiled provider, linked and ready to instantiate.
@@ -18,13 +17,14 @@ pub(crate) struct Component {
     pub(crate) runtime: Runtime,
     /// The SHA-256 of the component's bytes, in hex.
     pub(crate) digest: String,
-    metered: bool,
+    tier: Tier,
     pub(super) linked: InstancePre<State>,
-    pub(super) provider: provider::GuestIndices,
-    pub(super) functions: Option<functions::GuestIndices>,
-    pub(super) ephemeral: Option<ephemeral::GuestIndices>,
-    pub(super) moves: Option<moves::GuestIndices>,
-    pub(super) identities: Option<identities::GuestIndices>,
+    contract: Contract,
+}
+
+enum Contract {
+    Provider(Box<Indices>),
+    Process(server::GuestIndices),
 }
 
 impl Component {
@@ -41,40 +41,44 @@ impl Component {
 
     fn compile(runtime: Runtime, wasm: &[u8], metered: bool) -> Result<Self, Error> {
         check_header(wasm)?;
-        let digest = hex::encode(Sha256::digest(wasm));
-        let linker = &runtime.backend(metered)?.linker;
-        let engine = linker.engine();
-        let compile = || {
-            let _observed = runtime.0.observer.get().map(|observer| observer(wasm.len()));
-            wasmtime::component::Component::from_binary(engine, wasm)
-        };
-        let component = match &runtime.0.cache {
-            Some(cache) => cache.load_or(engine, &digest, compile),
-            None => compile(),
-        };
-        let component = component.map_err(|cause| {
-            not_a_component(&format!("It is damaged or cut short: {}", describe(&cause)))
-        })?;
+        let digest = cache::digest(wasm);
+        let (component, tier) = compile::compile(&runtime, wasm, &digest, metered)?;
+        let linker = &runtime.backend(tier)?.linker;
 
-        if component.get_export_index(None, "tfbox:provider/provider@1.0.0").is_none() {
+        let has = |name| component.get_export_index(None, name).is_some();
+        let is_process = has("tfbox:process/server@1.0.0");
+        if !is_process && !has("tfbox:provider/provider@1.0.0") {
             let ty = component.component_type();
-            let exports: Vec<_> = ty.exports(engine).map(|(name, _)| name).collect();
+            let exports: Vec<_> = ty.exports(linker.engine()).map(|(name, _)| name).collect();
             let exports = if exports.is_empty() { "nothing".into() } else { exports.join(", ") };
             return Err(wrong_contract(&format!("It exports {}.", text::line(&exports, 400))));
         }
         let unusable = |cause| wrong_contract(&format!("{}.", describe(&cause)));
         let linked = linker.instantiate_pre(&component).map_err(unusable)?;
-        Ok(Self {
-            provider: provider::GuestIndices::new(&linked).map_err(unusable)?,
-            functions: functions::GuestIndices::new(&linked).ok(),
-            ephemeral: ephemeral::GuestIndices::new(&linked).ok(),
-            moves: moves::GuestIndices::new(&linked).ok(),
-            identities: identities::GuestIndices::new(&linked).ok(),
-            linked,
-            digest,
-            metered,
-            runtime,
-        })
+        let contract = match is_process {
+            true => Contract::Process(server::GuestIndices::new(&linked).map_err(unusable)?),
+            false => Contract::Provider(Indices::new(&linked).map_err(unusable)?.into()),
+        };
+        Ok(Self { contract, linked, digest, tier, runtime })
+    }
+
+    /// Whether one instance serves many operations at once.
+    pub(crate) fn is_process(&self) -> bool {
+        matches!(self.contract, Contract::Process(_))
+    }
+
+    pub(super) fn exclusive_exports(&self) -> Result<&Indices, Error> {
+        match &self.contract {
+            Contract::Provider(indices) => Ok(indices),
+            Contract::Process(_) => Err(wrong_contract("It exports a server.")),
+        }
+    }
+
+    pub(super) fn server(&self) -> Result<&server::GuestIndices, Error> {
+        match &self.contract {
+            Contract::Process(indices) => Ok(indices),
+            Contract::Provider(_) => Err(wrong_contract("It exports no server.")),
+        }
     }
 
     /// The names of the interfaces that the component imports.
@@ -101,12 +105,12 @@ impl Component {
         &self,
         guest: impl Future<Output = Result<T, Error>>,
     ) -> Result<T, Error> {
-        self.runtime.backend(self.metered)?.ticker.watch(guest).await
+        self.runtime.backend(self.tier)?.ticker.watch(guest).await
     }
 
     /// Waits for `span`, and returns whether guests kept their threads busy for most of it.
     pub(crate) async fn is_saturated_for(&self, span: Duration) -> bool {
-        let Ok(backend) = self.runtime.backend(self.metered) else { return false };
+        let Ok(backend) = self.runtime.backend(self.tier) else { return false };
         let (before, started) = (backend.ticker.busy(), Instant::now());
         tokio::time::sleep(span).await;
         let capacity = started.elapsed() * self.runtime.0.handle.metrics().num_workers() as u32;
@@ -130,7 +134,7 @@ fn check_header(wasm: &[u8]) -> Result<(), Error> {
     }
 }
 
-fn not_a_component(detail: &str) -> Error {
+pub(super) fn not_a_component(detail: &str) -> Error {
     Error::new(ErrorKind::NotAComponent, "The file is not a WebAssembly component", detail)
 }
 

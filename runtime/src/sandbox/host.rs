@@ -7,8 +7,7 @@ use std::time::Duration;
 use wasmtime::Result;
 use wasmtime_wasi_http::{RequestOptions, WasiBody, WasiHttpHooks};
 
-use super::Services;
-use super::instance::State;
+use super::state::{Binding, State};
 use crate::contract::Object;
 use crate::contract::bindings::tfbox::provider::host::{
     CreateError, EntryKind, Facility, Host, Level, Outlook,
@@ -16,8 +15,8 @@ use crate::contract::bindings::tfbox::provider::host::{
 use crate::contract::bindings::tfbox::provider::types;
 use crate::files::Access;
 use crate::gateway::Budget;
+use crate::net::OwnTls;
 use crate::operation;
-use crate::operation::Current;
 use crate::policy::Origin;
 
 impl types::Host for State {}
@@ -101,9 +100,10 @@ impl Host for State {
 }
 
 pub(super) struct Outbound {
-    pub(super) services: Arc<Services>,
-    pub(super) current: Arc<Current>,
+    pub(super) binding: Binding,
     pub(super) budget: Arc<Budget>,
+    /// The settings for the next request.
+    pub(super) own_tls: Option<OwnTls>,
 }
 
 type Pending<T> = Box<dyn Future<Output = wasmtime_wasi_http::Result<T>> + Send>;
@@ -115,11 +115,12 @@ impl WasiHttpHooks for Outbound {
         options: Option<RequestOptions>,
         _: Pending<()>,
     ) -> Pending<(http::Response<WasiBody>, Pending<()>)> {
-        let operation = self.current.lock().clone();
-        let (services, budget) = (self.services.clone(), self.budget.clone());
+        let (operation, services) = (self.binding.current.get(), self.binding.services());
+        let (budget, own_tls) = (self.budget.clone(), self.own_tls.take());
         Box::new(async move {
             let options = options.unwrap_or_default();
-            let response = services.gateway.send(&operation, &budget, request, options).await?;
+            let response =
+                services.gateway.send(&operation, &budget, request, options, own_tls).await?;
             Ok((response, Box::new(async { Ok(()) }) as Pending<()>))
         })
     }

@@ -1,7 +1,7 @@
 use bytesize::ByteSize;
 use wasmtime::ResourceLimiter;
 
-use crate::policy::Limits;
+use super::address_space;
 
 /// A limit that a guest exceeded. Wasmtime returns it as the cause of a trap.
 #[derive(Debug, thiserror::Error)]
@@ -31,10 +31,10 @@ impl Allowance {
 }
 
 impl Limiter {
-    pub(super) fn new(limits: &Limits) -> Self {
+    pub(super) fn new(memory: u64, table_elements: u32) -> Self {
         Self {
-            memory: Allowance { used: 0, limit: limits.memory },
-            table_elements: Allowance { used: 0, limit: limits.table_elements.into() },
+            memory: Allowance { used: 0, limit: memory },
+            table_elements: Allowance { used: 0, limit: table_elements.into() },
         }
     }
 }
@@ -51,6 +51,10 @@ impl ResourceLimiter for Limiter {
         }
         let allowance = format!("{} of memory", ByteSize(self.memory.limit));
         Err(Exceeded { setting: "limits.memory", allowance }.into())
+    }
+
+    fn memory_grow_failed(&mut self, cause: wasmtime::Error) -> wasmtime::Result<()> {
+        if address_space::is_exhausted(&cause) { Err(cause) } else { Ok(()) }
     }
 
     fn table_growing(

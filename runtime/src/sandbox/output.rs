@@ -32,7 +32,7 @@ impl StdoutStream for Output {
 
 impl OutputStream for Output {
     fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
-        self.0.lock().print(&String::from_utf8_lossy(&bytes));
+        self.0.get().print(&String::from_utf8_lossy(&bytes));
         Ok(())
     }
 

@@ -1,10 +1,10 @@
-//! Wasmtime refuses every socket and name lookup. This records the denial.
+//! Wasmtime refuses every socket and name lookup of `wasi:sockets`. This records the denial.
 
 use wasmtime::component::Linker;
 use wasmtime_wasi::p2::bindings::sockets::{ip_name_lookup, tcp_create_socket, udp_create_socket};
 use wasmtime_wasi::sockets::{WasiSockets, WasiSocketsCtxView, WasiSocketsView};
 
-use super::instance::State;
+use super::state::State;
 use crate::contract::bindings::tfbox::provider::host::Facility;
 
 /// `linker` must allow shadowing.

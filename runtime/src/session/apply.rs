@@ -50,6 +50,7 @@ impl Session {
 
         let pool = self.pool();
         let operation = pool.begin_on(verb, &request.type_name, resource, &request.prior, timeouts);
+        timeouts::allow_own(&operation, &request.planned.private);
         let values = [&request.prior, &request.planned.state, &request.config];
         admit(&operation, values).map_err(untouched)?;
         let block = self.catalog().resource_block(&request.type_name).map_err(untouched)?;

@@ -18,6 +18,7 @@ use crate::journal::{Earlier, Intent, Recording, WriteOutcome};
 use crate::ledger::Redirect;
 use crate::observer::{Action, ObjectId, Observer};
 use crate::operation::{Operation, Verb};
+use crate::sandbox::Request;
 use crate::{Error, ErrorKind, text};
 
 /// A read that the host makes for itself must not delay the run for long.
@@ -94,21 +95,34 @@ impl Change<'_> {
         &self,
         request: Arc<ApplyRequest>,
     ) -> Result<ApplyResponse, Error> {
-        let operation = self.operation.clone();
-        let answer = self.pool.run(self.operation, |it| {
-            Box::pin(async move {
-                operation.ledger.lock().start_applying();
-                let response = it.provider.call_apply(&mut it.store, &request).await?;
-                if operation.stop.is_stopping() && operation.label.verb == Verb::Create {
-                    // An answer after the deadline doesn't count, but its object is real.
-                    let _ = operation.checkpoint(response.new.clone());
-                }
-                Ok(response)
-            })
-        });
-        let answer = answer.await;
-        self.operation.ledger.lock().stop_applying();
+        let (operation, request) = (self.operation, Request::Apply(Arc::unwrap_or_clone(request)));
+        let answer = self.pool.run::<ApplyResponse>(operation, request).await;
+        operation.ledger.lock().stop_applying();
+        if let Ok(response) = &answer {
+            self.settle_socket_write(response);
+        }
+        // An object that was made before the provider missed a variable still has to reach state.
+        match operation.missed_variables() {
+            Some(_) if operation.ledger.lock().writes().is_empty() => {
+                operation.check_variables()?
+            }
+            Some(missed) if answer.is_ok() => operation.status.note(missed),
+            _ => {}
+        }
         answer
+    }
+
+    /// Only the provider can tell what its bytes did, as natively.
+    fn settle_socket_write(&self, response: &ApplyResponse) {
+        let has_failed = Diagnostic::any_error(&response.diagnostics);
+        let outcome = match has_failed && !response.new.exists() {
+            true => WriteOutcome::Refused,
+            false => WriteOutcome::Accepted,
+        };
+        let place = self.operation.ledger.lock().settle_socket_write(outcome, has_failed);
+        if let Some((recording, place)) = self.operation.recording.get().zip(place) {
+            recording.answered(place, outcome, None);
+        }
     }
 
     /// Ends the operation, and checks the provider's answer against the ledger.

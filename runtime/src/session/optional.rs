@@ -9,6 +9,7 @@ use crate::contract::{
     UpgradeRequest, UpgradeResponse,
 };
 use crate::operation::Verb;
+use crate::sandbox::{FunctionRequest, LeaseRequest, Request};
 
 impl Session {
     /// Calls a provider-defined function. This needs no [`Self::configure`].
@@ -21,17 +22,9 @@ impl Session {
         let pool = self.pool();
         let operation = pool.begin(Verb::Call, format!("function {name}"));
         admit(&operation, &arguments)?;
-        let (name, lacking, count) = (name.to_owned(), self.lacking("functions"), arguments.len());
-        let result = pool
-            .call(&operation, |it| {
-                Box::pin(async move {
-                    it.functions
-                        .as_ref()
-                        .ok_or(lacking)?
-                        .call_call(&mut it.store, &name, &arguments)
-                        .await
-                })
-            })
+        let count = arguments.len();
+        let result: Result<Vec<u8>, FunctionError> = pool
+            .call(&operation, Request::Call(FunctionRequest { name: name.into(), arguments }))
             .await?;
         if let Ok(value) = &result {
             catalog::check(
@@ -57,17 +50,11 @@ impl Session {
     pub async fn open_ephemeral(&self, request: OpenRequest) -> Result<OpenResponse, Error> {
         let block = &self.catalog().ephemeral(&request.type_name)?.block;
         let ty = block.implied_type();
-        let (pool, lacking) = (self.pool(), self.lacking("ephemeral resources"));
+        let pool = self.pool();
         let operation = pool.begin(Verb::Open, format!("ephemeral.{}", request.type_name));
         admit(&operation, [&request.config])?;
         operation.learn_secrets(block, [&request.config]);
-        let mut response = pool
-            .call(&operation, |it| {
-                Box::pin(async move {
-                    it.ephemeral.as_ref().ok_or(lacking)?.call_open(&mut it.store, &request).await
-                })
-            })
-            .await?;
+        let mut response: OpenResponse = pool.call(&operation, Request::Open(request)).await?;
         accept(&operation, &mut response.diagnostics, &response.opened, |limits| {
             catalog::check(
                 &response.opened,
@@ -86,19 +73,10 @@ impl Session {
         private: Vec<u8>,
     ) -> Result<RenewResponse, Error> {
         self.catalog().ephemeral(&type_name)?;
-        let (pool, lacking) = (self.pool(), self.lacking("ephemeral resources"));
+        let pool = self.pool();
         let operation = pool.begin(Verb::Renew, format!("ephemeral.{type_name}"));
-        let mut response = pool
-            .call(&operation, |it| {
-                Box::pin(async move {
-                    it.ephemeral
-                        .as_ref()
-                        .ok_or(lacking)?
-                        .call_renew(&mut it.store, &type_name, &private)
-                        .await
-                })
-            })
-            .await?;
+        let mut response: RenewResponse =
+            pool.call(&operation, Request::Renew(LeaseRequest { type_name, private })).await?;
         operation.annotate(&mut response.diagnostics);
         Ok(response)
     }
@@ -110,19 +88,10 @@ impl Session {
         private: Vec<u8>,
     ) -> Result<Vec<Diagnostic>, Error> {
         self.catalog().ephemeral(&type_name)?;
-        let (pool, lacking) = (self.pool(), self.lacking("ephemeral resources"));
+        let pool = self.pool();
         let operation = pool.begin(Verb::Close, format!("ephemeral.{type_name}"));
-        let mut diagnostics = pool
-            .call(&operation, |it| {
-                Box::pin(async move {
-                    it.ephemeral
-                        .as_ref()
-                        .ok_or(lacking)?
-                        .call_close(&mut it.store, &type_name, &private)
-                        .await
-                })
-            })
-            .await?;
+        let mut diagnostics: Vec<Diagnostic> =
+            pool.call(&operation, Request::Close(LeaseRequest { type_name, private })).await?;
         operation.annotate(&mut diagnostics);
         Ok(diagnostics)
     }
@@ -134,15 +103,9 @@ impl Session {
         let taken = source.map(|source| timeouts::take_stored(source, &mut request.stored));
         let timeouts =
             taken.filter(|_| resource.host_timeouts && source.is_some_and(|it| it.host_timeouts));
-        let (pool, lacking) = (self.pool(), self.lacking("moves between resource types"));
+        let pool = self.pool();
         let operation = pool.begin(Verb::Move, request.type_name.clone());
-        let mut response = pool
-            .call(&operation, |it| {
-                Box::pin(async move {
-                    it.moves.as_ref().ok_or(lacking)?.call_move_state(&mut it.store, &request).await
-                })
-            })
-            .await?;
+        let mut response: MoveResponse = pool.call(&operation, Request::MoveState(request)).await?;
         accept(&operation, &mut response.diagnostics, &response.moved.state, |limits| {
             resource.check(&response.moved, Unknowns::Refused, limits)
         })?;
@@ -155,32 +118,17 @@ impl Session {
         &self,
         request: UpgradeRequest,
     ) -> Result<UpgradeResponse, Error> {
-        let (pool, lacking) = (self.pool(), self.lacking("upgrades of stored identities"));
-        let ty = self
-            .catalog()
-            .resource(&request.type_name)?
-            .identity
-            .as_ref()
-            .ok_or_else(|| lacking.clone())?;
+        let pool = self.pool();
+        let ty =
+            self.catalog().resource(&request.type_name)?.identity.as_ref().ok_or_else(|| {
+                not_offered(self.provider.name(), "upgrades of stored identities")
+            })?;
         let operation = pool.begin(Verb::Upgrade, format!("the identity of {}", request.type_name));
-        let mut response = pool
-            .call(&operation, |it| {
-                Box::pin(async move {
-                    it.identities
-                        .as_ref()
-                        .ok_or(lacking)?
-                        .call_upgrade_identity(&mut it.store, &request)
-                        .await
-                })
-            })
-            .await?;
+        let mut response: UpgradeResponse =
+            pool.call(&operation, Request::UpgradeIdentity(request)).await?;
         accept(&operation, &mut response.diagnostics, &response.upgraded, |limits| {
             catalog::check(&response.upgraded, ty, Unknowns::Refused, limits)
         })?;
         Ok(response)
-    }
-
-    fn lacking(&self, what: &str) -> Error {
-        not_offered(self.provider.name(), what)
     }
 }

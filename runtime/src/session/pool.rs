@@ -1,29 +1,29 @@
+//! The instances of one configuration, and the calls on them.
+
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
-use futures_util::future::BoxFuture;
 use tokio::sync::Semaphore;
-use tokio::task::JoinHandle;
 
-use super::idle::{Claim, Idle};
+use super::answer::Answer;
+use super::idle::Idle;
 use crate::audit::Event;
 use crate::contract::{ConfigureRequest, Diagnostic, Severity};
 use crate::journal::WriteOutcome;
 use crate::operation::{Deadline, Label, Operation, ProviderContext, Running, SharedStore, Verb};
-use crate::sandbox::{Component, Instance, Services};
+use crate::sandbox::{Process, Request, Response, Services};
 use crate::{Error, ErrorKind};
 
-/// The instances of one configuration. Each runs one operation at a time, so every request belongs
-/// to a known operation, and killing one harms no other. The pool grows only while operations wait.
+/// A component of the process contract has one instance here, and any other has one for each call.
 pub(crate) struct Pool {
     pub(super) context: Arc<ProviderContext>,
     pub(super) services: Arc<Services>,
     pub(super) shared: Arc<SharedStore>,
-    configuration: Option<Arc<ConfigureRequest>>,
+    configuration: Option<ConfigureRequest>,
     /// The explanation of the host's first refusal while an instance was being configured.
     refusal: OnceLock<String>,
-    idle: Idle,
-    places: Semaphore,
+    pub(super) process: tokio::sync::Mutex<Option<Arc<Process>>>,
+    pub(super) idle: Idle,
+    pub(super) places: Semaphore,
 }
 
 impl Pool {
@@ -32,15 +32,22 @@ impl Pool {
         services: &Arc<Services>,
         configuration: Option<ConfigureRequest>,
     ) -> Arc<Self> {
-        Arc::new(Self {
+        let pool = Self {
             context: context.clone(),
             services: services.clone(),
             shared: Arc::default(),
-            configuration: configuration.map(Arc::new),
+            configuration,
             refusal: OnceLock::new(),
+            process: Default::default(),
             idle: Idle::new(),
-            places: Semaphore::new(max_instances(context)),
-        })
+            places: Semaphore::new(0),
+        };
+        pool.places.add_permits(pool.max_instances());
+        Arc::new(pool)
+    }
+
+    pub(super) fn max_instances(&self) -> usize {
+        self.context.policy.limits.instances.max(1) as usize
     }
 
     /// Returns a pool for a new configuration, which takes over any unconfigured idle instances.
@@ -51,9 +58,12 @@ impl Pool {
     ) -> Arc<Self> {
         let next = Self::new(&self.context, services, configuration);
         if self.configuration.is_none() {
-            while let Some(mut instance) = self.idle.take() {
+            while let Some(instance) = self.idle.take() {
                 instance.set_services(services);
                 next.idle.put(instance);
+            }
+            if let (Ok(mut from), Ok(mut to)) = (self.process.try_lock(), next.process.try_lock()) {
+                *to = from.take().inspect(|process| process.set_services(services));
             }
         }
         next
@@ -79,10 +89,33 @@ impl Pool {
         self: &Arc<Self>,
         operation: &Arc<Operation>,
     ) -> Result<Vec<Diagnostic>, Error> {
-        let configuration = self.configuration.clone();
-        let answer = self.call(operation, |it| Box::pin(configure(it, configuration))).await;
+        let Some(configuration) = self.configuration.clone() else { return Ok(Vec::new()) };
+        let answer = self.call(operation, Request::Configure(configuration)).await;
         self.take_refusal(operation);
         answer
+    }
+
+    /// Returns the call that a new instance needs before `request`, if any.
+    pub(super) fn configuration_for(&self, request: &Request) -> Option<impl FnOnce() -> Request> {
+        let configuration =
+            self.configuration.as_ref().filter(|_| !matches!(request, Request::Configure(_)))?;
+        Some(|| Request::Configure(configuration.clone()))
+    }
+
+    /// Checks the answer of an instance that the host has configured for itself.
+    pub(super) fn accept_configuration(
+        &self,
+        operation: &Operation,
+        response: Response,
+    ) -> Result<(), Error> {
+        let diagnostics = Vec::of(response, operation)?;
+        if Diagnostic::any_error(&diagnostics) {
+            return Err(refusal(operation, diagnostics));
+        }
+        // Any lock held so far belongs to the configure call, which has ended.
+        self.context.locks.leave_all(operation.id);
+        self.take_refusal(operation);
+        Ok(())
     }
 
     fn take_refusal(&self, operation: &Operation) {
@@ -100,113 +133,76 @@ impl Pool {
             None => !ledger.any_write(WriteOutcome::Accepted),
         };
         drop(ledger);
-        if let Some(refusal) = self.refusal.get().filter(|_| is_turned_away) {
-            operation.refuse(refusal.clone());
+        // Operations in one instance may share a login, a cache or a single request.
+        let refusal = self.refusal.get().cloned().or_else(|| operation.neighbours()?.refusal());
+        if let Some(refusal) = refusal.filter(|_| is_turned_away) {
+            operation.refuse(refusal);
         }
         operation.ledger.lock().was_refused()
     }
 
     /// Makes a read-only call. Its result is discarded if a cancel refused one of its requests.
-    pub(crate) async fn call<T: Send + 'static>(
+    pub(crate) async fn call<T: Answer>(
         self: &Arc<Self>,
         operation: &Arc<Operation>,
-        call: impl for<'a> FnOnce(&'a mut Instance) -> BoxFuture<'a, wasmtime::Result<T>>
-        + Send
-        + 'static,
+        request: Request,
     ) -> Result<T, Error> {
-        let result = self.run(operation, call).await;
-        if operation.ledger.lock().was_cut_short() {
+        let result = self.run(operation, request).await;
+        operation.check_variables()?;
+        // A call in a shared instance goes on after the host has failed it, and is cut short then.
+        let has_failed = result.is_err() && !operation.stop.is_cancelled();
+        if operation.ledger.lock().was_cut_short() && !has_failed {
             return Err(operation.cancelled());
         }
         result.map_err(|error| operation.annotate_error(error))
     }
 
     /// Makes a call on a configured instance, under the operation's deadline and the run's cancel.
-    pub(super) async fn run<T: Send + 'static>(
+    pub(super) async fn run<T: Answer>(
         self: &Arc<Self>,
         operation: &Arc<Operation>,
-        call: impl for<'a> FnOnce(&'a mut Instance) -> BoxFuture<'a, wasmtime::Result<T>>
-        + Send
-        + 'static,
+        request: Request,
     ) -> Result<T, Error> {
-        let work = {
-            let (pool, operation) = (self.clone(), operation.clone());
-            async move { pool.services.component.sliced(pool.on_an_instance(&operation, call)).await }
-        };
-        let component = &self.services.component;
         let mut has_started = false;
-        let result = operation
-            .supervise(async {
-                has_started = true;
-                let mut guest = Guest { task: component.runtime.spawn(work), component };
-                (&mut guest.task).await.map_err(|panic| Error::host("run the provider", panic))?
-            })
-            .await;
-        if let Some(error) = result.as_ref().err().filter(|_| has_started) {
-            let reason = match error.kind() {
-                ErrorKind::Cancelled => "cancel",
-                ErrorKind::Deadline => "deadline",
-                ErrorKind::Limit => "limit",
-                ErrorKind::Trap => "trap",
-                _ => return result,
-            };
-            operation.audit(Event::Kill { reason });
-        }
-        result
-    }
-
-    async fn on_an_instance<T>(
-        &self,
-        operation: &Arc<Operation>,
-        call: impl for<'a> FnOnce(&'a mut Instance) -> BoxFuture<'a, wasmtime::Result<T>>,
-    ) -> Result<T, Error> {
-        let waiting =
-            operation.status.wait("waiting for a free instance (limits.instances)".into());
-        let _place = self.places.acquire().await;
-        let is_alone = self.places.available_permits() + 1 == max_instances(&self.context);
-        let wait =
-            if is_alone { Duration::ZERO } else { self.context.capabilities().start_time * 2 };
-        let claim = self.idle.claim(&self.services.component, wait).await;
-        drop(waiting);
-        let mut instance = match claim {
-            Claim::Idle(instance) => *instance,
-            Claim::Start(_turn) => Instance::start(&self.services, operation).await?,
-        };
-        if !instance.configured
-            && self.configuration.is_some()
-            && operation.label.verb != Verb::Configure
-        {
-            let configuration = self.configuration.clone();
-            let diagnostics =
-                instance.call(operation, |it| Box::pin(configure(it, configuration))).await?;
-            if !instance.configured {
-                return Err(refusal(operation, diagnostics));
+        let work = async {
+            has_started = true;
+            match self.services.component.is_process() {
+                true => self.on_shared_instance(operation, request).await,
+                false => self.on_own_instance(operation, request).await,
             }
-            // Any lock held so far belongs to the configure call, which has ended.
-            self.context.locks.leave_all(operation.id);
-            self.take_refusal(operation);
-        }
-        let answer = instance.call(operation, call).await?;
-        // An instance that was told to stop may be in an inconsistent state, so it is not reused.
-        if !operation.stop.is_stopping() {
-            self.idle.put(instance);
-        }
-        Ok(answer)
+        };
+        let result = operation.supervise(work).await;
+        let reason = match result.as_ref().map_err(Error::kind) {
+            Err(ErrorKind::Cancelled) => Some("cancel"),
+            Err(ErrorKind::Deadline) => Some("deadline"),
+            Err(ErrorKind::Limit) => Some("limit"),
+            Err(ErrorKind::Trap) => Some("trap"),
+            _ => None,
+        };
+        reason.filter(|_| has_started).inspect(|reason| operation.audit(Event::Kill { reason }));
+        T::of(result?, operation)
     }
 }
 
-fn max_instances(context: &ProviderContext) -> usize {
-    context.policy.limits.instances.max(1) as usize
+/// Runs just before the guest gets `request`. Returns whether that is its configuration.
+pub(super) fn begin_call(operation: &Operation, request: &Request) -> bool {
+    if let Request::Apply(_) = request {
+        operation.ledger.lock().start_applying();
+    }
+    matches!(request, Request::Configure(_))
 }
 
-async fn configure(
-    it: &mut Instance,
-    request: Option<Arc<ConfigureRequest>>,
-) -> wasmtime::Result<Vec<Diagnostic>> {
-    let Some(request) = request else { return Ok(Vec::new()) };
-    let diagnostics = it.provider.call_configure(&mut it.store, &request).await?;
-    it.configured = !Diagnostic::any_error(&diagnostics);
-    Ok(diagnostics)
+/// Runs as soon as the guest has answered, even if that is too late. Returns whether the answer is
+/// a list of diagnostics with no error.
+pub(super) fn end_call(operation: &Operation, response: &Response) -> bool {
+    if let Response::Apply(response) = response
+        && operation.stop.is_stopping()
+        && operation.label.verb == Verb::Create
+    {
+        // An answer after the deadline doesn't count, but its object is real.
+        let _ = operation.checkpoint(response.new.clone());
+    }
+    matches!(response, Response::Diagnostics(all) if !Diagnostic::any_error(all))
 }
 
 /// Builds the error for a provider that failed a call which the host made for itself.
@@ -222,20 +218,4 @@ pub(crate) fn refusal(operation: &Operation, mut diagnostics: Vec<Diagnostic>) -
         error.add(&format!("{}: {}", diagnostic.summary, diagnostic.detail));
     }
     error
-}
-
-/// A guest's task. Dropping this kills the instance without waiting for it: the abort stops a guest
-/// that is blocked, and ending its time slice stops one that is computing.
-struct Guest<'a, T> {
-    task: JoinHandle<T>,
-    component: &'a Component,
-}
-
-impl<T> Drop for Guest<'_, T> {
-    fn drop(&mut self) {
-        if !self.task.is_finished() {
-            self.task.abort();
-            self.component.end_slices();
-        }
-    }
 }

@@ -18,7 +18,9 @@ use crate::mask::GuestSecrets;
 use crate::observer::Observer;
 use crate::operation::{Capabilities, ProviderContext, Run, Verb};
 use crate::policy::{Policy, Rules};
-use crate::sandbox::{Component, Runtime, Services};
+use crate::programs::Programs;
+use crate::sandbox::{Component, Request, Runtime, Services};
+use crate::sockets::Sockets;
 use crate::{Error, ErrorKind, credentials};
 
 /// A component, loaded under a policy for one run. Clones share it.
@@ -54,8 +56,11 @@ impl Provider {
             () = run.cancelled() => return Err(Error::cancelled(format_args!("compiling provider {name}"))),
         };
         run.keep_visible(&format!("[providers.{name}"));
+        let files = Files::new(&policy, run.hidden_files())?;
         let services = Arc::new(Services {
-            files: Files::new(&policy, run.hidden_files())?.into(),
+            sockets: Sockets::new(&policy, files.root_module.clone()).into(),
+            programs: Programs::new(files.root_module.clone()).into(),
+            files: files.into(),
             environment: credentials::environment(&policy, None),
             gateway: Gateway::new(&policy)?,
             component: component.clone(),
@@ -68,6 +73,7 @@ impl Provider {
             run: run.clone(),
             secrets: GuestSecrets::default(),
             usage: Mutex::default(),
+            missed_variables: Mutex::default(),
             write_turn: Arc::default(),
             capabilities: OnceLock::new(),
         });
@@ -75,14 +81,9 @@ impl Provider {
         let pool = Pool::new(&context, &services, None);
         let operation = pool.begin(Verb::Describe, format!("provider {name}"));
         let started = Instant::now();
-        let (manifest, start_time, schema) = pool
-            .call(&operation, move |it| {
-                Box::pin(async move {
-                    let manifest = it.provider.call_manifest(&mut it.store).await?;
-                    Ok((manifest, started.elapsed(), it.provider.call_schema(&mut it.store).await?))
-                })
-            })
-            .await?;
+        let manifest: String = pool.call(&operation, Request::Manifest).await?;
+        let start_time = started.elapsed();
+        let schema: Result<String, _> = pool.call(&operation, Request::Schema).await?;
         let schema = schema.map_err(|diagnostics| refusal(&operation, diagnostics))?;
         let manifest: Manifest = serde_json::from_str(&manifest).map_err(|cause| {
             operation.bad_response(format!("the manifest is not valid: {cause}"))
@@ -97,7 +98,10 @@ impl Provider {
         context.capabilities.get_or_init(|| Capabilities {
             may_be_refused: !rules.blocked.is_empty() || services.component.calls("still-in-use"),
             rules,
-            serial_writes: capabilities.serial_writes && !context.policy.parallel_writes,
+            serial_writes: match context.policy.parallel_writes {
+                Some(false) => capabilities.serial_writes || services.component.is_process(),
+                given => given.is_none() && capabilities.serial_writes,
+            },
             resume_create: capabilities.resume_create,
             wind_down: capabilities.wind_down,
             start_time,

@@ -13,6 +13,7 @@ use crate::contract::{
 };
 use crate::observer::{Action, ObjectId, PlannedChange};
 use crate::operation::{Deadline, Label, Operation, Running, Verb};
+use crate::sandbox::Request;
 use crate::{Error, text};
 
 impl Session {
@@ -25,13 +26,8 @@ impl Session {
         let timeouts = timeouts::take_stored(resource, &mut request.stored);
         let pool = self.pool();
         let operation = pool.begin(Verb::Upgrade, request.type_name.clone());
-        let mut response = pool
-            .call(&operation, |it| {
-                Box::pin(
-                    async move { it.provider.call_upgrade_state(&mut it.store, &request).await },
-                )
-            })
-            .await?;
+        let mut response: UpgradeResponse =
+            pool.call(&operation, Request::UpgradeState(request)).await?;
         accept(&operation, &mut response.diagnostics, &response.upgraded, |limits| {
             catalog::check(&response.upgraded, &resource.state, Unknowns::Refused, limits)
         })?;
@@ -52,6 +48,7 @@ impl Session {
             &request.current.state,
             &timeouts,
         );
+        timeouts::allow_own(&operation, &request.current.private);
         admit(&operation, [&request.current.state])?;
         let block = self.catalog().resource_block(&request.type_name)?;
         operation.learn_secrets(block, [&request.current.state]);
@@ -103,11 +100,7 @@ impl Session {
             // This is still supervised, so that a cancelled run can't finish its plan.
             return operation.supervise(async { Ok(plain_delete(request.prior)) }).await;
         }
-        let mut response = pool
-            .call(&operation, |it| {
-                Box::pin(async move { it.provider.call_plan(&mut it.store, &request).await })
-            })
-            .await?;
+        let mut response: PlanResponse = pool.call(&operation, Request::Plan(request)).await?;
         accept(&operation, &mut response.diagnostics, &response.planned.state, |limits| {
             resource.check(&response.planned, Unknowns::Allowed, limits)
         })?;
@@ -122,13 +115,8 @@ impl Session {
         self.announce_name(&request.id);
         let id = text::line(&pool.context.run.hide_sensitive(&request.id), 100);
         let operation = pool.begin(Verb::Import, format!("{} {id}", request.type_name));
-        let mut response = pool
-            .call(&operation, |it| {
-                Box::pin(
-                    async move { it.provider.call_import_state(&mut it.store, &request).await },
-                )
-            })
-            .await?;
+        let mut response: ImportResponse =
+            pool.call(&operation, Request::ImportState(request)).await?;
         let unknowns = Unknowns::allowed_if(response.deferred.is_some());
         let states =
             Vec::from_iter(response.imported.iter().flat_map(|it| it.object.state.clone()));
@@ -189,11 +177,7 @@ impl Pool {
         resource: &ResourceType,
         request: ReadRequest,
     ) -> Result<ReadResponse, Error> {
-        let mut response = self
-            .call(operation, |it| {
-                Box::pin(async move { it.provider.call_read(&mut it.store, &request).await })
-            })
-            .await?;
+        let mut response: ReadResponse = self.call(operation, Request::Read(request)).await?;
         let is_gone = !response.new.exists() && !Diagnostic::any_error(&response.diagnostics);
         if is_gone && self.may_mistake_a_refusal(operation) {
             return Err(operation.annotate_error(operation.gone_after_refusal()));

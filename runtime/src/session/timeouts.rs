@@ -4,13 +4,14 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use serde::Deserialize;
 use serde_json::value::RawValue;
 use tfbox_value::{Type, json, msgpack};
 
 use crate::catalog::timeouts::{KEYS, NAME, block};
 use crate::catalog::{ResourceType, field};
 use crate::contract::{Diagnostic, PathStep, StoredState};
-use crate::operation::Verb;
+use crate::operation::{Operation, Verb};
 use crate::policy::parse_duration;
 use crate::{Error, ErrorKind};
 
@@ -55,6 +56,21 @@ pub(super) fn take_stored(resource: &ResourceType, stored: &mut StoredState) -> 
         *text = rest;
     }
     timeouts
+}
+
+/// Extends the deadline to a resource's own default, which SDK v2 keeps in its private bytes.
+pub(super) fn allow_own(operation: &Operation, private: &[u8]) {
+    #[derive(Deserialize)]
+    struct Private {
+        #[serde(rename = "e2bfb730-ecaa-11e6-8f88-34363bc7c4c0")]
+        nanoseconds: BTreeMap<String, f64>,
+    }
+    let Ok(Private { nanoseconds }) = serde_json::from_slice(private) else { return };
+    if let Some(own) =
+        nanoseconds.get(operation.label.verb.timeout_key()).or(nanoseconds.get("default"))
+    {
+        operation.stop.allow(Duration::from_nanos(*own as u64));
+    }
 }
 
 impl Timeouts {

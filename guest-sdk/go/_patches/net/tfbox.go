@@ -1,24 +1,106 @@
 package net
 
 import (
+	"context"
 	"errors"
+	"net/netip"
+	"runtime"
+	"syscall"
 	"tfbox/hook"
+	"time"
 )
 
-func tfboxDeny(action, network, address string) error {
-	if hook.DenySocket != nil {
-		hook.DenySocket(network, address)
+var errNotStarted = errors.New("the sandbox has no network before the provider has started")
+
+// tfboxDial leaves the name for the host to resolve, so that the address it checks is the one it dials.
+func (d *Dialer) tfboxDial(ctx context.Context, network, address string) (Conn, error) {
+	if deadline := d.deadline(ctx, time.Now()); !deadline.IsZero() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, deadline)
+		defer cancel()
 	}
-	cause := errors.New(address + ": the sandbox has no sockets")
-	return &OpError{Op: action, Net: network, Err: cause}
+	fd, err := tfboxConnect(ctx, network, address)
+	if err != nil {
+		return nil, &OpError{Op: "dial", Net: network, Addr: tfboxAddress{network, address}, Err: err}
+	}
+	switch fd.raddr.(type) {
+	case *TCPAddr:
+		return &TCPConn{conn{fd}}, nil
+	case *UDPAddr:
+		return newUDPConn(fd), nil
+	}
+	return newUnixConn(fd), nil
 }
 
-func tfboxDenyBetween(network string, local, remote sockaddr) error {
-	if remote != nil {
-		return tfboxDeny("dial", network, remote.String())
+func tfboxConnect(ctx context.Context, network, address string) (*netFD, error) {
+	fd := &netFD{net: network, family: syscall.AF_INET, sotype: syscall.SOCK_STREAM, isConnected: true}
+	transport := network
+	switch network {
+	case "tcp", "tcp4", "tcp6":
+		transport = "tcp"
+	case "udp", "udp4", "udp6":
+		transport, fd.sotype = "udp", syscall.SOCK_DGRAM
+	case "unix":
+		fd.family = syscall.AF_UNIX
+	default:
+		return nil, UnknownNetworkError(network)
 	}
-	if local != nil {
-		return tfboxDeny("listen", network, local.String())
+	if hook.Connect == nil {
+		return nil, errNotStarted
 	}
-	return tfboxDeny("open", network, "")
+	socket, local, remote, err := hook.Connect(ctx, transport, address)
+	if err != nil {
+		return nil, mapErr(err)
+	}
+	parse := func(text string) Addr {
+		at, _ := netip.ParseAddrPort(text)
+		switch {
+		case transport == "unix":
+			return &UnixAddr{Name: text, Net: network}
+		case at.Addr().Is6():
+			fd.family = syscall.AF_INET6
+		}
+		if transport == "udp" {
+			return UDPAddrFromAddrPort(at)
+		}
+		return TCPAddrFromAddrPort(at)
+	}
+	fd.laddr, fd.raddr = parse(local), parse(remote)
+	fd.fakeNetFD = &fakeNetFD{Socket: socket, family: fd.family, peer: fd.raddr.(sockaddr),
+		readDeadline: makePipeDeadline(), writeDeadline: makePipeDeadline()}
+	runtime.SetFinalizer(fd, (*netFD).Close)
+	return fd, nil
+}
+
+type tfboxAddress struct{ network, address string }
+
+func (a tfboxAddress) Network() string { return a.network }
+func (a tfboxAddress) String() string  { return a.address }
+
+func tfboxLookupHost(ctx context.Context, host string) ([]string, error) {
+	if hook.Resolve == nil {
+		return nil, newDNSError(errNotStarted, host, "")
+	}
+	addresses, err := hook.Resolve(ctx, host)
+	if errors.Is(err, syscall.ENOENT) {
+		err = errNoSuchHost
+	}
+	if err != nil {
+		return nil, newDNSError(mapErr(err), host, "")
+	}
+	return addresses, nil
+}
+
+func tfboxLookupIP(ctx context.Context, network, host string) (found []IPAddr, err error) {
+	addresses, err := tfboxLookupHost(ctx, host)
+	for _, address := range addresses {
+		ip, version := ParseIP(address), ipVersion(network)
+		if version == 0 || (version == '4') == (ip.To4() != nil) {
+			found = append(found, IPAddr{IP: ip})
+		}
+	}
+	if err == nil && len(found) == 0 {
+		err = newDNSError(errNoSuchHost, host, "")
+	}
+	return found, err
 }

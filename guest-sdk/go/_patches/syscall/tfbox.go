@@ -5,14 +5,60 @@ import (
 	_ "unsafe"
 )
 
+//go:wasmimport tfbox:process/system@1.0.0 missing-variable
+func tfboxMissingVariable(name string)
+
+//go:wasmimport tfbox:process/system@1.0.0 report-modes
+func tfboxReportModes()
+
 // These defaults are set before other packages initialize, since many read them in their init.
 func init() {
-	for _, variable := range [][2]string{{"HOME", "/tfbox-home"}, {"USER", "tfbox"}} {
-		if _, isGranted := Getenv(variable[0]); !isGranted {
+	tfboxReportModes()
+	for _, variable := range [][2]string{{"HOME", "/tfbox-home"}, {"TMPDIR", "/tfbox-tmp"}, {"USER", "tfbox"}} {
+		if _, isGranted := getenvQuietly(variable[0]); !isGranted {
 			Setenv(variable[0], variable[1])
 		}
 	}
 }
+
+func Getenv(name string) (value string, found bool) {
+	if value, found = getenvQuietly(name); !found {
+		// The round trip replaces invalid UTF-8, on which the host traps.
+		tfboxMissingVariable(string([]rune(name)))
+	}
+	return value, found
+}
+
+// TfboxTakeMode moves the mode out of the link count, where the host puts it since WASI has no
+// field for one. It reports whether the mode is known, and is exported for os.
+func TfboxTakeMode(st *Stat_t) bool {
+	if st.Nlink>>63 == 1 {
+		st.Mode = tfboxFileKinds[st.Filetype&7] | int(st.Nlink>>32&0o7777)
+		st.Nlink &= 1<<32 - 1
+		at := func(time uint64) Timespec { return Timespec{int64(time / 1e9), int64(time % 1e9)} }
+		st.Atim, st.Mtim, st.Ctim = at(st.Atime), at(st.Mtime), at(st.Ctime)
+		st.Blksize, st.Blocks = 4096, int64(st.Size+511)/512
+	}
+	return st.Blksize != 0
+}
+
+var tfboxFileKinds = [8]int{
+	FILETYPE_BLOCK_DEVICE:     0o060000,
+	FILETYPE_CHARACTER_DEVICE: 0o020000,
+	FILETYPE_DIRECTORY:        0o040000,
+	FILETYPE_REGULAR_FILE:     0o100000,
+	FILETYPE_SYMBOLIC_LINK:    0o120000,
+}
+
+// Credential is the user that a program should run as. The host refuses such a program.
+type Credential struct {
+	Uid, Gid    uint32
+	Groups      []uint32
+	NoSetGroups bool
+}
+
+func (WaitStatus) Exited() bool      { return true }
+func (w WaitStatus) ExitStatus() int { return int(w) }
 
 // tfboxSetFolder is Chdir without checking the folder, which the policy may not grant access to.
 //

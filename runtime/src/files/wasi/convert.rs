@@ -20,7 +20,8 @@ pub(super) fn kind(found: &Metadata) -> DescriptorType {
     }
 }
 
-pub(super) fn stat(found: &Metadata) -> DescriptorStat {
+/// With `reports_modes`, the link count has the form that the contract's `report-modes` gives.
+pub(super) fn stat(found: &Metadata, reports_modes: bool) -> DescriptorStat {
     let time = |seconds: i64, nanoseconds: i64| {
         Some(Datetime {
             seconds: seconds.try_into().ok()?,
@@ -29,7 +30,10 @@ pub(super) fn stat(found: &Metadata) -> DescriptorStat {
     };
     DescriptorStat {
         type_: kind(found),
-        link_count: found.nlink(),
+        link_count: match reports_modes {
+            true => 1 << 63 | u64::from(found.mode() & 0o7777) << 32 | found.nlink() & 0xffff_ffff,
+            false => found.nlink(),
+        },
         size: found.len(),
         data_access_timestamp: time(found.atime(), found.atime_nsec()),
         data_modification_timestamp: time(found.mtime(), found.mtime_nsec()),

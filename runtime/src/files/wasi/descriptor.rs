@@ -3,6 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use cap_std::fs::Metadata;
 use wasmtime::component::Resource;
@@ -163,7 +164,7 @@ impl HostDescriptor for View<'_> {
     }
 
     async fn stat(&mut self, handle: Handle) -> FsResult<DescriptorStat> {
-        Ok(convert::stat(&self.metadata(handle).await?))
+        Ok(convert::stat(&self.metadata(handle).await?, self.files.reports_modes.load(Relaxed)))
     }
 
     async fn stat_at(
@@ -172,7 +173,8 @@ impl HostDescriptor for View<'_> {
         follow: PathFlags,
         path: String,
     ) -> FsResult<DescriptorStat> {
-        Ok(convert::stat(&self.at((base, follow, path), Access::metadata).await?))
+        let found = self.at((base, follow, path), Access::metadata).await?;
+        Ok(convert::stat(&found, self.files.reports_modes.load(Relaxed)))
     }
 
     async fn metadata_hash(&mut self, handle: Handle) -> FsResult<MetadataHashValue> {

@@ -93,6 +93,9 @@ impl TryFrom<Table> for Credential {
     type Error = String;
 
     fn try_from(table: Table) -> Result<Self, String> {
+        if !table.hosts.iter().all(HostGrant::is_for_http) {
+            return Err("tfbox can add a credential only to HTTP, and `hosts` has a socket".into());
+        }
         if table.hosts.is_empty() {
             return Err("`hosts` is empty, so the credential would go nowhere".into());
         }

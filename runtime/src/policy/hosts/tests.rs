@@ -79,3 +79,29 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_socket_grant_and_an_http_grant_never_stand_in_for_each_other() {
+    let grant = |text: &str| text.parse::<HostGrant>().unwrap();
+    let endpoint = |transport| Endpoint::parse(transport, "DB.example.com.:443").unwrap();
+    let origin = Origin::of(&"https://db.example.com".parse().unwrap()).unwrap();
+
+    let socket = grant("tcp://*.example.com:443");
+    assert!(
+        socket.covers_endpoint(&endpoint(Transport::Tcp)) && socket.covers_lookup(&origin.host)
+    );
+    assert!(!socket.covers_endpoint(&endpoint(Transport::Udp)) && !socket.covers_origin(&origin));
+    let web = grant("https://db.example.com");
+    assert!(!web.covers_endpoint(&endpoint(Transport::Tcp)) && !web.covers_lookup(&origin.host));
+    assert!(!grant("tcp://db.example.com:5432").covers_endpoint(&endpoint(Transport::Tcp)));
+}
+
+#[test]
+fn a_socket_grant_prints_as_it_was_written_and_has_a_port_and_no_path() {
+    for text in ["tcp://db.example.com:80", "udp://[::1]:*", "unix:///run/a b.sock"] {
+        assert_eq!(text.parse::<HostGrant>().unwrap().to_string(), format!("\"{text}\""));
+    }
+    for text in ["tcp://db.example.com", "tcp://db:1/a", "unix://a.sock", "unix:///run/*"] {
+        assert!(text.parse::<HostGrant>().is_err(), "{text}");
+    }
+}

@@ -1,0 +1,3 @@
+// This file replaces Go's own, whose functions are in sockopt_fake.go.
+
+package net

@@ -1,0 +1,67 @@
+//! Which of the user's variables a provider can do without.
+
+use super::Policy;
+use super::credentials::Kind;
+
+/// Go's library, HashiCorp's plugin libraries, gRPC and the usual loggers look at these whatever the
+/// provider does, or the host acts on them itself. A name that ends in `*` is a prefix.
+const INCIDENTAL: &str = "PATH PWD SHELL LOGNAME USERNAME HOSTNAME TMP TEMP LANG LANGUAGE LC_* TZ ZONEINFO \
+    TERM TERM_* TERMINFO* COLORTERM COLORFGBG COLUMNS LINES NO_COLOR FORCE_COLOR CLICOLOR* CI \
+    XDG_CACHE_HOME XDG_CONFIG_HOME XDG_CONFIG_DIRS XDG_DATA_HOME XDG_DATA_DIRS XDG_STATE_HOME XDG_RUNTIME_DIR \
+    GODEBUG GOROOT GOPATH GOFLAGS GOGC GOMAXPROCS GOMEMLIMIT GOTRACEBACK GOLANG_* GRPC_* OTEL_* \
+    RES_OPTIONS HOSTALIASES LOCALDOMAIN REQUEST_METHOD \
+    HTTP_PROXY HTTPS_PROXY NO_PROXY ALL_PROXY http_proxy https_proxy no_proxy all_proxy \
+    SSL_CERT_FILE SSL_CERT_DIR CHECKPOINT_DISABLE \
+    TF_LOG* TF_ACC* TF_PLUGIN_* TF_REATTACH_PROVIDERS TF_DISABLE_PLUGIN_TLS TF_IN_AUTOMATION TF_APPEND_USER_AGENT \
+    AWS_EXECUTION_ENV AWS_EC2_METADATA_*";
+
+/// With an `aws` credential, the host reads these in the provider's place.
+const READ_FOR_AWS: &str = "AWS_ACCESS_KEY* AWS_SECRET_* AWS_SESSION_TOKEN AWS_PROFILE AWS_DEFAULT_PROFILE \
+    AWS_CONFIG_FILE AWS_SHARED_CREDENTIALS_FILE AWS_SDK_LOAD_CONFIG AWS_ROLE_ARN AWS_ROLE_SESSION_NAME \
+    AWS_WEB_IDENTITY_TOKEN_FILE AWS_CONTAINER_* AWS_CA_BUNDLE AWS_DEFAULT_REGION AWS_ENDPOINT_URL* \
+    AWS_IGNORE_CONFIGURED_ENDPOINT_URLS AWS_USE_DUALSTACK_ENDPOINT AWS_USE_FIPS_ENDPOINT";
+
+fn is_among(name: &str, list: &str) -> bool {
+    list.split(' ')
+        .any(|it| it.strip_suffix('*').map_or(it == name, |start| name.starts_with(start)))
+}
+
+impl Policy {
+    /// Returns whether the user may not know that the provider goes without this variable.
+    pub(crate) fn overlooks(&self, name: &str) -> bool {
+        let signs_for_aws = self.credentials.iter().any(|it| matches!(it.kind, Kind::Aws(_)));
+        let is_named = self.allow_env.iter().chain(&self.hide_env).any(|it| it == name)
+            || self.credential_variables().contains(&name);
+        !(is_named || is_among(name, INCIDENTAL) || signs_for_aws && is_among(name, READ_FOR_AWS))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_variable_that_nobody_has_dealt_with_is_overlooked() {
+        let policy: Policy = toml::from_str("hide_env = ['HIDDEN']").unwrap();
+        for name in ["VAULT_NAMESPACE", "GOOGLE_PROJECT", "TF_VAR_region", "AWS_PROFILE", "PATHS"] {
+            assert!(policy.overlooks(name), "{name}");
+        }
+        for name in [
+            "HIDDEN",
+            "TZ",
+            "LC_ALL",
+            "https_proxy",
+            "TF_LOG_PROVIDER",
+            "GRPC_GO_LOG_SEVERITY_LEVEL",
+        ] {
+            assert!(!policy.overlooks(name), "{name}");
+        }
+    }
+
+    #[test]
+    fn what_the_host_reads_for_aws_is_not_overlooked() {
+        let mut policy = Policy::default();
+        policy.sign_for_aws();
+        assert!(!policy.overlooks("AWS_PROFILE") && policy.overlooks("AWS_MAX_ATTEMPTS"));
+    }
+}

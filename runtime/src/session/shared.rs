@@ -1,0 +1,62 @@
+//! Runs all operations in one instance, which is replaced once it has crashed or retired.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::pool::{Pool, begin_call, end_call};
+use crate::Error;
+use crate::operation::Operation;
+use crate::sandbox::{CallError, Process, Request, Response};
+
+impl Pool {
+    /// Dropping the future stops the call, and kills the instance only if it has no other.
+    pub(super) async fn on_shared_instance(
+        &self,
+        operation: &Arc<Operation>,
+        mut request: Request,
+    ) -> Result<Response, Error> {
+        loop {
+            let process = self.ready_process(operation, &request).await?;
+            let is_configuring = begin_call(operation, &request);
+            match process.call(operation, request).await {
+                Ok(response) => {
+                    process
+                        .is_configured
+                        .fetch_or(end_call(operation, &response) && is_configuring, Relaxed);
+                    return Ok(response);
+                }
+                Err(CallError::Failed(error)) => return Err(error),
+                Err(CallError::Retired(unsent)) => request = *unsent,
+            }
+            operation.ledger.lock().withdraw_apply();
+        }
+    }
+
+    /// Returns the instance, which this operation starts and configures if it is the first to ask.
+    async fn ready_process(
+        &self,
+        operation: &Arc<Operation>,
+        request: &Request,
+    ) -> Result<Arc<Process>, Error> {
+        let waiting = operation.status.wait("waiting for the provider to be configured".into());
+        let mut slot = self.process.lock().await;
+        drop(waiting);
+        loop {
+            let process = match slot.as_ref().filter(|it| !it.is_retired()) {
+                Some(process) => process.clone(),
+                None => slot.insert(Process::start(&self.services, operation)?).clone(),
+            };
+            let configuration =
+                self.configuration_for(request).filter(|_| !process.is_configured.load(Relaxed));
+            let Some(configuration) = configuration else { return Ok(process) };
+            let response = match process.call(operation, configuration()).await {
+                Ok(response) => response,
+                Err(CallError::Failed(error)) => return Err(error),
+                Err(CallError::Retired(_)) => continue,
+            };
+            self.accept_configuration(operation, response).inspect_err(|_| process.retire())?;
+            process.is_configured.store(true, Relaxed);
+            return Ok(process);
+        }
+    }
+}
