@@ -126,8 +126,9 @@ impl Port<'_> {
     /// Builds in rounds, each of which changes at least one more package. A change may add imports.
     async fn build_module(&mut self, scratch: &Path) -> Result<Vec<u8>> {
         let (output, mut checker) = (scratch.join("core.wasm"), None);
+        let mut checking = None;
         loop {
-            let checking = self.reporter.start("checking the provider's types");
+            checking.get_or_insert_with(|| self.reporter.start("checking the provider's types"));
             let packages = Packages::list(self.go, &self.overlay.flag()?).await?;
             if self.apply_users_stubs(&packages).await? {
                 continue;
@@ -149,8 +150,8 @@ impl Port<'_> {
             let of_types = checker.failures(&packages, &self.overlay).await?;
             let is_new = |it: &Failure| packages.get(&it.package).is_some_and(|it| !it.has_error());
             failures.extend(of_types.into_iter().filter(is_new));
-            drop(checking);
             if failures.is_empty() {
+                checking = None;
                 let flags = linker_flags(&packages.main()?.import_path, self.version.as_deref());
                 failures = packages
                     .build(self.go, &self.overlay.flag()?, &flags, &output, self.reporter)

@@ -33,6 +33,8 @@ pub enum ErrorKind {
     Limit,
     /// The provider crashed.
     Trap,
+    /// The operation's instance crashed or passed a limit during another operation.
+    Interrupted,
     /// The provider's answer breaks the contract.
     BadResponse,
     /// The provider reported an error in a call that the host made for itself, such as configuring
@@ -86,10 +88,6 @@ impl Error {
             self.detail += "\n\n";
         }
         self.detail += paragraph;
-    }
-
-    pub(crate) fn with_text(&self, summary: String, detail: String) -> Self {
-        Self { kind: self.kind, summary, detail }
     }
 
     pub(crate) fn map_text(self, change: impl Fn(&str) -> String) -> Self {

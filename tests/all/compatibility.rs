@@ -3,7 +3,9 @@
 
 mod stored;
 
-use tfbox_tests::{Api, guests};
+use std::time::Duration;
+
+use tfbox_tests::{Api, Project, guests};
 
 use crate::project;
 
@@ -48,4 +50,42 @@ fn every_export_of_the_first_contract_still_works() {
     assert_eq!(project.state()["outputs"]["joined"]["value"], "a-b");
     api.wait_for(1, "GET", "/close");
     project.assert_no_changes();
+}
+
+/// Sandboxes a guest with the capabilities of the ports that had one operation to an instance.
+fn start_earlier_port(project: &Project, things: &str) -> Api {
+    let api = Api::start();
+    project.sandbox("acme/test", guests::WINDS_DOWN);
+    project.append("tfbox.toml", &format!("allow_hosts = [{:?}]", api.url()));
+    project.write("provider.tf", format!("provider \"test\" {{ report_to = {:?} }}", api.url()));
+    project.write("main.tf", format!("resource \"test_thing\" \"a\" {{\n{things}\n}}"));
+    project.init();
+    api
+}
+
+#[test]
+fn an_earlier_ports_writes_overlap_only_with_parallel_writes() {
+    const SLOW: Duration = Duration::from_secs(1);
+    let project = project();
+    let api = start_earlier_port(&project, "count = 2\nvalue = count.index");
+    api.on("POST", "/", |request, store| store.serve(request).after(SLOW));
+    let gap = || api.wait_for(2, "POST", "/").at - api.wait_for(1, "POST", "/").at;
+    project.apply();
+    assert!(gap() >= SLOW);
+
+    api.take_requests();
+    project.append("tfbox.toml", "parallel_writes = true");
+    project
+        .tfbox("apply -auto-approve -replace=test_thing.a[0] -replace=test_thing.a[1]")
+        .succeeds();
+    assert!(gap() < SLOW);
+}
+
+#[test]
+fn an_earlier_port_winds_down_at_its_deadline() {
+    let project = project();
+    let _api = start_earlier_port(&project, "value = \"pending\"\ntimeouts { create = \"2s\" }");
+
+    project.tfbox("apply -auto-approve").fails().says("timeouts.create");
+    assert_eq!(project.instances("test_thing.a")[0]["status"], "tainted");
 }

@@ -32,6 +32,7 @@ mod oci;
 mod optional;
 mod ordering;
 mod port;
+mod process;
 mod proxies;
 mod read_only;
 mod recovery;

@@ -4,14 +4,20 @@ mod aws;
 mod command;
 mod compiling;
 mod concurrency;
+mod deadlines;
+mod files;
 mod framework;
 mod http;
 mod lifecycle;
 mod logs;
 mod mux;
 mod native;
+mod programs;
 mod sandbox;
+mod sockets;
 mod stopping;
+mod tls;
+mod variables;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -122,6 +128,48 @@ fn trial(name: &str, action: &str, target: &str) -> String {
 /// Like [`trial`], but runs the action in an apply, as `legacy_trial.NAME`.
 fn applied_trial(name: &str, action: &str, target: &str) -> String {
     trial(name, action, target).replacen("data", "resource", 1)
+}
+
+/// Makes a block wait for the one at `address`.
+fn after(block: &str, address: &str) -> String {
+    block.replacen("{\n", &format!("{{\ndepends_on = [{address}]\n"), 1)
+}
+
+/// Plans, which must fail with a denial of `target` in both the output and the audit log.
+#[track_caller]
+fn denied(project: &Project, target: &str) -> Outcome {
+    let log = project.outside("audit.jsonl");
+    let plan = project.tfbox("plan").env("TFBOX_AUDIT_LOG", &log).fails();
+    // The provider got an error, and was not killed.
+    plan.says("the trial failed").says(target);
+
+    let is_denial = |line: &Value| {
+        line["event"] == "denial" && line["asked"].as_str().unwrap().contains(target)
+    };
+    assert!(
+        audited(project).iter().any(is_denial),
+        "no denial of {target} in {:?}",
+        audited(project)
+    );
+    plan
+}
+
+/// Returns the lines of the audit log at `audit.jsonl`, outside the project.
+fn audited(project: &Project) -> Vec<Value> {
+    let log = fs::read_to_string(project.outside("audit.jsonl")).unwrap();
+    log.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+/// Writes the line for `key` that a denial has printed into the policy, in place of any other.
+#[track_caller]
+fn follow_advice(project: &Project, denial: &Outcome, key: &str) {
+    let start = format!("{key} = ");
+    let line = denial.stderr.lines().find_map(|line| line.find(&start).map(|at| &line[at..]));
+    let line = line.unwrap_or_else(|| panic!("no line for {key}: {denial}"));
+    let policy = project.read("tfbox.toml");
+    let kept = policy.lines().filter(|line| !line.starts_with(&start));
+    let line = line.split('\x1b').next().unwrap();
+    project.write("tfbox.toml", Vec::from_iter(kept.chain([line, ""])).join("\n"));
 }
 
 /// Returns the result of a [`trial`].

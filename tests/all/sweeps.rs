@@ -5,6 +5,7 @@ mod crashes;
 mod faults;
 mod phases;
 mod runners;
+mod shared;
 mod signals;
 
 use std::iter::from_fn;

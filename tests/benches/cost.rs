@@ -113,7 +113,7 @@ fn cpu(process: Pid) -> Option<Duration> {
 }
 
 /// The CPU time of this process's reaped children, and of theirs.
-fn reaped_cpu() -> Duration {
+pub fn reaped_cpu() -> Duration {
     // SAFETY: the struct holds only integers, and is valid for writes.
     let usage = unsafe {
         let mut usage = std::mem::zeroed();

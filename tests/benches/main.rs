@@ -10,9 +10,11 @@ mod floor;
 mod journal;
 mod library;
 mod samples;
+mod scale;
 mod work;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Parser, ValueEnum};
 use tfbox_tests::Engine;
@@ -55,6 +57,10 @@ enum Suite {
     Aws,
     /// Go providers, ported and native
     Ports,
+    /// The same, on an API that takes 150 ms to answer
+    Latency,
+    /// A port with 200 operations at once, with 50 aliases, and on a cold cache
+    Scale,
     /// The cost of one operation, with no engine
     Library,
     /// 256 operations in flight, of which some spin
@@ -84,12 +90,16 @@ fn main() {
     if is_wanted(Suite::Aws) {
         compare(Work::aws_network(engine));
     }
+    let ports = || {
+        let own = [("SDK v2", "legacy"), ("framework", "modern")].into_iter();
+        let own = own.map(|(library, folder)| Work::port(engine, library, folder));
+        own.chain(options.ported_restapi.iter().map(|it| Work::ported_restapi(engine, &typed(it))))
+    };
     if is_wanted(Suite::Ports) {
-        compare(Work::port(engine, "SDK v2", "legacy"));
-        compare(Work::port(engine, "framework", "modern"));
-        if let Some(component) = &options.ported_restapi {
-            compare(Work::ported_restapi(engine, &typed(component)));
-        }
+        ports().for_each(&mut compare);
+    }
+    if is_wanted(Suite::Latency) {
+        ports().for_each(|work| compare(work.with_latency(Duration::from_millis(150))));
     }
     if !comparisons.is_empty() {
         compare::print(&comparisons, engine, rounds);
@@ -98,6 +108,9 @@ fn main() {
         std::fs::write(typed(file), chart::draw(&comparisons)).expect("the chart can be written");
     }
 
+    if is_wanted(Suite::Scale) {
+        scale::run(engine, rounds);
+    }
     let threads =
         tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
     let threads = threads.unwrap();

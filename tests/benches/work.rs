@@ -1,14 +1,16 @@
 //! The configurations that run both natively and under tfbox.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::Duration;
 
 use tfbox_tests::aws::{Call, Cloud};
 use tfbox_tests::{Api, Engine, GO_PROVIDERS, Project, Reply, Store};
 
 use crate::TFBOX;
 
-const PORTED_OBJECTS: usize = 200;
+pub const PORTED_OBJECTS: usize = 200;
 
 /// One configuration in two projects that are ready to run.
 pub struct Work {
@@ -57,14 +59,7 @@ impl Work {
     /// The provider in this `folder` of `tests/go`.
     pub fn port(engine: Engine, library: &str, folder: &str) -> Self {
         let (api, source) = (Api::start(), format!("acme/{folder}"));
-        let built = Path::new(env!("CARGO_TARGET_TMPDIR")).join("bench");
-        let (program, component) = (built.join(folder), built.join(format!("{folder}.wasm")));
-        fs::create_dir_all(&built).unwrap();
-        let builder = Project::without_engine(TFBOX);
-        builder.port_own(folder, "", &component).succeeds();
-        let build = builder.go("build -buildvcs=false -trimpath -ldflags=-s -o").arg(&program);
-        build.arg(format!("./{folder}")).within(GO_PROVIDERS).succeeds();
-
+        let (program, component) = build(folder);
         let configuration = format!(
             r#"provider "{folder}" {{ url = "{url}" }}
             resource "{folder}_thing" "item" {{
@@ -83,6 +78,22 @@ impl Work {
         });
         let name = format!("ported {library}, {PORTED_OBJECTS} objects");
         Self::new(name, &source, projects, Server::Objects(api, PORTED_OBJECTS))
+    }
+
+    /// Makes the server take this long over every answer, as a real API does.
+    pub fn with_latency(mut self, latency: Duration) -> Self {
+        if let Server::Objects(api, _) = &self.server {
+            api.on("*", "/", move |request, store| store.serve(request).after(latency));
+        }
+        self.name += &format!(" at {} ms", latency.as_millis());
+        self
+    }
+
+    pub fn api(&self) -> &Api {
+        match &self.server {
+            Server::Objects(api, _) => api,
+            Server::Aws([cloud, _]) => cloud.api(),
+        }
     }
 
     pub fn aws_network(engine: Engine) -> Self {
@@ -145,6 +156,22 @@ impl Work {
             }
         }
     }
+}
+
+/// Returns the native build and the port of a provider in `tests/go`, which are built once.
+pub fn build(folder: &str) -> (PathBuf, PathBuf) {
+    static BUILT: Mutex<Vec<String>> = Mutex::new(Vec::new());
+    let built = Path::new(env!("CARGO_TARGET_TMPDIR")).join("bench");
+    let (program, component) = (built.join(folder), built.join(format!("{folder}.wasm")));
+    if !BUILT.lock().unwrap().iter().any(|it| it == folder) {
+        fs::create_dir_all(&built).unwrap();
+        let builder = Project::without_engine(TFBOX);
+        builder.port_own(folder, "", &component).succeeds();
+        let build = builder.go("build -buildvcs=false -trimpath -ldflags=-s -o").arg(&program);
+        build.arg(format!("./{folder}")).within(GO_PROVIDERS).succeeds();
+        BUILT.lock().unwrap().push(folder.into());
+    }
+    (program, component)
 }
 
 fn pair(engine: Engine, fill: impl Fn(&Project)) -> [Project; 2] {

@@ -123,7 +123,8 @@ impl Operation {
     pub(crate) fn ended_with(&self, error: &Error) -> Error {
         let detail =
             format!("It was {} in the same instance, which has ended:\n{error}", self.label);
-        error.with_text(
+        Error::new(
+            ErrorKind::Interrupted,
             format!("Provider {} stopped during another operation", self.context.name),
             detail,
         )

@@ -14,7 +14,7 @@ pub(super) enum Ended {
     Succeeded,
     /// The provider returned errors of its own.
     ProviderFailed,
-    /// A cancel or the deadline ended the create.
+    /// A cancel, the deadline or another operation's crash ended the create.
     Stopped,
     /// The create made an object that a read can't find.
     Unreadable,
@@ -58,7 +58,9 @@ impl Ended {
         match answer.as_ref().map_err(Error::kind) {
             Ok(response) if Diagnostic::any_error(&response.diagnostics) => Self::ProviderFailed,
             Ok(_) => Self::Succeeded,
-            Err(ErrorKind::Cancelled | ErrorKind::Deadline) => Self::Stopped,
+            Err(ErrorKind::Cancelled | ErrorKind::Deadline | ErrorKind::Interrupted) => {
+                Self::Stopped
+            }
             Err(ErrorKind::Unreadable) => Self::Unreadable,
             Err(_) => Self::HostFailed,
         }

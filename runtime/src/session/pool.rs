@@ -176,7 +176,7 @@ impl Pool {
             Err(ErrorKind::Cancelled) => Some("cancel"),
             Err(ErrorKind::Deadline) => Some("deadline"),
             Err(ErrorKind::Limit) => Some("limit"),
-            Err(ErrorKind::Trap) => Some("trap"),
+            Err(ErrorKind::Trap | ErrorKind::Interrupted) => Some("trap"),
             _ => None,
         };
         reason.filter(|_| has_started).inspect(|reason| operation.audit(Event::Kill { reason }));

@@ -161,52 +161,76 @@ fn tags_and_stubs_choose_what_is_built() {
 }
 
 #[test]
-fn a_package_that_cannot_be_built_is_named_with_its_import_chain() {
+fn every_package_that_cannot_be_built_is_named_with_its_import_chain_before_any_is_compiled() {
     let project = check_out();
-    // Warm Go's build cache, so that this port has little to build.
-    LEGACY.component();
     let requirement = "require example.org/tty v0.0.0\nreplace example.org/tty => ../tty";
     project.append("checkout/go.mod", requirement);
     project.write("checkout/legacy/more.go", "package main\nimport _ \"example.org/tty/colours\"");
     project.write("tty/go.mod", "module example.org/tty\ngo 1.24");
-    project.write("tty/colours/a.go", "package colours\nimport _ \"example.org/tty/ioctl\"");
-    // A package can fail in two ways: it uses a name that WebAssembly lacks, or it has no file for
-    // WebAssembly at all.
-    for source in [
-        "package ioctl\nimport \"syscall\"\nvar _ = syscall.TIOCGWINSZ",
-        "//go:build unix\n\npackage ioctl",
-    ] {
-        project.write("tty/ioctl/a.go", source);
+    let imports = "import _ \"example.org/tty/ioctl\"\nimport _ \"example.org/tty/size\"";
+    project.write("tty/colours/a.go", format!("package colours\n{imports}"));
+    // Neither builds for Linux either.
+    project.write(
+        "tty/ioctl/a.go",
+        "package ioctl\nimport \"syscall\"\nfunc a() { syscall.Kevent() }",
+    );
+    project.write("tty/size/a.go", "//go:build windows\n\npackage size");
 
-        let outcome = refused(&project, port(&project, "checkout/legacy"));
-        let (_, mut error) = outcome.says("--stubs").stderr.split_once("tfbox: error: ").unwrap();
-        for package in ["example.com/providers/legacy", "tty/colours", "tty/ioctl"] {
-            let found = error.split_once(package);
-            (_, error) = found.unwrap_or_else(|| panic!("the chain lacks {package}: {outcome}"));
-        }
+    let outcome = refused(&project, port(&project, "checkout/legacy"));
+    outcome
+        .says("--stubs")
+        .says("undefined: syscall.Kevent")
+        .says("tty/size")
+        .never_says("building");
+    let (_, mut error) = outcome.stderr.split_once("tfbox: error: ").unwrap();
+    for package in ["example.com/providers/legacy", "tty/colours", "tty/ioctl"] {
+        let found = error.split_once(package);
+        (_, error) = found.unwrap_or_else(|| panic!("the chain lacks {package}: {outcome}"));
     }
+}
+
+/// A checkout that imports a package from the folder `dep`. The checkout itself fails its type
+/// check, which avoids compiling the port.
+fn check_out_importing(module: &str, package: &str) -> Project {
+    let project = check_out();
+    project.append(
+        "checkout/go.mod",
+        &format!("require {module} v0.0.0\nreplace {module} => ../dep").replace("/v5 v0", "/v5 v5"),
+    );
+    project.write("dep/go.mod", format!("module {module}\ngo 1.24"));
+    project.write(
+        "checkout/legacy/more.go",
+        format!("package main\nimport _ \"{module}/{package}\"\nvar _ = last"),
+    );
+    project
+}
+
+#[test]
+fn names_and_files_that_only_linux_has_are_no_obstacle() {
+    let project = check_out_importing("example.org/tty", "size");
+    let uses_names = "var _ = syscall.SysProcAttr{Setpgid: true}\n\
+        func a() error { _, err := unix.IoctlGetWinsize(0, syscall.TIOCGWINSZ); return err }";
+    let imports = "import (\"syscall\"; \"golang.org/x/sys/unix\"; \"example.org/tty/raw\")";
+    project
+        .write("dep/size/a.go", format!("package size\n{imports}\n{uses_names}\nvar _ = raw.Mode"));
+    project.write("dep/raw/a_linux.go", "package raw\nconst Mode, name = 1, \"linux\"");
+    project.write("dep/raw/other.go", "//go:build !linux\n\npackage raw\nconst name = \"other\"");
+
+    let outcome = refused(&project, port(&project, "checkout/legacy"));
+    outcome.says("using the Linux files of example.org/tty/raw").says("undefined: last");
+    assert_eq!(outcome.count("which fails"), 1, "{outcome}");
 }
 
 #[test]
 fn a_bundled_stub_is_used_only_for_a_package_that_fails_without_it() {
-    const LOGRUS: &str = "github.com/sirupsen/logrus";
-    let project = check_out();
-    LEGACY.component();
-    project
-        .append("checkout/go.mod", &format!("require {LOGRUS} v1.0.0\nreplace {LOGRUS} => ../log"));
-    project.write("log/go.mod", format!("module {LOGRUS}\ngo 1.24"));
-    // This file fails to build, but only after its imports have, which avoids compiling the port.
-    project.write(
-        "checkout/legacy/more.go",
-        format!("package main\nimport _ {LOGRUS:?}\nvar _ = last"),
-    );
-    let stubbed = format!("using a stub for {LOGRUS}");
+    let project = check_out_importing("github.com/go-git/go-billy/v5", "osfs");
+    let stubbed = "using a stub for github.com/go-git/go-billy/v5/osfs";
 
-    project.write("log/a.go", "package logrus\nvar _ = isTerminal(1)");
-    refused(&project, port(&project, "checkout/legacy")).says(&stubbed).says("undefined: last");
-    project.write("log/a.go", "package logrus\nfunc isTerminal(int) bool { return true }");
+    project.write("dep/osfs/a.go", "package osfs\ntype file struct{}\nvar _ = umask");
+    refused(&project, port(&project, "checkout/legacy")).says(stubbed).says("undefined: last");
+    project.write("dep/osfs/a.go", "package osfs");
     refused(&project, port(&project, "checkout/legacy"))
-        .never_says(&stubbed)
+        .never_says(stubbed)
         .says("undefined: last");
 }
 

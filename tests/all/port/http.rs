@@ -1,6 +1,6 @@
 //! Go's HTTP clients go through the host, and behave as their callers expect.
 
-use tfbox_tests::{Api, Authority, Project, Proxy, Reply};
+use tfbox_tests::{Api, Proxy, Reply};
 
 use super::{APPLY, LEGACY, applied_trial, result, trial};
 use crate::project;
@@ -8,17 +8,6 @@ use crate::project;
 /// The word "unzipped", in gzip.
 const ZIPPED: &[u8] = b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x02\x03\
     \x2b\xcd\xab\xca\x2c\x28\x48\x4d\x01\x00\xd1\xbe\x1b\x09\x08\x00\x00\x00";
-const CA_FILE: &str = r#"tls.ca_file = "ca.pem""#;
-
-/// Sets up a read from `api`, with the authority's certificate in `ca.pem`.
-fn start_tls(api: &Api, authority: &Authority, settings: &str) -> Project {
-    let project = project();
-    LEGACY.configure(&project, api, settings);
-    project.write("ca.pem", authority.certificate());
-    project.write("main.tf", trial("a", "get", &format!("{}/objects", api.url())));
-    project.init();
-    project
-}
 
 #[test]
 fn redirects_gzip_and_large_bodies_work_as_they_do_natively() {
@@ -69,18 +58,6 @@ fn a_request_that_is_only_dumped_for_a_log_goes_nowhere() {
 }
 
 #[test]
-fn a_reply_has_the_servers_certificates() {
-    let authority = Authority::generate();
-    let api = Api::start_tls(&authority);
-    let project = start_tls(&api, &authority, "");
-    project.append("tfbox.toml", CA_FILE);
-    project.write("main.tf", trial("a", "peer", &api.url()));
-
-    project.apply();
-    assert_eq!(result(&project, "a"), "127.0.0.1");
-}
-
-#[test]
 fn the_host_adds_a_credential() {
     let project = project();
     let api = LEGACY.start(&project, "", &LEGACY.thing(""));
@@ -89,51 +66,6 @@ fn the_host_adds_a_credential() {
 
     project.tfbox(APPLY).env("T", "hunter2-hunter2").succeeds();
     assert_eq!(api.requests()[0].header("authorization"), Some("Bearer hunter2-hunter2"));
-}
-
-#[test]
-fn https_is_verified_by_the_host_and_skipping_that_gives_a_warning() {
-    let authority = Authority::generate();
-    let api = Api::start_tls(&authority);
-    let project = start_tls(&api, &authority, "insecure = true");
-    project.tfbox("plan").fails().says("certificate").says("asked not to verify");
-    assert!(api.requests().is_empty());
-
-    project.append("tfbox.toml", CA_FILE);
-    project.apply().says("Warning:").says("asked not to verify");
-    assert_eq!(result(&project, "a"), "[]");
-
-    project.edit("provider.tf", "insecure = true", "");
-    project.apply().never_says("Warning");
-}
-
-#[test]
-fn a_providers_own_roots_are_refused_until_the_policy_names_some() {
-    let authority = Authority::generate();
-    let api = Api::start_tls(&authority);
-    let project = start_tls(&api, &authority, r#"ca = file("ca.pem")"#);
-    project.tfbox("plan").fails().says("tls.ca_file = ");
-    assert!(api.connections().is_empty());
-
-    project.append("tfbox.toml", CA_FILE);
-    project.apply().says("own roots or check were not applied");
-    assert_eq!(result(&project, "a"), "[]");
-}
-
-#[test]
-fn a_providers_own_certificate_is_refused_until_the_policy_names_one() {
-    let authority = Authority::generate();
-    let (api, client) = (Api::start_mutual_tls(&authority), authority.client());
-    let project = start_tls(&api, &authority, "cert = file(\"c.pem\")\nkey = file(\"k.pem\")");
-    project.write("c.pem", client.certificate);
-    project.write("k.pem", client.key);
-    project.append("tfbox.toml", CA_FILE);
-    project.tfbox("plan").fails().says("tls.cert_file = ");
-    assert!(api.connections().is_empty());
-
-    project.append("tfbox.toml", "tls.cert_file = \"c.pem\"\ntls.key_file = \"k.pem\"");
-    project.apply().says("not the provider's own client certificate");
-    assert_eq!(result(&project, "a"), "[]");
 }
 
 #[test]

@@ -189,6 +189,7 @@ fn a_cancel_starts_none_of_the_creates_that_wait_their_turn() {
     let project = project();
     let api = start_pending(&project, &LEGACY);
     project.write("main.tf", LEGACY.thing("count = 4"));
+    project.append("tfbox.toml", "parallel_writes = false");
 
     interrupt_at(&project, &api, APPLY, "GET").never_says("in doubt");
     assert_agree(&project.instances(&LEGACY.address()), &api, 1);

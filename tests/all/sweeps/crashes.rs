@@ -70,6 +70,16 @@ fn after_any_crash_the_server_and_the_state_come_to_agree(project: Project) {
 
 /// Settles each create in doubt by looking at the server, and returns how many had taken effect.
 pub fn settle(project: &Project, api: &Api, doubts: &[Value]) -> usize {
+    settle_by(project, api, doubts, |object| format!("{ADDRESS}[{}]", object["n"]))
+}
+
+/// Like [`settle`], where `address_of` says which instance a server's object is for.
+pub fn settle_by(
+    project: &Project,
+    api: &Api,
+    doubts: &[Value],
+    address_of: fn(&Value) -> String,
+) -> usize {
     let refusals = project.tfbox("apply -auto-approve -json").fails();
     let lines = refusals.stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     let errors: Vec<_> = lines.map(|mut line| line["diagnostic"].take()).collect();
@@ -79,7 +89,7 @@ pub fn settle(project: &Project, api: &Api, doubts: &[Value]) -> usize {
         let entry = doubt["entry"].as_str().unwrap();
         let error = errors.iter().find(|error| error["detail"].to_string().contains(entry));
         let address = &error.expect("each doubt refuses one create")["address"];
-        let is_it = |object: &Value| *address == format!("{ADDRESS}[{}]", object["n"]);
+        let is_it = |object: &Value| *address == address_of(object);
         let object = api.objects("/objects").into_iter().find(is_it);
         found += usize::from(object.is_some());
         let verdict = object.map(|object| format!("--id {}", object["id"].as_str().unwrap()));

@@ -37,6 +37,9 @@ func configure(d *schema.ResourceData) (any, error) {
 		creates:     d.Get("creates").(string),
 		readsByPost: d.Get("reads") == "post",
 	}
+	if d.Get("login").(bool) {
+		return configured, configured.call("GET", "/login", nil, nil)
+	}
 	return configured, errors.Join(badPause, badTimeout, badTransport)
 }
 
@@ -48,6 +51,7 @@ func newTransport(d *schema.ResourceData) (*http.Transport, error) {
 		DialContext:     dialer.DialContext,
 		TLSClientConfig: settings,
 	}
+	settings.ServerName = d.Get("server").(string)
 	if ca := d.Get("ca").(string); ca != "" {
 		settings.RootCAs = x509.NewCertPool()
 		settings.RootCAs.AppendCertsFromPEM([]byte(ca))

@@ -18,6 +18,8 @@ func provider() *schema.Provider {
 			"timeout":  {Type: schema.TypeString, Optional: true, Default: "0"},
 			"insecure": {Type: schema.TypeBool, Optional: true},
 			"ca":       {Type: schema.TypeString, Optional: true},
+			"server":   {Type: schema.TypeString, Optional: true},
+			"login":    {Type: schema.TypeBool, Optional: true},
 			"cert":     {Type: schema.TypeString, Optional: true},
 			"key":      {Type: schema.TypeString, Optional: true, Sensitive: true},
 			"proxy":    {Type: schema.TypeString, Optional: true},

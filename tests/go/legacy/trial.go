@@ -1,20 +1,21 @@
 package main
 
 import (
-	"fmt"
+	"context"
 
 	"example.com/providers/internal/trial"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 )
 
 // trialResource runs an action in an apply.
 func trialResource() *schema.Resource {
-	return &schema.Resource{Schema: trialSchema(true), Create: runTrial, Read: schema.Noop, Delete: schema.Noop}
+	return &schema.Resource{Schema: trialSchema(true), CreateWithoutTimeout: runTrial, Read: schema.Noop, Delete: schema.Noop}
 }
 
 // trialLookup runs an action in a plan.
 func trialLookup() *schema.Resource {
-	return &schema.Resource{Schema: trialSchema(false), Read: runTrial}
+	return &schema.Resource{Schema: trialSchema(false), ReadWithoutTimeout: runTrial}
 }
 
 func trialSchema(forceNew bool) map[string]*schema.Schema {
@@ -25,12 +26,12 @@ func trialSchema(forceNew bool) map[string]*schema.Schema {
 	}
 }
 
-func runTrial(d *schema.ResourceData, meta any) error {
+func runTrial(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
 	action := d.Get("action").(string)
-	result, err := trial.Run(meta.(*client).HTTP, action, d.Get("target").(string))
+	result, err := trial.Run(ctx, meta.(*client).HTTP, action, d.Get("target").(string))
 	if err != nil {
-		return fmt.Errorf("the trial failed: %w", err)
+		return diag.Errorf("the trial failed: %v", err)
 	}
 	d.SetId(action)
-	return d.Set("result", result)
+	return diag.FromErr(d.Set("result", result))
 }

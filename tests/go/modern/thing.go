@@ -20,6 +20,9 @@ type thing struct{ provider *modern }
 
 // Create sets state only at its end, so a failed wait loses the id.
 func (t thing) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
+	// The framework's providers keep their default time-outs in code.
+	ctx, cancel := context.WithTimeout(ctx, 90*time.Minute)
+	defer cancel()
 	var plan model
 	var secret types.String
 	resp.Diagnostics.Append(req.Plan.Get(ctx, &plan)...)

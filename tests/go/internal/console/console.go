@@ -1,4 +1,4 @@
-// Package console stands for a dependency that can't be built for WebAssembly.
+// Package console stands for a dependency that needs a stub, since its one call would panic in the sandbox.
 package console
 
 import "syscall"

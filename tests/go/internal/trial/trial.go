@@ -2,37 +2,27 @@
 package trial
 
 import (
+	"context"
 	"crypto/rand"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httputil"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
 )
 
 // Run does one action to its target, and describes the result.
-func Run(client *http.Client, action, target string) (string, error) {
+func Run(ctx context.Context, client *http.Client, action, target string) (string, error) {
+	if run, ok := ofTheSystem[action]; ok {
+		return run(strings.Fields(target))
+	}
+	if run, ok := ofSharing[action]; ok {
+		return run(ctx, client, target)
+	}
 	switch action {
-	case "dial":
-		return opened(net.Dial("tcp", target))
-	case "listen":
-		return opened(net.Listen("tcp", target))
-	case "resolve":
-		addresses, err := net.LookupHost(target)
-		return strings.Join(addresses, " "), err
-	case "run":
-		output, err := exec.Command(target).Output()
-		return string(output), err
-	case "look_up":
-		return exec.LookPath(target)
-	case "pipe":
-		_, err := exec.Command(target).StdoutPipe()
-		return "piped", err
 	case "dump", "get_as_other", "peer":
 		return inspect(client, action, target)
 	case "panic":
@@ -61,7 +51,11 @@ func Run(client *http.Client, action, target string) (string, error) {
 	case "home":
 		return home(target)
 	case "variable":
-		return os.Getenv(target), nil
+		var values []string
+		for name := range strings.FieldsSeq(target) {
+			values = append(values, os.Getenv(name))
+		}
+		return strings.Join(values, " "), nil
 	case "zone":
 		zone, err := time.LoadLocation(target)
 		if err != nil {
@@ -77,20 +71,13 @@ func Run(client *http.Client, action, target string) (string, error) {
 	case "get_together":
 		return getTogether(client, strings.Fields(target))
 	case "post":
-		return text(client.Post(target, "text/plain", strings.NewReader("from the provider")))
+		return post(context.Background(), client, target)
 	case "post_large":
 		// The body has no known length, like a streamed upload.
 		body := io.MultiReader(strings.NewReader(strings.Repeat("0123456789abcdef", 1<<19)))
 		return text(client.Post(target, "text/plain", body))
 	}
 	return "", fmt.Errorf("there is no action %q", action)
-}
-
-func opened(socket io.Closer, err error) (string, error) {
-	if err != nil {
-		return "", err
-	}
-	return "opened", socket.Close()
 }
 
 func inspect(client *http.Client, action, url string) (string, error) {
@@ -128,6 +115,15 @@ func home(name string) (string, error) {
 
 func get(client *http.Client, url string) (string, error) {
 	return text(client.Get(url))
+}
+
+func post(ctx context.Context, client *http.Client, url string) (string, error) {
+	request, err := http.NewRequestWithContext(ctx, "POST", url, strings.NewReader("from the provider"))
+	if err != nil {
+		return "", err
+	}
+	request.Header.Set("Content-Type", "text/plain")
+	return text(client.Do(request))
 }
 
 func getTogether(client *http.Client, urls []string) (string, error) {
