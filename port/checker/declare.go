@@ -67,16 +67,35 @@ func (d *declarations) add(object types.Object) {
 
 func (d *declarations) addConstant(object *types.Const) {
 	value := object.Val()
+	if strings.HasPrefix(object.Name(), "O_") && object.Name() != "O_ACCMODE" {
+		// WASI lacks this flag, and has another meaning for its bit.
+		value = constant.MakeInt64(0)
+	}
 	if basic, ok := object.Type().(*types.Basic); ok && basic.Info()&types.IsUntyped != 0 {
 		d.printf("const %s = %s", object.Name(), value.ExactString())
 		return
 	}
 	// These are moved past WASI's own numbers, so that no error or signal is mistaken for another.
 	if offset, ok := map[string]int64{"syscall.Errno": 1000, "syscall.Signal": 100}[object.Type().String()]; ok {
+		if synonym := d.synonym(object); synonym != "" {
+			d.printf("const %s = %s", object.Name(), d.inSystem(synonym))
+			return
+		}
 		number, _ := constant.Int64Val(value)
 		value = constant.MakeInt64(number + offset)
 	}
 	d.printf("const %s %s = %s", object.Name(), d.show(object.Type()), value.ExactString())
+}
+
+// synonym returns a name in WASI for the same error or signal, as EAGAIN is for EWOULDBLOCK.
+func (d *declarations) synonym(object *types.Const) string {
+	for _, name := range d.linux.Scope().Names() {
+		other, ok := d.linux.Scope().Lookup(name).(*types.Const)
+		if ok && other.Type() == object.Type() && other.Val() == object.Val() && d.system.Scope().Lookup(name) != nil {
+			return name
+		}
+	}
+	return ""
 }
 
 func (d *declarations) addType(object *types.TypeName) {

@@ -48,6 +48,8 @@ func readListing(path string, overlay map[string]string) (*listing, error) {
 		if err := decoder.Decode(p); err != nil {
 			return nil, err
 		}
+		// Go lists a package after its imports, so this drops only the import that closes a cycle.
+		p.Imports = slices.DeleteFunc(p.Imports, func(path string) bool { return l.byPath[path] == nil })
 		l.ordered, l.byPath[p.ImportPath] = append(l.ordered, p), p
 	}
 	return l, nil
@@ -145,6 +147,9 @@ type importer struct {
 func (i importer) Import(path string) (*types.Package, error) {
 	if mapped, ok := i.from.ImportMap[path]; ok {
 		path = mapped
+	}
+	if !slices.Contains(i.from.Imports, path) {
+		return nil, os.ErrNotExist
 	}
 	if found := i.listing.load(path); found != nil && found.Name() != "" {
 		return found, nil

@@ -38,7 +38,6 @@ const UNIX_PACKAGE: &str = "golang.org/x/sys/unix";
 /// These get the names that they have on Linux. The second is declared in terms of the first.
 const SYSTEM_PACKAGES: [&str; 2] = ["syscall", UNIX_PACKAGE];
 
-const ENTRY_FILE: &str = "zz_tfbox.go";
 const ENTRY: &str = "package main
 
 import tfboxadapter \"tfbox/adapter\"
@@ -70,7 +69,7 @@ pub async fn build(options: &Options, run: &Run, reporter: &dyn Reporter) -> Res
         main.import_path
     );
     overlay.add_to_library(&adapter)?;
-    overlay.put(main, ENTRY_FILE, ENTRY).await?;
+    overlay.put(main, "zz_tfbox.go", ENTRY).await?;
     drop(reading);
     let version = match &options.version {
         Some(version) => Some(given_version(version, reporter)),

@@ -37,7 +37,7 @@ pub async fn take(overlay: &mut Overlay<'_>, package: &Package, files: &[String]
         wanted.extend([name.clone(), renamed]);
     }
     for name in
-        package.go_files.iter().filter(|it| !wanted.contains(it) && *it != crate::ENTRY_FILE)
+        package.go_files.iter().filter(|it| !wanted.contains(it) && !it.ends_with("tfbox.go"))
     {
         overlay.remove(package, name).await?;
         has_changed = true;

@@ -53,7 +53,12 @@ impl<'a> Remedies<'a> {
             let Some(failing) = packages.get(&failure.package) else { continue };
             // An import may build, and lack a name that it has on Linux.
             let imports = failing.imports.iter().filter_map(|path| packages.get(path));
-            let blamed = imports.filter(|it| failure.reason.contains(&format!(" {}.", it.name)));
+            let blamed = imports.filter(|it| {
+                let is_missing = |line: &str| {
+                    line.contains("undefined") && line.contains(&format!(" {}.", it.name))
+                };
+                failure.reason.lines().any(is_missing)
+            });
             // The failure may only follow from that of an import, which comes earlier in the list.
             if failing.imports.iter().any(|it| changed.contains(it)) {
                 continue;

@@ -38,9 +38,9 @@ pub(crate) struct Ledger {
     checkpoint: Option<Object>,
     checkpoint_bytes: u64,
     file_bytes: u64,
-    /// The position of the one write that stands for all the bytes sent to sockets.
-    socket_write: Option<usize>,
-    has_a_broken_socket: bool,
+    /// The position of the one write that stands for all use of sockets and programs.
+    opaque_write: Option<usize>,
+    has_lost_an_answer: bool,
     was_replayed: bool,
     inherited: Option<Ownership>,
     is_disowned: bool,
@@ -272,8 +272,8 @@ impl Ledger {
         }
     }
 
-    /// Records that the change sends bytes whose meaning the host can't read.
-    pub(crate) fn add_socket_write(
+    /// Records that the change uses a socket or a program, whose effect the host can't see.
+    pub(crate) fn add_opaque_write(
         &mut self,
         summary: String,
         digest: [u8; 32],
@@ -281,25 +281,35 @@ impl Ledger {
     ) {
         let hashes = Some(WriteHashes { digest, ..WriteHashes::default() });
         let write = Write { summary, hashes, place, outcome: WriteOutcome::InDoubt };
-        self.socket_write = Some(self.add_write(write));
+        self.opaque_write = Some(self.add_write(write));
     }
 
-    /// Records that a socket closed before it answered, so the provider can't know the outcome.
-    pub(crate) fn socket_broke(&mut self) {
-        self.has_a_broken_socket = true;
+    pub(crate) fn has_opaque_write(&self) -> bool {
+        self.opaque_write.is_some()
     }
 
-    /// Takes the provider's word on what its bytes did, unless it was cut short or has failed after
-    /// a socket broke. Returns the write's index in the journal entry.
-    pub(crate) fn settle_socket_write(
+    /// Records that the change itself has gone on to use a socket or a program.
+    pub(crate) fn acted_opaquely(&mut self) {
+        self.refusals.is_after_last_effective_write &= self.opaque_write.is_none();
+    }
+
+    /// Records that a socket closed or a program was killed before it answered, so the provider
+    /// can't know the outcome.
+    pub(crate) fn lost_an_answer(&mut self) {
+        self.has_lost_an_answer = true;
+    }
+
+    /// Takes the provider's word on its opaque write, unless it was cut short or has failed for
+    /// want of an answer. Returns the write's index in the journal entry.
+    pub(crate) fn settle_opaque_write(
         &mut self,
         outcome: WriteOutcome,
         has_failed: bool,
     ) -> Option<usize> {
-        let is_credible = !(self.was_cut_short || has_failed && self.has_a_broken_socket);
-        let position = self.socket_write.filter(|_| is_credible)?;
-        self.settle(position, outcome);
-        self.writes.get(position)?.place
+        let is_credible = !(self.was_cut_short || has_failed && self.has_lost_an_answer);
+        let write = self.writes.get_mut(self.opaque_write.filter(|_| is_credible)?)?;
+        write.outcome = outcome;
+        write.place
     }
 
     /// Records the reply to a write, which may complete an earlier redirect or start a new one.
@@ -394,7 +404,7 @@ impl Ledger {
     /// Forgets an attempt to take over an object that turned out to be gone.
     pub(crate) fn start_afresh(&mut self) {
         self.writes.clear();
-        (self.evidence, self.redirects, self.checkpoint, self.socket_write) = Default::default();
+        (self.evidence, self.redirects, self.checkpoint, self.opaque_write) = Default::default();
         (self.was_replayed, self.is_disowned) = (false, false);
     }
 

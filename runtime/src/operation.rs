@@ -10,6 +10,7 @@ mod denial;
 mod in_use;
 mod label;
 mod log;
+mod opaque;
 mod peers;
 mod report;
 mod run;
@@ -25,7 +26,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
-use tokio::sync::{OnceCell, OwnedMutexGuard};
+use tokio::sync::OwnedMutexGuard;
 
 pub(crate) use advice::Advice;
 pub(crate) use context::{Capabilities, ProviderContext};
@@ -65,8 +66,8 @@ pub(crate) struct Operation {
     pub(crate) recording: OnceLock<Recording>,
     pub(crate) deleting: OnceLock<Deleting>,
     pub(crate) peers: Peers,
-    /// Set once the journal has a record that the change sends bytes to a socket.
-    pub(crate) socket_record: OnceCell<()>,
+    /// Held until the record of an opaque write is durable.
+    opaque_turn: tokio::sync::Mutex<()>,
     /// The other operations of its instance, if that serves many at once.
     neighbours: Mutex<Weak<Current>>,
     /// The secrets in the resource or data source that the operation is about.
@@ -130,7 +131,7 @@ impl Operation {
             recording: OnceLock::new(),
             deleting: OnceLock::new(),
             peers: Peers::default(),
-            socket_record: OnceCell::new(),
+            opaque_turn: Default::default(),
             neighbours: Mutex::default(),
             secrets: GuestSecrets::default(),
             given: Mutex::default(),
@@ -215,7 +216,7 @@ impl Operation {
     /// Waits until no other create, update or delete of this provider is running.
     pub(crate) async fn take_turn_to_write(&self) {
         let _waiting = self.status.wait("waiting for its turn to write (parallel_writes)".into());
-        let turn = self.stop.queued(self.context.write_turn.clone().lock_owned()).await;
+        let turn = self.context.write_turn.clone().lock_owned().await;
         // `end` takes the ledger's lock too, so an operation that has ended keeps no turn.
         let _ledger = self.ledger.lock();
         *self.turn.lock() = Some(turn).filter(|_| !self.stop.has_ended());

@@ -60,10 +60,17 @@ impl Programs {
     pub(crate) async fn run(&self, operation: &Operation, admitted: Admitted) -> io::Result<Exit> {
         let Admitted { command, line, place } = admitted;
         let request = format!("run {line}");
+        // A login changes nothing, and would keep the next run from finishing an interrupted create.
+        if !ProgramGrant::is_login(&command.variables) {
+            operation.record_opaque_write(&request).await?;
+            operation.ledger.lock().acted_opaquely();
+        }
         operation.audit(Event::Program { request: &request });
         operation.status.requested(&request);
         let _waiting = operation.status.wait(format!("waiting for the program {line}"));
+        let mut unfinished = Unfinished(Some(operation));
         let result = self.start(operation, command, place).await;
+        unfinished.0 = None;
         let said = result
             .as_ref()
             .map_or_else(ToString::to_string, |it| format!("exit status {}", it.status));
@@ -144,6 +151,15 @@ impl Programs {
             errors,
             _place,
         })
+    }
+}
+
+/// Tells the operation if its program is killed.
+struct Unfinished<'a>(Option<&'a Operation>);
+
+impl Drop for Unfinished<'_> {
+    fn drop(&mut self) {
+        self.0.inspect(|operation| operation.ledger.lock().lost_an_answer());
     }
 }
 

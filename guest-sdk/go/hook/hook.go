@@ -18,6 +18,8 @@ var (
 	DenyListening func(network, address string)
 	// Run runs a program to its end.
 	Run func(ctx any, command Command) (Exit, error)
+	// Signal reports whether a program with this id is running, and with shouldKill ends it.
+	Signal func(pid int, shouldKill bool) bool
 	// FirstEnvironment holds the variables that a program gets from the host, and not from here.
 	FirstEnvironment []string
 	// SystemRoots returns the machine's root certificates, in DER.

@@ -88,11 +88,11 @@ func windDown(timer int64, isIdle bool) (hasWoken bool) {
 		}
 	}
 	// Moving the clock also ends a loop that watches it. That would harm other calls, if any were left.
-	if isRetired && isIdle && !hasWoken && len(waiters) == 0 && timer > 0 {
+	if isRetired && isIdle && !hasWoken && timer > 0 && !slices.ContainsFunc(stopped, (*call).isWaiting) {
 		skipTime(timer)
 		return true
 	}
-	return hasWoken && isIdle
+	return hasWoken
 }
 
 // isWaiting keeps a call's context alive while a write may still get its reply.

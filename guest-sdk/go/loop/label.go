@@ -42,10 +42,10 @@ func (l Label) Set() (restore func()) {
 type callKey struct{}
 
 // Enter makes the running goroutine work for the call that a context comes from, until the
-// returned function is called. It does nothing if that call has ended, since many providers keep
-// the context that they were configured with.
+// returned function is called. It does nothing if that call has ended, or on a call's own goroutine,
+// since many providers keep a context in the client that all calls share.
 func Enter(ctx context.Context) (restore func()) {
-	if c, ok := ctx.Value(callKey{}).(*call); ok && c.id != Current().call() && !c.hasEndedWell.Load() {
+	if c, ok := ctx.Value(callKey{}).(*call); ok && !Current().IsHandler() && c.id != Current().call() && !c.hasEndedWell.Load() {
 		return Label(c.id).Set()
 	}
 	return func() {}

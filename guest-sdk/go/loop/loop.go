@@ -37,7 +37,10 @@ func Run(serve func(context.Context, *contract.Request) contract.Response) {
 	inbox := host.SubscribeToEvents()
 	for {
 		timer, isIdle := awaitTurn()
-		if windDown(timer, isIdle) || !poll(inbox, timer) {
+		if windDown(timer, isIdle) {
+			timer = 0
+		}
+		if !poll(inbox, timer) {
 			continue
 		}
 		for _, event := range host.TakeEvents() {
@@ -86,15 +89,20 @@ func forget(w *waiter) {
 
 // Await waits until a pollable is ready, and drops it.
 func Await(ctx context.Context, pollable host.Pollable) error {
-	if AwaitUnless(pollable, ctx.Done(), nil) {
+	if await(Current().call(), pollable, ctx.Done(), nil) {
 		return nil
 	}
 	return context.Cause(ctx)
 }
 
-// AwaitUnless is like Await, and returns false if either channel is closed first.
+// AwaitUnless is like Await, and returns false if either channel is closed first. A stopped call's
+// context is cancelled without regard to this wait.
 func AwaitUnless(pollable host.Pollable, one, other <-chan struct{}) bool {
-	w := &waiter{Current().call(), pollable, make(chan struct{})}
+	return await(0, pollable, one, other)
+}
+
+func await(call uint32, pollable host.Pollable, one, other <-chan struct{}) bool {
+	w := &waiter{call, pollable, make(chan struct{})}
 	lock.Lock()
 	waiters = append(waiters, w)
 	lock.Unlock()

@@ -61,7 +61,13 @@ func (s *socket) Receive(into []byte, deadline <-chan struct{}) (int, error) {
 	s.reading.Lock()
 	defer s.reading.Unlock()
 	if len(s.unread) == 0 && len(into) > 0 {
-		outcome, err := s.await(&s.reading, deadline, s.connection.Receive)
+		outcome, err := s.await(&s.reading, deadline, func() host.Job {
+			// A connection's reader serves every call, and must outlast the deadline of the one that dialled.
+			if !loop.Current().IsHandler() {
+				defer loop.Label(0).Set()()
+			}
+			return s.connection.Receive()
+		})
 		if err != nil {
 			return 0, err
 		}

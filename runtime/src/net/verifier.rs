@@ -55,7 +55,7 @@ impl Trust {
 #[derive(Debug)]
 pub(super) enum Verifier {
     Host(Arc<Trust>),
-    /// The provider's roots decide, except which server gets a credential of the host's.
+    /// A server that `tls.ca_file` vouches for is trusted. Otherwise the provider's roots decide, except which server gets a credential of the host's.
     Own {
         host: Arc<Trust>,
         own: Trust,
@@ -91,13 +91,11 @@ impl ServerCertVerifier for Verifier {
         match self {
             Self::Host(host) => verify(host, name),
             Self::Own { host, own, url_name, has_credential } => {
-                // With `tls.ca_file`, the user has said which servers to trust.
-                match (has_credential, host.named.is_empty()) {
-                    (true, false) => verify(host, url_name),
-                    (true, true) => verify(host, url_name).and_then(|_| verify(own, name)),
-                    (false, false) => verify(host, url_name).or_else(|_| verify(own, name)),
-                    (false, true) => verify(own, name),
-                }
+                let by_ca_file = Trust::new(host.named.clone(), false, &host.crypto);
+                verify(&by_ca_file, url_name).or_else(|_| {
+                    has_credential.then(|| verify(host, url_name)).transpose()?;
+                    verify(own, name)
+                })
             }
         }
     }

@@ -24,13 +24,13 @@ impl Operation {
         match what {
             Facility::Socket => refuse(
                 format!("opening a socket: {subject}"),
-                "No setting allows this. A port from this release of tfbox can connect to the sockets \
-                 that allow_hosts names, and no provider can listen.",
+                "The sandbox has no sockets of this kind. A port from this release of tfbox can connect \
+                 to those that allow_hosts names, and no provider can listen.",
             ),
             Facility::Program => refuse(
                 format!("running a program: {subject}"),
-                "This component can't run programs. A port from this release of tfbox can run those \
-                 that allow_programs names.",
+                "The sandbox can't run programs for this component. A port from this release of tfbox \
+                 can run those that allow_programs names.",
             ),
             Facility::Proxy => warn(format!(
                 "the provider's own proxy setting was not used:\n  {subject}\n\

@@ -7,6 +7,9 @@ use super::ParseError;
 /// Kubernetes' clients describe each login to their program in this variable. It names no code.
 const ALWAYS_PASSED: &str = "KUBERNETES_EXEC_INFO";
 
+/// A word that starts with one of these is a flag, or has many programs read a file in its place.
+const NEVER_WILD: [&str; 4] = ["-", "@", "file://", "fileb://"];
+
 /// One entry of `allow_programs`: a whole command, in which `*` is any one word but a flag. As in a
 /// shell, words such as `AWS_PROFILE=*` may come first, for the variables that the provider may set.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -23,9 +26,13 @@ impl ProgramGrant {
         Self { variables: named.cloned().collect(), words: words.into() }
     }
 
+    pub(crate) fn is_login(variables: &[String]) -> bool {
+        variables.iter().any(|it| name_of(it) == Some(ALWAYS_PASSED))
+    }
+
     pub(crate) fn includes(&self, asked: &Self) -> bool {
         let has_word = |(given, word): (&String, &String)| {
-            given == word || given == "*" && !word.starts_with('-')
+            given == word || given == "*" && !NEVER_WILD.iter().any(|it| word.starts_with(it))
         };
         let has_variable = |variable: &String| {
             let any_value = name_of(variable).map(|name| format!("{name}=*"));
@@ -101,6 +108,7 @@ mod tests {
             "login --cluster",
             "login --cluster a b",
             "login --cluster --debug",
+            "login --cluster file:///key",
             "./login --cluster a",
         ] {
             assert!(!allows("login --cluster *", "", command), "{command}");

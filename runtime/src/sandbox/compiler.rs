@@ -137,6 +137,8 @@ pub fn serve_as_compiler(arguments: &[OsString]) -> io::Result<i32> {
 fn enforce_limits(size: usize) {
     /// The unit of `ru_maxrss`.
     const UNIT: u64 = if cfg!(target_os = "macos") { 1 } else { 1024 };
+    // On Linux the peak starts at the parent's.
+    let mut inherited = None;
     loop {
         // SAFETY: zero is a valid `rusage`, and the call writes to nothing else.
         let usage = unsafe {
@@ -144,7 +146,8 @@ fn enforce_limits(size: usize) {
             libc::getrusage(libc::RUSAGE_SELF, &raw mut usage);
             usage
         };
-        if usage.ru_maxrss as u64 * UNIT > memory_limit(size) {
+        let peak = usage.ru_maxrss as u64 * UNIT;
+        if peak > memory_limit(size).max(*inherited.get_or_insert(peak)) {
             std::process::exit(OUT_OF_MEMORY);
         }
         if (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) as u64 > time_limit(size).as_secs() {

@@ -1,8 +1,10 @@
 //! An instance that serves all of a configuration's operations at once, as a native process does.
 
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use futures_util::FutureExt;
 use tokio::sync::SetOnce;
 use tokio::time::timeout;
 use wasmtime::Store;
@@ -53,7 +55,12 @@ impl Process {
         };
         let component = services.component.clone();
         services.component.runtime.spawn(async move {
-            let served = component.sliced(async { Err::<(), _>(serve(&mut store).await) });
+            let served = AssertUnwindSafe(serve(&mut store)).catch_unwind();
+            let served = component.sliced(served.map(|ended| {
+                Err::<(), _>(
+                    ended.unwrap_or_else(|_| Error::host("run the provider", "It panicked.")),
+                )
+            }));
             if let Some(Err(error)) = inbox.finished.run_until_cancelled(served).await {
                 let _ = crash.set(Crash { culprit: store.data().operation().id, error });
                 inbox.retire();

@@ -68,7 +68,8 @@ impl Change<'_> {
         if !self.operation.context.capabilities().serial_writes {
             return Ok(());
         }
-        self.operation.supervise(self.operation.take_turn_to_write().map(Ok)).await
+        let turn = self.operation.stop.queued(self.operation.take_turn_to_write());
+        self.operation.supervise(turn.map(Ok)).await
     }
 
     /// Begins the journal entry, if the run has a journal. See [`Intent::create`] for `create`.
@@ -99,27 +100,32 @@ impl Change<'_> {
         let answer = self.pool.run::<ApplyResponse>(operation, request).await;
         operation.ledger.lock().stop_applying();
         if let Ok(response) = &answer {
-            self.settle_socket_write(response);
+            self.settle_opaque_write(response);
         }
         // An object that was made before the provider missed a variable still has to reach state.
+        let has_acted = {
+            let ledger = operation.ledger.lock();
+            !ledger.writes().is_empty() || ledger.may_have_an_object()
+        };
         match operation.missed_variables() {
-            Some(_) if operation.ledger.lock().writes().is_empty() => {
-                operation.check_variables()?
-            }
+            Some(_) if !has_acted => operation.check_variables()?,
             Some(missed) if answer.is_ok() => operation.status.note(missed),
             _ => {}
         }
         answer
     }
 
-    /// Only the provider can tell what its bytes did, as natively.
-    fn settle_socket_write(&self, response: &ApplyResponse) {
+    /// Only the provider can tell what its sockets and programs did, as natively.
+    fn settle_opaque_write(&self, response: &ApplyResponse) {
         let has_failed = Diagnostic::any_error(&response.diagnostics);
         let outcome = match has_failed && !response.new.exists() {
             true => WriteOutcome::Refused,
             false => WriteOutcome::Accepted,
         };
-        let place = self.operation.ledger.lock().settle_socket_write(outcome, has_failed);
+        if has_failed && self.operation.stop.is_stopped() {
+            return;
+        }
+        let place = self.operation.ledger.lock().settle_opaque_write(outcome, has_failed);
         if let Some((recording, place)) = self.operation.recording.get().zip(place) {
             recording.answered(place, outcome, None);
         }

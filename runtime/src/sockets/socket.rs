@@ -1,9 +1,7 @@
 //! An open socket. It may outlive the operation that opened it, as in a pool of connections.
 
-use std::io::{self, ErrorKind};
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
+use std::io;
+use std::sync::{Arc, Weak};
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt, ReadHalf, WriteHalf};
 use tokio::net::UdpSocket;
@@ -20,9 +18,30 @@ pub(crate) struct Socket {
     /// The socket's URL, masked.
     name: String,
     link: Link,
-    /// Nothing has been received since the last bytes were sent.
-    awaits_reply: AtomicBool,
+    senders: parking_lot::Mutex<Senders>,
     _slot: OwnedSemaphorePermit,
+}
+
+/// The changes that the last bytes were sent for.
+#[derive(Default)]
+struct Senders {
+    changes: Vec<Weak<Operation>>,
+    is_shared: bool,
+    await_reply: bool,
+}
+
+/// Tells the senders if a receive ends without their reply, as when the socket breaks or is closed.
+struct Receiving<'a>(&'a Socket);
+
+impl Drop for Receiving<'_> {
+    fn drop(&mut self) {
+        let senders = self.0.senders.lock();
+        for change in
+            senders.changes.iter().filter(|_| senders.await_reply).filter_map(Weak::upgrade)
+        {
+            change.ledger.lock().lost_an_answer();
+        }
+    }
 }
 
 pub(super) enum Link {
@@ -39,7 +58,7 @@ impl Link {
 
 impl Socket {
     pub(super) fn new(name: String, link: Link, slot: OwnedSemaphorePermit) -> Self {
-        Self { name, link, awaits_reply: false.into(), _slot: slot }
+        Self { name, link, senders: Default::default(), _slot: slot }
     }
 
     /// If the bytes may be for any call, every change in the instance counts as their sender.
@@ -51,58 +70,44 @@ impl Socket {
     ) -> io::Result<()> {
         let neighbours =
             operation.neighbours().filter(|_| is_for_any_call || operation.is_background());
-        for change in neighbours.map_or(vec![operation.clone()], |all| all.running()) {
-            if change.is_applying() {
-                change.socket_record.get_or_try_init(|| self.record(&change)).await?;
+        let is_shared = neighbours.is_some();
+        let mut changes = neighbours.map_or(vec![operation.clone()], |all| all.running());
+        changes.retain(|it| it.is_applying());
+        let summary = format!("send to {}", self.name);
+        for change in &changes {
+            if change.record_opaque_write(&summary).await? {
+                change.audit(Event::Request {
+                    request: &summary,
+                    host: self.name.clone(),
+                    write: true,
+                });
+                change.status.requested(&summary);
             }
         }
-        self.awaits_reply.store(true, Relaxed);
+        operation.ledger.lock().acted_opaquely();
+        *self.senders.lock() = Senders {
+            changes: changes.iter().map(Arc::downgrade).collect(),
+            is_shared,
+            await_reply: true,
+        };
         match &self.link {
             Link::Stream(_, writer) => writer.lock().await.write_all(bytes).await,
             Link::Datagrams(socket) => socket.send(bytes).await.map(drop),
         }
     }
 
-    /// Records a change's first bytes as a write that can be neither repeated nor replayed.
-    async fn record(&self, change: &Operation) -> io::Result<()> {
-        let refuse = |explanation| {
-            change.refuse(explanation);
-            io::Error::from(ErrorKind::PermissionDenied)
-        };
-        let summary = format!("send to {}", self.name);
-        // No two changes send the same write, as far as the host can tell.
-        let digest: [u8; 32] = std::array::from_fn(|_| fastrand::u8(..));
-        let mut place = None;
-        if let Some(recording) = change.recording.get() {
-            if recording.has_unrepeated_writes() {
-                recording.contest();
-                change.stop.fail(change.held_back());
-                return Err(refuse(recording.doubt(&summary)));
-            }
-            let unsent = |error| refuse(format!("nothing was sent to {}. {error}", self.name));
-            place = Some(recording.add_write(&digest, &summary, false).map_err(unsent)?);
-            change.ledger.lock().add_socket_write(summary.clone(), digest, place);
-            recording.sync().await.map_err(unsent)?;
-        }
-        if place.is_none() {
-            change.ledger.lock().add_socket_write(summary.clone(), digest, None);
-        }
-        change.audit(Event::Request { request: &summary, host: self.name.clone(), write: true });
-        change.status.requested(&summary);
-        Ok(())
-    }
-
     /// Returns nothing at the end of a stream.
     pub(crate) async fn receive(&self, operation: &Operation) -> io::Result<Vec<u8>> {
         let _waiting = operation.status.wait(format!("waiting for {}", self.name));
+        let _receiving = Receiving(self);
         let mut bytes = Vec::with_capacity(MAX_PER_SEND);
         let result = match &self.link {
             Link::Stream(reader, _) => reader.lock().await.read_buf(&mut bytes).await,
             Link::Datagrams(socket) => socket.recv_buf(&mut bytes).await,
         };
-        if self.awaits_reply.swap(false, Relaxed) && bytes.is_empty() {
-            operation.ledger.lock().socket_broke();
-        }
+        // On a shared connection, the bytes that came last may have answered only one of the senders.
+        let mut senders = self.senders.lock();
+        senders.await_reply = bytes.is_empty() && (senders.await_reply || senders.is_shared);
         result.map(|_| bytes)
     }
 

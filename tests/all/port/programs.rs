@@ -107,3 +107,24 @@ fn a_cancel_and_the_deadline_end_it_and_what_it_has_started() {
     let second = child();
     assert!(poll(|| has_ended(second)).is_some());
 }
+
+#[test]
+fn the_provider_can_kill_it() {
+    let project = start("exec /bin/sleep 300", r#"["login"]"#, "login");
+    project.write("main.tf", trial("a", "kill", "login"));
+
+    trusted(&project, APPLY).succeeds();
+    assert_eq!(result(&project, "a"), "exit status 137");
+}
+
+#[test]
+fn a_create_that_is_stopped_in_it_is_in_doubt_unless_it_only_logs_in() {
+    let project = start("exec /bin/sleep 300", r#"["login"]"#, "login");
+    project.append("tfbox.toml", r#"timeouts.create = "2s""#);
+    project.write("main.tf", applied_trial("a", "run", "KUBERNETES_EXEC_INFO={} login"));
+    trusted(&project, APPLY).fails().says("timeouts.create").never_says("in doubt");
+
+    project.write("main.tf", applied_trial("a", "run", "login"));
+    trusted(&project, APPLY).fails().says("timeouts.create").says("in doubt: run login");
+    trusted(&project, APPLY).fails().never_says("timeouts.create").says("in doubt: run login");
+}

@@ -181,6 +181,13 @@ fn a_create_whose_socket_closes_unanswered_or_passes_its_deadline_is_in_doubt() 
     project.tfbox(APPLY).fails().says("EOF").says("in doubt: send to tcp://");
     assert_in_doubt(&project, &server);
 
+    server.answer(Some(""));
+    let by_handler = project.read("main.tf");
+    project.write("main.tf", applied_trial("a", "ping_by_reader", &server.tcp.to_string()));
+    project.tfbox(APPLY).fails().says("EOF").says("in doubt: send to tcp://");
+    assert_in_doubt(&project, &server);
+
+    project.write("main.tf", by_handler);
     server.answer(None);
     project.append("tfbox.toml", r#"timeouts.create = "3s""#);
     project.tfbox(APPLY).fails().says("timeouts.create").says("waiting for tcp://");

@@ -79,6 +79,9 @@ fn its_own_roots_replace_the_systems_and_its_server_name_is_checked() {
     project.edit("provider.tf", "other.test", "registry.test");
     project.write("system.pem", authority.certificate());
     project.write("ca.pem", Authority::generate().certificate());
+    // Naming some other CA in the policy doesn't bring the system's roots back.
+    project.write("other.pem", Authority::generate().certificate());
+    project.append("tfbox.toml", r#"tls.ca_file = "other.pem""#);
     api.take_requests();
     project
         .tfbox("plan")

@@ -8,6 +8,8 @@ const tfboxTimeSlice = 10e6
 var (
 	// tfboxLoop is the loop's goroutine while it waits for its turn.
 	tfboxLoop guintptr
+	// tfboxLoopID is that goroutine's id, once it has started.
+	tfboxLoopID uint64
 	// tfboxLoopDue is when that turn comes, even if other goroutines can still run.
 	tfboxLoopDue   int64
 	tfboxIsIdle    bool
@@ -21,10 +23,8 @@ func beforeIdle(_, nextTimer int64) (*g, bool) {
 	return loop, false
 }
 
-func tfboxIsLoopOverdue() bool { return tfboxLoop != 0 && hostNanotime() > tfboxLoopDue }
-
 func tfboxOverdueLoop() *g {
-	if !tfboxIsLoopOverdue() {
+	if tfboxLoop == 0 || hostNanotime() < tfboxLoopDue {
 		return nil
 	}
 	loop := tfboxLoop.ptr()
@@ -35,7 +35,7 @@ func tfboxOverdueLoop() *g {
 
 // tfboxPreemptIfOverdue is called by the allocator. The goroutine yields once it has its memory.
 func tfboxPreemptIfOverdue() {
-	if running := getg().m.curg; running != nil && tfboxIsLoopOverdue() {
+	if running := getg().m.curg; running != nil && tfboxLoopID != 0 && running.goid != tfboxLoopID && hostNanotime() > tfboxLoopDue {
 		running.preempt = true
 	}
 }
@@ -46,7 +46,7 @@ func tfboxAwaitTurn() (timer int64, isIdle bool) {
 		tfboxLoop.set(gp)
 		return true
 	}
-	tfboxLoopDue = hostNanotime() + tfboxTimeSlice
+	tfboxLoopID, tfboxLoopDue = getg().goid, hostNanotime()+tfboxTimeSlice
 	gopark(park, nil, waitReasonIOWait, traceBlockGeneric, 1)
 	switch {
 	case !tfboxIsIdle:

@@ -1,6 +1,7 @@
 package syscall
 
 import (
+	"sync"
 	"tfbox/hook"
 	_ "unsafe"
 )
@@ -57,6 +58,13 @@ type Credential struct {
 	NoSetGroups bool
 }
 
+func tfboxSignal(pid int, signal Signal) error {
+	if pid == Getpid() || hook.Signal != nil && hook.Signal(max(pid, -pid), signal != 0) {
+		return nil
+	}
+	return ESRCH
+}
+
 func (WaitStatus) Exited() bool      { return true }
 func (w WaitStatus) ExitStatus() int { return int(w) }
 
@@ -88,7 +96,12 @@ func isMissing(path string) bool {
 	return hook.CreateWithMode != nil && path != "" && Lstat(path, new(Stat_t)) == ENOENT
 }
 
+// creating keeps O_EXCL and Mkdir exclusive, although each takes two calls to the host.
+var creating sync.Mutex
+
 func Open(path string, flags int, mode uint32) (int, error) {
+	creating.Lock()
+	defer creating.Unlock()
 	if flags&O_CREATE == 0 || !isMissing(path) {
 		return openWithoutMode(path, flags, mode)
 	}
@@ -104,6 +117,8 @@ func Open(path string, flags int, mode uint32) (int, error) {
 }
 
 func Mkdir(path string, mode uint32) error {
+	creating.Lock()
+	defer creating.Unlock()
 	if !isMissing(path) {
 		return mkdirWithoutMode(path, mode)
 	}

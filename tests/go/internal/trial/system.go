@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"example.com/providers/internal/memory"
@@ -40,12 +41,14 @@ var ofTheSystem = map[string]func([]string) (string, error){
 		}
 		return ping(net.DialTCP("tcp", nil, address))
 	},
-	"ping_late":   pingLate,
-	"run":         run,
-	"pipe":        pipe,
-	"lock_memory": func([]string) (string, error) { return "locked", memory.Lock() },
-	"mode":        mode,
-	"scratch":     scratch,
+	"ping_by_reader": pingByReader,
+	"kill":           kill,
+	"ping_late":      pingLate,
+	"run":            run,
+	"pipe":           pipe,
+	"lock_memory":    func([]string) (string, error) { return "locked", memory.Lock() },
+	"mode":           mode,
+	"scratch":        scratch,
 	"fill": func([]string) (string, error) {
 		for {
 			// Each file is removed at once, and stays open.
@@ -88,6 +91,34 @@ func pingLate(words []string) (string, error) {
 		return "", fmt.Errorf("the read ended with %v", err)
 	}
 	return ping(connection, connection.SetReadDeadline(time.Time{}))
+}
+
+// pingByReader leaves the reading to a goroutine, as drivers that share a connection do.
+func pingByReader(words []string) (string, error) {
+	connection, err := net.Dial("tcp", words[0])
+	if err != nil {
+		return "", err
+	}
+	defer connection.Close()
+	read := make(chan error)
+	go func() {
+		_, err := connection.Read(make([]byte, 1))
+		read <- err
+	}()
+	io.WriteString(connection, "ping\n")
+	return "answered", <-read
+}
+
+// kill ends a program's process group, as a provider does at its own time-out.
+func kill(words []string) (string, error) {
+	command := exec.Command(words[0])
+	command.Dir, command.SysProcAttr = ".", &syscall.SysProcAttr{Setpgid: true}
+	if err := command.Start(); err != nil {
+		return "", err
+	}
+	time.Sleep(200 * time.Millisecond)
+	err := syscall.Kill(-command.Process.Pid, syscall.SIGKILL)
+	return fmt.Sprint(command.Wait()), err
 }
 
 // run takes leading NAME=value words as variables.

@@ -39,7 +39,8 @@ func init() {
 	hook.RootsOf = func(given any) (roots [][]byte, hasSystemRoots bool) {
 		pool := given.(*CertPool)
 		for _, lazy := range pool.lazyCerts {
-			if root, err := lazy.getCert(); err == nil {
+			// The host can't apply a constraint that is code, so such a root isn't trusted at all.
+			if root, err := lazy.getCert(); err == nil && lazy.constraint == nil {
 				roots = append(roots, root.Raw)
 			}
 		}

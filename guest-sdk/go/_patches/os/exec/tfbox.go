@@ -1,16 +1,34 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"os"
 	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
 	"tfbox/hook"
 )
 
-// tfboxPid is no process's, so a signal to it fails.
-const tfboxPid = 1 << 30
+var (
+	// tfboxRunning holds the function that kills each program, by an id that only this instance knows.
+	tfboxRunning sync.Map
+	tfboxStarted atomic.Int64
+	errKilled    = errors.New("killed")
+)
+
+func init() {
+	hook.Signal = func(pid int, shouldKill bool) bool {
+		kill, isRunning := tfboxRunning.Load(pid)
+		if isRunning && shouldKill {
+			kill.(context.CancelCauseFunc)(errKilled)
+		}
+		return isRunning
+	}
+}
 
 // Start has the host run the program. It gets all of its input first, and its output comes at its end.
 func (c *Cmd) Start() error {
@@ -24,9 +42,14 @@ func (c *Cmd) Start() error {
 	case len(c.ExtraFiles) > 0 || c.SysProcAttr != nil && (c.SysProcAttr.Credential != nil || c.SysProcAttr.Chroot != ""):
 		return errors.New("exec: the sandbox can't give a program more files, another user or another root")
 	}
-	c.Process, c.tfboxDone = &os.Process{Pid: tfboxPid}, make(chan error, 1)
+	pid := 1000 + int(tfboxStarted.Add(1))
+	c.Process, c.tfboxDone = &os.Process{Pid: pid}, make(chan error, 1)
+	ctx, kill := context.WithCancelCause(cmp.Or(c.ctx, context.Background()))
+	tfboxRunning.Store(pid, kill)
 	go func() {
-		err := c.tfboxRun()
+		defer kill(nil)
+		err := c.tfboxRun(ctx, pid)
+		tfboxRunning.Delete(pid)
 		for _, pipe := range c.tfboxPipes {
 			pipe.CloseWithError(err)
 		}
@@ -36,30 +59,31 @@ func (c *Cmd) Start() error {
 	return nil
 }
 
-func (c *Cmd) tfboxRun() (err error) {
+func (c *Cmd) tfboxRun(ctx context.Context, pid int) (err error) {
 	command := hook.Command{Words: append([]string{c.Path}, c.argv()[1:]...), Folder: c.Dir}
 	for _, variable := range c.Environ() {
-		if !slices.Contains(hook.FirstEnvironment, variable) && variable != "PWD="+c.Dir {
+		if !slices.Contains(hook.FirstEnvironment, variable) && !strings.HasPrefix(variable, "PWD=") {
 			command.Variables = append(command.Variables, variable)
 		}
+	}
+	if pipe, isPipe := c.Stdin.(*tfboxBuffer); isPipe {
+		context.AfterFunc(ctx, pipe.close)
 	}
 	if c.Stdin != nil && c.Stdin != io.Reader(os.Stdin) {
 		if command.Input, err = io.ReadAll(c.Stdin); err != nil {
 			return err
 		}
 	}
-	ctx := c.ctx
-	if ctx == nil {
-		ctx = context.Background()
-	}
 	exit, err := hook.Run(ctx, command)
-	if errors.Is(err, os.ErrNotExist) {
+	if err != nil && context.Cause(ctx) == errKilled {
+		exit.Status, err = 128+9, nil
+	} else if errors.Is(err, os.ErrNotExist) {
 		err = ErrNotFound
 	}
 	if err != nil {
 		return &Error{Name: c.Path, Err: err}
 	}
-	c.ProcessState = os.TfboxExited(tfboxPid, exit.Status)
+	c.ProcessState = os.TfboxExited(pid, exit.Status)
 	for _, stream := range []struct {
 		to      io.Writer
 		content []byte
