@@ -227,6 +227,7 @@ fn a_bundled_stub_is_used_only_for_a_package_that_fails_without_it() {
     let stubbed = "using a stub for github.com/go-git/go-billy/v5/osfs";
 
     project.write("dep/osfs/a.go", "package osfs\ntype file struct{}\nvar _ = umask");
+    project.write("dep/osfs/b_linux.go", "package osfs\nvar umask = 0");
     refused(&project, port(&project, "checkout/legacy")).says(stubbed).says("undefined: last");
     project.write("dep/osfs/a.go", "package osfs");
     refused(&project, port(&project, "checkout/legacy"))

@@ -117,7 +117,7 @@ fn a_large_component_starts_on_quick_code_which_optimised_code_then_replaces() {
     });
 
     project
-        .tfbox("apply -auto-approve")
+        .tfbox("plan")
         .env("TFBOX_CACHE_DIR", &cache)
         .succeeds()
         .never_says(COMPILING);
