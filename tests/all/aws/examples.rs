@@ -40,7 +40,7 @@ fn slow_machines_all_end_in_state_with_their_last_status(project: Project) {
     cloud.ask("ec2", "Action=RunInstances&ImageId=ami-12345678&MinCount=1&MaxCount=1");
     cloud.slow_boots();
 
-    let outcome = project.tfbox("apply -auto-approve -parallelism=11 -var timeout=6s").fails();
+    let outcome = project.tfbox("apply -auto-approve -parallelism=11 -var patience=6s").fails();
     outcome.says("timeouts.create").says("scaling group pool has 0 of 2 instances in service");
     let workers = project.instances("aws_instance.worker");
     assert_eq!(workers.len(), 9);
