@@ -116,11 +116,7 @@ fn a_large_component_starts_on_quick_code_which_optimised_code_then_replaces() {
         is_settled.then_some(all)
     });
 
-    project
-        .tfbox("plan")
-        .env("TFBOX_CACHE_DIR", &cache)
-        .succeeds()
-        .never_says(COMPILING);
+    project.tfbox("plan").env("TFBOX_CACHE_DIR", &cache).succeeds().never_says(COMPILING);
     // Quick code would have left a claim beside itself.
     assert_eq!(Some(entries()), settled);
 }
