@@ -5,10 +5,10 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"os"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	_ "time/tzdata" // the system's zones are out of reach
 	_ "unsafe"
 
@@ -61,7 +61,7 @@ func init() {
 		return transport.RoundTrip(t.(*http.Transport), request.(*http.Request))
 	}
 	startLog()
-	hook.FirstEnvironment = os.Environ()
+	hook.FirstEnvironment = syscall.Environ()
 }
 
 //go:wasmexport tfbox:process/server@1.0.0#serve

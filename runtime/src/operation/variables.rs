@@ -22,6 +22,13 @@ impl Operation {
         }
     }
 
+    /// Returns the names that a provider most likely wants when it reads the whole list.
+    pub(crate) fn variables_named_after_provider(&self) -> Vec<String> {
+        let prefix = self.context.name.to_uppercase().replace('-', "_") + "_";
+        let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+        names.filter(|name| name.starts_with(&prefix)).collect()
+    }
+
     /// Returns what to tell the user, if the provider has missed any variable.
     pub(crate) fn missed_variables(&self) -> Option<String> {
         let missed = Vec::from_iter(self.context.missed_variables.lock().iter().cloned());

@@ -45,6 +45,11 @@ impl State {
 }
 
 impl Host for State {
+    fn listed_variables(&mut self) -> Result<()> {
+        let names = self.operation().variables_named_after_provider();
+        names.into_iter().try_for_each(|name| self.missing_variable(name))
+    }
+
     fn missing_variable(&mut self, name: String) -> Result<()> {
         // The provider may have unset one that it was given.
         if self.binding().services().environment.iter().all(|(given, _)| *given != name) {

@@ -86,6 +86,28 @@ fn a_granted_name_can_be_resolved_and_its_address_dialled_on_that_port_alone() {
 }
 
 #[test]
+fn a_dialers_own_dns_server_or_local_address_is_refused_where_it_would_matter() {
+    let project = project();
+    let server = start(&project);
+    let (address, name) = (server.tcp.to_string(), format!("localhost:{}", server.tcp.port()));
+    grant(&project, &format!("tcp://{address}"));
+    grant(&project, &format!("tcp://{name}"));
+    for (action, target, cause) in [
+        ("ping_by_own_dns", name, "a DNS server of the provider's choice"),
+        ("ping_from", format!("127.0.0.2 {address}"), "a local address of the provider's choice"),
+    ] {
+        project.write("main.tf", trial("a", action, &target));
+        project.tfbox("plan").fails().says(cause);
+    }
+    assert_eq!(server.connections(), 0);
+
+    let from_any = trial("b", "ping_from", &format!("0.0.0.0 {address}"));
+    project.write("main.tf", trial("a", "ping_by_own_dns", &address) + &from_any);
+    project.apply();
+    assert_eq!(["a", "b"].map(|name| result(&project, name)), ["pong"; 2]);
+}
+
+#[test]
 fn listening_is_denied() {
     let project = project();
     LEGACY.start(&project, "", &trial("a", "listen", "127.0.0.1:0"));

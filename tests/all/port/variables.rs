@@ -39,6 +39,19 @@ fn a_create_that_has_only_computed_without_one_does_not_reach_state() {
 }
 
 #[test]
+fn reading_the_whole_list_counts_as_looking_for_those_with_the_providers_name() {
+    let project = project();
+    LEGACY.start(&project, "", &trial("a", "listed_variable", "LEGACY_REGION"));
+    let apply = || project.tfbox(APPLY).env("LEGACY_REGION", "north").env("OTHER_TOKEN", "hunter2");
+
+    let refused = apply().fails();
+    refused.says(r#"allow_env = ["LEGACY_REGION"]"#);
+    follow_advice(&project, &refused, "allow_env");
+    apply().succeeds();
+    assert_eq!(result(&project, "a"), "north");
+}
+
+#[test]
 fn those_of_go_and_of_common_libraries_are_no_cause_to_refuse() {
     let project = project();
     let _api =

@@ -10,7 +10,11 @@ import (
 	"time"
 )
 
-var errNotStarted = errors.New("the sandbox has no network before the provider has started")
+var (
+	errNotStarted   = errors.New("the sandbox has no network before the provider has started")
+	errLocalAddress = errors.New("the sandbox can't connect from a local address of the provider's choice")
+	errOwnServer    = errors.New("the sandbox can't look up a name on a DNS server of the provider's choice")
+)
 
 // tfboxDial leaves the name for the host to resolve, so that the address it checks is the one it dials.
 func (d *Dialer) tfboxDial(ctx context.Context, network, address string) (Conn, error) {
@@ -19,7 +23,11 @@ func (d *Dialer) tfboxDial(ctx context.Context, network, address string) (Conn, 
 		ctx, cancel = context.WithDeadline(ctx, deadline)
 		defer cancel()
 	}
-	fd, err := tfboxConnect(ctx, network, address)
+	var fd *netFD
+	err := d.tfboxCheck(address)
+	if err == nil {
+		fd, err = tfboxConnect(ctx, network, address)
+	}
 	if err != nil {
 		return nil, &OpError{Op: "dial", Net: network, Addr: tfboxAddress{network, address}, Err: err}
 	}
@@ -31,6 +39,20 @@ func (d *Dialer) tfboxDial(ctx context.Context, network, address string) (Conn, 
 	}
 	return newUnixConn(fd), nil
 }
+
+// tfboxCheck refuses the settings without which the dial would reach another server, or reach it
+// from another address.
+func (d *Dialer) tfboxCheck(address string) error {
+	if local, ok := d.LocalAddr.(sockaddr); ok && !local.isWildcard() {
+		return errLocalAddress
+	}
+	if host, _, err := SplitHostPort(address); err == nil && ParseIP(host) == nil && d.Resolver.tfboxHasOwnServer() {
+		return errOwnServer
+	}
+	return nil
+}
+
+func (r *Resolver) tfboxHasOwnServer() bool { return r != nil && r.Dial != nil }
 
 func tfboxConnect(ctx context.Context, network, address string) (*netFD, error) {
 	fd := &netFD{net: network, family: syscall.AF_INET, sotype: syscall.SOCK_STREAM, isConnected: true}
@@ -77,7 +99,10 @@ type tfboxAddress struct{ network, address string }
 func (a tfboxAddress) Network() string { return a.network }
 func (a tfboxAddress) String() string  { return a.address }
 
-func tfboxLookupHost(ctx context.Context, host string) ([]string, error) {
+func (r *Resolver) tfboxLookupHost(ctx context.Context, host string) ([]string, error) {
+	if r.tfboxHasOwnServer() {
+		return nil, newDNSError(errOwnServer, host, "")
+	}
 	if hook.Resolve == nil {
 		return nil, newDNSError(errNotStarted, host, "")
 	}
@@ -91,8 +116,8 @@ func tfboxLookupHost(ctx context.Context, host string) ([]string, error) {
 	return addresses, nil
 }
 
-func tfboxLookupIP(ctx context.Context, network, host string) (found []IPAddr, err error) {
-	addresses, err := tfboxLookupHost(ctx, host)
+func (r *Resolver) tfboxLookupIP(ctx context.Context, network, host string) (found []IPAddr, err error) {
+	addresses, err := r.tfboxLookupHost(ctx, host)
 	for _, address := range addresses {
 		ip, version := ParseIP(address), ipVersion(network)
 		if version == 0 || (version == '4') == (ip.To4() != nil) {

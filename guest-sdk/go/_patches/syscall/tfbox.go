@@ -9,6 +9,12 @@ import (
 //go:wasmimport tfbox:process/system@1.0.0 missing-variable
 func tfboxMissingVariable(name string)
 
+//go:wasmimport tfbox:process/system@1.0.0 listed-variables
+func tfboxListedVariables()
+
+// TfboxListedVariables is exported for os.
+func TfboxListedVariables() { tfboxListedVariables() }
+
 //go:wasmimport tfbox:process/system@1.0.0 report-modes
 func tfboxReportModes()
 

@@ -2,6 +2,7 @@ package trial
 
 import (
 	"bufio"
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -40,6 +41,15 @@ var ofTheSystem = map[string]func([]string) (string, error){
 			return "", err
 		}
 		return ping(net.DialTCP("tcp", nil, address))
+	},
+	"ping_from": func(words []string) (string, error) {
+		dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: net.ParseIP(words[0])}}
+		return ping(dialer.Dial("tcp", words[1]))
+	},
+	"ping_by_own_dns": func(words []string) (string, error) {
+		dial := func(context.Context, string, string) (net.Conn, error) { return nil, io.EOF }
+		dialer := net.Dialer{Resolver: &net.Resolver{PreferGo: true, Dial: dial}}
+		return ping(dialer.Dial("tcp", words[0]))
 	},
 	"ping_by_reader": pingByReader,
 	"kill":           kill,

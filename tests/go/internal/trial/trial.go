@@ -56,6 +56,13 @@ func Run(ctx context.Context, client *http.Client, action, target string) (strin
 			values = append(values, os.Getenv(name))
 		}
 		return strings.Join(values, " "), nil
+	case "listed_variable":
+		for _, variable := range os.Environ() {
+			if value, ok := strings.CutPrefix(variable, target+"="); ok {
+				return value, nil
+			}
+		}
+		return "", nil
 	case "zone":
 		zone, err := time.LoadLocation(target)
 		if err != nil {
