@@ -16,6 +16,8 @@ mod pool;
 mod provider;
 mod resources;
 mod shared;
+mod siblings;
+mod spent;
 mod timeouts;
 mod update;
 mod verdict;
@@ -117,6 +119,7 @@ impl Session {
             false => Pool::new(context, &services, Some(request)),
         };
         *self.pool.lock() = pool.clone();
+        self.provider.0.configured.add(&pool);
         let operation = pool.begin(Verb::Configure, self.subject());
         let mut diagnostics = pool.configure(&operation).await?;
         operation.annotate(&mut diagnostics);

@@ -62,7 +62,7 @@ fn aliases(work: &Work) -> f64 {
     let (project, api) = (&work.sandboxed, work.api());
     let alias = |n| {
         format!(
-            "provider \"legacy\" {{\nalias = \"a{n}\"\nurl = \"{}/{n}\"\n}}\n\
+            "provider \"legacy\" {{\nalias = \"a{n}\"\nurl = \"{}/aliases/{n}\"\n}}\n\
              resource \"legacy_thing\" \"a{n}\" {{\nprovider = legacy.a{n}\nname = \"{n}\"\n}}\n",
             api.url()
         )
@@ -74,7 +74,7 @@ fn aliases(work: &Work) -> f64 {
     api.on("POST", "/", |request, store| store.serve(request).after(Duration::from_secs(3)));
     let cost = cost::of(project.tfbox("apply -auto-approve -parallelism=50"), project.engine());
     for n in 0..ALIASES {
-        let objects = api.objects(&format!("/{n}/objects"));
+        let objects = api.objects(&format!("/aliases/{n}/objects"));
         assert!(objects.iter().map(|it| &it["name"]).eq([&Value::from(n.to_string())]));
     }
     cost.provider_bytes as f64 / MEGABYTE

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"runtime/debug"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	_ "time/tzdata" // the system's zones are out of reach
 	_ "unsafe"
@@ -30,9 +29,6 @@ var name, version string
 
 //go:linkname setFolder
 func setFolder(path string)
-
-//go:linkname setHeapMinimum
-func setHeapMinimum(bytes uint64)
 
 func init() {
 	if folder := host.InitialFolder(); folder != nil {
@@ -92,13 +88,4 @@ func answer(ctx context.Context, request *contract.Request) (response contract.R
 	}()
 	allowMoreGarbage()
 	return abi.With[contract.Response](dispatch(provider().With(ctx), request))
-}
-
-var callsBegun atomic.Uint64
-
-// allowMoreGarbage trades memory for time in a busy instance. The SDKs make much garbage, and from
-// Go's heap of 4 MB collecting it is a quarter of their time. An alias with little to do stays small.
-func allowMoreGarbage() {
-	const least, perCall, most = 4 << 20, 128 << 10, 16 << 20
-	setHeapMinimum(min(least+perCall*callsBegun.Add(1), most))
 }

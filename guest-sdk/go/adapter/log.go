@@ -33,7 +33,10 @@ func startLog() {
 		shown = levelNames[*leastLevel]
 		os.Setenv("TF_LOG", shown)
 	}
-	os.Setenv("TF_LOG_SDK", shown)
+	// A part of the SDKs that has no level of its own prepares each line before it drops it.
+	for _, part := range []string{"", "_FRAMEWORK", "_HELPER_SCHEMA", "_MUX", "_PROTO"} {
+		os.Setenv("TF_LOG_SDK"+part, shown)
+	}
 	if leastLevel == nil || *leastLevel > host.Debug {
 		// Stack traces would push a panic's message out of the final output that the host quotes.
 		debug.SetTraceback("none")

@@ -71,6 +71,11 @@ impl Evidence {
         self.0.push(exchange);
     }
 
+    /// Returns the create's request, if it made only one and that is an accepted write.
+    pub(crate) fn only_write(&self) -> Option<&Exchange> {
+        self.0.first().filter(|it| self.0.len() == 1 && it.role == Role::Write)
+    }
+
     /// Returns the first accepted request that a rule classifies as a read.
     pub(crate) fn read_by_rule(&self) -> Option<&str> {
         self.0.iter().find(|it| it.is_accepted_by_rule()).map(|it| &*it.summary)

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::change::{Change, Ending, Lookup, done};
 use super::disposition::{self, Disposition, Ended, ReadBack};
+use super::siblings::Kind;
 use super::{arrival, messages, planned};
 use crate::contract::{ApplyRequest, ApplyResponse, Object};
 use crate::journal::{Earlier, Ownership, Recording};
@@ -215,11 +216,18 @@ async fn read_back(change: &Change<'_>, object: &Object, ended: Ended) -> Option
         }
         ReadBack::UntilItShows(ownership) => recording.made(object, true, ownership),
     }
+    let (siblings, kind) = (&change.pool.siblings, kind_of(change, object));
+    if kind.is_some_and(|kind| siblings.are_readable(kind)) {
+        return None;
+    }
     operation.progress("waiting for the new object to show");
     let mut miss = Miss::default();
     for pause in READ_BACK_PAUSES_MS.map(Duration::from_millis) {
         let _ = tokio::time::timeout(pause, operation.stop.cancelled()).await;
-        match tokio::time::timeout(READ_BACK_TIMEOUT, change.look_up(object)).await {
+        let read = tokio::time::timeout(READ_BACK_TIMEOUT, change.look_up(object)).await;
+        let is_found = matches!(read, Ok(Ok(Lookup { object: Some(_), .. })));
+        kind.into_iter().for_each(|kind| siblings.add(kind, is_found));
+        match read {
             Ok(Ok(Lookup { object: None, request })) => {
                 // This is recorded at once, so that a crash during the wait adds no object either.
                 recording.set_unreadable(true);
@@ -234,6 +242,12 @@ async fn read_back(change: &Change<'_>, object: &Object, ended: Ended) -> Option
         }
     }
     recording.is_unreadable().then_some(miss)
+}
+
+fn kind_of(change: &Change<'_>, object: &Object) -> Option<Kind> {
+    let (planned, id) = (change.decode(&change.request.planned), catalog::name_of(&object.state)?);
+    let ledger = change.operation.ledger.lock();
+    Kind::of(&change.request.type_name, &planned, &id, ledger.evidence().only_write()?)
 }
 
 /// Tells the journal what the create made, and returns the object if state is to keep it.

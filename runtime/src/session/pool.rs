@@ -6,6 +6,8 @@ use tokio::sync::Semaphore;
 
 use super::answer::Answer;
 use super::idle::Idle;
+use super::siblings::Siblings;
+use super::spent::History;
 use crate::audit::Event;
 use crate::contract::{ConfigureRequest, Diagnostic, Severity};
 use crate::journal::WriteOutcome;
@@ -22,6 +24,8 @@ pub(crate) struct Pool {
     /// The explanation of the host's first refusal while an instance was being configured.
     refusal: OnceLock<String>,
     pub(super) process: tokio::sync::Mutex<Option<Arc<Process>>>,
+    pub(super) history: History,
+    pub(super) siblings: Siblings,
     pub(super) idle: Idle,
     pub(super) places: Semaphore,
 }
@@ -39,6 +43,8 @@ impl Pool {
             configuration,
             refusal: OnceLock::new(),
             process: Default::default(),
+            history: History::default(),
+            siblings: Siblings::default(),
             idle: Idle::new(),
             places: Semaphore::new(0),
         };

@@ -9,6 +9,7 @@ use tfbox_value::schema::ProviderSchema;
 
 use super::Session;
 use super::pool::{Pool, refusal};
+use super::spent::Configured;
 use crate::audit::{Event, Usage};
 use crate::catalog::Catalog;
 use crate::files::Files;
@@ -35,6 +36,7 @@ pub(crate) struct Loaded {
     manifest: Manifest,
     /// Holds the instance that returned the schema, until a session takes it over.
     pub(crate) described_by: Arc<Pool>,
+    pub(crate) configured: Configured,
     is_used: AtomicBool,
 }
 
@@ -112,6 +114,7 @@ impl Provider {
             catalog,
             manifest,
             described_by: pool,
+            configured: Configured::default(),
             is_used: false.into(),
         };
         Ok(Self(Arc::new(loaded), None))

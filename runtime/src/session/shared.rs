@@ -11,10 +11,13 @@ use crate::sandbox::{CallError, Process, Request, Response};
 impl Pool {
     /// Dropping the future stops the call, and kills the instance only if it has no other.
     pub(super) async fn on_shared_instance(
-        &self,
+        self: &Arc<Self>,
         operation: &Arc<Operation>,
         mut request: Request,
     ) -> Result<Response, Error> {
+        self.history.add(&request);
+        let is_validating =
+            matches!(request, Request::Validate(_)) && self.configuration_for(&request).is_none();
         loop {
             let process = self.ready_process(operation, &request).await?;
             let is_configuring = begin_call(operation, &request);
@@ -23,6 +26,9 @@ impl Pool {
                     process
                         .is_configured
                         .fetch_or(end_call(operation, &response) && is_configuring, Relaxed);
+                    if is_validating {
+                        self.end_when_unused();
+                    }
                     return Ok(response);
                 }
                 Err(CallError::Failed(error)) => return Err(error),

@@ -52,6 +52,26 @@ fn nor_does_a_202_a_cancel_or_a_new_value_in_each_plan_add_an_object() {
 }
 
 #[test]
+fn after_ten_objects_were_found_only_one_that_is_unlike_them_is_read() {
+    let (project, api) = start(30, "0");
+    let unlike = r#"resource "restapi_object" "unlike" {
+      path       = "/objects"
+      read_path  = "/elsewhere/{id}"
+      data       = jsonencode({ name = "last" })
+      depends_on = [ADDRESS]
+    }"#;
+    project.append("main.tf", &format!("\n{}", unlike.replace("ADDRESS", ADDRESS)));
+
+    let apply = project.tfbox(&format!("{APPLY} -parallelism=1")).spawn();
+    api.wait_for(2, "GET", "/elsewhere/");
+    apply.signal_group(Signal::INT);
+    apply.wait().failed().says("can't be read");
+    let reads = api.requests().into_iter().filter(|it| it.line().starts_with("GET /objects/"));
+    assert_eq!(reads.count(), 10);
+    assert_eq!(project.instances(ADDRESS).len(), 30);
+}
+
+#[test]
 fn a_ports_object_that_shows_only_later_is_then_taken_over() {
     let project = project();
     let api = LEGACY.start(&project, "", &LEGACY.thing(""));
