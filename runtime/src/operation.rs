@@ -21,8 +21,8 @@ mod supervision;
 mod variables;
 
 use std::ops::Deref;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
@@ -77,6 +77,7 @@ pub(crate) struct Operation {
     in_use: Mutex<InUse>,
     log: Mutex<GuestLog>,
     denials: AtomicU64,
+    has_reached_out: AtomicBool,
     /// The provider's write turn, while this operation holds it.
     turn: Mutex<Option<OwnedMutexGuard<()>>>,
     /// The type that the checkpoints of a create or an update must fit.
@@ -138,6 +139,7 @@ impl Operation {
             in_use: Mutex::default(),
             log: Mutex::default(),
             denials: AtomicU64::new(0),
+            has_reached_out: false.into(),
             turn: Mutex::default(),
             resource,
             idempotency_key: OnceLock::new(),
@@ -160,10 +162,18 @@ impl Operation {
 
     pub(crate) fn audit(&self, event: Event<'_>) {
         self.context.usage.lock().count(&event);
+        let is_outside =
+            matches!(event, Event::Request { .. } | Event::Program { .. } | Event::Denial { .. });
+        self.has_reached_out.fetch_or(is_outside, Relaxed);
         let is_denial = matches!(event, Event::Denial { .. });
         if !is_denial || self.denials.fetch_add(1, Relaxed) < MAX_AUDITED_DENIALS {
             self.context.audit(Some(self), event);
         }
+    }
+
+    /// Returns whether the guest has tried a request, a socket or a program.
+    pub(crate) fn has_reached_out(&self) -> bool {
+        self.has_reached_out.load(Relaxed)
     }
 
     /// Returns whether the guest is changing a resource, as opposed to reading or being configured.

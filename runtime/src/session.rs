@@ -18,6 +18,7 @@ mod resources;
 mod shared;
 mod siblings;
 mod spent;
+mod spill;
 mod timeouts;
 mod update;
 mod verdict;
@@ -70,6 +71,7 @@ impl Session {
         let mut host_diagnostics = Vec::new();
         let (subject, block) = match &request.subject {
             Subject::Provider => {
+                self.provider.0.configured.end_plans_with(&request.config);
                 self.take_block_keys(&mut request.config)?;
                 (self.subject(), &self.catalog().declared.provider.block)
             }
@@ -101,6 +103,7 @@ impl Session {
         self.provider.0.context.secrets.learn(block, &request.config);
         let context = &self.provider.0.context;
         context.run.sensitive().learn(block, &request.config, true);
+        self.provider.0.configured.end_plans_with(&request.config);
         let mut token_urls = TokenUrls::default();
         let settings = msgpack::decode(&request.config, &block.implied_type());
         token_urls.add_from("", &settings.unwrap_or_default());

@@ -49,7 +49,9 @@ impl Cache {
         let entry = self.entry(engine, digest);
         let store = || -> io::Result<File> {
             let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
-            file.write_all(image)?;
+            // Linux caches one large write in units of megabytes, and maps all of a unit when any of
+            // it is used. Most of a port's code never runs.
+            image.chunks(1 << 14).try_for_each(|piece| file.write_all(piece))?;
             file.write_all(&crc32fast::hash(image).to_le_bytes())?;
             Ok(file.persist(&entry)?)
         };

@@ -8,6 +8,7 @@ use super::answer::Answer;
 use super::idle::Idle;
 use super::siblings::Siblings;
 use super::spent::History;
+use super::spill::Spill;
 use crate::audit::Event;
 use crate::contract::{ConfigureRequest, Diagnostic, Severity};
 use crate::journal::WriteOutcome;
@@ -15,7 +16,7 @@ use crate::operation::{Deadline, Label, Operation, ProviderContext, Running, Sha
 use crate::sandbox::{Process, Request, Response, Services};
 use crate::{Error, ErrorKind};
 
-/// A component of the process contract has one instance here, and any other has one for each call.
+/// A component of the process contract has one instance here, or two under load, and any other has one for each call.
 pub(crate) struct Pool {
     pub(super) context: Arc<ProviderContext>,
     pub(super) services: Arc<Services>,
@@ -24,6 +25,8 @@ pub(crate) struct Pool {
     /// The explanation of the host's first refusal while an instance was being configured.
     refusal: OnceLock<String>,
     pub(super) process: tokio::sync::Mutex<Option<Arc<Process>>>,
+    pub(super) second_process: tokio::sync::Mutex<Option<Arc<Process>>>,
+    pub(super) spill: Spill,
     pub(super) history: History,
     pub(super) siblings: Siblings,
     pub(super) idle: Idle,
@@ -43,6 +46,8 @@ impl Pool {
             configuration,
             refusal: OnceLock::new(),
             process: Default::default(),
+            second_process: Default::default(),
+            spill: Spill::default(),
             history: History::default(),
             siblings: Siblings::default(),
             idle: Idle::new(),

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use tokio::sync::Mutex;
+
 use super::pool::{Pool, begin_call, end_call};
 use crate::Error;
 use crate::operation::Operation;
@@ -18,10 +20,19 @@ impl Pool {
         self.history.add(&request);
         let is_validating =
             matches!(request, Request::Validate(_)) && self.configuration_for(&request).is_none();
+        let start_time = self.context.capabilities().start_time;
+        let place =
+            (self.max_instances() > 1).then(|| self.spill.place(&request, start_time)).flatten();
+        let is_in_second = place.as_ref().is_some_and(|it| it.is_in_second);
+        let slot = if is_in_second { &self.second_process } else { &self.process };
         loop {
-            let process = self.ready_process(operation, &request).await?;
+            let process = self.ready_process(slot, operation, &request).await?;
             let is_configuring = begin_call(operation, &request);
-            match process.call(operation, request).await {
+            let answer = process.call(operation, request).await;
+            if (is_configuring || place.is_some()) && operation.has_reached_out() {
+                self.spill.rule_out();
+            }
+            match answer {
                 Ok(response) => {
                     process
                         .is_configured
@@ -41,11 +52,12 @@ impl Pool {
     /// Returns the instance, which this operation starts and configures if it is the first to ask.
     async fn ready_process(
         &self,
+        slot: &Mutex<Option<Arc<Process>>>,
         operation: &Arc<Operation>,
         request: &Request,
     ) -> Result<Arc<Process>, Error> {
         let waiting = operation.status.wait("waiting for the provider to be configured".into());
-        let mut slot = self.process.lock().await;
+        let mut slot = slot.lock().await;
         drop(waiting);
         loop {
             let process = match slot.as_ref().filter(|it| !it.is_retired()) {

@@ -46,17 +46,20 @@ impl History {
 }
 
 impl Configured {
-    /// Adds a pool. One that has only planned with the same configuration is that of the plan before it.
-    pub(super) fn add(&self, new: &Arc<Pool>) {
+    pub(super) fn add(&self, pool: &Arc<Pool>) {
         let mut pools = self.0.lock();
         pools.retain(|it| it.strong_count() > 0);
-        for earlier in pools.iter().filter_map(Weak::upgrade) {
-            let has_only_planned = earlier.history.0.lock().0 == Stage::Planning;
-            if has_only_planned && earlier.whole_configuration() == new.whole_configuration() {
-                earlier.end_idle_instance();
+        pools.push(Arc::downgrade(pool));
+    }
+
+    /// Call this when a new session gets a `provider` block. A pool that has only planned with the
+    /// same block is that of the plan before it.
+    pub(super) fn end_plans_with(&self, block: &[u8]) {
+        for pool in self.0.lock().iter().filter_map(Weak::upgrade) {
+            if pool.history.0.lock().0 == Stage::Planning && pool.whole_configuration() == block {
+                pool.end_idle_instance();
             }
         }
-        pools.push(Arc::downgrade(new));
     }
 }
 
@@ -74,7 +77,9 @@ impl Pool {
     }
 
     fn end_idle_instance(&self) {
-        if let Ok(mut slot) = self.process.try_lock() {
+        for mut slot in
+            [&self.process, &self.second_process].into_iter().flat_map(|it| it.try_lock())
+        {
             // Each call holds a reference until it is answered.
             slot.take_if(|process| Arc::strong_count(process) == 1);
         }

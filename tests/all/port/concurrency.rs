@@ -1,5 +1,6 @@
 //! A port's operations run at the same time in one instance, and each request is charged to its own.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use tfbox_tests::{Api, Project, Reply, on_both_engines};
@@ -195,4 +196,20 @@ fn one_operations_goroutines_overlap_their_requests() {
     assert_eq!(super::result(&project, "a"), "/a /b /c /d");
 
     assert_overlap(&project, &api, APPLY, "GET", 4);
+}
+
+#[test]
+fn plans_that_only_compute_get_a_second_instance_and_those_with_requests_never_do() {
+    let project = project();
+    let api = LEGACY.start(&project, "", "");
+    let instances = |target: &str| {
+        project.write("main.tf", counted(&applied_trial("a", "name_instance", target), 60));
+        let plan = project.tfbox("plan -no-color").succeeds();
+        BTreeSet::from_iter(plan.stdout.lines().filter(|line| line.contains("+ result"))).len()
+    };
+
+    assert_eq!(instances(""), std::thread::available_parallelism().unwrap().get().min(2));
+    assert_eq!(instances(&format!("{}/objects", api.url())), 1);
+    project.append("tfbox.toml", "limits.instances = 1");
+    assert_eq!(instances(""), 1);
 }

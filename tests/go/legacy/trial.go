@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
+	"time"
 
 	"example.com/providers/internal/trial"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
@@ -10,7 +12,26 @@ import (
 
 // trialResource runs an action in an apply.
 func trialResource() *schema.Resource {
-	return &schema.Resource{Schema: trialSchema(true), CreateWithoutTimeout: runTrial, Read: schema.Noop, Delete: schema.Noop}
+	return &schema.Resource{
+		Schema: trialSchema(true), CustomizeDiff: planTrial,
+		CreateWithoutTimeout: runTrial, Read: schema.Noop, Delete: schema.Noop,
+	}
+}
+
+var instance = rand.Text()
+
+// planTrial computes for a while in a plan, and gives the instance's name as the result. With a
+// target, it also makes a request.
+func planTrial(ctx context.Context, d *schema.ResourceDiff, meta any) error {
+	if d.Get("action") != "name_instance" {
+		return nil
+	}
+	for start := time.Now(); time.Since(start) < 30*time.Millisecond; {
+	}
+	if url := d.Get("target").(string); url != "" {
+		trial.Run(ctx, meta.(*client).HTTP, "get", url)
+	}
+	return d.SetNew("result", instance)
 }
 
 // trialLookup runs an action in a plan.
