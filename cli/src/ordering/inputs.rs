@@ -49,7 +49,10 @@ impl Inputs {
         let named = self.named_files(&folders);
         let roots = folders.into_iter().chain(self.var_files.iter().chain(&named).map(|it| &**it));
         let is_input = |entry: &DirEntry| {
-            entry.depth() == 0 || !matches!(entry.file_name().to_str(), Some(".git" | ".terraform"))
+            let name = entry.file_name().to_string_lossy();
+            // tfbox writes its marker beside the state as the run starts.
+            entry.depth() == 0
+                || !([".git", ".terraform"].contains(&&*name) || name.ends_with(".tfbox"))
         };
         let entries = roots.flat_map(|root| WalkDir::new(root).into_iter().filter_entry(is_input));
         let is_changed =
