@@ -33,7 +33,7 @@ MODULES = {
         observer
         catalog
         policy error mask members
-        contract group private_dir text
+        contract group private_dir provenance text
     """,
     "cli": """
         commands

@@ -49,6 +49,13 @@ pub async fn drive(invocation: &Invocation) -> Result<i32> {
         ended = run_engine(&ready, invocation, &stop) => ended?,
         never = status::show(run) => match never {},
     };
+    if let Some(init) = ready.init.as_mut().filter(|_| ended.success()) {
+        let ported = init.port(&mut ready.host, invocation, run).await;
+        if run.is_cancelled() {
+            return Ok(stop.exit_code());
+        }
+        ported?;
+    }
     let was_cancelled = run.is_cancelled();
     let was_stopped = was_cancelled || stop.is_requested();
 

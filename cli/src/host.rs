@@ -13,6 +13,7 @@ mod recovery;
 pub mod run_directory;
 mod saved_plan;
 mod sensitive;
+pub mod slices;
 pub mod sockets;
 mod state_copy;
 mod state_marker;
@@ -131,6 +132,7 @@ impl Host {
         let was_checked = saved_plan::check(invocation, providers)?;
         if !was_checked {
             constraints::check_installed(providers, &requirements, &backend).await?;
+            slices::check(providers, &requirements, None)?;
             if self.mode == Mode::Driver {
                 constraints::warn_of_locked(providers, &requirements);
             }
@@ -168,6 +170,9 @@ impl Host {
             }
         };
         self.recovery = Some(recovery);
+        if !was_checked {
+            slices::check(providers, &requirements, state.as_ref())?;
+        }
         Ok(Some(Checked { backend, requirements, journals, state }))
     }
 

@@ -2,16 +2,19 @@
 
 mod asks;
 mod pins;
+mod ports;
 mod starter;
 
 use anyhow::{Result, ensure};
 use tfbox_engine::{Backend, Invocation, Requirements};
+use tfbox_runtime::Run;
 
 pub use starter::write as write_starter;
 
 use crate::host::journals::{Journals, Purpose, explain_if_slow};
 use crate::host::{Host, constraints, natives, summary};
 use crate::project;
+use crate::project::component::Component;
 use crate::project::config::Config;
 use crate::ui::say;
 use pins::Pins;
@@ -22,6 +25,9 @@ pub struct Init {
     before: Option<(Backend, Journals)>,
     /// Whether this `init` has just written a starter `tfbox.toml`.
     is_starter: bool,
+    /// Set while there are components to port. That waits for the engine, which installs the modules
+    /// and the backend that say which version and which types are needed.
+    unrecorded: Option<Pins>,
 }
 
 impl Init {
@@ -32,15 +38,18 @@ impl Init {
         is_starter: bool,
         invocation: &Invocation,
     ) -> Result<Self> {
-        let pins = Pins::pull(&mut config, invocation).await?;
-        host.load(&config).await?;
-        let (engine, requirements) =
-            (&host.engine, Requirements::declared(invocation, &host.engine));
-        constraints::check(&host.providers, &requirements)?;
-        pins.record(&host.providers)?;
+        let installed = Requirements::installed(invocation, &host.engine).unwrap_or_default();
+        let pins = Pins::pull(&mut config, invocation, installed).await?;
+        let requirements = Requirements::declared(invocation, &host.engine);
+        let mut unrecorded = None;
+        if config.providers.iter().any(|it| matches!(it.component, Component::Git(_))) {
+            unrecorded = Some(pins);
+        } else {
+            load_and_record(host, &config, &requirements, pins).await?;
+        }
         natives::check(&config, &requirements)?;
         // Ignore a damaged backend record, since `init` is how the user repairs it.
-        let backend = Backend::of(invocation, engine).ok();
+        let backend = Backend::of(invocation, &host.engine).ok();
         let before =
             backend.and_then(|it| Some((it.clone(), Journals::of(&it, Some(&config)).ok()?)));
         match &before {
@@ -58,7 +67,36 @@ impl Init {
             Some((_, journals)) => drop(journals.local().tidy(None).await?),
             None => {}
         }
-        Ok(Self { config, before, is_starter })
+        Ok(Self { config, before, is_starter, unrecorded })
+    }
+
+    /// Ports the `git+` components, once the engine has succeeded.
+    pub async fn port(
+        &mut self,
+        host: &mut Host,
+        invocation: &Invocation,
+        run: &Run,
+    ) -> Result<()> {
+        let Some(mut pins) = self.unrecorded.take() else { return Ok(()) };
+        let mut requirements = Requirements::installed(invocation, &host.engine)?;
+        let backend = project::engine::backend(invocation, &host.engine)?;
+        let prepared = async {
+            if requirements.is_partial {
+                say::warning(
+                    "tfbox can't read all of the configuration's files, so a large provider's slice may lack a type that only those use.",
+                );
+                let tree = backend.output("providers -no-color").await.unwrap_or_default();
+                requirements.add_listed(&String::from_utf8_lossy(&tree));
+            }
+            // With -backend=false there may be no state. A later run names any type that is missed.
+            anyhow::Ok((backend.read().await.ok(), pins.take_turn().await?))
+        };
+        let (state, _turn) = tokio::select! {
+            prepared = prepared => prepared?,
+            () = run.cancelled() => return Ok(()),
+        };
+        pins.port(&mut self.config, &requirements, state.as_ref(), run).await?;
+        load_and_record(host, &self.config, &requirements, pins).await
     }
 
     /// Runs the checks that need the installed modules, the native providers and the backend.
@@ -84,4 +122,15 @@ impl Init {
         constraints::warn_of_locked(providers, &requirements);
         Ok(())
     }
+}
+
+async fn load_and_record(
+    host: &mut Host,
+    config: &Config,
+    requirements: &Requirements,
+    pins: Pins,
+) -> Result<()> {
+    host.load(config).await?;
+    constraints::check(&host.providers, requirements)?;
+    pins.record(&host.providers)
 }

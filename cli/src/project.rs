@@ -5,5 +5,6 @@ pub mod config;
 pub mod engine;
 pub mod hidden;
 pub mod package;
+pub mod porting;
 pub mod protected;
 pub mod registry;

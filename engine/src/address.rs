@@ -34,6 +34,12 @@ impl Address {
         self.host.as_deref() == Some("terraform.io") && self.namespace == "builtin"
     }
 
+    /// Returns the repository that the public registries require a provider of this name to have.
+    pub fn conventional_repository(&self) -> Option<String> {
+        let Self { host: None, namespace, type_name } = self.short() else { return None };
+        Some(format!("https://github.com/{namespace}/terraform-provider-{type_name}"))
+    }
+
     /// Returns the address without its host, if the host is a default registry.
     pub fn short(&self) -> Self {
         Self {

@@ -42,6 +42,7 @@ pub struct Requirements {
     /// Whether OpenTofu's `encryption` block or `TF_ENCRYPTION` is set.
     pub encrypts_state: bool,
     constraints: Vec<Constraint>,
+    types: BTreeSet<(Address, BlockType)>,
     locked: Vec<Locked>,
 }
 
@@ -57,6 +58,14 @@ pub struct Constraint {
     /// `None` if the constraint came from the output of the engine's `providers` command.
     file: Option<PathBuf>,
     pub text: String,
+}
+
+/// A resource and a data source may have the same name.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct BlockType {
+    /// `resource`, `data` or `ephemeral`.
+    pub kind: &'static str,
+    pub name: String,
 }
 
 /// An entry of the lock file.
@@ -135,8 +144,18 @@ impl Requirements {
         Self { constraints: tree.lines().filter_map(constraint).collect(), ..Self::default() }
     }
 
+    /// Adds the constraints that the engine knows, for when [`Self::is_partial`].
+    pub fn add_listed(&mut self, tree: &str) {
+        self.constraints.extend(Self::listed(tree).constraints);
+    }
+
     pub fn of<'a>(&'a self, provider: &'a Address) -> impl Iterator<Item = &'a Mention> {
         self.mentions.iter().filter(|mention| mention.source.meets(provider))
+    }
+
+    /// Returns the types of a provider's blocks, also of those that have no instance.
+    pub fn types_of<'a>(&'a self, provider: &'a Address) -> impl Iterator<Item = BlockType> {
+        self.types.iter().filter(|(source, _)| source.meets(provider)).map(|(_, it)| it.clone())
     }
 
     pub fn constraints_on<'a>(
@@ -174,10 +193,16 @@ impl Requirements {
 
         let encrypts_state = variable("TF_ENCRYPTION").is_some();
         let mut requirements = Self { resources, variables, encrypts_state, ..Self::default() };
+        if invocation.command() == "init" {
+            let of_tests = installed.iter().filter(|module| module.key.starts_with("test."));
+            let read = |module: &Installed| Module::read(&root.join(&module.dir), engine).types;
+            requirements.types.extend(of_tests.flat_map(read));
+        }
         for (folder, module) in walk.modules {
             requirements.mentions.extend(module.mentions);
             if called.contains(&folder) {
                 requirements.constraints.extend(module.constraints);
+                requirements.types.extend(module.types);
                 requirements.is_partial |= module.is_partial;
             }
             requirements.has_provisioners |= module.has_provisioners;

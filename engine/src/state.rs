@@ -7,6 +7,7 @@ use tfbox_runtime::journal::Held;
 use tfbox_runtime::observer::ObjectId;
 
 use crate::Address;
+use crate::modules::BlockType;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -77,6 +78,16 @@ impl State {
             }
         }
         held
+    }
+
+    /// Returns the types of a provider's resources and data sources.
+    pub fn types_of<'a>(&'a self, provider: &'a Address) -> impl Iterator<Item = BlockType> {
+        let providers = std::slice::from_ref(provider);
+        let is_its = |it: &&Resource| it.instances.iter().any(|one| it.is_among(one, providers));
+        self.resources.iter().filter(is_its).map(|it| BlockType {
+            kind: if it.is_managed() { "resource" } else { "data" },
+            name: it.type_name.clone(),
+        })
     }
 
     pub fn managed(&self) -> impl Iterator<Item = &Resource> {

@@ -66,7 +66,7 @@ impl Version {
     }
 
     /// Returns a sort key. A prerelease precedes its release, and numeric parts precede others.
-    fn precedence(&self) -> impl Ord {
+    pub fn precedence(&self) -> impl Ord {
         let parts = self.prerelease.split('.').map(|part| part.parse::<u64>().map_err(|_| part));
         (self.numbers, !self.is_prerelease(), parts.collect::<Vec<_>>())
     }

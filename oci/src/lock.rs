@@ -1,6 +1,6 @@
-//! `tfbox.lock`, which pins each `oci://` reference to a digest.
+//! `tfbox.lock`, which pins each `oci://` reference to a digest, and each `git+` one to a commit.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,10 @@ use tfbox_runtime::text;
 
 use crate::{Digest, Hint};
 
-const VERSION: i64 = 1;
+/// The format's versions. The first has no ports, and is written wherever it will do, so that an
+/// earlier tfbox can go on reading the file.
+const FIRST: i64 = 1;
+const LATEST: i64 = 2;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -20,6 +23,19 @@ pub struct Lock {
     /// The pins, keyed by reference.
     #[serde(default)]
     pub components: BTreeMap<String, Pin>,
+    /// The same for the components that are ported from git.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub ports: BTreeMap<String, PortPin>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PortPin {
+    pub commit: String,
+    /// The release that the commit was tagged as when it was pinned.
+    pub version: Option<String>,
+    /// The types that the provider is sliced for, so that every machine builds the same slice.
+    pub types: Option<BTreeSet<String>>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -43,7 +59,7 @@ impl Lock {
     pub fn read(path: &Path) -> Result<Self> {
         let read = || match text::read(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => {
-                Ok(Self { version: VERSION, components: BTreeMap::new() })
+                Ok(Self { version: FIRST, components: BTreeMap::new(), ports: BTreeMap::new() })
             }
             text => Self::parse(&text?),
         };
@@ -53,10 +69,10 @@ impl Lock {
     fn parse(text: &str) -> Result<Self> {
         let damaged = |error: toml::de::Error| Hint::RestoreLockFile.error(error.message().into());
         let table: toml::Table = text.parse().map_err(damaged)?;
-        let version = table.get("version").and_then(toml::Value::as_integer).unwrap_or(VERSION);
+        let version = table.get("version").and_then(toml::Value::as_integer).unwrap_or(FIRST);
         ensure!(
-            version == VERSION,
-            "its format is version {version}, and this tfbox knows only {VERSION}: upgrade tfbox"
+            (FIRST..=LATEST).contains(&version),
+            "its format is version {version}, and this tfbox knows only {FIRST} and {LATEST}: upgrade tfbox"
         );
         table.try_into().map_err(damaged)
     }
@@ -69,7 +85,9 @@ impl Lock {
             let mut file = tempfile::Builder::new()
                 .permissions(PermissionsExt::from_mode(0o666))
                 .tempfile_in(path.with_file_name(""))?;
-            write!(file, "# {heading}\n{}", toml::to_string_pretty(self)?)?;
+            let version = if self.ports.is_empty() { FIRST } else { LATEST };
+            let text = toml::to_string_pretty(&Self { version, ..self.clone() })?;
+            write!(file, "# {heading}\n{text}")?;
             file.as_file().sync_all()?;
             file.persist(path)?;
             anyhow::Ok(())

@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use include_dir::{Dir, include_dir};
 
-use super::go::{Go, Target};
+use super::go::Go;
 use super::overlay::Overlay;
 use super::packages::{Failure, Packages};
+use super::tool;
 
-static SOURCE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/checker");
+pub static SOURCE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/checker");
 
 pub struct Checker<'a> {
     go: &'a Go<'a>,
@@ -18,15 +19,7 @@ pub struct Checker<'a> {
 
 impl<'a> Checker<'a> {
     pub async fn build(go: &'a Go<'a>, scratch: &Path) -> Result<Self> {
-        let folder = scratch.join("checker");
-        std::fs::create_dir(&folder)?;
-        SOURCE.extract(&folder)?;
-        let mut build = go.command(Target::ThisMachine);
-        build
-            .args(["build", "-trimpath", "-o", "checker"])
-            .current_dir(&folder)
-            .env("PWD", &folder);
-        go.output_of(build, "go build").await.context("can't build tfbox's type checker")?;
+        let folder = tool::build(go, "checker", &SOURCE, scratch).await?.with_file_name("");
         Ok(Self { go, folder })
     }
 

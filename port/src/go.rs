@@ -18,7 +18,7 @@ const LEAST_MINOR: u32 = 24;
 
 pub struct Go<'a> {
     program: PathBuf,
-    folder: PathBuf,
+    pub folder: PathBuf,
     environment: Vec<(&'static str, PathBuf)>,
     run: &'a Run,
     pub tags: String,
@@ -60,11 +60,8 @@ impl<'a> Go<'a> {
         let folder =
             options.folder.canonicalize().with_context(|| format!("can't open {shown}"))?;
         ensure!(folder.is_dir(), "{shown} is not a folder");
-        let program = which::which("go").ok().with_context(|| {
-            format!("porting needs Go 1.{LEAST_MINOR} or later on PATH: see https://go.dev/dl")
-        })?;
         let mut go = Self {
-            program: std::path::absolute(program)?,
+            program: program()?,
             environment: vec![("GOTMPDIR", scratch.into()), ("PWD", folder.clone())],
             folder,
             run,
@@ -73,6 +70,8 @@ impl<'a> Go<'a> {
         };
         go.settings = serde_json::from_str(&go.output(&["env", "-json"]).await?)?;
         let Settings { root, module_file, module_cache, version, .. } = &mut go.settings;
+        let is_own = options.fetched.is_none() || module_file.starts_with(&go.folder);
+        ensure!(is_own, "there is no go.mod at the top of the repository");
         ensure!(module_file.is_file(), "there is no go.mod in {shown} or above it");
         ensure!(
             minor(version).is_none_or(|minor| minor >= LEAST_MINOR),
@@ -161,6 +160,23 @@ impl<'a> Go<'a> {
             succeeded: child.wait().await?.success(),
         })
     }
+}
+
+fn program() -> Result<PathBuf> {
+    let program = which::which("go").ok().with_context(|| {
+        format!("porting needs Go 1.{LEAST_MINOR} or later on PATH: see https://go.dev/dl")
+    })?;
+    Ok(std::path::absolute(program)?)
+}
+
+/// Returns the version of the Go on PATH, with the settings that choose or change its toolchain.
+pub async fn version() -> Result<String> {
+    let mut command = Command::new(program()?);
+    command.args(["env", "GOVERSION", "GOTOOLCHAIN", "GOEXPERIMENT", "GOWASM"]).current_dir("/");
+    let output = command.stdin(Stdio::null()).kill_on_drop(true).output().await?;
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "`go env` failed:\n{complaint}");
+    Ok(String::from_utf8_lossy(&output.stdout).into())
 }
 
 fn minor(version: &str) -> Option<u32> {

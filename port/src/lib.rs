@@ -1,7 +1,10 @@
 //! Builds a Go provider as a component. The checkout is neither changed nor copied: the adapter,
 //! the patches and the stubs are applied through Go's `-overlay` flag.
 
+mod cache;
 mod checker;
+mod checkout;
+mod git;
 mod go;
 mod linux;
 mod overlay;
@@ -9,18 +12,26 @@ mod packages;
 mod patches;
 mod remedies;
 mod report;
-mod tag;
+mod slice;
+mod source;
+mod tool;
 mod wrap;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use include_dir::{Dir, include_dir};
 use tfbox_engine::Version;
-use tfbox_runtime::Run;
+use tfbox_runtime::{Provenance, Run};
 
+pub use cache::{Entry, Ports, wait_for_lock};
+pub use checkout::Origin;
+pub use go::version as go_version;
 pub use packages::BuildError;
 pub use report::{Event, Reporter, Step};
+pub use slice::{Scope, Types};
+pub use source::{Commit, Source, Wanted, is_commit};
 
 use checker::Checker;
 use go::Go;
@@ -47,6 +58,9 @@ func init() { tfboxadapter.Main = main }
 
 pub struct Options {
     pub folder: PathBuf,
+    /// Set if [`Source::fetch`] has filled the folder. The build may then use no other of the user's.
+    pub fetched: Option<Origin>,
+    pub scope: Scope,
     pub version: Option<String>,
     pub tags: String,
     pub stubs: Option<PathBuf>,
@@ -61,6 +75,8 @@ pub async fn build(options: &Options, run: &Run, reporter: &dyn Reporter) -> Res
     let reading = reporter.start("reading the provider's packages");
     let go = Go::find(options, scratch.path(), run).await?;
     let mut overlay = Overlay::new(&go, scratch.path())?;
+    // Slice first, so that Go downloads no module that only the other services need.
+    let types = options.scope.apply(&go, &mut overlay, scratch.path(), reporter).await?;
     let packages = Packages::list(&go, &overlay.flag()?).await?;
     let main = packages.main()?;
     ensure!(
@@ -71,18 +87,30 @@ pub async fn build(options: &Options, run: &Run, reporter: &dyn Reporter) -> Res
     overlay.add_to_library(&adapter)?;
     overlay.put(main, "zz_tfbox.go", ENTRY).await?;
     drop(reading);
-    let version = match &options.version {
-        Some(version) => Some(given_version(version, reporter)),
-        None => tagged_version(&go, run, reporter).await?,
+    let Origin { repository, commit, version } = origin(&go, options, run, reporter).await?;
+    let mut provenance = Provenance {
+        repository,
+        commit,
+        package: main.import_path.clone(),
+        version: version.clone(),
+        go: go.settings.version.clone(),
+        tfbox: env!("CARGO_PKG_VERSION").into(),
+        tags: Some(options.tags.clone()).filter(|it| !it.is_empty()),
+        stubs: BTreeSet::new(),
+        types,
     };
     let remedies = Remedies::new(&go, reporter, adapter.join("_stubs"));
     let patches = patches::Pending::read(&adapter.join("_patches"))?;
-    let mut port = Port { go: &go, overlay, patches, remedies, options, reporter, version };
+    let stubbed = &mut provenance.stubs;
+    let mut port =
+        Port { go: &go, overlay, patches, remedies, options, reporter, version, stubbed };
 
     let core = port.build_module(scratch.path()).await?;
     let wit = scratch.path().join("wit");
     let wrapped = tokio::task::spawn_blocking(move || wrap::as_component(core, &wit));
-    wrapped.await?.context("can't make a component of Go's output")
+    let mut wasm = wrapped.await?.context("can't make a component of Go's output")?;
+    provenance.append_to(&mut wasm)?;
+    Ok(wasm)
 }
 
 /// A label such as "dev" is still passed to the provider, but can't be checked against constraints.
@@ -93,17 +121,28 @@ fn given_version(text: &str, reporter: &dyn Reporter) -> String {
     text.into()
 }
 
-async fn tagged_version(go: &Go<'_>, run: &Run, reporter: &dyn Reporter) -> Result<Option<String>> {
-    let root = go.settings.module_file.with_file_name("");
-    let found = tokio::select! {
-        found = tag::version(&root) => found,
+async fn origin(
+    go: &Go<'_>,
+    options: &Options,
+    run: &Run,
+    reporter: &dyn Reporter,
+) -> Result<Origin> {
+    if let Some(fetched) = &options.fetched {
+        return Ok(fetched.clone());
+    }
+    let (mut origin, root) = (Origin::default(), go.settings.module_file.with_file_name(""));
+    let read = tokio::select! {
+        read = origin.read(&root) => read,
         () = run.cancelled() => bail!("cancelled"),
     };
-    match &found {
-        Ok(version) => reporter.event(Event::TaggedVersion(version)),
-        Err(reason) => reporter.event(Event::NoVersion(&reason.to_string())),
+    match (&options.version, read) {
+        (Some(given), _) => origin.version = Some(given_version(given, reporter)),
+        (None, Err(reason)) => reporter.event(Event::NoVersion(&reason.to_string())),
+        (None, Ok(())) => {
+            origin.version.iter().for_each(|it| reporter.event(Event::TaggedVersion(it)))
+        }
     }
-    Ok(found.ok())
+    Ok(origin)
 }
 
 /// Returns whether a version is safe to put in the linker's command line.
@@ -119,6 +158,8 @@ struct Port<'a> {
     options: &'a Options,
     reporter: &'a dyn Reporter,
     version: Option<String>,
+    /// The packages that have stubs from the user.
+    stubbed: &'a mut BTreeSet<String>,
 }
 
 impl Port<'_> {
@@ -131,6 +172,14 @@ impl Port<'_> {
             let packages = Packages::list(self.go, &self.overlay.flag()?).await?;
             if self.apply_users_stubs(&packages).await? {
                 continue;
+            }
+            if let Some(package) = self.options.fetched.as_ref().and(packages.find_outside(self.go))
+            {
+                let folder = package.dir.display();
+                bail!(
+                    "its go.mod takes {} from {folder}, outside the repository",
+                    package.import_path
+                );
             }
             if !packages.is_complete() {
                 bail!(packages.explain(&packages.failures()));
@@ -169,7 +218,10 @@ impl Port<'_> {
         let Some(stubs) = &self.options.stubs else { return Ok(false) };
         let mut has_applied = false;
         for package in packages.all() {
-            has_applied |= self.remedies.stub(&mut self.overlay, package, stubs).await?;
+            if self.remedies.stub(&mut self.overlay, package, stubs).await? {
+                self.stubbed.insert(package.import_path.clone());
+                has_applied = true;
+            }
         }
         Ok(has_applied)
     }

@@ -139,7 +139,8 @@ impl<'a> Overlay<'a> {
         Ok(())
     }
 
-    fn write(&mut self, seen: PathBuf, content: &str) -> Result<()> {
+    /// Replaces the file at a path that is not in Go's module cache.
+    pub fn write(&mut self, seen: PathBuf, content: &str) -> Result<()> {
         self.written += 1;
         let file = self.folder.join(format!("{}.go", self.written));
         fs::write(&file, content)?;

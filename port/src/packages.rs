@@ -129,6 +129,16 @@ impl Packages {
         Ok(last)
     }
 
+    /// Returns a package that a `replace` in go.mod takes from outside the checkout.
+    pub fn find_outside(&self, go: &Go<'_>) -> Option<&Package> {
+        let is_outside = |package: &&Package| {
+            let homes = [&go.folder, &go.settings.module_cache];
+            let is_at_home = homes.iter().any(|home| package.dir.starts_with(home));
+            !package.standard && package.dir.is_absolute() && !is_at_home
+        };
+        self.0.iter().find(is_outside)
+    }
+
     /// Returns the failures that `go list` finds before anything is compiled.
     pub fn failures(&self) -> Vec<Failure> {
         let failure = |package: &Package| {

@@ -17,6 +17,12 @@ pub enum Event<'a> {
     TaggedVersion(&'a str),
     /// The port will have no version, for this reason. [`crate::Options::version`] gives it one.
     NoVersion(&'a str),
+    /// Types were named, but the provider has nothing that could be left out.
+    NoServices,
+    /// The port has these services, of so many.
+    Sliced { kept: &'a [String], of: usize },
+    /// The slice won't have these types, since the source doesn't name them.
+    UnknownTypes(&'a [String]),
     /// This package is built with a stub.
     Stubbed(&'a str),
     /// This package is built from its files for Linux, whose system calls fail when they are made.

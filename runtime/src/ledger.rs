@@ -67,6 +67,8 @@ struct Refusals {
     is_after_last_effective_write: bool,
     /// How many writes have been denied since the guest last switched to a different URL.
     denied_writes: u32,
+    /// How many requests of any kind have been denied since then.
+    denied_requests: u32,
 }
 
 pub(crate) struct Write {
@@ -129,7 +131,7 @@ impl Ledger {
         }
         // A retry loop may read the object before each attempt to write it.
         if last.map(url_of) != Some(url_of(summary)) {
-            self.refusals.denied_writes = 0;
+            (self.refusals.denied_writes, self.refusals.denied_requests) = (0, 0);
         }
         (self.last_request, self.last_status) = (Some(summary.into()), None);
     }
@@ -168,6 +170,7 @@ impl Ledger {
     pub(crate) fn denied(&mut self, method: &Method, is_write: bool) {
         self.refusals.has_denied_a_delete |= method == Method::DELETE;
         self.refusals.denied_writes = self.refusals.denied_writes.saturating_add(is_write.into());
+        self.refusals.denied_requests = self.refusals.denied_requests.saturating_add(1);
     }
 
     pub(crate) fn was_refused(&self) -> bool {
@@ -180,6 +183,10 @@ impl Ledger {
 
     pub(crate) fn denied_writes(&self) -> u32 {
         self.refusals.denied_writes
+    }
+
+    pub(crate) fn denied_requests(&self) -> u32 {
+        self.refusals.denied_requests
     }
 
     /// Records whether a delete has to wait for another change. An accepted write ends the stall.

@@ -40,6 +40,11 @@ pub trait Observer: Send + Sync + 'static {
         None
     }
 
+    /// Whether a delete that [`Self::refused`] ends will be tried again in a better order.
+    fn repairs_order(&self) -> bool {
+        false
+    }
+
     /// Called when the server refuses a delete because something uses the object. Returns a message
     /// for the user if waiting can't help.
     fn refused<'a>(&'a self, object: &'a ObjectId) -> BoxFuture<'a, Option<String>> {

@@ -142,7 +142,7 @@ fn with_no_list_a_modules_provider_is_refused(project: Project) {
     let refusal = project.tfbox("apply -auto-approve").fails();
     refusal
         .refused()
-        .says(r#"[providers.random] source = "hashicorp/random" component = "random.wasm""#);
+        .says(r#"[providers.random] source = "hashicorp/random" component = "git+https:"#);
     let line = refusal.stderr.lines().find(|line| line.contains("native = ["));
     project.prepend("tfbox.toml", line.unwrap());
     project.apply().says("2 added");

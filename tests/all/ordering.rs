@@ -1,5 +1,6 @@
 //! Deletes that are refused because something still uses the object.
 
+mod clouds;
 mod hold;
 mod interference;
 mod natives;

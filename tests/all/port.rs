@@ -7,6 +7,7 @@ mod concurrency;
 mod deadlines;
 mod files;
 mod framework;
+mod git;
 mod http;
 mod lifecycle;
 mod logs;

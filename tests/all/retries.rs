@@ -121,6 +121,10 @@ fn a_guest_that_keeps_repeating_a_denied_write_is_stopped() {
 
     let steps = [&["GET API/things/1", "PUT API/things/1"].repeat(6)[..], &["sleep 600000"]];
     Scripted::allowing(&api, "").plan(&steps.concat()).says("keeps repeating a write");
+
+    let steps = [&["GET http://127.0.0.1:1/things"; 8][..], &["sleep 600000"]].concat();
+    let ran = Scripted::allowing(&api, "").plan(&steps);
+    ran.says("keeps repeating a request that the policy denies").says("allow_hosts");
 }
 
 #[test]

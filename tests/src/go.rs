@@ -27,8 +27,13 @@ fn setting(name: &str) -> &'static str {
 impl Project {
     /// Prepares a run of `tfbox port`, with Go on PATH.
     pub fn port(&self, arguments: &str) -> Run {
+        self.tfbox_with_go(&format!("port {arguments}"))
+    }
+
+    /// Prepares a run of tfbox, with Go on PATH.
+    pub fn tfbox_with_go(&self, arguments: &str) -> Run {
         self.link_go();
-        with_go(self.tfbox(&format!("port {arguments}")))
+        with_go(self.tfbox(arguments))
     }
 
     /// Prepares the port of a provider in [`GO_PROVIDERS`], which `options` can name as `go`.

@@ -5,7 +5,7 @@ use serde_json::json;
 use tfbox_engine::Address;
 use tfbox_runtime::value::manifest::Rule;
 use tfbox_runtime::value::schema::Capabilities;
-use tfbox_runtime::{Provider, Run, text};
+use tfbox_runtime::{Provenance, Provider, Run, text};
 
 use crate::project::component::{self, Component};
 use crate::ui::say;
@@ -13,7 +13,7 @@ use crate::ui::say;
 /// Show a component's manifest, imports and resources.
 #[derive(clap::Args)]
 pub struct Inspect {
-    /// A .wasm file, builtin:NAME or oci://HOST/REPOSITORY:TAG
+    /// A .wasm file, builtin:NAME, oci://HOST/REPOSITORY:TAG, or a git+URL that `init` has ported
     component: Component,
     /// Print its schema instead, as the engine's `providers schema -json` does
     #[arg(long)]
@@ -58,6 +58,11 @@ fn summary(provider: &Provider) -> String {
     let replaces =
         manifest.replaces.iter().map(|native| format!("{} {}", native.source, native.version));
     let sections = [
+        ("ported from", provider.provenance().map(inputs).unwrap_or_default()),
+        (
+            "sliced for",
+            provider.provenance().into_iter().flat_map(|it| it.types.clone()).flatten().collect(),
+        ),
         ("drop-in for", replaces.collect()),
         ("asks for hosts", manifest.asks.hosts.clone()),
         ("asks for variables", manifest.asks.env.clone()),
@@ -77,4 +82,21 @@ fn summary(provider: &Provider) -> String {
         summary.extend(items.iter().map(|item| format!("\n  {}", text::line(item, 200))));
     }
     summary
+}
+
+fn inputs(provenance: &Provenance) -> Vec<String> {
+    let Provenance { repository, commit, package, version, go, tfbox, tags, stubs, .. } =
+        provenance;
+    let known = |it: &Option<String>| it.clone().unwrap_or("unknown".into());
+    let inputs = [
+        ("repository", known(repository)),
+        ("commit", known(commit)),
+        ("version", known(version)),
+        ("package", package.clone()),
+        ("Go", go.clone()),
+        ("tfbox", tfbox.clone()),
+    ];
+    let options = tags.iter().map(|it| ("tags", it.clone()));
+    let options = options.chain(stubs.iter().map(|it| ("stub for", it.clone())));
+    inputs.into_iter().chain(options).map(|(name, value)| format!("{name:<10}  {value}")).collect()
 }

@@ -3,14 +3,12 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, ensure};
-use tfbox_conformance::probe;
-use tfbox_port::{BuildError, Event, Options, Reporter, Step};
-use tfbox_runtime::{Provider, Run};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use tfbox_port::{BuildError, Options, Scope, Types};
+use tfbox_runtime::Run;
 
-use crate::project::component;
+use crate::project::porting::{self, Terminal};
 use crate::stop::Stop;
-use crate::ui::progress::Progress;
 use crate::ui::say;
 
 /// Make a component of a Go provider's checkout, which is left as it is.
@@ -26,6 +24,9 @@ pub struct Port {
     /// [default: that of the tag vX.Y.Z, if the checkout is exactly that]
     #[arg(long, value_name = "VERSION", value_parser = version)]
     provider_version: Option<String>,
+    /// Keep only the services that these types of resources and data sources need
+    #[arg(long, value_name = "TYPE,...", value_delimiter = ',')]
+    types: Option<Vec<String>>,
     /// Go build tags, separated by commas
     #[arg(long, default_value = "", hide_default_value = true)]
     tags: String,
@@ -40,8 +41,15 @@ impl Port {
         let output = folder.join(&self.output);
         let unwritable = || format!("can't write {}", self.output.display());
         ensure!(!output.is_dir(), "{}: it is a folder", unwritable());
+        let types = self.types.as_ref().map(|types| {
+            let names = types.iter().map(|it| it.trim().trim_start_matches("data."));
+            Types::from_iter(names.filter(|it| !it.is_empty()).map(Into::into))
+        });
+        ensure!(types.as_ref().is_none_or(|it| !it.is_empty()), "--types names no type");
         let options = Options {
             folder: folder.join(&self.folder),
+            fetched: None,
+            scope: types.clone().map_or(Scope::Whole, Scope::Types),
             version: self.provider_version.clone(),
             tags: self.tags.clone(),
             stubs: self.stubs.as_ref().map(|stubs| folder.join(stubs)),
@@ -60,16 +68,26 @@ impl Port {
                 .await
                 .map_err(with_advice)?
                 .into();
-            anyhow::Ok((start(wasm.clone(), stop.run()).await?, wasm))
+            anyhow::Ok((porting::check(wasm.clone(), stop.run()).await?, wasm))
         };
         let (provider, wasm) = match made.await {
             _ if stop.run().is_cancelled() => return Ok(stop.exit_code()),
             made => made?,
         };
+        let schema = provider.declared_schema();
+        let kinds = [
+            &schema.resource_schemas,
+            &schema.data_source_schemas,
+            &schema.ephemeral_resource_schemas,
+        ];
+        if let Some(name) =
+            types.iter().flatten().find(|it| kinds.iter().all(|kind| !kind.contains_key(*it)))
+        {
+            bail!("the provider has no type {name}");
+        }
         file.write_all(&wasm).with_context(unwritable)?;
         file.persist(&output).with_context(unwritable)?;
 
-        let schema = provider.declared_schema();
         say::note(format_args!(
             "wrote {} ({} MB; resources: {}, data sources: {})",
             self.output.display(),
@@ -81,31 +99,6 @@ impl Port {
     }
 }
 
-struct Terminal;
-
-impl Reporter for Terminal {
-    fn start(&self, work: &str) -> Box<dyn Step> {
-        Box::new(Progress::start(work))
-    }
-
-    fn event(&self, event: Event<'_>) {
-        match event {
-            Event::TaggedVersion(version) => {
-                say::note(format_args!("the version is {version}, from the checkout's tag"));
-            }
-            Event::NoVersion(reason) => say::warning(format_args!(
-                "this port will have no version, since {reason}.\n\
-                 A configuration with a version constraint will refuse it. To give it one, pass the \
-                 number of its release with --provider-version."
-            )),
-            Event::BuiltAsForLinux(package) => {
-                say::note(format_args!("using the Linux files of {package}"))
-            }
-            Event::Stubbed(package) => say::note(format_args!("using a stub for {package}")),
-        }
-    }
-}
-
 fn with_advice(error: anyhow::Error) -> anyhow::Error {
     match error.downcast_ref() {
         Some(BuildError { needs_stub: Some(package), .. }) => anyhow!(
@@ -114,16 +107,6 @@ fn with_advice(error: anyhow::Error) -> anyhow::Error {
         ),
         _ => error,
     }
-}
-
-/// Checks that the port answers an engine's first calls. This also caches its compiled code.
-async fn start(wasm: Arc<[u8]>, run: &Run) -> Result<Provider> {
-    let started = component::start_own("port", wasm, run).await;
-    let provider = started.context("the port was built, but doesn't start as a provider")?;
-    let probed = probe::validate_every_type(&provider).await;
-    let findings = probed.context("the port was built, but an engine couldn't use it")?;
-    findings.crashes.iter().for_each(say::warning);
-    Ok(provider)
 }
 
 fn version(text: &str) -> Result<String, &'static str> {

@@ -38,7 +38,7 @@ fn check_variables_of(entry: &Sandboxed, provider: &Provider) -> Result<()> {
     );
     match entry.component {
         Component::Bundled(_) => bail!(message),
-        Component::File(_) | Component::Oci(_) => say::warning(message),
+        Component::File(_) | Component::Oci(_) | Component::Git(_) => say::warning(message),
     }
     Ok(())
 }

@@ -85,12 +85,15 @@ fn table(source: &Address) -> String {
     let name = &source.type_name;
     let component = match drop_in(source) {
         Some(bundled) => format!("\"builtin:{}\"", bundled.name),
-        None => format!("\"{name}.wasm\"   # which `tfbox port` builds from its source"),
+        None => match source.conventional_repository() {
+            Some(url) => format!("\"git+{url}\"   # a guess: check that this is its source"),
+            None => format!("\"{name}.wasm\"   # which `tfbox port` builds from its source"),
+        },
     };
     format!("  [providers.{name}]\n  source = \"{source}\"\n  component = {component}\n")
 }
 
-fn drop_in(native: &Address) -> Option<&'static Bundled> {
+pub fn drop_in(native: &Address) -> Option<&'static Bundled> {
     BUNDLED
         .iter()
         .find(|it| it.drop_in_for.and_then(|source| source.parse().ok()).as_ref() == Some(native))

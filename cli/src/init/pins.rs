@@ -1,20 +1,26 @@
-//! Resolves, pulls and pins the `oci://` components during `init`.
+//! Resolves, pulls and pins the `oci://` and `git+` components during `init`.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use tfbox_engine::Invocation;
+use tfbox_engine::{Invocation, Requirements, State, Version};
 use tfbox_oci::lock::{self, Lock, Pin};
 use tfbox_oci::{Digest, Registry, Remote};
+use tfbox_port::Wanted;
+use tfbox_runtime::Run;
 
 use super::asks;
+use super::ports::Install;
 use crate::folders::FILE_NAME;
 use crate::host::Loaded;
+use crate::host::slices::Needs;
 use crate::project::component::Component;
 use crate::project::config::Config;
 use crate::project::registry::{self, Terminal};
+use crate::project::{package, porting};
 use crate::ui::{hint, say};
 
 /// The timeout for checking whether a pinned tag has moved, so that an offline `init` doesn't hang.
@@ -26,13 +32,20 @@ pub struct Pins {
     path: PathBuf,
     before: Lock,
     is_read_only: bool,
+    upgrades: bool,
+    /// What was installed before the engine's `init`, which may rewrite its lock file.
+    installed: Requirements,
     /// Whether only this policy uses the lock file. Policies in the same folder share one.
     owns_file: bool,
 }
 
 impl Pins {
     /// Pulls each component, and notes in its entry which digest to load.
-    pub async fn pull(config: &mut Config, invocation: &Invocation) -> Result<Self> {
+    pub async fn pull(
+        config: &mut Config,
+        invocation: &Invocation,
+        installed: Requirements,
+    ) -> Result<Self> {
         let path = lock::path(config.path.parent().unwrap_or(Path::new(".")));
         let siblings = std::fs::read_dir(path.with_file_name(".")).into_iter().flatten().flatten();
         let mut others = siblings.map(|it| it.path()).filter(|it| !it.ends_with(FILE_NAME));
@@ -42,6 +55,8 @@ impl Pins {
             before: Lock::read(&path).map_err(registry::with_advice)?,
             path,
             is_read_only: invocation.option("lockfile").last() == Some("readonly"),
+            upgrades: invocation.upgrades(),
+            installed,
             owns_file: config.path.ends_with(FILE_NAME) && !may_be_shared,
         };
         // Two tables with one reference share a pin, even if its tag moves in between.
@@ -96,6 +111,62 @@ impl Pins {
         Ok(digest)
     }
 
+    /// Keeps other root modules that share the lock file from widening a slice meanwhile. The turn
+    /// lasts until the result is dropped.
+    pub async fn take_turn(&mut self) -> Result<File> {
+        let path = self.path.canonicalize().or_else(|_| std::path::absolute(&self.path))?;
+        let (folder, reason) = (
+            File::open(path.with_file_name(""))?,
+            "waiting for another `init` that has the same tfbox.lock",
+        );
+        let turn = tfbox_port::wait_for_lock(folder, reason, &porting::Terminal).await;
+        self.before.ports = Lock::read(&self.path).map_err(registry::with_advice)?.ports;
+        Ok(turn)
+    }
+
+    /// Ports each `git+` component, and notes in its entry which port to load.
+    pub async fn port(
+        &self,
+        config: &mut Config,
+        requirements: &Requirements,
+        state: Option<&State>,
+        run: &Run,
+    ) -> Result<()> {
+        ensure!(
+            !(self.upgrades && self.is_read_only),
+            "-upgrade conflicts with -lockfile=readonly"
+        );
+        // Two tables with one repository share a pin.
+        let mut chosen = BTreeMap::new();
+        for entry in &mut config.providers {
+            let Component::Git(repository) = &mut entry.component else { continue };
+            let reference = repository.source.to_string();
+            let locked = self.installed.locked(&entry.source).find(|it| package::is_native(it));
+            let pinned = repository.pin_in(&self.before).filter(|_| !self.upgrades);
+            let install = Install {
+                repository,
+                release: Wanted {
+                    locked: locked
+                        .filter(|_| !self.upgrades)
+                        .and_then(|it| Version::parse(&it.version)),
+                    constraints: requirements
+                        .constraints_on(&entry.source)
+                        .map(|it| &*it.text)
+                        .collect(),
+                },
+                needs: Needs::of(&entry.source, requirements, state),
+                pinned: chosen.get(&reference).or(pinned),
+                is_read_only: self.is_read_only,
+                run,
+            };
+            let failed = || format!("can't install provider {} from {reference}", entry.name);
+            let pin = install.run().await.with_context(failed)?;
+            repository.chosen = Some(pin.clone());
+            chosen.insert(reference, pin);
+        }
+        Ok(())
+    }
+
     /// Writes the pins. Call this last, so that a component that fails to load is never pinned.
     pub fn record(self, providers: &[Loaded]) -> Result<()> {
         // Read again, since another policy's `init` may have added to it during the pull.
@@ -103,9 +174,18 @@ impl Pins {
         let mut after = current.clone();
         if self.owns_file {
             after.components.clear();
+            after.ports.clear();
         }
         let mut news = Vec::new();
         for (entry, provider) in providers {
+            if let Component::Git(repository) = &entry.component {
+                let pin = repository.chosen.clone().context("the component was not ported")?;
+                if repository.pin_in(&self.before).is_none_or(|it| it.commit != pin.commit) {
+                    news.push(format!("pinned {} to commit {}", repository.source, pin.commit));
+                }
+                after.ports.insert(repository.source.to_string(), pin);
+                continue;
+            }
             let asked = asks::of(provider.manifest(), &entry.policy);
             let Component::Oci(remote) = &entry.component else {
                 if matches!(entry.component, Component::File(_)) {

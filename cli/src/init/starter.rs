@@ -23,12 +23,10 @@ const HEAD: &str = "\
 
 const NO_NATIVES: &str = "native = []";
 
-const NO_DROP_IN: &str = "
-# This configuration uses no provider that tfbox has a drop-in for. To sandbox one:
-# [providers.example]
-# source = \"acme/example\"       # as in required_providers
-# component = \"./example.wasm\"
-# allow_hosts = [\"https://api.example.com\"]
+const PROPOSALS: &str = "
+# tfbox has no drop-in for the providers below, but `tfbox init` can port each from its source, with
+# git and Go. Each repository is a guess from the provider's name, so check it first. To sandbox a
+# provider, uncomment its table, take it out of `native`, and run `tfbox init` again.
 ";
 
 const DIRS: &str = "\
@@ -45,7 +43,7 @@ pub fn write(invocation: &Invocation, engine: &Engine) -> Result<Option<PathBuf>
     }
     let tables: Vec<_> =
         BUNDLED.iter().filter_map(|bundled| table(bundled, &requirements)).collect();
-    let body = if tables.is_empty() { NO_DROP_IN.into() } else { tables.concat() };
+    let body = tables.concat();
     let path = invocation.folder().canonicalize()?.join(FILE_NAME);
     let written = std::fs::File::create_new(&path)
         .and_then(|mut file| write!(file, "{HEAD}{NO_NATIVES}\n{body}"));
@@ -57,19 +55,37 @@ pub fn write(invocation: &Invocation, engine: &Engine) -> Result<Option<PathBuf>
     Ok(Some(path))
 }
 
-/// Adds the native providers known so far to the starter's `native` list. A module's providers are
-/// known only after `init` has installed the module.
+/// Adds the native providers known so far to the starter's `native` list, and proposes a table for
+/// each. A module's providers are known only after `init` has installed the module.
 pub fn complete(starter: &Config, requirements: &Requirements) -> Result<Config> {
     let natives = BTreeSet::from_iter(
         natives::unsandboxed(starter, requirements)?.iter().map(Address::short),
     );
     let path = &starter.path;
-    let rewrite =
-        |text: String| text.replacen(&natives::line(&starter.native), &natives::line(&natives), 1);
+    let proposals = String::from_iter(natives.iter().filter_map(proposal));
+    let rewrite = |text: String| {
+        let tables = text.split(PROPOSALS).next().unwrap_or_default();
+        let heading = if proposals.is_empty() { "" } else { PROPOSALS };
+        tables.replacen(&natives::line(&starter.native), &natives::line(&natives), 1)
+            + heading
+            + &proposals
+    };
     let written =
         std::fs::read_to_string(path).and_then(|text| std::fs::write(path, rewrite(text)));
     written.with_context(|| format!("can't write {}", path.display()))?;
     Config::load(path.clone())
+}
+
+fn proposal(source: &Address) -> Option<String> {
+    if natives::drop_in(source).is_some() {
+        return None;
+    }
+    let name = &source.type_name;
+    let url = source.conventional_repository();
+    let url = url.unwrap_or_else(|| format!("https://HOST/OWNER/terraform-provider-{name}"));
+    Some(format!(
+        "\n# [providers.{name}]\n# source = \"{source}\"\n# component = \"git+{url}\"\n# allow_hosts = []\n"
+    ))
 }
 
 fn table(bundled: &Bundled, requirements: &Requirements) -> Option<String> {

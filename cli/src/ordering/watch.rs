@@ -223,6 +223,10 @@ impl Observer for Watch {
         self.guard.lock().forbids_delete(object, place)
     }
 
+    fn repairs_order(&self) -> bool {
+        self.obstacle.is_none()
+    }
+
     fn refused<'a>(&'a self, object: &'a ObjectId) -> BoxFuture<'a, Option<String>> {
         Box::pin(async move {
             let has_plan = self.plan.get().is_some() || self.steps.arguments.saved_plan().is_some();

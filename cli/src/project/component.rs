@@ -1,6 +1,7 @@
 //! Locates and loads components.
 
 mod checkout;
+mod git;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -15,10 +16,12 @@ use tfbox_oci::{MAX_COMPONENT_BYTES, Remote};
 use tfbox_runtime::policy::Policy;
 use tfbox_runtime::{Provider, Run, Runtime};
 
+pub use git::Repository;
+
 use super::registry::{self, Terminal};
 use crate::folders;
 use crate::ui::progress::Progress;
-use crate::ui::say;
+use crate::ui::{hint, say};
 
 const SLOW_TO_COMPILE: usize = 4_000_000;
 
@@ -81,6 +84,7 @@ pub enum Component {
     Bundled(&'static Bundled),
     File(PathBuf),
     Oci(Box<Remote>),
+    Git(Box<Repository>),
 }
 
 pub fn runtime() -> Result<Runtime> {
@@ -131,8 +135,10 @@ pub async fn start_own(name: &str, wasm: Arc<[u8]>, run: &Run) -> Result<Provide
 impl Component {
     /// Resolves a relative path against `folder`.
     pub fn anchor(&mut self, folder: &Path) {
-        if let Self::File(path) = self {
-            *path = folder.join(path.strip_prefix(".").unwrap_or(path));
+        match self {
+            Self::File(path) => *path = folder.join(path.strip_prefix(".").unwrap_or(path)),
+            Self::Git(repository) => repository.anchor(folder),
+            Self::Bundled(_) | Self::Oci(_) => {}
         }
     }
 
@@ -144,6 +150,7 @@ impl Component {
             Self::Oci(remote) => {
                 remote.reference.repository.rsplit('/').next().unwrap_or_default().into()
             }
+            Self::Git(repository) => repository.name().into(),
         }
     }
 
@@ -162,6 +169,19 @@ impl Component {
         policy: Policy,
     ) -> Result<Provider> {
         let load = async {
+            if let Self::Git(repository) = self {
+                let entry = repository.installed()?;
+                let loaded =
+                    Provider::load(runtime, run, name, std::fs::read(&entry.path)?, policy).await;
+                // Loading hashes the bytes anyway, so they are checked after it.
+                let is_intact = loaded.as_ref().is_ok_and(|it| it.digest() == entry.digest);
+                ensure!(
+                    is_intact || entry.install().is_some(),
+                    "its port in the cache was damaged. Run `{}` to build it again.",
+                    hint::tfbox("init")
+                );
+                return Ok(loaded?);
+            }
             let wasm = tokio::select! {
                 biased;
                 wasm = self.read() => wasm?,
@@ -178,6 +198,10 @@ impl Component {
             Self::Oci(remote) => {
                 let wasm = remote.read(&registry::cache()?, &Terminal).await;
                 Ok(wasm.map_err(registry::with_advice)?.into())
+            }
+            Self::Git(repository) => {
+                let wasm = repository.installed()?.install();
+                Ok(wasm.context("its port in the cache was damaged")?.into())
             }
             Self::File(path) => {
                 let metadata = std::fs::metadata(path)?;
@@ -208,9 +232,12 @@ impl FromStr for Component {
         if text.trim().starts_with("oci://") {
             return Ok(Self::Oci(Box::new(Remote::new(text.parse()?))));
         }
+        if text.trim().starts_with("git+") && text.contains(':') {
+            return Ok(Self::Git(Box::new(Repository::new(text.parse()?))));
+        }
         if text.trim().is_empty() || text.contains("://") {
             return Err(format!(
-                "{text:?} is not a component: give the path of a .wasm file, builtin:NAME or oci://HOST/REPOSITORY:TAG"
+                "{text:?} is not a component: give the path of a .wasm file, builtin:NAME, git+https://HOST/REPOSITORY or oci://HOST/REPOSITORY:TAG"
             ));
         }
         Ok(Self::File(text.trim().into()))
@@ -231,6 +258,7 @@ impl fmt::Display for Component {
             Self::Bundled(bundled) => write!(f, "builtin:{}", bundled.name),
             Self::File(path) => path.display().fmt(f),
             Self::Oci(remote) => remote.reference.fmt(f),
+            Self::Git(repository) => repository.source.fmt(f),
         }
     }
 }

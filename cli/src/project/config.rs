@@ -213,6 +213,9 @@ impl Sandboxed {
         let Identity { source, mut component, cosign_key, drop_attributes } =
             Identity::deserialize(ValueDeserializer::from(table))?;
         component.anchor(folder);
+        if let Component::Git(repository) = &mut component {
+            repository.lock = lock::path(folder);
+        }
         if let Component::Oci(remote) = &mut component {
             remote.lock = Some(lock::path(folder));
             remote.key = cosign_key.map(|key| folder.join(key));

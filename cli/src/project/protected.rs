@@ -45,6 +45,7 @@ pub fn protect(config: &mut Config, invocation: &Invocation, engine: &Engine) {
         match &provider.component {
             Component::Bundled(_) => {}
             Component::File(path) => loaded.push(path.clone()),
+            Component::Git(repository) => hidden.push(repository.lock.clone()),
             Component::Oci(remote) => {
                 hidden.extend(remote.lock.clone());
                 loaded.extend(remote.key.clone());

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use hcl::Value;
 
 use super::syntax::{self, blocks, labelled, string};
-use super::{Constraint, Mention};
+use super::{BlockType, Constraint, Mention};
 use crate::{Address, Engine};
 
 #[derive(Default)]
@@ -23,6 +23,8 @@ pub(super) struct Module {
     pub variables: BTreeMap<String, Variable>,
     /// Each `resource` block, as `TYPE.NAME`, with its provider.
     pub resources: Vec<(String, Address)>,
+    /// The provider and the type of each block.
+    pub types: Vec<(Address, BlockType)>,
     /// The `from` and `to` of each `moved` block.
     pub moves: Vec<(String, String)>,
     pub edited: BTreeMap<PathBuf, Option<SystemTime>>,
@@ -109,6 +111,7 @@ impl Module {
             let version = blocks(entry, "version").next().or(Some(entry));
             self.constraints.extend(constraint(mention(name, &Value::Null), version, path));
         }
+        let of_kind = |kind, name: &str| BlockType { kind, name: name.into() };
         let mut of_blocks = BTreeMap::new();
         for (file, path) in files {
             for (name, block) in labelled(file, "provider") {
@@ -117,28 +120,52 @@ impl Module {
             }
             for kind in ["resource", "data", "ephemeral"] {
                 for (address, name, block) in objects(file, kind) {
-                    let source = mention(name, block).filter(|_| kind == "resource");
-                    self.resources.extend(source.map(|source| (address, source)));
+                    let Some(source) = mention(name, block) else { continue };
+                    self.types
+                        .extend(type_in(&address).map(|it| (source.clone(), of_kind(kind, it))));
+                    if kind == "resource" {
+                        self.resources.push((address, source));
+                    }
                 }
+            }
+            let checks = labelled(file, "check").flat_map(|(_, check)| objects(check, "data"));
+            let checks = checks.map(|(address, name, _)| ("data", address, name));
+            // With -generate-config-out, an import is the only block of its type.
+            let imports = blocks(file, "import").filter_map(|block| {
+                let address = string(block, "to")?.trim_start_matches("${");
+                Some(("resource", address.to_owned(), provider_of(type_in(address)?, block)?))
+            });
+            for (kind, address, name) in checks.chain(imports) {
+                self.types
+                    .extend(source_of(name).zip(type_in(&address).map(|it| of_kind(kind, it))));
             }
         }
         self.constraints.extend(of_blocks.into_values());
     }
 }
 
-/// Returns each block of a kind, with its address and its provider's local name. That name comes
-/// from the `provider` argument, as in `${google-beta.west}`, or else from the type's prefix.
+/// Returns each block of a kind, with its address and its provider's local name.
 fn objects<'a>(
     file: &'a Value,
     kind: &str,
 ) -> impl Iterator<Item = (String, &'a str, &'a Value)> + use<'a> {
     labelled(file, kind).flat_map(|(type_name, by_name)| {
         by_name.as_object().into_iter().flatten().filter_map(move |(name, block)| {
-            let provider = match string(block, "provider") {
-                Some(reference) => reference.trim_start_matches("${").split(['.', '}']).next(),
-                None => type_name.split('_').next(),
-            };
-            Some((format!("{type_name}.{name}"), provider?, block))
+            Some((format!("{type_name}.{name}"), provider_of(type_name, block)?, block))
         })
     })
+}
+
+/// Returns the local name in the `provider` argument, as in `${google-beta.west}`, or else the
+/// type's prefix.
+fn provider_of<'a>(type_name: &'a str, block: &'a Value) -> Option<&'a str> {
+    match string(block, "provider") {
+        Some(reference) => reference.trim_start_matches("${").split(['.', '}']).next(),
+        None => type_name.split('_').next(),
+    }
+}
+
+/// Returns the type in an address of this module's own.
+fn type_in(address: &str) -> Option<&str> {
+    address.split('.').next().filter(|first| *first != "module")
 }

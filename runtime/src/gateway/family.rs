@@ -90,6 +90,27 @@ trait Family {
     fn is_throttled(&self, _request: &Request, _reply: &Reply) -> Option<bool> {
         None
     }
+
+    /// Whether another operation on the object or its parent kept the write from having any effect,
+    /// and sending the same bytes later is safe.
+    fn is_busy(&self, _request: &Request, _reply: &Reply) -> bool {
+        false
+    }
+
+    /// The token with which the server tells a repeat of this write from a new one.
+    fn client_token(&self, _request: &Request) -> Option<String> {
+        None
+    }
+
+    /// Whether the request is to an API whose refusals [`Self::says_in_use`] knows.
+    fn knows_in_use(&self, _request: &Request) -> bool {
+        false
+    }
+
+    /// Whether the reply says that an object can't be deleted because another one uses it.
+    fn says_in_use(&self, _request: &Request, _reply: &Reply) -> bool {
+        false
+    }
 }
 
 pub(super) fn effect(request: &Request) -> Option<Effect> {
@@ -126,6 +147,22 @@ pub(super) fn says_absent(request: &Request, reply: &Reply) -> bool {
 pub(super) fn is_throttled(request: &Request, reply: &Reply) -> bool {
     let known = FAMILIES.iter().find_map(|family| family.is_throttled(request, reply));
     known.unwrap_or(reply.status() == http::StatusCode::TOO_MANY_REQUESTS)
+}
+
+pub(super) fn is_busy(request: &Request, reply: &Reply) -> bool {
+    FAMILIES.iter().any(|family| family.is_busy(request, reply))
+}
+
+pub(super) fn client_token(request: &Request) -> Option<String> {
+    FAMILIES.iter().find_map(|family| family.client_token(request))
+}
+
+pub(super) fn knows_in_use(request: &Request) -> bool {
+    FAMILIES.iter().any(|family| family.knows_in_use(request))
+}
+
+pub(super) fn says_in_use(request: &Request, reply: &Reply) -> bool {
+    FAMILIES.iter().any(|it| it.knows_in_use(request) && it.says_in_use(request, reply))
 }
 
 /// Whether a path segment is an API version, such as `v1`, `v2.0`, `v1beta1` or `2024-01`.

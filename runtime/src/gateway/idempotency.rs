@@ -42,7 +42,8 @@ fn hashes(request: &Request, key_header: Option<&HeaderName>) -> WriteHashes {
     let (method, origin, path) = (&request.method, &request.origin, request.target.path());
     let endpoint = format!("{method} {origin}{path} {}", request.aws_actions().concat());
     let mut key_headers = key_header.map(|name| name.0.as_str()).into_iter().chain(KEY_HEADERS);
-    let own_key = key_headers.find_map(|name| request.headers.get(name));
+    let own_key = key_headers.find_map(|name| Some(request.headers.get(name)?.as_bytes().into()));
+    let own_key = own_key.or_else(|| family::client_token(request).map(String::into_bytes));
     WriteHashes {
         digest: digest(request, request.target.as_str()),
         endpoint: Sha256::digest(endpoint).into(),

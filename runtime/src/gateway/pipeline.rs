@@ -1,6 +1,7 @@
 //! The steps that every request passes, in order. Each step is handed only what it uses.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use wasmtime_wasi_http::{Error as Code, RequestOptions, WasiBody};
@@ -8,17 +9,20 @@ use wasmtime_wasi_http::{Error as Code, RequestOptions, WasiBody};
 use super::authorize::{self, Authorized};
 use super::failure::Explanation;
 use super::{Budget, Failure, Gateway, Reply, Request};
-use super::{allow, content, idempotency, issued, outcome, read_only, retry, screen};
+use super::{allow, content, family, idempotency, issued, outcome, read_only, retry, screen};
 use crate::audit::Event;
 use crate::contract::bindings::tfbox::provider::host::Outlook;
 use crate::journal::WriteOutcome;
 use crate::net::OwnTls;
-use crate::operation::Operation;
+use crate::operation::{Operation, Verb};
 use crate::policy::RequestRule;
 use crate::text;
 
 /// Common HTTP clients try five times before they give up, and may then carry on without the write.
 const MAX_DENIALS_OF_A_WRITE: u32 = 6;
+
+/// A probe for a metadata server gives up well before this. AWS's SDK would go on for most of an hour.
+const MAX_DENIALS_OF_A_READ: u32 = 8;
 
 /// Takes one guest request through the steps, on behalf of an operation.
 pub(super) struct Pipeline<'a> {
@@ -48,7 +52,9 @@ impl Pipeline<'_> {
                 return Ok(reply);
             }
         }
-        self.send_with_retries(&request).await
+        let reply = self.send_with_retries(&request).await?;
+        self.look_for_refusal(&request, &reply).await?;
+        Ok(reply)
     }
 
     async fn read(
@@ -166,9 +172,23 @@ impl Pipeline<'_> {
     }
 
     async fn wait_until_unused(&self, request: &Request, reply: &Reply) -> Result<(), Failure> {
-        let words = text::flowed(&content::text(reply), 4000);
-        let reason = format!("{} answered {} {words}", request.summary, reply.status());
+        let reason = quote(request, reply);
         self.unless_stopping(self.operation.still_in_use(&reason, Outlook::Unknown)).await
+    }
+
+    /// Recognises a cloud's refusal of a delete, for a provider that doesn't report those itself.
+    async fn look_for_refusal(&self, request: &Request, reply: &Reply) -> Result<(), Failure> {
+        let (operation, context) = (self.operation, &self.operation.context);
+        if context.capabilities().reports_in_use || !family::knows_in_use(request) {
+            return Ok(());
+        }
+        context.uses_a_known_cloud.store(true, Relaxed);
+        if operation.label.verb == Verb::Delete && family::says_in_use(request, reply) {
+            self.unless_stopping(operation.refused_as_in_use(&quote(request, reply))).await?;
+        } else if request.is_write() {
+            operation.forget_refusal();
+        }
+        Ok(())
     }
 
     async fn unless_stopping<T>(&self, wait: impl Future<Output = T>) -> Result<T, Failure> {
@@ -183,7 +203,11 @@ impl Pipeline<'_> {
     /// refused again.
     pub(super) async fn fail(&self, failure: Failure) -> Code {
         let operation = self.operation;
-        let is_looping = || operation.ledger.lock().denied_writes() >= MAX_DENIALS_OF_A_WRITE;
+        let is_looping = || {
+            let ledger = operation.ledger.lock();
+            ledger.denied_writes() >= MAX_DENIALS_OF_A_WRITE
+                || ledger.denied_requests() >= MAX_DENIALS_OF_A_READ
+        };
         let fatal = match failure {
             Failure::Unsafe(None) => Some(operation.repeat_refused()),
             Failure::Unsafe(Some(_)) => Some(operation.held_back()),
@@ -210,4 +234,9 @@ impl Pipeline<'_> {
         }
         failure.into_code()
     }
+}
+
+fn quote(request: &Request, reply: &Reply) -> String {
+    let words = text::flowed(&content::text(reply), 4000);
+    format!("{} answered {} {words}", request.summary, reply.status())
 }

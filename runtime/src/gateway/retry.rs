@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use http::{StatusCode, header};
 
-use super::family::is_throttled;
+use super::family::{is_busy, is_throttled};
 use super::{Failure, Reply, Request, content};
 use crate::net::Error as Net;
 use crate::operation::{CoolDowns, LONGEST_COOL_DOWN, Stop};
@@ -75,7 +75,9 @@ impl Attempts {
 
 /// Returns whether the reply means "nothing happened, send it again", by itself or by a rule.
 pub(super) fn asks_again(request: &Request, reply: &Reply, rules: &[ReplyRule]) -> bool {
-    is_throttled(request, reply) || rules.iter().any(|rule| matches(rule, request, reply))
+    is_throttled(request, reply)
+        || is_busy(request, reply)
+        || rules.iter().any(|rule| matches(rule, request, reply))
 }
 
 /// A rule with no status matches only errors, since a success may contain the same text.

@@ -112,7 +112,7 @@ fn denied_writes_are_counted_for_one_url_at_a_time() {
     }
     assert_eq!(ledger.denied_writes(), 2);
     ledger.requested("PUT /b");
-    assert_eq!(ledger.denied_writes(), 0);
+    assert_eq!((ledger.denied_writes(), ledger.denied_requests()), (0, 0));
 }
 
 #[test]

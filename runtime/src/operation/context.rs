@@ -1,4 +1,6 @@
 use std::collections::BTreeSet;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 
@@ -23,6 +25,8 @@ pub(crate) struct ProviderContext {
     pub(crate) usage: Mutex<Usage>,
     /// The variables that are set, that the provider has looked for, and that it wasn't granted.
     pub(crate) missed_variables: Mutex<BTreeSet<String>>,
+    /// The provider has reached an API whose "still in use" replies the gateway recognises.
+    pub(crate) uses_a_known_cloud: AtomicBool,
     /// Held by the one write that may run, for a provider with `serial_writes`.
     pub(crate) write_turn: Arc<tokio::sync::Mutex<()>>,
     pub(crate) capabilities: OnceLock<Capabilities>,
@@ -35,8 +39,8 @@ pub(crate) struct Capabilities {
     pub(crate) serial_writes: bool,
     pub(crate) resume_create: bool,
     pub(crate) wind_down: bool,
-    /// The provider can tell that a delete was refused because the object is in use.
-    pub(crate) may_be_refused: bool,
+    /// The provider itself reports a delete that is refused because the object is in use.
+    pub(crate) reports_in_use: bool,
     /// How long an instance takes to be ready for its first call.
     pub(crate) start_time: Duration,
 }
@@ -45,6 +49,12 @@ impl ProviderContext {
     pub(crate) fn capabilities(&self) -> &Capabilities {
         static NONE: LazyLock<Capabilities> = LazyLock::new(Capabilities::default);
         self.capabilities.get().unwrap_or(&NONE)
+    }
+
+    /// Whether tfbox would learn that a delete was refused because the object is in use.
+    pub(crate) fn may_be_refused(&self) -> bool {
+        let Capabilities { reports_in_use, rules, .. } = self.capabilities();
+        *reports_in_use || !rules.blocked.is_empty() || self.uses_a_known_cloud.load(Relaxed)
     }
 
     /// Adds a line to the run's audit log, if it has one.

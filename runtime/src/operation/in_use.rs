@@ -14,6 +14,9 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 /// How long after the run's last other change a server may still be catching up with it.
 const SETTLING: Duration = Duration::from_secs(5);
 
+/// How long a cloud may go on refusing after what used the object has let go of it, as IAM does.
+const PASSING: Duration = Duration::from_secs(10);
+
 /// The object being deleted, and the observer that knows the rest of the plan.
 pub(crate) struct Deleting {
     pub(crate) object: ObjectId,
@@ -27,6 +30,8 @@ pub(super) struct InUse {
     idle_since: Option<Instant>,
     /// The observer ended the delete, because the plan has it in the wrong order.
     is_out_of_order: bool,
+    /// The latest refusal that was left for the provider to deal with.
+    passed_on: Option<String>,
 }
 
 impl Operation {
@@ -44,20 +49,57 @@ impl Operation {
             (it.refusals - 1, it.idle_since.map(|since| since.elapsed()).unwrap_or_default())
         };
 
-        if let Some(Deleting { object, observer }) = self.deleting.get()
-            && outlook != Outlook::Leaving
-            && let Some(advice) = observer.refused(object).await
+        if outlook != Outlook::Leaving
+            && let Some(error) = self.check_order(&by).await
         {
-            self.in_use.lock().is_out_of_order = true;
-            return self.stay_in_use(&by, &advice).await;
+            return self.end_with(error).await;
         }
         if idle >= SETTLING {
             let advice = "Nothing else in this run is changing, so waiting can't help. Remove or \
                           change what uses it, and apply again.";
-            return self.stay_in_use(&by, advice).await;
+            return self.end_with(self.stays_in_use(&by, advice)).await;
         }
         let ceiling = if has_hope { LONGEST_PAUSE } else { SETTLING / 4 };
         self.stand_aside(FIRST_PAUSE.saturating_mul(1 << refusals.min(8)).min(ceiling)).await;
+    }
+
+    /// Notes a refusal that the provider is to get, since it may pass, or the provider may know how to
+    /// free the object. The operation ends only for a repair, once the refusals have gone on while
+    /// nothing else was changing.
+    pub(crate) async fn refused_as_in_use(&self, by: &str) {
+        let by = text::line(&self.masker().mask(by, 2000), 500);
+        self.ledger.lock().set_stalled(true);
+        let is_idle = !self.context.run.has_a_change_under_way(self);
+        let has_lasted = {
+            let mut it = self.in_use.lock();
+            it.passed_on = Some(by.clone());
+            it.idle_since = is_idle.then(|| it.idle_since.unwrap_or_else(Instant::now));
+            it.idle_since.is_some_and(|since| since.elapsed() >= PASSING)
+        };
+        if has_lasted
+            && self.deleting.get().is_some_and(|it| it.observer.repairs_order())
+            && let Some(error) = self.check_order(&by).await
+        {
+            self.end_with(error).await;
+        }
+    }
+
+    /// Call this when a later write gets any other answer.
+    pub(crate) fn forget_refusal(&self) {
+        self.in_use.lock().passed_on = None;
+    }
+
+    /// Returns the error for a delete that its provider has given up, if the plan's order explains it.
+    pub(crate) async fn explain_failed_delete(&self) -> Option<Error> {
+        let by = self.in_use.lock().passed_on.take()?;
+        self.stop.unless_stopping(self.check_order(&by)).await?
+    }
+
+    async fn check_order(&self, by: &str) -> Option<Error> {
+        let Deleting { object, observer } = self.deleting.get()?;
+        let advice = observer.refused(object).await?;
+        self.in_use.lock().is_out_of_order = true;
+        Some(self.stays_in_use(by, &advice))
     }
 
     pub(crate) fn was_out_of_order(&self) -> bool {
@@ -70,14 +112,14 @@ impl Operation {
             && !self.ledger.lock().is_stalled()
     }
 
-    async fn stay_in_use(&self, by: &str, advice: &str) {
+    fn stays_in_use(&self, by: &str, advice: &str) -> Error {
         let detail =
             format!("The server refused, and the object stays in state:\n  {by}\n\n{advice}");
-        self.stop.fail(Error::new(
-            ErrorKind::InUse,
-            format!("{STILL_IN_USE}: {}", self.label),
-            detail,
-        ));
+        Error::new(ErrorKind::InUse, format!("{STILL_IN_USE}: {}", self.label), detail)
+    }
+
+    async fn end_with(&self, error: Error) {
+        self.stop.fail(error);
         std::future::pending().await
     }
 

@@ -89,7 +89,8 @@ impl Operation {
     }
 
     pub(crate) fn denied_again_and_again(&self) -> Error {
-        let detail = "The provider keeps repeating a write that the policy denies.";
+        let what = if self.ledger.lock().denied_writes() > 0 { "write" } else { "request" };
+        let detail = format!("The provider keeps repeating a {what} that the policy denies.");
         Error::new(ErrorKind::Denied, format!("Stopped {}", self.label), detail)
     }
 

@@ -40,7 +40,8 @@ impl Cache {
 
     pub(super) fn load(&self, engine: &Engine, digest: &str) -> Option<Component> {
         let entry = self.entry(engine, digest);
-        let log = |cause| tracing::debug!("{} is no use: {cause}", entry.display());
+        let log =
+            |cause| tracing::debug!("compiling, since {} is no use: {cause}", entry.display());
         load(engine, &entry).map_err(log).ok()
     }
 

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use sha2::{Digest, Sha256};
 use wasmtime::component::InstancePre;
 use wasmtime::component::types::ComponentItem;
 
@@ -8,15 +9,16 @@ use super::backend::Tier;
 use super::bindings::server;
 use super::exports::Indices;
 use super::state::State;
-use super::{Runtime, cache, compile};
+use super::{Runtime, compile};
 use crate::contract::PACKAGE;
-use crate::{Error, ErrorKind, text};
+use crate::{Error, ErrorKind, Provenance, text};
 
 /// A compiled provider, linked and ready to instantiate.
 pub(crate) struct Component {
     pub(crate) runtime: Runtime,
     /// The SHA-256 of the component's bytes, in hex.
     pub(crate) digest: String,
+    pub(crate) provenance: Option<Provenance>,
     tier: Tier,
     pub(super) linked: InstancePre<State>,
     contract: Contract,
@@ -41,8 +43,11 @@ impl Component {
 
     fn compile(runtime: Runtime, wasm: &[u8], metered: bool) -> Result<Self, Error> {
         check_header(wasm)?;
-        let digest = cache::digest(wasm);
-        let (component, tier) = compile::compile(&runtime, wasm, &digest, metered)?;
+        let (code, provenance) = Provenance::split(wasm);
+        let of_code = Sha256::new_with_prefix(code);
+        let digest = hex::encode(of_code.clone().chain_update(&wasm[code.len()..]).finalize());
+        let key = hex::encode(of_code.finalize());
+        let (component, tier) = compile::compile(&runtime, code, &key, metered)?;
         let linker = &runtime.backend(tier)?.linker;
 
         let has = |name| component.get_export_index(None, name).is_some();
@@ -59,7 +64,7 @@ impl Component {
             true => Contract::Process(server::GuestIndices::new(&linked).map_err(unusable)?),
             false => Contract::Provider(Indices::new(&linked).map_err(unusable)?.into()),
         };
-        Ok(Self { contract, linked, digest, tier, runtime })
+        Ok(Self { contract, linked, digest, provenance, tier, runtime })
     }
 
     /// Whether one instance serves many operations at once.

@@ -2,6 +2,7 @@
 
 use super::change::{Change, Ending};
 use super::messages;
+use crate::contract::Diagnostic;
 use crate::observer::{Action, ObjectId};
 use crate::operation::Deleting;
 use crate::{Error, ErrorKind};
@@ -9,7 +10,13 @@ use crate::{Error, ErrorKind};
 /// Returns an error if the observer forbids the delete, which then never starts.
 pub(super) async fn run(change: &Change<'_>) -> Result<Ending, Error> {
     ask_observer(change).await?;
-    let mut ending = change.judge(change.carry_out().await);
+    let mut answer = change.carry_out().await;
+    if answer.as_ref().is_ok_and(|it| Diagnostic::any_error(&it.diagnostics))
+        && let Some(error) = change.operation.explain_failed_delete().await
+    {
+        answer = Err(error);
+    }
+    let mut ending = change.judge(answer);
 
     if let Some(redirect) = change.redirect_to_confirm(&ending) {
         let is_gone = change.look_up(&change.prior()).await.map(|it| it.object.is_none());

@@ -22,7 +22,7 @@ use crate::policy::{Policy, Rules};
 use crate::programs::Programs;
 use crate::sandbox::{Component, Request, Runtime, Services};
 use crate::sockets::Sockets;
-use crate::{Error, ErrorKind, credentials};
+use crate::{Error, ErrorKind, Provenance, credentials};
 
 /// A component, loaded under a policy for one run. Clones share it.
 #[derive(Clone)]
@@ -76,6 +76,7 @@ impl Provider {
             secrets: GuestSecrets::default(),
             usage: Mutex::default(),
             missed_variables: Mutex::default(),
+            uses_a_known_cloud: false.into(),
             write_turn: Arc::default(),
             capabilities: OnceLock::new(),
         });
@@ -98,7 +99,7 @@ impl Provider {
             Catalog::new(name, &schema).map_err(|problem| operation.bad_response(problem))?;
         let capabilities = &catalog.declared.capabilities;
         context.capabilities.get_or_init(|| Capabilities {
-            may_be_refused: !rules.blocked.is_empty() || services.component.calls("still-in-use"),
+            reports_in_use: services.component.calls("still-in-use"),
             rules,
             serial_writes: match context.policy.parallel_writes {
                 Some(false) => capabilities.serial_writes || services.component.is_process(),
@@ -137,6 +138,11 @@ impl Provider {
     /// The SHA-256 of the component, in hex.
     pub fn digest(&self) -> &str {
         &self.0.services.component.digest
+    }
+
+    /// What the component says that it was built from, if it is a port.
+    pub fn provenance(&self) -> Option<&Provenance> {
+        self.0.services.component.provenance.as_ref()
     }
 
     /// Whether a session has been started.

@@ -77,7 +77,7 @@ impl Session {
             && prior != planned
         {
             let action = action(prior, planned, &response.requires_replace);
-            let may_be_refused = self.provider.0.context.capabilities().may_be_refused;
+            let may_be_refused = self.provider.0.context.may_be_refused();
             let change = PlannedChange { object, action, prior, planned, may_be_refused };
             response.diagnostics.extend(observer.planned(change).await);
         }

@@ -50,11 +50,9 @@ fn a_lock_is_named_without_the_secret_in_its_path() {
     let block = |name, lines: &str| {
         exchange("resource", name, &format!("{}{PATH}", api.url()), &format!("{SECRETS}\n{lines}"))
     };
-    let holder = block("a", r#"timeouts { create = "4s" }"#);
-    project.write(
-        "main.tf",
-        holder + &block("b", "wait = 1\ntimeouts { create = \"3s\" }") + PROVIDER,
-    );
+    // One of them gets the lock, and the status shows the other one's wait.
+    let blocks = ["a", "b"].map(|name| block(name, r#"timeouts { create = "3s" }"#));
+    project.write("main.tf", blocks.concat() + PROVIDER);
 
     let outcome = apply(&project).fails();
     outcome.says(&format!("waiting for the lock {}/***", api.url())).never_says("marker");

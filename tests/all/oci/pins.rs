@@ -85,7 +85,7 @@ fn a_lock_file_that_cannot_be_understood_is_left_alone() {
     let registry = Registry::start();
     let user = User::of(registry.host());
     for (text, error) in [
-        ("version = 2\nnovel = true", "upgrade tfbox"),
+        ("version = 3\nnovel = true", "upgrade tfbox"),
         ("<<<<<<< HEAD", "Restore it"),
         ("version = 1\ncomponents.x.digest = 'sha256:../../x'", "64 hexadecimal digits"),
     ] {

@@ -7,6 +7,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use tfbox_runtime::Provenance;
 use tfbox_tests::{Outcome, Project, Run, Signal, poll};
 
 use super::{GO_PROVIDERS, LEGACY, MODERN, MUXED};
@@ -80,7 +81,7 @@ fn port_untouched(project: &Project, options: &str) -> Vec<u8> {
 }
 
 #[test]
-fn a_tagged_copy_at_another_path_gives_the_same_bytes_and_is_left_untouched() {
+fn a_tagged_copy_at_another_path_gives_the_same_code_and_is_left_untouched() {
     let expected = fs::read(LEGACY.component()).unwrap();
     let (project, git) = (check_out(), which::which("git").expect("git is installed"));
     symlink(&git, project.outside("bin/git")).unwrap();
@@ -91,8 +92,12 @@ fn a_tagged_copy_at_another_path_gives_the_same_bytes_and_is_left_untouched() {
         assert!(command.output().unwrap().status.success(), "git {arguments}");
     }
 
-    // The tag stands in for --provider-version.
-    assert!(port_untouched(&project, "") == expected, "the bytes differ");
+    // The tag stands in for --provider-version, and only this copy is a known commit.
+    let ported = port_untouched(&project, "");
+    let [(code, provenance), (expected_code, expected)] =
+        [&ported, &expected].map(|it| Provenance::split(it));
+    assert!(code == expected_code, "the code differs");
+    assert_eq!(provenance.map(|it| Provenance { commit: None, ..it }), expected);
 }
 
 #[test]

@@ -33,6 +33,17 @@ const IDEMPOTENT_CREATES: [&str; 17] = [
     "CreateVpnConnection",
 ];
 
+/// The names of the parameter or header that holds a client token, with only their letters.
+const CLIENT_TOKENS: [&str; 7] = [
+    "clientrequesttoken",
+    "clienttoken",
+    "creationtoken",
+    "creatorrequestid",
+    "idempotencytoken",
+    "xamzclienttoken",
+    "xamznclienttoken",
+];
+
 pub(super) struct Aws;
 
 impl Family for Aws {
@@ -87,6 +98,30 @@ impl Family for Aws {
 
     fn is_throttled(&self, request: &Request, reply: &Reply) -> Option<bool> {
         request.aws_service.as_ref().and_then(|_| errors::is_throttled(reply))
+    }
+
+    fn client_token(&self, request: &Request) -> Option<String> {
+        // An S3 object's content, or the body for a customer's own API, may have any names.
+        if ["s3", "execute-api"].contains(&request.aws_service.as_deref()?) {
+            return None;
+        }
+        let headers = request.headers.iter();
+        let headers =
+            headers.filter_map(|(name, it)| Some((name.to_string(), it.to_str().ok()?.into())));
+        let query = request.query().map(|(name, value)| (name.into_owned(), value.into_owned()));
+        let is_payload = request.loose_route().last().is_some_and(|it| it == "invocations");
+        let body = request.members().into_iter().filter(|_| !is_payload);
+        let mut all = headers.chain(query).chain(body.map(|it| (it.path, it.value)));
+        let is_token = |name: &str| CLIENT_TOKENS.contains(&&*name.replace('-', "").to_lowercase());
+        all.find(|(name, value)| is_token(name) && !value.is_empty()).map(|(_, value)| value)
+    }
+
+    fn knows_in_use(&self, request: &Request) -> bool {
+        request.aws_service.is_some()
+    }
+
+    fn says_in_use(&self, request: &Request, reply: &Reply) -> bool {
+        request.is_write() && errors::says_in_use(request.aws_service.as_deref(), reply)
     }
 }
 

@@ -2,9 +2,18 @@
 //! has a different host.
 
 use http::Method;
+use serde_json::Value;
 
 use super::{Effect, Family};
-use crate::gateway::Request;
+use crate::gateway::{Reply, Request, content};
+
+/// The error codes that say that another operation is under way.
+const BUSY: [&str; 4] = [
+    "AnotherOperationInProgress",
+    "ReferencedResourceNotProvisioned",
+    "RetryableError",
+    "RetryableErrorDueToAnotherOperation",
+];
 
 pub(super) struct Azure;
 
@@ -31,7 +40,50 @@ impl Family for Azure {
     fn names_its_object(&self, request: &Request) -> bool {
         let path = request.target.path().to_ascii_lowercase();
         let is_group = path.starts_with("/subscriptions/") && path.contains("/resourcegroups/");
-        (is_group || path.contains("/providers/microsoft."))
-            && !request.fields("api-version").is_empty()
+        (is_group || path.contains("/providers/microsoft.")) && has_version(request)
     }
+
+    fn is_busy(&self, request: &Request, reply: &Reply) -> bool {
+        reply.status().is_client_error()
+            && request.is_write()
+            && self.names_its_object(request)
+            && codes(reply).iter().any(|code| BUSY.contains(&&**code))
+            // Waiting doesn't mend what the write refers to.
+            && !content::text(reply).contains("Failed state")
+            && !could_undo_a_change(request)
+    }
+
+    fn knows_in_use(&self, request: &Request) -> bool {
+        let path = request.target.path().get(.."/subscriptions/".len());
+        path.is_some_and(|it| it.eq_ignore_ascii_case("/subscriptions/")) && has_version(request)
+    }
+
+    /// The refusal may also be the result of a long-running operation, which a GET returns.
+    fn says_in_use(&self, _request: &Request, reply: &Reply) -> bool {
+        let is_in_use = |code: &String| {
+            code.starts_with("InUse")
+                || code.ends_with("InUse")
+                || code == "PublicIPAddressCannotBeDeleted"
+        };
+        codes(reply).iter().any(is_in_use)
+    }
+}
+
+fn has_version(request: &Request) -> bool {
+    !request.fields("api-version").is_empty()
+}
+
+/// A body that was read from the server lacks whatever the other operation is adding, such as a
+/// subnet. Sent later, it would remove that, unless the write is conditional.
+fn could_undo_a_change(request: &Request) -> bool {
+    let has = |name: &str| memchr::memmem::find(&request.body, name.as_bytes()).is_some();
+    !request.headers.contains_key("if-match") && (has("\"etag\"") || has("\"provisioningState\""))
+}
+
+/// Returns the code of the reply's error, and those of its details.
+fn codes(reply: &Reply) -> Vec<String> {
+    let body: Value = serde_json::from_str(&content::text(reply)).unwrap_or_default();
+    let details = body["error"]["details"].as_array().into_iter().flatten();
+    let errors = std::iter::once(&body["error"]).chain(details);
+    errors.filter_map(|error| Some(error["code"].as_str()?.into())).collect()
 }

@@ -246,3 +246,29 @@ fn an_aws_create_makes_a_new_object_unless_it_is_idempotent_by_name() {
     }
     assert!(!always_makes_new(&request("POST /?Action=CreateVpc")));
 }
+
+#[test]
+fn a_clouds_refusal_to_delete_what_is_in_use_is_known_by_its_code() {
+    use crate::gateway::testing::{classified, reply};
+    let says = |request: &str, answer: String| {
+        super::says_in_use(&classified(request, ""), &reply(&answer))
+    };
+    let aws = |service: &str, code: &str| {
+        let request = format!("POST https://{service}.us-east-1.amazonaws.com/ =Action=DeleteIt");
+        says(&request, format!("400 =<Error><Code>{code}</Code></Error>"))
+    };
+    for code in ["DependencyViolation", "FunctionInUse", "InvalidGroup.InUse", "DeleteConflict"] {
+        assert!(aws("ec2", code), "{code}");
+    }
+    assert!(aws("acm", "ResourceInUseException") && !aws("dynamodb", "ResourceInUseException"));
+    assert!(
+        !aws("organizations", "AWSOrganizationsNotInUseException") && !aws("s3", "BucketNotEmpty")
+    );
+
+    let error = |status, code| format!(r#"{status} ={{"error": {{"code": "{code}"}}}}"#);
+    let url = "/subscriptions/s/providers/Microsoft.Network/a/b?api-version=1";
+    assert!(says(&format!("DELETE {url}"), error(400, "InUseSubnetCannotBeDeleted")));
+    assert!(says(&format!("GET {url}"), error(200, "NicInUse")));
+    assert!(!says(&format!("DELETE {url}"), error(409, "AnotherOperationInProgress")));
+    assert!(!says("DELETE /things/a", error(400, "NicInUse")));
+}

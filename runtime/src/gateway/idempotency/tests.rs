@@ -67,3 +67,27 @@ fn a_guest_may_retry_with_an_idempotency_key_of_its_own_but_not_with_a_new_one()
     assert!(may(first));
     assert!(!may("POST /things idempotency-key:2"));
 }
+
+#[test]
+fn a_write_to_aws_may_be_repeated_with_the_same_client_token() {
+    let may =
+        |first: &str, next: &str| may_follow(first, WriteOutcome::InDoubt, next, Verb::Create);
+    for write in [
+        "POST https://ec2.us-east-1.amazonaws.com/ =Action=CreateNatGateway&ClientToken=one",
+        r#"POST https://eks.us-east-1.amazonaws.com/clusters ={"clientRequestToken": "one"}"#,
+        "POST https://scheduler.us-east-1.amazonaws.com/a?clientToken=one",
+        "POST https://aps.us-east-1.amazonaws.com/a x-amzn-client-token:one",
+    ] {
+        assert!(may(write, write), "{write}");
+        assert!(!may(write, &write.replace("one", "two")), "{write}");
+        assert!(!may(&write.replace("one", ""), &write.replace("one", "")), "{write}");
+    }
+    for write in [
+        "POST /things =ClientToken=one",
+        r#"POST https://eks.us-east-1.amazonaws.com/clusters ={"tags": {"clientToken": "one"}}"#,
+        r#"POST https://a.execute-api.us-east-1.amazonaws.com/b ={"clientToken": "one"}"#,
+        r#"POST https://lambda.us-east-1.amazonaws.com/f/a/invocations ={"clientToken": "one"}"#,
+    ] {
+        assert!(!may(write, write), "{write}");
+    }
+}

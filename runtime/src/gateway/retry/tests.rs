@@ -129,3 +129,17 @@ async fn a_cool_down_that_outlasts_the_deadline_is_not_waited_for() {
     let waited = wait_turn(&request, Duration::ZERO, &cool_downs, &stop, &status).await;
     assert!(waited.unwrap_err().starts_with("https://api.test asks for a wait of"));
 }
+
+#[test]
+fn a_write_to_a_busy_parent_in_azure_is_sent_again_unless_it_could_undo_the_other_change() {
+    let put = "PUT /subscriptions/s/resourceGroups/g/providers/Microsoft.Network/n/a?api-version=1";
+    let busy = r#"409 ={"error": {"code": "AnotherOperationInProgress"}}"#;
+    assert!(is_retried(&format!(r#"{put} ={{"name": "a"}}"#), busy, ""));
+    assert!(is_retried(&format!(r#"{put} if-match:1 ={{"etag": "1"}}"#), busy, ""));
+    assert!(!is_retried(&format!(r#"{put} ={{"etag": "1"}}"#), busy, ""));
+    assert!(!is_retried(put, r#"409 ={"error": {"code": "Conflict"}}"#, ""));
+    let failed =
+        r#""code": "ReferencedResourceNotProvisioned", "message": "It is in Failed state""#;
+    assert!(!is_retried(put, &format!(r#"400 ={{"error": {{{failed}}}}}"#), ""));
+    assert!(!is_retried("PUT /things/a", busy, ""));
+}

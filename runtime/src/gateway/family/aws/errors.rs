@@ -18,6 +18,33 @@ const THROTTLING: [&str; 6] = [
     "TooManyRequestsException",
 ];
 
+/// The codes for an object that another one uses, besides those that end in `InUse`.
+const IN_USE: [&str; 8] = [
+    "DeleteConflict",
+    "DependencyViolation",
+    "InvalidCacheParameterGroupState",
+    "InvalidDBParameterGroupState",
+    "InvalidDBSubnetGroupState",
+    "ResourceAssociated",
+    "ResourceDependency",
+    "WAFAssociatedItem",
+];
+
+pub(super) fn says_in_use(service: Option<&str>, reply: &Reply) -> bool {
+    let Some(code) = reply.status().is_client_error().then(|| code(reply)).flatten() else {
+        return false;
+    };
+    match &*code {
+        // In most services this means only that the object is still changing.
+        "ResourceInUseException" => service == Some("acm"),
+        "AWSOrganizationsNotInUseException" | "IdempotencyTokenInUseException" => false,
+        code => {
+            let code = code.trim_end_matches("Exception").trim_end_matches("Fault");
+            code.ends_with("InUse") || IN_USE.contains(&code)
+        }
+    }
+}
+
 /// Returns `None` if the reply has no error code.
 pub(super) fn is_throttled(reply: &Reply) -> Option<bool> {
     Some(match (reply.status().as_u16() >= 400).then(|| code(reply))??.as_str() {
