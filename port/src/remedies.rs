@@ -53,12 +53,7 @@ impl<'a> Remedies<'a> {
             let Some(failing) = packages.get(&failure.package) else { continue };
             // An import may build, and lack a name that it has on Linux.
             let imports = failing.imports.iter().filter_map(|path| packages.get(path));
-            let blamed = imports.filter(|it| {
-                let is_missing = |line: &str| {
-                    line.contains("undefined") && line.contains(&format!(" {}.", it.name))
-                };
-                failure.reason.lines().any(is_missing)
-            });
+            let blamed = imports.filter(|it| failure.reason.lines().any(|line| blames(line, it)));
             // The failure may only follow from that of an import, which comes earlier in the list.
             if failing.imports.iter().any(|it| changed.contains(it)) {
                 continue;
@@ -93,4 +88,13 @@ impl<'a> Remedies<'a> {
         }
         Ok(false)
     }
+}
+
+/// Returns whether a type error says that `package` lacks a name, a field or a method.
+fn blames(error: &str, package: &Package) -> bool {
+    // Go gives the path in place of a name that two packages share.
+    let Package { name, import_path, .. } = package;
+    let mentions = [format!(" {name}."), format!("*{name}."), format!("\"{import_path}\".")];
+    (error.contains("undefined") || error.contains("unknown field"))
+        && mentions.iter().any(|it| error.contains(it))
 }

@@ -214,6 +214,7 @@ fn check_out_importing(module: &str, package: &str) -> Project {
 fn names_and_files_that_only_linux_has_are_no_obstacle() {
     let project = check_out_importing("example.org/tty", "size");
     let uses_names = "var _ = syscall.SysProcAttr{Setpgid: true}\n\
+        var _, _, _ = syscall.Signal(-1), syscall.Dirent{}.Reclen, syscall.Dirent{}.Name[0]\n\
         func a() error { _, err := unix.IoctlGetWinsize(0, syscall.TIOCGWINSZ); return err }";
     let imports = "import (\"syscall\"; \"golang.org/x/sys/unix\"; \"example.org/tty/raw\")";
     project
@@ -224,6 +225,34 @@ fn names_and_files_that_only_linux_has_are_no_obstacle() {
     let outcome = refused(&project, port(&project, "checkout/legacy"));
     outcome.says("using the Linux files of example.org/tty/raw").says("undefined: last");
     assert_eq!(outcome.count("which fails"), 1, "{outcome}");
+}
+
+#[test]
+fn an_import_whose_type_has_a_member_only_on_linux_is_built_from_its_linux_files() {
+    let project = check_out_importing("example.org/tty", "size");
+    let uses = [
+        ("a/method", "new(method.T).M"),
+        ("a/field", "field.T{F: 1}"),
+        ("a/twin", "new(twin.T).M, new(second.T).M"),
+    ];
+    let mut source = "package size\nimport second \"example.org/tty/b/twin\"\n".to_owned();
+    source.extend(uses.map(|(path, _)| format!("import \"example.org/tty/{path}\"\n")));
+    source.extend(uses.map(|(_, used)| format!("var _ = []any{{{used}}}\n")));
+    project.write("dep/size/a.go", source);
+    let paths = ["a/method", "a/field", "a/twin", "b/twin"];
+    for path in paths {
+        let name = &path[2..];
+        let linux = format!("package {name}\ntype T struct{{ F int }}\nfunc (*T) M() {{}}");
+        project.write(&format!("dep/{path}/a_linux.go"), linux);
+        let other = format!("//go:build !linux\n\npackage {name}\ntype T struct{{}}");
+        project.write(&format!("dep/{path}/other.go"), other);
+    }
+
+    let outcome = refused(&project, port(&project, "checkout/legacy"));
+    for path in paths {
+        outcome.says(&format!("using the Linux files of example.org/tty/{path}"));
+    }
+    assert_eq!(outcome.says("undefined: last").count("which fails"), 1, "{outcome}");
 }
 
 #[test]
