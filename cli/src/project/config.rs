@@ -251,6 +251,10 @@ fn locate(error: &toml::de::Error, text: &str, path: &Path) -> anyhow::Error {
     let unknown = message.strip_prefix("unknown key `").and_then(|rest| rest.split('`').next());
     let advice = match unknown.filter(|key| TOP_LEVEL_KEYS.contains(key)) {
         Some(key) => format!("\n`{key}` belongs at the top of the file, before the first table."),
+        None if line.contains(|it: char| it.is_whitespace() && !it.is_ascii()) => {
+            "\nThis line has a no-break space or the like. Outside quotes, type a plain space."
+                .into()
+        }
         None => String::new(),
     };
     anyhow!("{}, line {number}: {}\n{number} | {line}{advice}", path.display(), message.trim_end())

@@ -108,3 +108,9 @@ fn a_top_level_key_at_the_end_of_the_file_is_sent_to_its_top() {
     let error = load(&format!("{CLEAN}audit_log = 'a'\n")).err().unwrap().to_string();
     assert!(error.ends_with("`audit_log` belongs at the top of the file, before the first table."));
 }
+
+#[test]
+fn a_no_break_space_is_named_since_it_looks_like_a_plain_one() {
+    let error = load(&CLEAN.replace("source = ", "source =\u{a0}")).err().unwrap().to_string();
+    assert!(error.contains("line 5") && error.contains("has a no-break space"), "{error}");
+}
