@@ -8,6 +8,7 @@ import (
 	"go/types"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -25,6 +26,8 @@ type listed struct {
 	once     sync.Once
 	checked  *types.Package
 	problems []string
+	// renamed maps the name that a file gives to an import, as "FILE NAME", to the import's path.
+	renamed map[string]string
 }
 
 type listing struct {
@@ -113,6 +116,7 @@ func (l *listing) load(path string) *types.Package {
 }
 
 func (l *listing) parse(p *listed) (files []*ast.File) {
+	p.renamed = map[string]string{}
 	for _, name := range p.GoFiles {
 		path := filepath.Join(p.Dir, name)
 		if real, isReplaced := l.overlay[path]; isReplaced {
@@ -127,16 +131,31 @@ func (l *listing) parse(p *listed) (files []*ast.File) {
 		if err != nil {
 			p.report(err)
 		}
+		for _, spec := range file.Imports {
+			if spec.Name != nil {
+				p.renamed[name+" "+spec.Name.Name] = spec.Path.Value
+			}
+		}
 		files = append(files, file)
 	}
 	return files
 }
 
+var undefined = regexp.MustCompile(`^(.+?):\d+:\d+: undefined: (\w+)\.`)
+
 func (p *listed) report(err error) {
 	const most = 50
-	if len(p.problems) < most {
-		p.problems = append(p.problems, err.Error())
+	if len(p.problems) == most {
+		return
 	}
+	// The remedy is for the package that lacks the name, so that has to be known by its path.
+	text := err.Error()
+	if found := undefined.FindStringSubmatch(text); found != nil {
+		if path := p.renamed[found[1]+" "+found[2]]; path != "" {
+			text = strings.Replace(text, "undefined: "+found[2], "undefined: "+path, 1)
+		}
+	}
+	p.problems = append(p.problems, text)
 }
 
 type importer struct {

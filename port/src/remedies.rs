@@ -53,7 +53,8 @@ impl<'a> Remedies<'a> {
             let Some(failing) = packages.get(&failure.package) else { continue };
             // An import may build, and lack a name that it has on Linux.
             let imports = failing.imports.iter().filter_map(|path| packages.get(path));
-            let blamed = imports.filter(|it| failure.reason.lines().any(|line| blames(line, it)));
+            let imports: Vec<_> = imports.collect();
+            let blamed = failure.reason.lines().flat_map(|line| blamed(line, &imports, packages));
             // The failure may only follow from that of an import, which comes earlier in the list.
             if failing.imports.iter().any(|it| changed.contains(it)) {
                 continue;
@@ -90,11 +91,26 @@ impl<'a> Remedies<'a> {
     }
 }
 
-/// Returns whether a type error says that `package` lacks a name, a field or a method.
-fn blames(error: &str, package: &Package) -> bool {
-    // Go gives the path in place of a name that two packages share.
-    let Package { name, import_path, .. } = package;
-    let mentions = [format!(" {name}."), format!("*{name}."), format!("\"{import_path}\".")];
-    (error.contains("undefined") || error.contains("unknown field"))
-        && mentions.iter().any(|it| error.contains(it))
+/// Returns the packages that lack a name, a field or a method, going by one type error.
+fn blamed<'a>(error: &str, imports: &[&'a Package], packages: &'a Packages) -> Vec<&'a Package> {
+    let is_named = |package: &&Package| {
+        // Go gives the path in place of a name that two packages share.
+        let Package { name, import_path, .. } = package;
+        let mentions = [format!(" {name}."), format!("*{name}."), format!("\"{import_path}\".")];
+        mentions.iter().any(|it| error.contains(it))
+    };
+    let lacks_member = error.contains("has no field or method") || error.contains("unknown field");
+    let mut found = Vec::new();
+    if lacks_member || error.contains("undefined") {
+        found.extend(imports.iter().copied().filter(is_named));
+    }
+    // A value's type may be from a package that only an import imports.
+    if lacks_member {
+        let (_, of_type) = error.split_once("type ").unwrap_or_default();
+        let has_the_type = |it: &Package| of_type.contains(&format!("{}.", it.name));
+        if !found.iter().any(|it| has_the_type(it)) {
+            found.extend(packages.all().iter().filter(is_named).filter(|it| has_the_type(it)));
+        }
+    }
+    found
 }

@@ -234,15 +234,22 @@ fn an_import_whose_type_has_a_member_only_on_linux_is_built_from_its_linux_files
         ("a/method", "new(method.T).M"),
         ("a/field", "field.T{F: 1}"),
         ("a/twin", "new(twin.T).M, new(second.T).M"),
+        ("a/outer", "outer.V.M, other.F"),
     ];
     let mut source = "package size\nimport second \"example.org/tty/b/twin\"\n".to_owned();
+    source += "import other \"example.org/tty/a/renamed\"\n";
     source.extend(uses.map(|(path, _)| format!("import \"example.org/tty/{path}\"\n")));
     source.extend(uses.map(|(_, used)| format!("var _ = []any{{{used}}}\n")));
     project.write("dep/size/a.go", source);
-    let paths = ["a/method", "a/field", "a/twin", "b/twin"];
+    project.write(
+        "dep/a/outer/a.go",
+        "package outer\nimport \"example.org/tty/a/inner\"\nvar V *inner.T",
+    );
+    let paths = ["a/method", "a/field", "a/twin", "b/twin", "a/inner", "a/renamed"];
     for path in paths {
         let name = &path[2..];
-        let linux = format!("package {name}\ntype T struct{{ F int }}\nfunc (*T) M() {{}}");
+        let linux =
+            format!("package {name}\ntype T struct{{ F int }}\nfunc (*T) M() {{}}\nfunc F() {{}}");
         project.write(&format!("dep/{path}/a_linux.go"), linux);
         let other = format!("//go:build !linux\n\npackage {name}\ntype T struct{{}}");
         project.write(&format!("dep/{path}/other.go"), other);
