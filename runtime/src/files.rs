@@ -66,6 +66,10 @@ impl Files {
         })
     }
 
+    pub(crate) fn has_private_files(&self) -> bool {
+        self.private.has_been_written()
+    }
+
     pub(crate) fn for_new_instance(&self) -> Arc<Self> {
         Arc::new(Self {
             root_module: self.root_module.clone(),

@@ -164,11 +164,17 @@ impl Operation {
         self.context.usage.lock().count(&event);
         let is_outside =
             matches!(event, Event::Request { .. } | Event::Program { .. } | Event::Denial { .. });
-        self.has_reached_out.fetch_or(is_outside, Relaxed);
+        if is_outside {
+            self.reach_out();
+        }
         let is_denial = matches!(event, Event::Denial { .. });
         if !is_denial || self.denials.fetch_add(1, Relaxed) < MAX_AUDITED_DENIALS {
             self.context.audit(Some(self), event);
         }
+    }
+
+    pub(crate) fn reach_out(&self) {
+        self.has_reached_out.store(true, Relaxed);
     }
 
     /// Returns whether the guest has tried a request, a socket or a program.

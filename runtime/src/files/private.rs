@@ -58,6 +58,10 @@ impl Private {
         Ok(root.path.iter().chain(path.iter().skip(1)).collect())
     }
 
+    pub(super) fn has_been_written(&self) -> bool {
+        self.0.lock().as_ref().is_some_and(|root| root.charged > 0)
+    }
+
     pub(super) fn opened(&self, file: &Arc<OpenFile>) {
         if let Some(root) = &mut *self.0.lock() {
             root.open.retain(|other| other.strong_count() > 0);

@@ -1,8 +1,8 @@
 //! An instance that serves all of a configuration's operations at once, as a native process does.
 
 use std::panic::AssertUnwindSafe;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Weak};
 
 use futures_util::FutureExt;
 use tokio::sync::SetOnce;
@@ -15,6 +15,7 @@ use super::calls::Serving;
 use super::inbox::Inbox;
 use super::state::{self, Binding, State};
 use super::trap::explain;
+use crate::files::Files;
 use crate::operation::Operation;
 use crate::{Error, text};
 
@@ -23,6 +24,7 @@ pub(crate) struct Process {
     binding: Binding,
     inbox: Arc<Inbox>,
     crash: Arc<SetOnce<Crash>>,
+    files: Weak<Files>,
     pub(crate) is_configured: AtomicBool,
 }
 
@@ -51,6 +53,7 @@ impl Process {
             binding,
             inbox: inbox.clone(),
             crash: crash.clone(),
+            files: Arc::downgrade(&store.data().files),
             is_configured: false.into(),
         };
         let component = services.component.clone();
@@ -73,6 +76,11 @@ impl Process {
 
     pub(crate) fn is_retired(&self) -> bool {
         self.inbox.is_retired()
+    }
+
+    /// Returns whether it has written to its private folders, which no other instance can see.
+    pub(crate) fn has_private_files(&self) -> bool {
+        self.files.upgrade().is_some_and(|it| it.has_private_files())
     }
 
     /// Takes no more calls, and ends once the present ones have.

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use tokio::sync::Mutex;
 
 use super::pool::{Pool, begin_call, end_call};
+use super::spill::Place;
 use crate::Error;
 use crate::operation::Operation;
 use crate::sandbox::{CallError, Process, Request, Response};
@@ -29,7 +30,8 @@ impl Pool {
             let process = self.ready_process(slot, operation, &request).await?;
             let is_configuring = begin_call(operation, &request);
             let answer = process.call(operation, request).await;
-            if (is_configuring || place.is_some()) && operation.has_reached_out() {
+            let must_not_reach_out = is_configuring || place.is_some();
+            if (must_not_reach_out && operation.has_reached_out()) || process.has_private_files() {
                 self.spill.rule_out();
             }
             match answer {
@@ -37,6 +39,7 @@ impl Pool {
                     process
                         .is_configured
                         .fetch_or(end_call(operation, &response) && is_configuring, Relaxed);
+                    place.inspect(Place::answered);
                     if is_validating {
                         self.end_when_unused();
                     }

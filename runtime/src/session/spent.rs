@@ -3,6 +3,7 @@
 //! An engine starts a session for each of its validation, its plan and its apply. It would kill each
 //! native process in turn, but it never closes its connection to a provider that it did not start.
 //! So this is a guess, and a session whose instance has gone starts another if it is used again.
+//! That costs a login at most, since an instance with private files is never ended.
 
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -53,7 +54,7 @@ impl Configured {
     }
 
     /// Call this when a new session gets a `provider` block. A pool that has only planned with the
-    /// same block is that of the plan before it.
+    /// same block is that of the plan before it, unless two aliases have equal blocks.
     pub(super) fn end_plans_with(&self, block: &[u8]) {
         for pool in self.0.lock().iter().filter_map(Weak::upgrade) {
             if pool.history.0.lock().0 == Stage::Planning && pool.whole_configuration() == block {
@@ -81,7 +82,7 @@ impl Pool {
             [&self.process, &self.second_process].into_iter().flat_map(|it| it.try_lock())
         {
             // Each call holds a reference until it is answered.
-            slot.take_if(|process| Arc::strong_count(process) == 1);
+            slot.take_if(|process| Arc::strong_count(process) == 1 && !process.has_private_files());
         }
     }
 }

@@ -68,6 +68,7 @@ impl Socket {
         bytes: &[u8],
         is_for_any_call: bool,
     ) -> io::Result<()> {
+        operation.reach_out();
         let neighbours =
             operation.neighbours().filter(|_| is_for_any_call || operation.is_background());
         let is_shared = neighbours.is_some();

@@ -210,6 +210,14 @@ fn plans_that_only_compute_get_a_second_instance_and_those_with_requests_never_d
 
     assert_eq!(instances(""), std::thread::available_parallelism().unwrap().get().min(2));
     assert_eq!(instances(&format!("{}/objects", api.url())), 1);
+    project.write("scratch.tf", trial("s", "scratch", "a"));
+    let empty_after_the_write = "${substr(data.legacy_trial.s.result, 0, 0)}";
+    assert_eq!(
+        instances(empty_after_the_write),
+        1,
+        "the second instance would lack the first one's files"
+    );
+    project.write("scratch.tf", "");
     project.append("tfbox.toml", "limits.instances = 1");
     assert_eq!(instances(""), 1);
 }

@@ -80,6 +80,23 @@ fn the_home_and_the_temporary_folder_are_private_writable_in_a_plan_and_removed(
 }
 
 #[test]
+fn an_alias_with_an_equal_block_does_not_end_an_instance_that_has_files() {
+    let project = project();
+    let api = LEGACY.start(&project, "", "");
+    // The alias is configured between the default provider's two calls.
+    let late_url = format!("data.legacy_trial.a.result == \"a\" ? {:?} : \"\"", api.url());
+    let blocks = [
+        format!("provider \"legacy\" {{\nalias = \"twin\"\nurl = {late_url}\n}}\n"),
+        trial("a", "scratch", "a"),
+        trial("b", "scratch", "b").replacen("{\n", "{\nprovider = legacy.twin\n", 1),
+        after(&trial("c", "scratch", "c"), "data.legacy_trial.b"),
+    ];
+    project.write("main.tf", blocks.concat());
+    project.apply();
+    assert_eq!(["a", "b", "c"].map(|name| result(&project, name)), ["a", "b", "ac"]);
+}
+
+#[test]
 fn the_next_run_removes_the_private_folder_of_one_that_was_killed() {
     let project = project();
     let api = LEGACY.start(&project, "", "");
