@@ -27,7 +27,13 @@ pub struct Init {
     is_starter: bool,
     /// Set while there are components to port. That waits for the engine, which installs the modules
     /// and the backend that say which version and which types are needed.
-    unrecorded: Option<Pins>,
+    unported: Option<Unported>,
+}
+
+struct Unported {
+    pins: Pins,
+    /// What was installed before the engine's `init`, which may rewrite its lock file.
+    earlier: Requirements,
 }
 
 impl Init {
@@ -38,12 +44,12 @@ impl Init {
         is_starter: bool,
         invocation: &Invocation,
     ) -> Result<Self> {
-        let installed = Requirements::installed(invocation, &host.engine).unwrap_or_default();
-        let pins = Pins::pull(&mut config, invocation, installed).await?;
+        let pins = Pins::pull(&mut config, invocation).await?;
         let requirements = Requirements::declared(invocation, &host.engine);
-        let mut unrecorded = None;
+        let mut unported = None;
         if config.providers.iter().any(|it| matches!(it.component, Component::Git(_))) {
-            unrecorded = Some(pins);
+            let earlier = Requirements::installed(invocation, &host.engine).unwrap_or_default();
+            unported = Some(Unported { pins, earlier });
         } else {
             load_and_record(host, &config, &requirements, pins).await?;
         }
@@ -67,7 +73,7 @@ impl Init {
             Some((_, journals)) => drop(journals.local().tidy(None).await?),
             None => {}
         }
-        Ok(Self { config, before, is_starter, unrecorded })
+        Ok(Self { config, before, is_starter, unported })
     }
 
     /// Ports the `git+` components, once the engine has succeeded.
@@ -77,7 +83,7 @@ impl Init {
         invocation: &Invocation,
         run: &Run,
     ) -> Result<()> {
-        let Some(mut pins) = self.unrecorded.take() else { return Ok(()) };
+        let Some(Unported { mut pins, earlier }) = self.unported.take() else { return Ok(()) };
         let mut requirements = Requirements::installed(invocation, &host.engine)?;
         let backend = project::engine::backend(invocation, &host.engine)?;
         let prepared = async {
@@ -95,7 +101,7 @@ impl Init {
             prepared = prepared => prepared?,
             () = run.cancelled() => return Ok(()),
         };
-        pins.port(&mut self.config, &requirements, state.as_ref(), run).await?;
+        pins.port(&mut self.config, &earlier, &requirements, state.as_ref(), run).await?;
         load_and_record(host, &self.config, &requirements, pins).await
     }
 

@@ -33,19 +33,13 @@ pub struct Pins {
     before: Lock,
     is_read_only: bool,
     upgrades: bool,
-    /// What was installed before the engine's `init`, which may rewrite its lock file.
-    installed: Requirements,
     /// Whether only this policy uses the lock file. Policies in the same folder share one.
     owns_file: bool,
 }
 
 impl Pins {
     /// Pulls each component, and notes in its entry which digest to load.
-    pub async fn pull(
-        config: &mut Config,
-        invocation: &Invocation,
-        installed: Requirements,
-    ) -> Result<Self> {
+    pub async fn pull(config: &mut Config, invocation: &Invocation) -> Result<Self> {
         let path = lock::path(config.path.parent().unwrap_or(Path::new(".")));
         let siblings = std::fs::read_dir(path.with_file_name(".")).into_iter().flatten().flatten();
         let mut others = siblings.map(|it| it.path()).filter(|it| !it.ends_with(FILE_NAME));
@@ -56,7 +50,6 @@ impl Pins {
             path,
             is_read_only: invocation.option("lockfile").last() == Some("readonly"),
             upgrades: invocation.upgrades(),
-            installed,
             owns_file: config.path.ends_with(FILE_NAME) && !may_be_shared,
         };
         // Two tables with one reference share a pin, even if its tag moves in between.
@@ -124,10 +117,12 @@ impl Pins {
         Ok(turn)
     }
 
-    /// Ports each `git+` component, and notes in its entry which port to load.
+    /// Ports each `git+` component, and notes in its entry which port to load. The engine's locked
+    /// versions are taken from `earlier`.
     pub async fn port(
         &self,
         config: &mut Config,
+        earlier: &Requirements,
         requirements: &Requirements,
         state: Option<&State>,
         run: &Run,
@@ -141,7 +136,7 @@ impl Pins {
         for entry in &mut config.providers {
             let Component::Git(repository) = &mut entry.component else { continue };
             let reference = repository.source.to_string();
-            let locked = self.installed.locked(&entry.source).find(|it| package::is_native(it));
+            let locked = earlier.locked(&entry.source).find(|it| package::is_native(it));
             let pinned = repository.pin_in(&self.before).filter(|_| !self.upgrades);
             let install = Install {
                 repository,

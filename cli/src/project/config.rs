@@ -212,9 +212,10 @@ impl Sandboxed {
         }
         let Identity { source, mut component, cosign_key, drop_attributes } =
             Identity::deserialize(ValueDeserializer::from(table))?;
-        component.anchor(folder);
-        if let Component::Git(repository) = &mut component {
-            repository.lock = lock::path(folder);
+        match &mut component {
+            // A policy's lock file is the one beside it, so there is none to look for.
+            Component::Git(repository) => repository.lock = lock::path(folder),
+            other => other.anchor(folder),
         }
         if let Component::Oci(remote) = &mut component {
             remote.lock = Some(lock::path(folder));
