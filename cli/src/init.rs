@@ -91,16 +91,14 @@ impl Init {
                 say::warning(
                     "tfbox can't read all of the configuration's files, so a large provider's slice may lack a type that only those use.",
                 );
-                let tree = backend.output("providers -no-color").await.unwrap_or_default();
-                requirements.add_listed(&String::from_utf8_lossy(&tree));
+                let listed = constraints::ask_engine(&backend).await;
+                requirements.add_constraints(listed.unwrap_or_default());
             }
             // With -backend=false there may be no state. A later run names any type that is missed.
             anyhow::Ok((backend.read().await.ok(), pins.take_turn().await?))
         };
-        let (state, _turn) = tokio::select! {
-            prepared = prepared => prepared?,
-            () = run.cancelled() => return Ok(()),
-        };
+        let Some(prepared) = run.unless_cancelled(prepared).await else { return Ok(()) };
+        let (state, _turn) = prepared?;
         pins.port(&mut self.config, &earlier, &requirements, state.as_ref(), run).await?;
         load_and_record(host, &self.config, &requirements, pins).await
     }

@@ -144,9 +144,9 @@ impl Requirements {
         Self { constraints: tree.lines().filter_map(constraint).collect(), ..Self::default() }
     }
 
-    /// Adds the constraints that the engine knows, for when [`Self::is_partial`].
-    pub fn add_listed(&mut self, tree: &str) {
-        self.constraints.extend(Self::listed(tree).constraints);
+    /// Adds the constraints that the engine has [listed](Self::listed), for when [`Self::is_partial`].
+    pub fn add_constraints(&mut self, listed: Self) {
+        self.constraints.extend(listed.constraints);
     }
 
     pub fn of<'a>(&'a self, provider: &'a Address) -> impl Iterator<Item = &'a Mention> {

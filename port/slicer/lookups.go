@@ -78,7 +78,7 @@ func (l *lookups) addMethods(f *file) {
 			continue
 		}
 		if only, ok := method.Body.List[0].(*ast.ReturnStmt); ok && len(only.Results) == 1 {
-			if name := l.module.constantOf(f, only.Results[0]); !containsAny([]byte(`"`+name), l.module.prefixes()) {
+			if name := l.module.constantOf(f, only.Results[0]); !l.module.mayBeAType(name) {
 				l.byName.add(name, f.pkg.service)
 			}
 		}

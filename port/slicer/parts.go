@@ -107,8 +107,8 @@ func (x *finder) addEntries(f *file, entries []ast.Node) {
 	for _, p := range found {
 		if x.isMany(len(services)) || hasEntryPoint[p] {
 			x.parts, x.taken[p.node] = append(x.parts, p), true
-			if pair, ok := p.node.(*ast.KeyValueExpr); ok && p.member == nil && x.constantOf(f, pair.Key) != "" {
-				if key := x.constantOf(f, pair.Key); !containsAny([]byte(`"`+key), x.prefixes()) {
+			if pair, ok := p.node.(*ast.KeyValueExpr); ok && p.member == nil {
+				if key := x.constantOf(f, pair.Key); key != "" && !x.mayBeAType(key) {
 					x.lookups.byName.add(key, p.service)
 				}
 			}

@@ -71,6 +71,8 @@ func (m *module) prefixes() [][]byte {
 	return all
 }
 
+func (m *module) mayBeAType(name string) bool { return containsAny([]byte(`"`+name), m.prefixes()) }
+
 func containsAny(text []byte, parts [][]byte) bool {
 	return slices.ContainsFunc(parts, func(part []byte) bool { return bytes.Contains(text, part) })
 }

@@ -131,10 +131,7 @@ async fn origin(
         return Ok(fetched.clone());
     }
     let (mut origin, root) = (Origin::default(), go.settings.module_file.with_file_name(""));
-    let read = tokio::select! {
-        read = origin.read(&root) => read,
-        () = run.cancelled() => bail!("cancelled"),
-    };
+    let read = run.unless_cancelled(origin.read(&root)).await.context("cancelled")?;
     match (&options.version, read) {
         (Some(given), _) => origin.version = Some(given_version(given, reporter)),
         (None, Err(reason)) => reporter.event(Event::NoVersion(&reason.to_string())),

@@ -52,8 +52,7 @@ impl<'a> Remedies<'a> {
         for failure in failures {
             let Some(failing) = packages.get(&failure.package) else { continue };
             // An import may build, and lack a name that it has on Linux.
-            let imports = failing.imports.iter().filter_map(|path| packages.get(path));
-            let imports: Vec<_> = imports.collect();
+            let imports = Vec::from_iter(failing.imports.iter().filter_map(|it| packages.get(it)));
             let blamed = failure.reason.lines().flat_map(|line| blamed(line, &imports, packages));
             // The failure may only follow from that of an import, which comes earlier in the list.
             if failing.imports.iter().any(|it| changed.contains(it)) {

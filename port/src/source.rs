@@ -7,7 +7,8 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, bail, ensure};
 use tfbox_engine::Version;
-use url::{Host, Url};
+use tfbox_runtime::policy::is_loopback;
+use url::Url;
 use walkdir::WalkDir;
 
 use super::checkout::release_of_tag;
@@ -150,17 +151,12 @@ impl FromStr for Source {
         let url = Url::parse(address).ok().filter(|_| address.contains("://")).ok_or(
             "a repository is git+https://HOST/PATH, git+ssh://USER@HOST/PATH or git+file:///PATH",
         )?;
-        let is_loopback = match url.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            host => host == Some(Host::Domain("localhost")),
-        };
         let is_in_name = |c: char| c.is_alphanumeric() || "./_+-@".contains(c);
         let problem = match url.scheme() {
             scheme if url.password().is_some() || scheme != "ssh" && !url.username().is_empty() => {
                 "a repository's URL is copied to tfbox.lock, so leave its user and password to git's credential helper"
             }
-            "http" if !is_loopback => {
+            "http" if !is_loopback(&url) => {
                 "anyone on the way could change code that comes by http: use https"
             }
             "file" if url.host().is_some() => {

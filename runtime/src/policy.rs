@@ -25,6 +25,7 @@ pub use dirs::DirGrant;
 pub(crate) use endpoint::{Endpoint, Transport};
 pub use hosts::HostGrant;
 pub use limits::Limits;
+pub use origin::is_loopback;
 pub(crate) use origin::{AWS_SUFFIXES, Origin, address_of, parse_host};
 pub(crate) use path::{PathPattern, may_climb};
 pub use programs::ProgramGrant;

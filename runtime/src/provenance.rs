@@ -4,9 +4,10 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use wasmparser::BinaryReader;
+use wasm_encoder::{CustomSection, Section};
+use wasmparser::{BinaryReader, CustomSectionReader};
 
-const SECTION: &[u8] = b"\x10tfbox-provenance";
+const SECTION: &str = "tfbox-provenance";
 const FORMAT_VERSION: u32 = 1;
 const HEADER_BYTES: usize = 8;
 
@@ -47,21 +48,16 @@ impl Provenance {
     pub fn append_to(self, wasm: &mut Vec<u8>) -> serde_json::Result<()> {
         let json =
             serde_json::to_vec(&Stored { format_version: FORMAT_VERSION, provenance: self })?;
-        // A custom section is a zero, its size in LEB128, and its name and content.
-        let mut size = SECTION.len() + json.len();
-        wasm.push(0);
-        while size >= 0x80 {
-            wasm.push(size as u8 | 0x80);
-            size >>= 7;
-        }
-        wasm.extend([size as u8].iter().chain(SECTION).chain(&json));
+        CustomSection { name: SECTION.into(), data: json.into() }.append_to(wasm);
         Ok(())
     }
 
     /// Returns a component without its provenance, and the provenance if it has any.
     pub fn split(wasm: &[u8]) -> (&[u8], Option<Self>) {
         let found = last_section(wasm).and_then(|(start, content)| {
-            let stored: Stored = serde_json::from_slice(content.strip_prefix(SECTION)?).ok()?;
+            let section = CustomSectionReader::new(BinaryReader::new(content, 0)).ok();
+            let json = section.filter(|it| it.name() == SECTION)?.data();
+            let stored: Stored = serde_json::from_slice(json).ok()?;
             (stored.format_version == FORMAT_VERSION).then_some((start, stored.provenance))
         });
         match found {

@@ -7,6 +7,7 @@ use tfbox_runtime::value::manifest::Rule;
 use tfbox_runtime::value::schema::Capabilities;
 use tfbox_runtime::{Provenance, Provider, Run, text};
 
+use crate::host::slices::sliced_for;
 use crate::project::component::{self, Component};
 use crate::ui::say;
 
@@ -59,10 +60,7 @@ fn summary(provider: &Provider) -> String {
         manifest.replaces.iter().map(|native| format!("{} {}", native.source, native.version));
     let sections = [
         ("ported from", provider.provenance().map(inputs).unwrap_or_default()),
-        (
-            "sliced for",
-            provider.provenance().into_iter().flat_map(|it| it.types.clone()).flatten().collect(),
-        ),
+        ("sliced for", sliced_for(provider).into_iter().flatten().cloned().collect()),
         ("drop-in for", replaces.collect()),
         ("asks for hosts", manifest.asks.hosts.clone()),
         ("asks for variables", manifest.asks.env.clone()),

@@ -27,11 +27,17 @@ pub async fn check_installed(
     check(providers, requirements)?;
     if requirements.is_partial
         && !providers.is_empty()
-        && let Ok(tree) = backend.output("providers -no-color").await
+        && let Some(listed) = ask_engine(backend).await
     {
-        check(providers, &Requirements::listed(&String::from_utf8_lossy(&tree)))?;
+        check(providers, &listed)?;
     }
     Ok(())
+}
+
+/// Returns the constraints that the engine lists, unless it fails.
+pub async fn ask_engine(backend: &Backend) -> Option<Requirements> {
+    let tree = backend.output("providers -no-color").await.ok()?;
+    Some(Requirements::listed(&String::from_utf8_lossy(&tree)))
 }
 
 /// Returns the release that a drop-in replaces, or else the component's own version, if any.

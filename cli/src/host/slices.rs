@@ -29,7 +29,7 @@ impl Needs {
     /// Returns those that a wider slice might have. If a slice lacks a type that it was cut for, so
     /// does the whole provider.
     pub fn cut_from(&self, provider: &Provider) -> Vec<&str> {
-        let Some(cut_for) = provider.provenance().and_then(|it| it.types.as_ref()) else {
+        let Some(cut_for) = sliced_for(provider) else {
             return Vec::new();
         };
         let schema = provider.declared_schema();
@@ -45,13 +45,18 @@ impl Needs {
     }
 }
 
+/// Returns the types that a slice was cut for, or `None` for a whole provider.
+pub fn sliced_for(provider: &Provider) -> Option<&Types> {
+    provider.provenance()?.types.as_ref()
+}
+
 pub fn check(
     providers: &[Loaded],
     requirements: &Requirements,
     state: Option<&State>,
 ) -> Result<()> {
     for (entry, provider) in providers {
-        let Some(cut_for) = provider.provenance().and_then(|it| it.types.as_ref()) else {
+        let Some(cut_for) = sliced_for(provider) else {
             continue;
         };
         let needs = Needs::of(&entry.source, requirements, state);

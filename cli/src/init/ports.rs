@@ -33,7 +33,7 @@ impl Install<'_> {
         let mut types = pin.types.clone().unwrap_or_else(|| needed.clone());
         loop {
             let wasm = self.obtain(&pin, &types).await?;
-            pin.types = Provenance::split(&wasm).1.and_then(|it| it.types);
+            pin.types = sliced_for(&wasm);
             if pin.types.is_none() || needed.is_subset(&types) {
                 return Ok(pin);
             }
@@ -67,7 +67,7 @@ impl Install<'_> {
         }
         let wasm: Arc<[u8]> = self.build(pin, types).await?.into();
         porting::check(wasm.clone(), self.run).await?;
-        ports.put(Provenance::split(&wasm).1.and_then(|it| it.types).as_ref(), &go, &wasm)?;
+        ports.put(sliced_for(&wasm).as_ref(), &go, &wasm)?;
         Ok(wasm)
     }
 
@@ -140,11 +140,12 @@ impl Install<'_> {
     }
 
     async fn unless_cancelled<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        tokio::select! {
-            done = work => done,
-            () = self.run.cancelled() => bail!("cancelled"),
-        }
+        self.run.unless_cancelled(work).await.context("cancelled")?
     }
+}
+
+fn sliced_for(wasm: &[u8]) -> Option<Types> {
+    Provenance::split(wasm).1?.types
 }
 
 fn scratch() -> Result<tempfile::TempDir> {

@@ -8,8 +8,9 @@ use docker_credential::DockerCredential;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue, LOCATION, WWW_AUTHENTICATE};
 use reqwest::{Client, Method, RequestBuilder, StatusCode, redirect};
 use serde_json::Value;
+use tfbox_runtime::policy::is_loopback;
 use tfbox_runtime::text;
-use url::{Host, Url};
+use url::Url;
 
 use crate::challenge::{self, Challenge};
 use crate::pace::Pace;
@@ -257,15 +258,6 @@ fn is_broken(error: &anyhow::Error) -> bool {
 
 fn is_safe(url: &Url, registry_is_local: bool) -> bool {
     url.scheme() == "https" || (url.scheme() == "http" && registry_is_local && is_loopback(url))
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
 }
 
 #[cfg(test)]

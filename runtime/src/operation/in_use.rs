@@ -34,10 +34,18 @@ pub(super) struct InUse {
     passed_on: Option<String>,
 }
 
+impl InUse {
+    /// Records a refusal, and returns for how long each has come while the run was idle.
+    fn time_idle(&mut self, is_idle: bool) -> Duration {
+        self.idle_since = is_idle.then(|| self.idle_since.unwrap_or_else(Instant::now));
+        self.idle_since.map(|since| since.elapsed()).unwrap_or_default()
+    }
+}
+
 impl Operation {
     /// Returns when the delete is worth trying again, and ends the operation if it never will be.
     pub(crate) async fn still_in_use(&self, by: &str, outlook: Outlook) {
-        let by = text::line(&self.masker().mask(by, 2000), 500);
+        let by = self.quote_refusal(by);
         let has_hope = outlook != Outlook::Staying || self.context.run.has_a_change_under_way(self);
         self.status.refused_as_in_use(&by);
         self.ledger.lock().answered(None);
@@ -45,8 +53,7 @@ impl Operation {
         let (refusals, idle) = {
             let mut it = self.in_use.lock();
             it.refusals = it.refusals.saturating_add(1);
-            it.idle_since = (!has_hope).then(|| it.idle_since.unwrap_or_else(Instant::now));
-            (it.refusals - 1, it.idle_since.map(|since| since.elapsed()).unwrap_or_default())
+            (it.refusals - 1, it.time_idle(!has_hope))
         };
 
         if outlook != Outlook::Leaving
@@ -67,14 +74,13 @@ impl Operation {
     /// free the object. The operation ends only for a repair, once the refusals have gone on while
     /// nothing else was changing.
     pub(crate) async fn refused_as_in_use(&self, by: &str) {
-        let by = text::line(&self.masker().mask(by, 2000), 500);
+        let by = self.quote_refusal(by);
         self.ledger.lock().set_stalled(true);
         let is_idle = !self.context.run.has_a_change_under_way(self);
         let has_lasted = {
             let mut it = self.in_use.lock();
             it.passed_on = Some(by.clone());
-            it.idle_since = is_idle.then(|| it.idle_since.unwrap_or_else(Instant::now));
-            it.idle_since.is_some_and(|since| since.elapsed() >= PASSING)
+            it.time_idle(is_idle) >= PASSING
         };
         if has_lasted
             && self.deleting.get().is_some_and(|it| it.observer.repairs_order())
@@ -110,6 +116,10 @@ impl Operation {
     pub(super) fn is_changing_things(&self) -> bool {
         matches!(self.label.verb, Verb::Create | Verb::Update | Verb::Delete)
             && !self.ledger.lock().is_stalled()
+    }
+
+    fn quote_refusal(&self, by: &str) -> String {
+        text::line(&self.masker().mask(by, 2000), 500)
     }
 
     fn stays_in_use(&self, by: &str, advice: &str) -> Error {

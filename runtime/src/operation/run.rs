@@ -187,6 +187,11 @@ impl Run {
         self.0.cancel.cancelled().await;
     }
 
+    /// Waits for `work`, or drops it and returns `None` once the run is cancelled.
+    pub async fn unless_cancelled<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        self.0.cancel.run_until_cancelled(work).await
+    }
+
     /// Waits until [`Self::cancel_without_grace`] is called.
     pub async fn grace_ended(&self) {
         self.0.grace.cancelled().await;

@@ -2,7 +2,7 @@ use std::fmt;
 use std::net::IpAddr;
 
 use http::Uri;
-use url::Host;
+use url::{Host, Url};
 
 /// The domain suffixes of AWS's endpoints, across all of its partitions.
 pub(crate) const AWS_SUFFIXES: [&str; 5] = [
@@ -92,6 +92,16 @@ pub(crate) fn address_of(host: &Host) -> Option<IpAddr> {
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}://{}", scheme(self.https), self.authority())
+    }
+}
+
+/// Returns whether a URL's host is `localhost` or a loopback address.
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
     }
 }
 
