@@ -25,7 +25,7 @@ MODULES = {
     "runtime": """
         session fuzzing
         sandbox
-        gateway files sockets programs aws
+        gateway files sockets programs aws azure
         credentials
         operation
         ledger net

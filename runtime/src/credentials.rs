@@ -2,6 +2,8 @@
 //! no `Debug`, so that they can't be printed by accident.
 
 pub(crate) mod aws;
+pub(crate) mod azure;
+mod block;
 mod footprint;
 mod held;
 mod oauth;
@@ -17,6 +19,7 @@ use std::time::{Duration, Instant, SystemTime};
 use http::HeaderValue;
 use parking_lot::Mutex;
 
+pub(crate) use block::BlockKeys;
 pub(crate) use held::{Held, HeldCredentials, Real};
 pub(crate) use sigv4::{Parts, Signing};
 pub(crate) use transport::Transport;
@@ -73,11 +76,13 @@ pub(crate) enum Proof {
 }
 
 impl CredentialCache {
-    /// Returns a cache for the credential and, for OAuth, another for the provider's own login.
+    /// Returns a cache for the credential and, for OAuth, another for the provider's own login. An
+    /// Azure login has none, since the provider asks for each token and keeps it.
     pub(crate) fn all_for(rule: &Credential) -> impl Iterator<Item = Self> {
         let for_login =
             rule.for_own_login().map(|it| Self { reach: rule.hosts.clone(), ..Self::new(&it) });
-        [Self::new(rule)].into_iter().chain(for_login)
+        let own = (!matches!(rule.kind, Kind::Azure(_))).then(|| Self::new(rule));
+        own.into_iter().chain(for_login)
     }
 
     fn new(rule: &Credential) -> Self {
@@ -156,9 +161,19 @@ impl Issued {
     }
 }
 
-/// Returns a guest's environment variables, given any AWS settings from its `provider` block.
-pub(crate) fn environment(policy: &Policy, block: Option<&aws::Settings>) -> Vec<(String, String)> {
-    let all = policy.guest_variables().into_iter().chain(aws::guest_variables(policy, block));
+/// Returns a guest's environment variables, given any settings from its `provider` block.
+pub(crate) fn environment(
+    policy: &Policy,
+    aws: Option<&aws::Settings>,
+    azure: Option<&azure::Login>,
+) -> Vec<(String, String)> {
+    let azure = azure.cloned().or_else(|| azure::Login::usual(policy));
+    let for_azure = azure.iter().flat_map(azure::Login::guest_variables);
+    let for_azure = for_azure.filter(|(name, value)| {
+        !policy.hide_env.contains(name) || value == crate::placeholder::AZURE_SECRET
+    });
+    let all = policy.guest_variables().into_iter().chain(aws::guest_variables(policy, aws));
+    let all = all.chain(for_azure);
     let mut names = std::collections::HashSet::new();
     all.filter(|(name, _)| names.insert(name.clone())).collect()
 }
@@ -196,6 +211,7 @@ async fn issue(
             secrets.add_pair(&name, &secret);
             Proof::Bare
         }
+        Kind::Azure(_) => Proof::Bare,
         Kind::Aws(aws) => {
             let keys = aws::get(aws, block, aws::Runner::Operation(transport)).await?;
             // The secret key itself is never sent.

@@ -6,6 +6,7 @@
 mod allow;
 mod attempt;
 mod authorize;
+mod azure_login;
 mod budget;
 mod classify;
 mod content;
@@ -37,12 +38,12 @@ pub(crate) use budget::Budget;
 pub(crate) use family::TokenUrls;
 
 use crate::Error;
-use crate::credentials::aws::BlockKeys;
-use crate::credentials::{self, CredentialCache, HeldCredentials};
+use crate::credentials::{self, BlockKeys, CredentialCache, HeldCredentials};
 use crate::net::{Network, OwnTls};
 use crate::operation::Operation;
 use crate::policy::credentials::Kind;
 use crate::policy::{Policy, Tls};
+use azure_login::AzureLogin;
 use failure::Failure;
 use pipeline::Pipeline;
 use request::Request;
@@ -59,6 +60,7 @@ pub(crate) struct Gateway {
     /// block.
     token_urls: Vec<Arc<TokenUrls>>,
     pub(crate) block_keys: Option<BlockKeys>,
+    azure: Option<AzureLogin>,
 }
 
 impl Gateway {
@@ -71,7 +73,13 @@ impl Gateway {
             }
         }
         let ca_file = policy.tls.ca_file.clone().or_else(|| credentials::aws::ca_bundle(policy));
+        let azure = credentials::azure::Login::usual(policy).zip(policy.azure());
         Ok(Self {
+            azure: azure.map(|(login, (keys, hosts))| AzureLogin {
+                login,
+                keys: keys.clone(),
+                hosts: hosts.into(),
+            }),
             network: Network::new(policy, &Tls { ca_file, ..policy.tls.clone() })?.into(),
             credentials: policy.credentials.iter().flat_map(CredentialCache::all_for).collect(),
             held: Arc::default(),
@@ -83,7 +91,12 @@ impl Gateway {
     /// Returns the gateway for one `provider` block, which shares this one's connections and
     /// credentials.
     pub(crate) fn for_block(&self, block_keys: Option<BlockKeys>, token_urls: TokenUrls) -> Self {
+        let mut azure = self.azure.clone();
+        if let Some((azure, own)) = azure.as_mut().zip(block_keys.as_ref()) {
+            azure.login = own.azure.clone().unwrap_or_else(|| azure.login.clone());
+        }
         Self {
+            azure,
             network: self.network.clone(),
             credentials: self.credentials.clone(),
             held: self.held.clone(),

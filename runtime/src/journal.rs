@@ -14,6 +14,7 @@ mod key;
 mod listing;
 mod log;
 mod log_file;
+mod lookups;
 mod outcome;
 mod reconcile;
 mod recording;
@@ -36,6 +37,7 @@ use tokio::sync::OnceCell;
 
 pub use hint::{Hint, Hints};
 pub use listing::{Pending, Verdict};
+pub(crate) use lookups::{MAX_LOOKUP, RecentRead};
 pub(crate) use outcome::{Ownership, WriteOutcome};
 pub(crate) use recording::{Earlier, Intent, Recording};
 pub use remote::{Remote, Store};

@@ -13,6 +13,7 @@
 
 mod audit;
 pub mod aws;
+pub mod azure;
 mod catalog;
 pub mod contract;
 mod credentials;

@@ -7,6 +7,9 @@ use memchr::memmem::Finder;
 use crate::mask::base64_forms;
 use crate::policy::credentials::MARK;
 
+/// What a guest has for a client secret, whichever way the host logs in to Azure.
+pub(crate) const AZURE_SECRET: &str = "tfboxplaceholder0azure0client0secret00000";
+
 const ISSUED_MARK: &str = "tfboxissued";
 
 #[derive(Clone, Copy, Debug, PartialEq)]

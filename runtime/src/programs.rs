@@ -34,6 +34,8 @@ pub(crate) struct Command {
     pub(crate) variables: Vec<String>,
     pub(crate) folder: String,
     pub(crate) input: Vec<u8>,
+    /// The command belongs to a credential's login, so it needs no grant and changes nothing.
+    pub(crate) is_for_a_credential: bool,
 }
 
 pub(crate) struct Exit {
@@ -61,7 +63,7 @@ impl Programs {
         let Admitted { command, line, place } = admitted;
         let request = format!("run {line}");
         // A login changes nothing, and would keep the next run from finishing an interrupted create.
-        if !ProgramGrant::is_login(&command.variables) {
+        if !command.is_for_a_credential && !ProgramGrant::is_login(&command.variables) {
             operation.record_opaque_write(&request).await?;
             operation.ledger.lock().acted_opaquely();
         }
@@ -89,7 +91,8 @@ impl Programs {
         let grants = &operation.context.policy.allow_programs;
         let asked = ProgramGrant::of(&command.variables, &command.words);
         let folder = self.root_module.join(text::line(&command.folder, LONGEST_LINE));
-        let advice = if !grants.iter().any(|grant| grant.includes(&asked)) {
+        let is_granted = grants.iter().any(|grant| grant.includes(&asked));
+        let advice = if !is_granted && !command.is_for_a_credential {
             let entry = asked.without(|word| operation.masker().mask(word, word.len()) != word);
             let all = Vec::from_iter(grants.iter().chain([&entry]).map(ProgramGrant::to_string));
             format!(

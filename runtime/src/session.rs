@@ -36,7 +36,7 @@ use crate::catalog::{self, Catalog, Fault, Unknowns};
 use crate::contract::{
     ConfigureRequest, Diagnostic, ReadDataRequest, ReadDataResponse, Subject, ValidateRequest,
 };
-use crate::credentials::aws::{self, BlockKeys};
+use crate::credentials::BlockKeys;
 use crate::gateway::TokenUrls;
 use crate::operation::{Operation, Verb};
 use crate::policy::Limits;
@@ -154,7 +154,7 @@ impl Session {
     fn take_block_keys(&self, config: &mut Vec<u8>) -> Result<Option<BlockKeys>, Error> {
         let (context, Services { gateway, files, .. }) =
             (&self.provider.0.context, &*self.provider.0.services);
-        aws::take_block_keys(context, &gateway.credentials, &files.root_module, config)
+        BlockKeys::take(context, &gateway.credentials, &files.root_module, config)
     }
 
     fn catalog(&self) -> &Catalog {

@@ -1,6 +1,7 @@
 //! Go providers run in the sandbox once `tfbox port` has made components of them.
 
 mod aws;
+mod azure;
 mod command;
 mod compiling;
 mod concurrency;

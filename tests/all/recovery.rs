@@ -7,6 +7,7 @@ mod doubt;
 mod existing;
 mod files;
 mod keys;
+mod lookups;
 mod ownership;
 mod places;
 mod repeats;

@@ -171,9 +171,8 @@ impl Component {
         let load = async {
             if let Self::Git(repository) = self {
                 let entry = repository.installed()?;
-                let loaded =
-                    Provider::load(runtime, run, name, std::fs::read(&entry.path)?, policy).await;
-                // Loading hashes the bytes anyway, so they are checked after it.
+                let file = (&*entry.path, &*entry.digest);
+                let loaded = Provider::load_file(runtime, run, name, file, policy).await;
                 let is_intact = loaded.as_ref().is_ok_and(|it| it.digest() == entry.digest);
                 ensure!(
                     is_intact || entry.install().is_some(),

@@ -25,7 +25,7 @@ use aws_credential_types::provider::ProvideCredentials;
 use aws_credential_types::provider::error::CredentialsError;
 use aws_runtime::env_config::file::{EnvConfigFileKind, EnvConfigFiles};
 
-pub(crate) use block::{BlockKeys, Settings, take_block_keys};
+pub(crate) use block::Settings;
 pub use executor::Executor;
 pub(crate) use executor::Runner;
 pub(crate) use profiles::{Profiles, SharedFiles};
@@ -266,7 +266,7 @@ fn variable(name: &str) -> Option<String> {
 }
 
 /// Expands a leading `~`, as a shell and AWS's tools do.
-fn expanded(path: &str) -> PathBuf {
+pub(super) fn expanded(path: &str) -> PathBuf {
     let in_home = path.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
     in_home.unwrap_or_else(|| path.into())
 }

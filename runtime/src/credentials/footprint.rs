@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::aws::{self, Profiles, SharedFiles};
+use super::azure;
 use crate::policy::Policy;
 use crate::policy::credentials::{Aws, Command, Credential, Kind, Source};
 
@@ -13,7 +14,8 @@ impl Policy {
             Source::File(path) => Some(path),
             _ => None,
         });
-        self.credentials.iter().flat_map(Credential::files).chain(tokens).collect()
+        let of_azure = self.azure().into_iter().flat_map(|_| azure::usual_files(self));
+        self.credentials.iter().flat_map(Credential::files).chain(tokens).chain(of_azure).collect()
     }
 
     /// Returns the token files and commands of the user's AWS profiles, if they may be used.
@@ -39,9 +41,12 @@ impl Policy {
         let granted = self.allow_programs.iter().filter_map(|grant| grant.words.split_first());
         let granted = granted.map(|(program, arguments)| (program, arguments, &self.root_module));
 
+        let az = "az".to_owned();
+        let for_azure = self.azure().map(|_| (&az, &[][..], &self.root_module));
+
         let search_path = std::env::var_os("PATH").unwrap_or_default();
         let mut files = Vec::new();
-        for (program, arguments, folder) in commands.chain(granted) {
+        for (program, arguments, folder) in commands.chain(granted).chain(for_azure) {
             if program.contains('/') {
                 files.push(folder.join(program));
             } else {

@@ -42,18 +42,21 @@ pub(super) async fn token(
     let answer: Value = serde_json::from_slice(reply.body()).unwrap_or_default();
     match answer["access_token"].as_str().filter(|token| !token.is_empty()) {
         Some(token) if reply.status().is_success() => Ok((token.into(), lifetime(&answer))),
-        // Quote only the error fields, since the rest may hold a token under another name.
         _ => {
-            let said = ["error", "error_description"].map(|field| answer[field].as_str());
-            let said = String::from_iter(said.into_iter().flatten().flat_map(|part| [": ", part]));
-            let said = text::line(&sent.hide_in(&said), 300);
+            let said = text::line(&sent.hide_in(&refusal(&answer)), 300);
             Err(format!("the token server answered {} with no access_token{said}", reply.status()))
         }
     }
 }
 
+/// Quotes only an answer's error fields, since the rest may hold a token under another name.
+pub(super) fn refusal(answer: &Value) -> String {
+    let said = ["error", "error_description"].map(|field| answer[field].as_str());
+    said.into_iter().flatten().flat_map(|part| [": ", part]).collect()
+}
+
 /// Parses `expires_in`, which some servers send as a string.
-fn lifetime(answer: &Value) -> Option<Duration> {
+pub(super) fn lifetime(answer: &Value) -> Option<Duration> {
     let seconds = &answer["expires_in"];
     Duration::try_from_secs_f64(seconds.as_f64().or_else(|| seconds.as_str()?.parse().ok())?).ok()
 }

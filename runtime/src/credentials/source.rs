@@ -63,11 +63,15 @@ impl fmt::Display for Source {
 }
 
 pub(super) fn read_file(path: &Path) -> Result<String, String> {
+    read_bytes(path).map(|bytes| text::decode(&bytes))
+}
+
+pub(super) fn read_bytes(path: &Path) -> Result<Vec<u8>, String> {
     match path.metadata() {
         // Reading a pipe or a device could block forever, or never end.
         Ok(file) if !file.is_file() => Err("is not a regular file".into()),
         Ok(file) if file.len() > LARGEST => Err("is over 1 MiB".into()),
-        _ => text::read(path).map_err(|cause| format!("can't be read: {cause}")),
+        _ => std::fs::read(path).map_err(|cause| format!("can't be read: {cause}")),
     }
 }
 

@@ -117,6 +117,11 @@ pub(super) fn effect(request: &Request) -> Option<Effect> {
     FAMILIES.iter().find_map(|family| family.effect(request))
 }
 
+/// Returns a path pattern that also covers the writes that usually come with this one.
+pub(super) fn wider_path(request: &Request) -> Option<&'static str> {
+    azure::is_registration(request).then_some("/subscriptions/*/providers/*/register")
+}
+
 pub(super) fn issues(request: &Request) -> Option<Issue> {
     FAMILIES.iter().find_map(|family| family.issues(request))
 }

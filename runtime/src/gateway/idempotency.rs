@@ -5,7 +5,7 @@ use sha2::{Digest, Sha256};
 
 use super::family::Effect;
 use super::{Failure, Reply, Request, family};
-use crate::journal::{Recording, ReplayDecision, Sending, WriteOutcome};
+use crate::journal::{MAX_LOOKUP, RecentRead, Recording, ReplayDecision, Sending, WriteOutcome};
 use crate::ledger::{Write, WriteHashes};
 use crate::operation::Verb;
 use crate::policy::HeaderName;
@@ -101,6 +101,30 @@ pub(super) fn check_earlier_writes(
     }
 }
 
+/// Notes a create's read, and returns what an interrupted run of that create read before it wrote.
+pub(super) fn replay_read(
+    request: &Request,
+    reply: &Reply,
+    recording: &Recording,
+) -> Option<Reply> {
+    recording.looked(RecentRead {
+        digest: digest(request, request.target.as_str()),
+        place: (request.method == Method::GET).then(|| place(request)),
+        is_miss: matches!(reply.status().as_u16(), 404 | 410)
+            || family::says_absent(request, reply),
+        reply: detached(reply),
+    })
+}
+
+/// A reply's body counts against the guest's limit for as long as it is held.
+fn detached(reply: &Reply) -> Reply {
+    reply.clone().map(|body| body[..body.len().min(MAX_LOOKUP + 1)].to_vec().into())
+}
+
+fn place(request: &Request) -> String {
+    format!("{}{}", request.origin, request.target.path())
+}
+
 /// Returns the reply that an interrupted run got for this same write, if the journal has it.
 pub(super) fn replay(request: &Request, recording: &Recording) -> Result<Option<Reply>, Failure> {
     let path = request.target.path();
@@ -109,8 +133,10 @@ pub(super) fn replay(request: &Request, recording: &Recording) -> Result<Option<
         digest: &request.hashes.digest,
         with_slash: &|| digest(request, &format!("{path}/{query}")),
         summary: &request.summary,
+        body: &request.body,
         is_repeatable: request.is_repeatable,
     };
+    recording.about_to_write(&place(request));
     match recording.replay_decision(&sending) {
         ReplayDecision::Send => Ok(None),
         ReplayDecision::Refuse(why) => Err(Failure::Unsafe(Some(why))),

@@ -7,6 +7,8 @@ use std::time::Duration;
 use wasmtime_wasi_http::{Error as Code, RequestOptions, WasiBody};
 
 use super::authorize::{self, Authorized};
+use super::azure_login::TokenRequest;
+use super::classify::Class;
 use super::failure::Explanation;
 use super::{Budget, Failure, Gateway, Reply, Request};
 use super::{allow, content, family, idempotency, issued, outcome, read_only, retry, screen};
@@ -45,6 +47,9 @@ impl Pipeline<'_> {
         let _open = self.budget.open_request()?;
         let mut request = self.read(request, options).await?;
         request.own_tls = own_tls.filter(|_| request.origin.https).map(Arc::new);
+        if let Some(asked) = TokenRequest::of(self.gateway, &request) {
+            return self.unless_stopping(self.log_in_to_azure(&request, asked)).await;
+        }
         self.check_policy(&mut request)?;
         if request.is_write() {
             self.unless_stopping(self.take_locks(&request)).await??;
@@ -54,7 +59,19 @@ impl Pipeline<'_> {
         }
         let reply = self.send_with_retries(&request).await?;
         self.look_for_refusal(&request, &reply).await?;
-        Ok(reply)
+        Ok(self.replay_read(&request, &reply).unwrap_or(reply))
+    }
+
+    /// Returns what an interrupted run read, if the create would otherwise find its own object.
+    fn replay_read(&self, request: &Request, reply: &Reply) -> Option<Reply> {
+        // A provider that can resume a create recognises its own object.
+        let is_lookup = self.operation.label.verb == Verb::Create
+            && request.class == Class::Read
+            && !self.operation.context.capabilities().resume_create;
+        let recording = self.operation.recording_for_writes().filter(|_| is_lookup)?;
+        let earlier = idempotency::replay_read(request, reply, recording)?;
+        self.operation.audit(Event::Replay { request: &request.summary });
+        Some(earlier)
     }
 
     async fn read(

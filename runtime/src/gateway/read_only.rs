@@ -47,7 +47,7 @@ fn suggest_rule(request: &Request, advice: Advice, masker: Masker) -> String {
     if request.methods().iter().any(|it| *it != request.method && !it.is_safe()) {
         return "It asks to be taken for a write of another method, so no rule allows it.".into();
     }
-    let path = request.path_pattern(masker);
+    let path = family::wider_path(request).map_or_else(|| request.path_pattern(masker), Into::into);
     if path.parse::<PathPattern>().is_err() || may_climb(request.target.path()) {
         return "A server could read its path as another, so no rule on a path allows it.".into();
     }

@@ -44,6 +44,18 @@ pub(super) struct Write {
     pub(super) outcome: WriteOutcome,
     /// The reply, which is stored only for a create's accepted writes.
     pub(super) reply: Option<Reply>,
+    /// For a create, the reads that led to this write.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) lookups: Vec<Lookup>,
+}
+
+/// A read by which a create checked that its object wasn't there yet.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Lookup {
+    /// A keyed hash of the method, URL and body.
+    pub(super) digest: String,
+    pub(super) is_miss: bool,
+    pub(super) reply: Reply,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

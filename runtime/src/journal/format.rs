@@ -5,9 +5,9 @@ use std::io::{self, BufRead};
 use super::entry::{Entries, Record};
 
 const NAME: &str = "tfbox-journal";
-/// Version 2 added `Made::ownership` and `Standing::Unreadable`, and version 3 added `Entry::key`.
-/// Older logs can be read without migration.
-const VERSION: u32 = 3;
+/// Version 2 added `Made::ownership` and `Standing::Unreadable`, version 3 `Entry::key`, and version
+/// 4 `Write::lookups`. Older logs can be read without migration.
+const VERSION: u32 = 4;
 
 pub(super) fn header() -> String {
     format!("{NAME} {VERSION}\n")

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use super::entry::{Entry, Made, Record, Reply, Snapshot, Standing, Write};
 use super::hint::{EntryNames, Hints};
 use super::key::Key;
+use super::lookups::RecentRead;
 use super::seal::Seal;
 use super::{Hint, HttpReply, Journal, Open, Ownership, WriteOutcome};
 use crate::Error;
@@ -74,6 +75,10 @@ pub(super) struct Progress {
     /// The earlier runs' writes that may have taken effect, and that this run hasn't repeated yet.
     pub(super) unrepeated: Vec<Write>,
     write_count: usize,
+    /// This run's latest reads since its last write.
+    pub(super) reads: Vec<RecentRead>,
+    /// What a read really found, when the provider was given the earlier run's reply.
+    pub(super) found: Option<RecentRead>,
 }
 
 impl Journal {
@@ -112,6 +117,8 @@ impl Journal {
                 is_on_record: true,
                 unrepeated: entry.effects().cloned().collect(),
                 write_count: entry.writes.len(),
+                reads: Vec::new(),
+                found: None,
                 entry,
             },
             None => Progress::fresh(Entry {
@@ -173,7 +180,14 @@ impl Progress {
             standing: Standing::Open,
             ..like
         };
-        Self { entry, is_on_record: false, unrepeated: Vec::new(), write_count: 0 }
+        Self {
+            entry,
+            is_on_record: false,
+            unrepeated: Vec::new(),
+            write_count: 0,
+            reads: Vec::new(),
+            found: None,
+        }
     }
 }
 
@@ -192,8 +206,8 @@ impl Recording {
         let mut progress = self.progress.lock();
         let digest = progress.entry.key.hash(&[digest]);
         let summary = self.seal.sensitive.conceal(summary);
-        let write =
-            Write { digest, summary, repeatable, outcome: WriteOutcome::InDoubt, reply: None };
+        let (outcome, lookups) = (WriteOutcome::InDoubt, self.take_lookups(&mut progress));
+        let write = Write { digest, summary, repeatable, outcome, reply: None, lookups };
         let append =
             |record| self.open.log.append(&record).map_err(|cause| self.journal.unusable(&cause));
         if !progress.is_on_record {

@@ -22,6 +22,17 @@ pub(crate) const AWS_OLD_VARIABLES: [&str; 2] = ["AWS_ACCESS_KEY", "AWS_SECRET_K
 /// The variable with the token that a container presents to get its keys.
 const AWS_CONTAINER_TOKEN: &str = "AWS_CONTAINER_AUTHORIZATION_TOKEN";
 
+/// The variables that hold a secret for a login to Azure.
+const AZURE_VARIABLES: [&str; 7] = [
+    "ARM_CLIENT_SECRET",
+    "ARM_CLIENT_CERTIFICATE",
+    "ARM_CLIENT_CERTIFICATE_PASSWORD",
+    "ARM_OIDC_TOKEN",
+    "ARM_OIDC_REQUEST_TOKEN",
+    "ACTIONS_ID_TOKEN_REQUEST_TOKEN",
+    "SYSTEM_ACCESSTOKEN",
+];
+
 /// One `[[providers.NAME.credentials]]` table.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "keys::Table")]
@@ -53,6 +64,7 @@ pub(crate) enum Kind {
         name: Option<Source>,
     },
     Aws(Aws),
+    Azure(Azure),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -103,6 +115,12 @@ pub(crate) struct Aws {
     pub(crate) provider_block: bool,
 }
 
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Azure {
+    /// A login service besides Microsoft's, as in Azure Stack.
+    pub(crate) authority: Option<Origin>,
+}
+
 impl Aws {
     /// Whether the keys may come from [`AWS_VARIABLES`].
     fn reads_variables(&self) -> bool {
@@ -139,6 +157,7 @@ impl Credential {
             Kind::OAuth2(client) => vec![&mut client.client_id, &mut client.client_secret],
             Kind::Login { secret, name } => [secret].into_iter().chain(name).collect(),
             Kind::Aws(aws) => aws.keys.iter_mut().collect(),
+            Kind::Azure(_) => Vec::new(),
         };
         for source in sources {
             if let Source::File(path) | Source::Command(Command { folder: path, .. }) = source {
@@ -177,12 +196,21 @@ impl Policy {
         }
     }
 
+    /// Returns the `azure` credential's own keys, and the hosts that may get its tokens.
+    pub(crate) fn azure(&self) -> Option<(&Azure, &[HostGrant])> {
+        self.credentials.iter().find_map(|it| match &it.kind {
+            Kind::Azure(azure) => Some((azure, &it.hosts[..])),
+            _ => None,
+        })
+    }
+
     /// The variables that credentials are read from, which the provider may not be granted.
     pub fn credential_variables(&self) -> Vec<&str> {
         let reads_aws =
             |it: &Credential| matches!(&it.kind, Kind::Aws(aws) if aws.reads_variables());
         let usual = AWS_VARIABLES.into_iter().chain(AWS_OLD_VARIABLES).chain([AWS_CONTAINER_TOKEN]);
         let usual = usual.filter(|_| self.credentials.iter().any(reads_aws));
+        let usual = usual.chain(AZURE_VARIABLES.into_iter().filter(|_| self.azure().is_some()));
         self.credentials.iter().flat_map(Credential::named_variables).chain(usual).collect()
     }
 
@@ -200,6 +228,12 @@ impl Policy {
 
     /// Finds settings that contradict each other. Loading a provider does this too.
     pub fn check(&self) -> Result<(), ParseError> {
+        if self.credentials.iter().filter(|it| matches!(it.kind, Kind::Azure(_))).count() > 1 {
+            return Err(ParseError(
+                "a provider can have only one `azure` credential: list all the hosts in that one"
+                    .into(),
+            ));
+        }
         let held = self.credential_variables();
         if let Some(name) = self.allow_env.iter().find(|name| held.contains(&name.as_str())) {
             return Err(ParseError(format!(

@@ -21,6 +21,12 @@ const READ_FOR_AWS: &str = "AWS_ACCESS_KEY* AWS_SECRET_* AWS_SESSION_TOKEN AWS_P
     AWS_WEB_IDENTITY_TOKEN_FILE AWS_CONTAINER_* AWS_CA_BUNDLE AWS_DEFAULT_REGION AWS_ENDPOINT_URL* \
     AWS_IGNORE_CONFIGURED_ENDPOINT_URLS AWS_USE_DUALSTACK_ENDPOINT AWS_USE_FIPS_ENDPOINT";
 
+/// The same, with an `azure` credential.
+const READ_FOR_AZURE: &str = "ARM_CLIENT_* ARM_OIDC_* ARM_MSI_* ARM_USE_OIDC ARM_USE_MSI \
+    ARM_USE_AKS_WORKLOAD_IDENTITY ARM_ADO_PIPELINE_SERVICE_CONNECTION_ID ACTIONS_ID_TOKEN_REQUEST_URL \
+    SYSTEM_OIDCREQUESTURI AZURESUBSCRIPTION_SERVICE_CONNECTION_ID AZURE_CLIENT_ID AZURE_TENANT_ID \
+    AZURE_FEDERATED_TOKEN_FILE";
+
 fn is_among(name: &str, list: &str) -> bool {
     list.split(' ')
         .any(|it| it.strip_suffix('*').map_or(it == name, |start| name.starts_with(start)))
@@ -32,7 +38,9 @@ impl Policy {
         let signs_for_aws = self.credentials.iter().any(|it| matches!(it.kind, Kind::Aws(_)));
         let is_named = self.allow_env.iter().chain(&self.hide_env).any(|it| it == name)
             || self.credential_variables().contains(&name);
-        !(is_named || is_among(name, INCIDENTAL) || signs_for_aws && is_among(name, READ_FOR_AWS))
+        let is_read_by_host = signs_for_aws && is_among(name, READ_FOR_AWS)
+            || self.azure().is_some() && is_among(name, READ_FOR_AZURE);
+        !(is_named || is_read_by_host || is_among(name, INCIDENTAL))
     }
 }
 

@@ -17,6 +17,10 @@ pub(super) enum Tier {
 }
 
 impl Tier {
+    pub(super) fn best(is_metered: bool) -> Self {
+        if is_metered { Self::Metered } else { Self::Optimised }
+    }
+
     pub(super) const ALL: [Self; 3] = [Self::Optimised, Self::Metered, Self::Quick];
 
     pub(super) fn engine(self) -> wasmtime::Result<Engine> {

@@ -3,17 +3,25 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
 use super::backend::Tier;
-use crate::private_dir;
+use crate::{Provenance, private_dir};
 
 /// The cache of compiled components. An entry is Wasmtime's image followed by its checksum, in a
 /// file named for the component's content and the engine's version and settings.
 pub(super) struct Cache {
     folder: PathBuf,
+}
+
+/// All that loading takes from a component's bytes, once its code is in the cache.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Known {
+    pub(super) key: String,
+    pub(super) provenance: Option<Provenance>,
 }
 
 /// Returns the SHA-256 of a component, in hex.
@@ -59,6 +67,16 @@ impl Cache {
         if let Err(cause) = store() {
             tracing::warn!("could not write {}: {cause}", entry.display());
         }
+    }
+
+    pub(super) fn recall(&self, digest: &str) -> Option<Known> {
+        serde_json::from_slice(&fs::read(self.folder.join(format!("{digest}.v1.json"))).ok()?).ok()
+    }
+
+    /// A file that is cut short doesn't parse, and is written again.
+    pub(super) fn remember(&self, digest: &str, known: &Known) {
+        let json = serde_json::to_vec(known).unwrap_or_default();
+        let _ = fs::write(self.folder.join(format!("{digest}.v1.json")), json);
     }
 
     /// Returns whether nobody is compiling this entry, and no attempt has failed.

@@ -29,7 +29,7 @@ pub(super) fn compile(
 ) -> Result<(Component, Tier), Error> {
     let cache = runtime.0.cache.as_ref().and_then(Cache::if_usable);
     let source = Source { runtime, cache, wasm, digest };
-    let best = if is_metered { Tier::Metered } else { Tier::Optimised };
+    let best = Tier::best(is_metered);
     if let Some(component) = source.cached(best)? {
         return Ok((component, best));
     }

@@ -1,3 +1,4 @@
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -7,6 +8,7 @@ use wasmtime::component::types::ComponentItem;
 
 use super::backend::Tier;
 use super::bindings::server;
+use super::cache::{Cache, Known};
 use super::exports::Indices;
 use super::state::State;
 use super::{Runtime, compile};
@@ -35,19 +37,63 @@ impl Component {
         wasm: impl AsRef<[u8]> + Send + 'static,
         metered: bool,
     ) -> Result<Arc<Self>, Error> {
-        let owned = runtime.clone();
-        let compile =
-            runtime.0.handle.spawn_blocking(move || Self::compile(owned, wasm.as_ref(), metered));
-        compile.await.map_err(|cause| Error::host("compile the component", cause))?.map(Arc::new)
+        Self::unblocked(runtime, move |runtime| {
+            Ok(Self::compile(runtime, wasm.as_ref(), metered)?.0)
+        })
+        .await
     }
 
-    fn compile(runtime: Runtime, wasm: &[u8], metered: bool) -> Result<Self, Error> {
+    /// Reads the file only if the cache has no code for the component with this `digest`. A large
+    /// port would cost a run more memory than anything else does.
+    pub(crate) async fn load_file(
+        runtime: &Runtime,
+        (path, digest): (PathBuf, String),
+        metered: bool,
+    ) -> Result<Arc<Self>, Error> {
+        Self::unblocked(runtime, move |runtime| {
+            let cache = runtime.0.cache.as_ref().and_then(Cache::if_usable);
+            let tier = Tier::best(metered);
+            if let Some((cache, known)) = cache.and_then(|it| Some((it, it.recall(&digest)?)))
+                && let Some(component) =
+                    cache.load(runtime.backend(tier)?.linker.engine(), &known.key)
+            {
+                return Self::link(runtime, (component, tier), digest, known.provenance);
+            }
+            let wasm = std::fs::read(path).map_err(|it| Error::host("read the component", it))?;
+            let (this, key) = Self::compile(runtime.clone(), &wasm, metered)?;
+            let known = Known { key, provenance: this.provenance.clone() };
+            cache.inspect(|cache| cache.remember(&this.digest, &known));
+            Ok(this)
+        })
+        .await
+    }
+
+    async fn unblocked(
+        runtime: &Runtime,
+        load: impl FnOnce(Runtime) -> Result<Self, Error> + Send + 'static,
+    ) -> Result<Arc<Self>, Error> {
+        let owned = runtime.clone();
+        let load = runtime.0.handle.spawn_blocking(move || load(owned));
+        load.await.map_err(|cause| Error::host("compile the component", cause))?.map(Arc::new)
+    }
+
+    /// Also returns the key of the component's code in the cache.
+    fn compile(runtime: Runtime, wasm: &[u8], metered: bool) -> Result<(Self, String), Error> {
         check_header(wasm)?;
         let (code, provenance) = Provenance::split(wasm);
         let of_code = Sha256::new_with_prefix(code);
         let digest = hex::encode(of_code.clone().chain_update(&wasm[code.len()..]).finalize());
         let key = hex::encode(of_code.finalize());
-        let (component, tier) = compile::compile(&runtime, code, &key, metered)?;
+        let compiled = compile::compile(&runtime, code, &key, metered)?;
+        Ok((Self::link(runtime, compiled, digest, provenance)?, key))
+    }
+
+    fn link(
+        runtime: Runtime,
+        (component, tier): (wasmtime::component::Component, Tier),
+        digest: String,
+        provenance: Option<Provenance>,
+    ) -> Result<Self, Error> {
         let linker = &runtime.backend(tier)?.linker;
 
         let has = |name| component.get_export_index(None, name).is_some();

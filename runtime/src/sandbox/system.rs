@@ -98,13 +98,17 @@ impl Host for State {
 
     fn run(&mut self, command: system::Command) -> Result<Resource<Job>> {
         let system::Command { words, variables, folder, input } = command;
-        let (programs, command) = (
-            self.binding().services().programs.clone(),
-            Command { words, variables, folder, input },
-        );
-        let admitted = programs.admit(&self.operation(), command);
+        let services = self.binding().services().clone();
+        let is_for_a_credential = variables.is_empty() && services.gateway.is_azure_login(&words);
+        let command = Command { words, variables, folder, input, is_for_a_credential };
+        let admitted = services.programs.admit(&self.operation(), command);
         self.begin(false, async move |operation| {
-            programs.run(&operation, admitted?).await.map(Outcome::Exited)
+            let mut exit = services.programs.run(&operation, admitted?).await?;
+            if is_for_a_credential {
+                exit.output = services.gateway.screen_azure_login(&exit.output);
+                exit.errors.retain(|_| exit.status != 0);
+            }
+            Ok(Outcome::Exited(exit))
         })
     }
 }

@@ -1,3 +1,4 @@
+use std::path::Path;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
@@ -50,11 +51,35 @@ impl Provider {
         component: impl AsRef<[u8]> + Send + 'static,
         policy: Policy,
     ) -> Result<Self, Error> {
+        let component = Component::load(runtime, component, policy.limits.fuel.is_some());
+        Self::start(run, name, component, policy).await
+    }
+
+    /// Like [`Self::load`], for a file that should have this SHA-256, in hex. If the runtime's cache
+    /// has that component, the file is not read. Otherwise the caller must check [`Self::digest`].
+    pub async fn load_file(
+        runtime: &Runtime,
+        run: &Run,
+        name: &str,
+        (path, digest): (&Path, &str),
+        policy: Policy,
+    ) -> Result<Self, Error> {
+        let file = (path.into(), digest.into());
+        let component = Component::load_file(runtime, file, policy.limits.fuel.is_some());
+        Self::start(run, name, component, policy).await
+    }
+
+    async fn start(
+        run: &Run,
+        name: &str,
+        component: impl Future<Output = Result<Arc<Component>, Error>>,
+        policy: Policy,
+    ) -> Result<Self, Error> {
         policy.check().map_err(|problem| {
             Error::new(ErrorKind::Policy, "The policy contradicts itself", problem.to_string())
         })?;
         let component = tokio::select! {
-            component = Component::load(runtime, component, policy.limits.fuel.is_some()) => component?,
+            component = component => component?,
             () = run.cancelled() => return Err(Error::cancelled(format_args!("compiling provider {name}"))),
         };
         run.keep_visible(&format!("[providers.{name}"));
@@ -63,7 +88,7 @@ impl Provider {
             sockets: Sockets::new(&policy, files.root_module.clone()).into(),
             programs: Programs::new(files.root_module.clone()).into(),
             files: files.into(),
-            environment: credentials::environment(&policy, None),
+            environment: credentials::environment(&policy, None, None),
             gateway: Gateway::new(&policy)?,
             component: component.clone(),
         });

@@ -57,7 +57,7 @@ async fn a_log_that_is_torn_anywhere_keeps_every_whole_record() {
 #[tokio::test]
 async fn damage_in_the_middle_or_a_later_version_is_an_error() {
     for (old, new, problem) in
-        [("POST", "PUT", "damaged in line 3"), ("journal 1", "journal 4", "a later tfbox")]
+        [("POST", "PUT", "damaged in line 3"), ("journal 1", "journal 5", "a later tfbox")]
     {
         let (journal, _project) = journal_of(&VERSION_1.replacen(old, new, 1));
         let error = journal.list().await.unwrap_err().to_string();

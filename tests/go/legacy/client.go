@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"example.com/providers/internal/api"
+	"example.com/providers/internal/trial"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 )
 
@@ -20,13 +21,14 @@ const attempts = 4
 type client struct {
 	api.Client
 	pause time.Duration
-	// creates is "post", "put_name" or "put_collection".
+	// creates is "post", "put_name", "put_collection" or "look_first".
 	creates string
 	// readsByPost also makes a refresh treat any error as meaning that the object is gone.
 	readsByPost bool
 }
 
 func configure(d *schema.ResourceData) (any, error) {
+	trial.Secrets = append(trial.Secrets, d.Get("client_secret").(string))
 	pause, badPause := time.ParseDuration(d.Get("pause").(string))
 	timeout, badTimeout := time.ParseDuration(d.Get("timeout").(string))
 	transport, badTransport := newTransport(d)

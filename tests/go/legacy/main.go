@@ -26,6 +26,8 @@ func provider() *schema.Provider {
 			"socket":   {Type: schema.TypeString, Optional: true},
 			"creates":  {Type: schema.TypeString, Optional: true, Default: "post"},
 			"reads":    {Type: schema.TypeString, Optional: true, Default: "get"},
+
+			"client_secret": {Type: schema.TypeString, Optional: true},
 		},
 		ResourcesMap: map[string]*schema.Resource{
 			"legacy_thing": thing(),

@@ -111,6 +111,16 @@ func send(c *client, d *schema.ResourceData, object api.Object) (err error) {
 		object.ID = object.Name
 		d.SetId(object.ID)
 		return c.call("PUT", path(d), object, nil)
+	case "look_first":
+		// As in hashicorp/azurerm, an object that has been set up already must be imported.
+		var found api.Object
+		object.ID = object.Name
+		if err := c.call("GET", "/objects/"+object.ID, nil, &found); err != nil && !errors.Is(err, api.ErrGone) {
+			return err
+		} else if found.Colour != "" {
+			return errors.New("it exists already, so import it")
+		}
+		err = c.call("PUT", "/objects/"+object.ID, object, nil)
 	default:
 		err = fmt.Errorf("%q is no way to create", c.creates)
 	}

@@ -52,6 +52,13 @@ pub fn address() -> &'static str {
     &SERVER.1
 }
 
+/// Runs a script with moto's Python, which has `cryptography`, and returns what it prints.
+pub fn python(script: &str, arguments: &[&str]) -> String {
+    let output = Command::new(PYTHON).args(["-c", script]).args(arguments).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
 /// Creates an S3 bucket, addressed path-style at [`url`]. All tests share one namespace.
 pub fn create_bucket(name: &str) {
     let body = format!(

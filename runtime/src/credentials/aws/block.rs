@@ -7,24 +7,11 @@ use tfbox_value::{Type, Value, msgpack};
 
 use super::keys::Keys;
 use super::{Profiles, SharedFiles, expanded};
-use crate::credentials::CredentialCache;
-use crate::operation::ProviderContext;
+use crate::paths::HiddenFiles;
 use crate::policy::credentials::Source;
-use crate::{Error, ErrorKind};
 
 const STRINGS: [&str; 4] = ["access_key", "secret_key", "token", "profile"];
 const LISTS: [&str; 2] = ["shared_credentials_files", "shared_config_files"];
-
-/// The credentials that one `provider` block signs with.
-pub(crate) struct BlockKeys {
-    /// Replacements for the provider's caches whose credentials take keys from the block.
-    caches: Vec<CredentialCache>,
-    /// The block including its keys, so that the journal can distinguish different accounts'
-    /// creates.
-    pub(crate) configuration: Vec<u8>,
-    /// The environment of the block's instances, including its profile's region and endpoints.
-    pub(crate) environment: Vec<(String, String)>,
-}
 
 /// A block's AWS settings. An empty string or list counts as unset, as in the native provider.
 #[derive(Clone, Default, PartialEq)]
@@ -42,47 +29,29 @@ pub(crate) struct Settings {
     pub(crate) is_backend: bool,
 }
 
-/// If a credential reads the `provider` block, sets the AWS key attributes in `config` to null and
-/// hides the files that they name. Returns `None` if none of them was set.
-pub(crate) fn take_block_keys(
-    context: &ProviderContext,
-    all: &[CredentialCache],
-    root_module: &Path,
-    config: &mut Vec<u8>,
-) -> Result<Option<BlockKeys>, Error> {
-    let caches = all.iter();
-    let caches = Vec::from_iter(caches.filter(|cache| cache.rule.reads_provider_block()));
-    if caches.is_empty() {
-        return Ok(None);
-    }
-    let configuration = config.clone();
-    let settings = Settings::take(root_module, config).map_err(|cause| {
-        let summary = format!("The AWS keys in provider {}'s block can't be read", context.name);
-        Error::new(ErrorKind::Policy, summary, cause)
-    })?;
-    if settings.is_empty() {
-        return Ok(None);
-    }
-    settings.files().for_each(|file| context.run.hidden_files().add(file));
-    // A file that can't be read is reported when a request needs it.
-    for source in Profiles::read(&settings.shared_files()).iter().flat_map(Profiles::sources) {
-        if let Source::File(token) = source {
-            context.run.hidden_files().add(&token);
-        }
-    }
-    let caches = caches.into_iter().map(|cache| cache.for_block(settings.clone())).collect();
-    let environment = crate::credentials::environment(&context.policy, Some(&settings));
-    Ok(Some(BlockKeys { caches, configuration, environment }))
-}
-
-impl BlockKeys {
-    pub(crate) fn in_place_of(&self, usual: &CredentialCache) -> Option<&CredentialCache> {
-        self.caches.iter().find(|cache| cache.rule == usual.rule)
-    }
-}
-
 impl Settings {
-    fn take(root_module: &Path, config: &mut Vec<u8>) -> Result<Self, String> {
+    /// Sets the key attributes in `config` to null, and hides the files that they name. Returns
+    /// `None` if none of them was set.
+    pub(in crate::credentials) fn take(
+        root_module: &Path,
+        hidden: &HiddenFiles,
+        config: &mut Vec<u8>,
+    ) -> Result<Option<Self>, String> {
+        let settings = Self::take_attributes(root_module, config)?;
+        if settings.is_empty() {
+            return Ok(None);
+        }
+        settings.files().for_each(|file| hidden.add(file));
+        // A file that can't be read is reported when a request needs it.
+        for source in Profiles::read(&settings.shared_files()).iter().flat_map(Profiles::sources) {
+            if let Source::File(token) = source {
+                hidden.add(&token);
+            }
+        }
+        Ok(Some(settings))
+    }
+
+    fn take_attributes(root_module: &Path, config: &mut Vec<u8>) -> Result<Self, String> {
         let mut settings = Self::default();
         let Some(mut fields) = msgpack::split_fields(config).map_err(|it| it.to_string())? else {
             return Ok(settings);

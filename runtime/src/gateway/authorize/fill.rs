@@ -158,7 +158,7 @@ impl<'a> Authorized<'a> {
         let takes_part = |it: &&&CredentialCache| match it.rule.kind {
             Kind::Login { .. } => is_login || is_ruled,
             Kind::Basic { .. } | Kind::Header { .. } => is_login,
-            Kind::OAuth2(_) | Kind::Aws(_) => false,
+            Kind::OAuth2(_) | Kind::Aws(_) | Kind::Azure(_) => false,
         };
         let caches = Vec::from_iter(bound.iter().filter(takes_part).copied());
         if !is_login && caches.is_empty() {

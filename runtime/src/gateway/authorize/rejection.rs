@@ -20,7 +20,7 @@ impl Authorized<'_> {
         let Request { headers, target, body, summary, .. } = &self.request;
         if !matches!(reply.status().as_u16(), 400 | 401 | 403)
             || self.signer.is_some()
-            || self.gateway.credentials.is_empty()
+            || self.gateway.credentials.is_empty() && self.gateway.azure.is_none()
         {
             return None;
         }

@@ -34,7 +34,7 @@ pub(super) fn fills_unasked(credential: &Credential, request: &Request) -> bool 
         request.members().iter().any(|it| ["clientassertion", "clientsecret"].contains(&it.name()))
     };
     match &credential.kind {
-        Kind::Login { .. } => false,
+        Kind::Login { .. } | Kind::Azure(_) => false,
         Kind::OAuth2(_) => !is_login,
         Kind::Header { prefix, .. } => !is_login || prefix != "Bearer ",
         Kind::Basic { .. } => !is_login || !names_a_client(),

@@ -25,6 +25,9 @@ impl Family for Azure {
             return None;
         }
         let route = Vec::from_iter(request.route()?.iter().map(|it| it.to_ascii_lowercase()));
+        if is_registration(request) {
+            return Some(Effect::Write);
+        }
         // Types and names alternate, so an action is what is left over after the last pair.
         let (pairs, [action]) = route.as_chunks::<2>() else { return None };
         let ([scope, _], _) = pairs.split_first()?;
@@ -67,6 +70,12 @@ impl Family for Azure {
         };
         codes(reply).iter().any(is_in_use)
     }
+}
+
+/// Whether the request enables a resource provider, as azurerm does for dozens when it starts.
+pub(super) fn is_registration(request: &Request) -> bool {
+    let route = request.route().unwrap_or_default();
+    matches!(route[..], ["subscriptions", _, "providers", _, "register"])
 }
 
 fn has_version(request: &Request) -> bool {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use http::header;
 use serde::Deserialize;
 
-use super::{Aws, ClientAuth, Command, Credential, Kind, OAuth2, Source};
+use super::{Aws, Azure, ClientAuth, Command, Credential, Kind, OAuth2, Source};
 use crate::policy::{HeaderName, HostGrant, Origin};
 
 /// The gateway sets these headers itself.
@@ -24,6 +24,7 @@ pub(super) struct Table {
     header: Option<HeaderKeys>,
     oauth2: Option<OAuth2Keys>,
     aws: Option<AwsKeys>,
+    azure: Option<AzureKeys>,
     login_env: Option<String>,
     login_file: Option<String>,
     login_command: Option<Vec<String>>,
@@ -86,6 +87,12 @@ struct AwsKeys {
     provider_block: bool,
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct AzureKeys {
+    authority: Option<String>,
+}
+
 /// The keys `NAME_env`, `NAME_file` and `NAME_command`.
 struct Places(&'static str, Option<String>, Option<String>, Option<Vec<String>>);
 
@@ -111,11 +118,12 @@ impl TryFrom<Table> for Credential {
             table.header.map(HeaderKeys::kind),
             table.oauth2.map(OAuth2Keys::kind),
             table.aws.map(AwsKeys::kind),
+            table.azure.map(AzureKeys::kind),
         ];
         let Ok([kind]) = <[_; 1]>::try_from(Vec::from_iter(kinds.into_iter().flatten())) else {
             return Err("a credential needs exactly one of `bearer_env`, `bearer_file`, \
                         `bearer_command`, `login_env`, `login_file`, `login_command`, `basic`, \
-                        `header`, `oauth2` and `aws`"
+                        `header`, `oauth2`, `aws` and `azure`"
                 .into());
         };
         let Table { hosts, placeholder, share, .. } = table;
@@ -125,6 +133,9 @@ impl TryFrom<Table> for Credential {
             return Err("`placeholder` must be one word, in ASCII".into());
         }
         let credential = Self { hosts, kind: kind?, placeholder, share };
+        if matches!(credential.kind, Kind::Azure(_)) && credential.placeholder.is_some() {
+            return Err("an `azure` credential has no `placeholder`".into());
+        }
         if credential.share && credential.named_variables().next().is_none() {
             return Err("`share` is for a variable, and this credential names none".into());
         }
@@ -203,6 +214,16 @@ impl AwsKeys {
         }
         let keys = Places("", None, file, command).at_most_one()?;
         Ok(Kind::Aws(Aws { service, region, profile, keys, provider_block }))
+    }
+}
+
+impl AzureKeys {
+    fn kind(self) -> Result<Kind, String> {
+        let origin = |url: String| {
+            let url = url.trim().parse().map_err(|_| "`authority` is not a URL")?;
+            Origin::of(&url).map_err(|problem| format!("`authority` is no use: {problem}"))
+        };
+        Ok(Kind::Azure(Azure { authority: self.authority.map(origin).transpose()? }))
     }
 }
 

@@ -20,7 +20,7 @@ impl Credential {
             Kind::Basic { username, password } => (Some(password), Some(username)),
             Kind::OAuth2(client) => (Some(&client.client_secret), Some(&client.client_id)),
             Kind::Login { secret, name } => (Some(secret), name.as_ref()),
-            Kind::Aws(_) => (None, None),
+            Kind::Aws(_) | Kind::Azure(_) => (None, None),
         }
     }
 

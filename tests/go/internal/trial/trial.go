@@ -25,6 +25,8 @@ func Run(ctx context.Context, client *http.Client, action, target string) (strin
 	switch action {
 	case "dump", "get_as_other", "peer":
 		return inspect(client, action, target)
+	case "azure":
+		return useAzure(client, strings.Fields(target))
 	case "panic":
 		panic(target)
 	case "panic_in_goroutine":
