@@ -88,9 +88,6 @@ impl Init {
         let backend = project::engine::backend(invocation, &host.engine)?;
         let prepared = async {
             if requirements.is_partial {
-                say::warning(
-                    "tfbox can't read all of the configuration's files, so a large provider's slice may lack a type that only those use.",
-                );
                 let listed = constraints::ask_engine(&backend).await;
                 requirements.add_constraints(listed.unwrap_or_default());
             }

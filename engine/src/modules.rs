@@ -43,6 +43,7 @@ pub struct Requirements {
     pub encrypts_state: bool,
     constraints: Vec<Constraint>,
     types: BTreeSet<(Address, BlockType)>,
+    loose_types: BTreeSet<BlockType>,
     locked: Vec<Locked>,
 }
 
@@ -155,7 +156,11 @@ impl Requirements {
 
     /// Returns the types of a provider's blocks, also of those that have no instance.
     pub fn types_of<'a>(&'a self, provider: &'a Address) -> impl Iterator<Item = BlockType> {
-        self.types.iter().filter(|(source, _)| source.meets(provider)).map(|(_, it)| it.clone())
+        // The types of `google-beta` start with `google`.
+        let prefix = provider.type_name.split('-').next();
+        let loose = self.loose_types.iter().filter(move |it| it.name.split('_').next() == prefix);
+        let known = self.types.iter().filter(|(source, _)| source.meets(provider));
+        known.map(|(_, it)| it).chain(loose).cloned()
     }
 
     pub fn constraints_on<'a>(
@@ -203,6 +208,7 @@ impl Requirements {
             if called.contains(&folder) {
                 requirements.constraints.extend(module.constraints);
                 requirements.types.extend(module.types);
+                requirements.loose_types.extend(module.loose_types);
                 requirements.is_partial |= module.is_partial;
             }
             requirements.has_provisioners |= module.has_provisioners;

@@ -25,6 +25,8 @@ pub(super) struct Module {
     pub resources: Vec<(String, Address)>,
     /// The provider and the type of each block.
     pub types: Vec<(Address, BlockType)>,
+    /// The types of the blocks in files that couldn't be parsed, whose providers are unknown.
+    pub loose_types: Vec<BlockType>,
     /// The `from` and `to` of each `moved` block.
     pub moves: Vec<(String, String)>,
     pub edited: BTreeMap<PathBuf, Option<SystemTime>>,
@@ -45,6 +47,9 @@ impl Module {
         let is_whole = files.len() == paths.len();
         let mut module = Self::default();
         module.add_providers(&files, is_whole);
+        let unparsed = paths.iter().filter(|path| files.iter().all(|(_, other)| other != path));
+        let texts = unparsed.filter_map(|path| tfbox_runtime::text::read(path).ok());
+        texts.for_each(|text| module.loose_types.extend(text.lines().filter_map(type_in_header)));
         let expressions = module.constraints.extract_if(.., |it| it.text.contains('{')).count();
         module.is_partial = !is_whole || expressions > 0;
         for (file, _) in &files {
@@ -168,4 +173,14 @@ fn provider_of<'a>(type_name: &'a str, block: &'a Value) -> Option<&'a str> {
 /// Returns the type in an address of this module's own.
 fn type_in(address: &str) -> Option<&str> {
     address.split('.').next().filter(|first| *first != "module")
+}
+
+/// Returns the type in a line such as `resource "aws_vpc" "main" {`.
+fn type_in_header(line: &str) -> Option<BlockType> {
+    let mut words =
+        line.split(|it: char| it.is_whitespace() || it == '"').filter(|it| !it.is_empty());
+    let (first, name) = (words.next()?, words.next()?);
+    let kind = ["resource", "data", "ephemeral"].into_iter().find(|kind| *kind == first)?;
+    let is_name = name.chars().all(|it| it.is_ascii_alphanumeric() || "_-".contains(it));
+    (is_name && line.contains('{')).then(|| BlockType { kind, name: name.into() })
 }

@@ -131,7 +131,8 @@ fn a_large_provider_is_sliced_for_every_module_and_for_state() {
     assert_eq!(project.read("tfbox.lock"), lock);
     project.apply();
 
-    project.append("main.tf", r#"resource "sliced_bucket" "a" {}"#);
+    // tfbox can't parse a file that has so large a number.
+    project.write("odd.tf", "locals { n = 1e400 }\nresource \"sliced_bucket\" \"a\" {}");
     for command in ["validate", APPLY] {
         project
             .tfbox(command)
