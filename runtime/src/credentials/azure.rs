@@ -40,6 +40,7 @@ const CONNECTION: &str = "ado_pipeline_service_connection_id ado_service_connect
 const USE_MSI: &str = "use_msi ARM_USE_MSI";
 const MSI_URL: &str = "msi_endpoint ARM_MSI_ENDPOINT";
 const MSI_VERSION: &str = "msi_api_version ARM_MSI_API_VERSION";
+const ENVIRONMENT: &str = "environment ARM_ENVIRONMENT";
 const USE_CLI: &str = "use_cli ARM_USE_CLI";
 
 const FILES: [&str; 5] = [CLIENT_FILE, CERTIFICATE_FILE, SECRET_FILE, OIDC_FILE, AKS_FILE];
@@ -65,6 +66,8 @@ pub struct Login {
     tenant: Option<String>,
     client: Option<String>,
     method: Method,
+    /// Microsoft's login services for the cloud that the settings choose.
+    authorities: &'static [&'static str],
 }
 
 #[derive(Clone)]
@@ -100,31 +103,34 @@ enum Input {
 impl Login {
     /// Chooses the method. A problem with the settings is reported when a token is needed.
     pub fn new(settings: &dyn Settings) -> Self {
+        Self::choose(settings).unwrap_or_else(Self::impossible)
+    }
+
+    fn choose(settings: &dyn Settings) -> Result<Self, String> {
         let text = |names: &str| settings.text(names).map(|it| it.trim().to_owned());
         let flag = |names| text(names).map(|it| ["1", "t", "true"].contains(&&*it.to_lowercase()));
-        let input = |names, files: &str| {
-            let file = || text(files).map(|path| Input::File(settings.path(&path)));
-            text(names).map(Input::Text).or_else(file)
-        };
+        let given = |names| text(names).map(Input::Text);
+        let file = |names| text(names).map(|path| Input::File(settings.path(&path)));
         let is_on_aks = flag(USE_AKS) == Some(true);
-        let of_aks = |name| text(name).filter(|_| is_on_aks);
-        let tenant = text(TENANT).or_else(|| of_aks("AZURE_TENANT_ID"));
-        let client = match input(CLIENT, CLIENT_FILE).map(|it| it.read()).transpose() {
-            Ok(client) => client.or_else(|| of_aks("AZURE_CLIENT_ID")),
-            Err(problem) => return Self::impossible(problem),
-        };
+        let of_aks = |input: Option<Input>| input.filter(|_| is_on_aks);
+        let tenant = agreed("tenant id", [given(TENANT), of_aks(given("AZURE_TENANT_ID"))])?;
+        let client = [given(CLIENT), file(CLIENT_FILE), of_aks(given("AZURE_CLIENT_ID"))];
+        let [tenant, client] =
+            [tenant, agreed("client id", client)?].map(|it| it.map(|it| it.read()));
+        let (tenant, client) = (tenant.transpose()?, client.transpose()?);
+        let secret = agreed("client secret", [file(SECRET_FILE), given(SECRET)])?;
+        let token =
+            agreed("OIDC token", [of_aks(file(AKS_FILE)), file(OIDC_FILE), given(OIDC_TOKEN)])?;
 
-        let certificate = input(CERTIFICATE, CERTIFICATE_FILE).map(|bundle| Method::Certificate {
-            bundle,
-            password: settings.text(PASSWORD).unwrap_or_default(),
+        let certificate = given(CERTIFICATE).or(file(CERTIFICATE_FILE)).map(|bundle| {
+            Method::Certificate { bundle, password: settings.text(PASSWORD).unwrap_or_default() }
         });
-        let of_cluster = of_aks(AKS_FILE).map(|path| Input::File(settings.path(&path)));
         let of_job = text(JOB_URL).zip(text(JOB_TOKEN));
         let of_job =
             of_job.map(|(url, bearer)| Method::Job { url, bearer, connection: text(CONNECTION) });
-        let federated = of_cluster.or(input(OIDC_TOKEN, OIDC_FILE)).map(Method::Oidc).or(of_job);
+        let federated = token.map(Method::Oidc).or(of_job);
         let as_application = certificate
-            .or(input(SECRET, SECRET_FILE).map(Method::Secret))
+            .or(secret.map(Method::Secret))
             .or(federated.filter(|_| is_on_aks || flag(USE_OIDC) == Some(true)));
 
         let method = match as_application {
@@ -136,11 +142,20 @@ impl Login {
             Some(_) => Method::Impossible("it needs ARM_TENANT_ID and ARM_CLIENT_ID".into()),
             None => Method::Impossible("no way to log in to Azure is set".into()),
         };
-        Self { tenant, client, method }
+        let authorities: &[_] = match text(ENVIRONMENT).unwrap_or_default().to_lowercase() {
+            name if name.starts_with("usgov") || name == "dod" => {
+                &["https://login.microsoftonline.us"]
+            }
+            name if name == "china" => {
+                &["https://login.chinacloudapi.cn", "https://login.partner.microsoftonline.cn"]
+            }
+            _ => &["https://login.microsoftonline.com"],
+        };
+        Ok(Self { tenant, client, method, authorities })
     }
 
     fn impossible(problem: String) -> Self {
-        Self { tenant: None, client: None, method: Method::Impossible(problem) }
+        Self { tenant: None, client: None, method: Method::Impossible(problem), authorities: &[] }
     }
 
     /// Whether tokens come from the Azure CLI, and so not from [`Self::token`].
@@ -173,6 +188,18 @@ impl Login {
     pub(crate) fn usual(policy: &Policy) -> Option<Self> {
         policy.azure().map(|_| Self::new(&block::Block::empty(policy)))
     }
+}
+
+/// Returns the first input that is set. Taking one of two that differ could act as the wrong identity.
+fn agreed<const N: usize>(noun: &str, inputs: [Option<Input>; N]) -> Result<Option<Input>, String> {
+    let mut inputs = inputs.into_iter().flatten();
+    let Some(first) = inputs.next() else { return Ok(None) };
+    for other in inputs {
+        if other.read()? != first.read()? {
+            return Err(format!("the {noun} is set in two ways that differ: remove one of them"));
+        }
+    }
+    Ok(Some(first))
 }
 
 impl Input {

@@ -11,13 +11,6 @@ use crate::placeholder::AZURE_SECRET;
 use crate::policy::HostGrant;
 use crate::policy::credentials::Azure;
 
-const AUTHORITIES: [&str; 4] = [
-    "https://login.microsoftonline.com",
-    "https://login.microsoftonline.us",
-    "https://login.chinacloudapi.cn",
-    "https://login.partner.microsoftonline.cn",
-];
-
 /// An `azure` credential, with the login that one `provider` block's settings lead to.
 #[derive(Clone)]
 pub(super) struct AzureLogin {
@@ -69,10 +62,10 @@ impl Pipeline<'_> {
     async fn azure_token(&self, origin: &str, asked: TokenRequest) -> Result<Value, String> {
         let AzureLogin { login, keys, .. } = self.gateway.azure.as_ref().ok_or("it has none")?;
         let is_named = keys.authority.as_ref().is_some_and(|it| it.to_string() == origin);
-        if login.needs_authority() && !is_named && !AUTHORITIES.contains(&origin) {
+        if !is_named && login.would_leak_at(origin) {
             return Err(format!(
-                "the provider logs in at a server that isn't Microsoft's. If that server may have \
-                 the secret, write azure = {{ authority = {origin:?} }}"
+                "the provider logs in at a server that isn't Microsoft's for its `environment`. If that \
+                 server may have the secret, write azure = {{ authority = {origin:?} }}"
             ));
         }
         let send = |request, is_nearby| Transport::send(self, request, is_nearby);

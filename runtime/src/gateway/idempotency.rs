@@ -121,7 +121,7 @@ fn detached(reply: &Reply) -> Reply {
     reply.clone().map(|body| body[..body.len().min(MAX_LOOKUP + 1)].to_vec().into())
 }
 
-fn place(request: &Request) -> String {
+pub(super) fn place(request: &Request) -> String {
     format!("{}{}", request.origin, request.target.path())
 }
 
@@ -133,10 +133,10 @@ pub(super) fn replay(request: &Request, recording: &Recording) -> Result<Option<
         digest: &request.hashes.digest,
         with_slash: &|| digest(request, &format!("{path}/{query}")),
         summary: &request.summary,
+        place: &place(request),
         body: &request.body,
         is_repeatable: request.is_repeatable,
     };
-    recording.about_to_write(&place(request));
     match recording.replay_decision(&sending) {
         ReplayDecision::Send => Ok(None),
         ReplayDecision::Refuse(why) => Err(Failure::Unsafe(Some(why))),

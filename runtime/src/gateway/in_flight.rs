@@ -59,7 +59,10 @@ impl<'a> InFlightWrite<'a> {
         if ledger.writes().len() >= MAX_WRITES {
             return Err(Failure::Invalid("one operation may send at most 10,000 writes"));
         }
-        let place = self.recording.map(|it| it.add_write(&hashes.digest, summary, *is_repeatable));
+        let url = super::idempotency::place(request);
+        let place = self
+            .recording
+            .map(|it| it.add_request(&hashes.digest, summary, *is_repeatable, Some(&url)));
         let place = place.transpose().map_err(Failure::Host)?;
         let (summary, outcome) = (summary.clone(), WriteOutcome::Waiting);
         let position = ledger.add_write(Write { summary, hashes: Some(*hashes), place, outcome });

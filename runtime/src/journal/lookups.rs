@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::entry::{Lookup, Reply};
 use super::recording::Progress;
-use super::{HttpReply, Recording};
+use super::{HttpReply, Recording, ReplayDecision, Sending};
 use crate::mask::may_hold_secret;
 
 const MAX_READS: usize = 4;
@@ -26,69 +26,110 @@ pub(crate) struct RecentRead {
     pub(crate) reply: HttpReply,
 }
 
+/// What a create has read since its last write.
+#[derive(Default)]
+pub(super) struct Reads {
+    /// The latest reads, which the next write keeps.
+    latest: Vec<RecentRead>,
+    /// What was really found, where the provider was given the earlier run's reply.
+    hidden: Vec<RecentRead>,
+    /// A read has had the same answer as in the earlier run.
+    has_an_unchanged_one: bool,
+}
+
 impl Recording {
     /// Notes a create's read. Returns the earlier run's reply if the provider should get that instead.
     pub(crate) fn looked(&self, read: RecentRead) -> Option<HttpReply> {
         let mut progress = self.progress.lock();
         let earlier = self.earlier_reply(&mut progress, &read);
-        if earlier.is_some() {
-            progress.found = Some(read);
-            return earlier;
+        let Reads { latest, hidden, .. } = &mut progress.reads;
+        let list = if earlier.is_some() { hidden } else { latest };
+        list.retain(|it| it.digest != read.digest);
+        let is_small = read.reply.body().len() <= MAX_LOOKUP;
+        if earlier.is_some() || is_small && (read.is_miss || read.reply.status().is_success()) {
+            list.push(read);
         }
-        progress.reads.retain(|it| it.digest != read.digest);
-        if read.reply.body().len() <= MAX_LOOKUP
-            && (read.is_miss || read.reply.status().is_success())
-        {
-            progress.reads.push(read);
+        if list.len() > MAX_READS {
+            list.remove(0);
         }
-        if progress.reads.len() > MAX_READS {
-            progress.reads.remove(0);
-        }
-        None
+        earlier
     }
 
-    /// Forgets the reads that found some other object than the one at `place`, where a write is
-    /// about to go. They needn't be replayed, and may hold secrets.
-    pub(crate) fn about_to_write(&self, place: &str) {
-        let (mut progress, place) = (self.progress.lock(), Some(place));
-        progress.reads.retain(|it| it.is_miss || it.place.as_deref() == place);
-        progress.found.take_if(|it| it.place.as_deref() != place);
-    }
-
-    pub(super) fn take_lookups(&self, progress: &mut Progress) -> Vec<Lookup> {
-        let stored = |RecentRead { digest, is_miss, reply, .. }| {
-            let reply = self.seal.reply(Reply::of(&reply)?)?;
-            Some(Lookup { digest: progress.entry.key.hash(&[&digest]), is_miss, reply })
+    /// Returns the reads to keep with a write to `place`. Those that found some other object needn't
+    /// be replayed, and may hold secrets.
+    pub(super) fn lookups_for(&self, progress: &Progress, place: &str) -> Vec<Lookup> {
+        let stored = |RecentRead { digest, is_miss, reply, .. }: &RecentRead| {
+            let reply = self.seal.reply(Reply::of(reply)?)?;
+            Some(Lookup { digest: progress.entry.key.hash(&[digest]), is_miss: *is_miss, reply })
         };
-        std::mem::take(&mut progress.reads).into_iter().filter_map(stored).collect()
+        let kept = progress.reads.latest.iter().filter(|it| it.is_miss || it.is_at(place));
+        kept.filter_map(stored).collect()
     }
 
     fn earlier_reply(&self, progress: &mut Progress, read: &RecentRead) -> Option<HttpReply> {
         let digest = progress.entry.key.hash(&[&read.digest]);
-        let write = progress.unrepeated.first_mut()?;
+        let write = progress.unrepeated.first()?;
         let lookup = write.lookups.iter().find(|it| it.digest == digest)?;
         let earlier = self.seal.open_reply(&lookup.reply)?.restore()?;
+        let is_found = read.reply.status().is_success() && !read.is_miss;
         let is_unchanged = match lookup.is_miss {
             true => read.is_miss,
-            false => read.reply.status().is_success() && read.reply.body() == earlier.body(),
+            false => is_found && read.reply.body() == earlier.body(),
         };
-        if is_unchanged {
-            // The write has left no trace, so its old reply would be untrue.
-            write.reply.take_if(|_| write.repeatable);
-            return None;
-        }
         // A write that is built from an old copy of its object must not be sent again, since it would
         // undo what has changed since.
         let is_safe = lookup.is_miss || write.reply.is_some();
-        (is_safe && read.reply.status().is_success()).then_some(earlier)
+        progress.reads.has_an_unchanged_one |= is_unchanged;
+        (is_found && !is_unchanged && is_safe).then_some(earlier)
+    }
+}
+
+impl Reads {
+    /// Decides on a write that an earlier run sent too, and got `reply` to. `None` leaves it in doubt.
+    pub(super) fn decide(
+        &mut self,
+        write: &Sending,
+        reply: Option<HttpReply>,
+    ) -> Option<ReplayDecision> {
+        let Self { latest, hidden, has_an_unchanged_one } = std::mem::take(self);
+        if hidden.is_empty() {
+            // If the write has left no trace, its old reply would be untrue.
+            return match reply.filter(|_| !(has_an_unchanged_one && write.is_repeatable)) {
+                Some(reply) => Some(ReplayDecision::Replay(reply)),
+                None => {
+                    self.latest = latest;
+                    write.is_repeatable.then_some(ReplayDecision::Send)
+                }
+            };
+        }
+        // The provider's own check has been bypassed. The object may be someone else's, so nothing is
+        // sent, and it must look like the one that was asked for.
+        let json = |body: &[u8]| serde_json::from_slice(body).unwrap_or(Value::Null);
+        let object = hidden.into_iter().find(|it| it.is_at(write.place)).map(|it| it.reply);
+        let (asked, found) = (json(write.body), json(object.as_ref().map_or(&[], |it| it.body())));
+        let reply = match reply {
+            Some(reply) => Some(reply).filter(|it| !has_lost(&found, &asked, &json(it.body()))),
+            None => object.filter(|_| asked.is_object() && has(&found, &asked)),
+        };
+        reply.map(ReplayDecision::Replay)
     }
 }
 
 impl RecentRead {
-    /// Whether the object that was read has all that a write with this `body` asks for.
-    pub(super) fn is_as_written(&self, body: &[u8]) -> bool {
-        let [asked, found] = [body, self.reply.body()].map(|it| serde_json::from_slice(it).ok());
-        asked.zip(found).is_some_and(|(asked, found)| has(&found, &asked))
+    fn is_at(&self, place: &str) -> bool {
+        self.place.as_deref() == Some(place)
+    }
+}
+
+/// Whether `found` has another value than one that was asked for and that the server then `echoed`.
+/// Lists of objects are left out, since other resources add to those.
+fn has_lost(found: &Value, asked: &Value, echoed: &Value) -> bool {
+    match asked {
+        Value::Object(all) => {
+            all.iter().any(|(name, it)| has_lost(&found[name], it, &echoed[name]))
+        }
+        Value::Array(all) if all.iter().all(Value::is_object) => false,
+        _ => !found.is_null() && !echoed.is_null() && has(echoed, asked) && !has(found, asked),
     }
 }
 

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::entry::{Entry, Made, Record, Reply, Snapshot, Standing, Write};
 use super::hint::{EntryNames, Hints};
 use super::key::Key;
-use super::lookups::RecentRead;
+use super::lookups::Reads;
 use super::seal::Seal;
 use super::{Hint, HttpReply, Journal, Open, Ownership, WriteOutcome};
 use crate::Error;
@@ -75,10 +75,7 @@ pub(super) struct Progress {
     /// The earlier runs' writes that may have taken effect, and that this run hasn't repeated yet.
     pub(super) unrepeated: Vec<Write>,
     write_count: usize,
-    /// This run's latest reads since its last write.
-    pub(super) reads: Vec<RecentRead>,
-    /// What a read really found, when the provider was given the earlier run's reply.
-    pub(super) found: Option<RecentRead>,
+    pub(super) reads: Reads,
 }
 
 impl Journal {
@@ -117,8 +114,7 @@ impl Journal {
                 is_on_record: true,
                 unrepeated: entry.effects().cloned().collect(),
                 write_count: entry.writes.len(),
-                reads: Vec::new(),
-                found: None,
+                reads: Reads::default(),
                 entry,
             },
             None => Progress::fresh(Entry {
@@ -185,8 +181,7 @@ impl Progress {
             is_on_record: false,
             unrepeated: Vec::new(),
             write_count: 0,
-            reads: Vec::new(),
-            found: None,
+            reads: Reads::default(),
         }
     }
 }
@@ -203,10 +198,22 @@ impl Recording {
         summary: &str,
         repeatable: bool,
     ) -> Result<usize, Error> {
+        self.add_request(digest, summary, repeatable, None)
+    }
+
+    /// Like [`Self::add_write`]. With the `place` that it goes to, the reads that led to it are kept.
+    pub(crate) fn add_request(
+        &self,
+        digest: &[u8],
+        summary: &str,
+        repeatable: bool,
+        place: Option<&str>,
+    ) -> Result<usize, Error> {
         let mut progress = self.progress.lock();
         let digest = progress.entry.key.hash(&[digest]);
         let summary = self.seal.sensitive.conceal(summary);
-        let (outcome, lookups) = (WriteOutcome::InDoubt, self.take_lookups(&mut progress));
+        let lookups = place.map(|it| self.lookups_for(&progress, it)).unwrap_or_default();
+        let outcome = WriteOutcome::InDoubt;
         let write = Write { digest, summary, repeatable, outcome, reply: None, lookups };
         let append =
             |record| self.open.log.append(&record).map_err(|cause| self.journal.unusable(&cause));
@@ -224,6 +231,10 @@ impl Recording {
     }
 
     pub(crate) fn answered(&self, place: usize, outcome: WriteOutcome, reply: Option<&HttpReply>) {
+        // After any other outcome the write may be tried again, for the same reasons.
+        if outcome == WriteOutcome::Accepted {
+            self.progress.lock().reads = Reads::default();
+        }
         let is_create = self.progress.lock().entry.is_create();
         let reply =
             reply.filter(|_| is_create && outcome == WriteOutcome::Accepted).and_then(Reply::of);

@@ -9,6 +9,8 @@ pub(crate) struct Sending<'a> {
     /// The digest with a trailing slash on the path, the usual cause of an unreadable object.
     pub(crate) with_slash: &'a dyn Fn() -> [u8; 32],
     pub(crate) summary: &'a str,
+    /// The URL without its query.
+    pub(crate) place: &'a str,
     pub(crate) body: &'a [u8],
     pub(crate) is_repeatable: bool,
 }
@@ -32,18 +34,10 @@ impl Recording {
                 .unrepeated
                 .retain(|other| other.digest != digest || !other.outcome.is_doubtful());
             let reply = write.reply.as_ref().and_then(|it| self.seal.open_reply(it)?.restore());
-            return match (reply, progress.found.take()) {
-                (Some(reply), _) => ReplayDecision::Replay(reply),
-                // The object may be someone else's, so it is never written over.
-                (None, Some(found)) if found.is_as_written(sending.body) => {
-                    ReplayDecision::Replay(found.reply)
-                }
-                (None, None) if sending.is_repeatable => ReplayDecision::Send,
-                (None, _) => {
-                    self.stand(&mut progress, Standing::Contested);
-                    ReplayDecision::Refuse(self.advice(&progress.entry.id, &write.summary))
-                }
-            };
+            return progress.reads.decide(sending, reply).unwrap_or_else(|| {
+                self.stand(&mut progress, Standing::Contested);
+                ReplayDecision::Refuse(self.advice(&progress.entry.id, &write.summary))
+            });
         }
         if let Some(other) = progress.unrepeated.first() {
             // The provider isn't repeating its earlier writes, so what they made would be orphaned.

@@ -254,6 +254,8 @@ impl Policy {
                 "is not a variable's name"
             } else if value.contains('\0') {
                 "has a value with a NUL in it"
+            } else if self.azure().is_some() && AZURE_VARIABLES.contains(&name.as_str()) {
+                "would give the provider a secret of its `azure` credential: set it in your shell"
             } else if self.allow_env.contains(name) {
                 "is in allow_env too: keep one of them"
             } else {

@@ -84,6 +84,13 @@ fn a_secret_in_a_variable_a_file_or_the_block() {
     azure.project.edit("provider.tf", "url", "client_secret = \"MARKER-c\"\nurl");
     let login = azure.logs_in(azure.plan().env("ARM_CLIENT_SECRET", "MARKER-a")).unwrap();
     assert_eq!(fields(&login)["client_secret"], "MARKER-c");
+
+    azure.plan().env("ARM_CLIENT_SECRET_FILE_PATH", "secret").fails().says("two ways that differ");
+    // An empty attribute turns the variable off, so the next method is taken.
+    azure.project.edit("provider.tf", "MARKER-c", "");
+    let plan = azure.plan().env("ARM_CLIENT_SECRET", "MARKER-a").env("ARM_USE_OIDC", "true");
+    let login = azure.logs_in(plan.env("ARM_OIDC_TOKEN", "MARKER-d")).unwrap();
+    assert_eq!(fields(&login)["client_assertion"], "MARKER-d");
 }
 
 #[test]
@@ -163,7 +170,7 @@ fn a_managed_identity() {
 fn the_clis_login_needs_no_grant_and_allows_no_other_command() {
     let azure = Azure::start("");
     let script = format!(
-        "#!/bin/sh\nname=${{4#api://}}\necho MARKER >&2\n\
+        "#!/bin/sh\ntest \"$(pwd -P)\" = / || exit 1\nname=${{4#api://}}\necho MARKER >&2\n\
          echo '{{\"accessToken\": \"{CLAIMS}MARKER-'${{name%/*}}'\"}}'\n"
     );
     let program = azure.project.outside("bin/az");

@@ -65,6 +65,37 @@ fn after_its_write_was_answered() {
 }
 
 #[test]
+fn after_a_write_that_was_throttled_at_first() {
+    let (project, api) = start();
+    let mut is_first = true;
+    api.on("PUT", OBJECT, move |request, store| {
+        if std::mem::take(&mut is_first) {
+            return Reply::empty(429).header("retry-after", "0");
+        }
+        store.insert(OBJECT, request.json().unwrap());
+        Reply::empty(201)
+    });
+    crash_after_reply(&project, &api);
+
+    project.apply().says("took over 1 object");
+    assert_finished(&project, &api, 2);
+}
+
+#[test]
+fn another_object_that_has_taken_its_name_is_left_alone() {
+    let (project, api) = start();
+    api.on("PUT", OBJECT, |request, store| {
+        store.insert(OBJECT, request.json().unwrap());
+        Reply::json(201, &request.json().unwrap())
+    });
+    crash_after_reply(&project, &api);
+    api.insert(OBJECT, json!({ "id": "first", "name": "first", "colour": "blue" }));
+
+    project.tfbox(APPLY).fails().says("in doubt: PUT");
+    assert_eq!((api.writes().len(), project.instances(&LEGACY.address()).len()), (1, 0));
+}
+
+#[test]
 fn it_is_made_again_if_it_has_gone() {
     let (project, api) = start();
     crash_after_reply(&project, &api);

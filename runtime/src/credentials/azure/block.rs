@@ -29,7 +29,7 @@ const TAKEN: [&str; 16] = [
 ];
 
 /// The provider needs these too.
-const SHARED: [&str; 3] = [TENANT, CLIENT, USE_CLI];
+const SHARED: [&str; 4] = [TENANT, CLIENT, ENVIRONMENT, USE_CLI];
 
 pub(super) struct Block<'a> {
     policy: &'a Policy,
@@ -56,7 +56,7 @@ pub(in crate::credentials) fn take_login(
         };
         let ty = if name.starts_with("use_") { Type::Bool } else { Type::String };
         let text = match msgpack::decode(given, &ty).map_err(|it| format!("{name}: {it}."))? {
-            Value::String(text) if !text.is_empty() => text,
+            Value::String(text) => text,
             Value::Bool(is_on) => is_on.to_string(),
             other => {
                 unknown = unknown.or((!other.is_wholly_known()).then(|| name.to_owned()));
@@ -90,11 +90,13 @@ impl<'a> Block<'a> {
 impl Settings for Block<'_> {
     fn text(&self, names: &str) -> Option<String> {
         let Policy { env, hide_env, .. } = self.policy;
-        names.split(' ').find_map(|name| match name.starts_with(char::is_uppercase) {
+        // An empty attribute is set, so its variables don't count.
+        let first = names.split(' ').find_map(|name| match name.starts_with(char::is_uppercase) {
             true if hide_env.iter().any(|it| it == name) => None,
             true => env.get(name).cloned().or_else(|| variable(name)),
             false => self.attributes.get(name).cloned(),
-        })
+        });
+        first.filter(|it| !it.is_empty())
     }
 
     fn path(&self, path: &str) -> PathBuf {

@@ -32,6 +32,10 @@ fn the_method_is_the_one_that_the_native_provider_chooses() {
             "oidc",
         ),
         ("client_secret=s ARM_USE_MSI=true".into(), "machine"),
+        (
+            format!("{ids} AZURE_CLIENT_ID=d use_aks_workload_identity=true"),
+            "the client id is set in two ways that differ: remove one of them",
+        ),
         ("client_secret=s tenant_id=t".into(), "cli"),
         ("client_secret=s use_cli=false".into(), "it needs ARM_TENANT_ID and ARM_CLIENT_ID"),
     ] {

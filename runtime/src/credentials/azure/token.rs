@@ -69,9 +69,10 @@ impl Login {
         access_token(ask(send, request.body(form.into()), false, &proof).await?)
     }
 
-    /// Whether a login sends a secret to the authority.
-    pub(crate) fn needs_authority(&self) -> bool {
+    /// Whether logging in at `authority` would send a secret outside the cloud of the settings.
+    pub(crate) fn would_leak_at(&self, authority: &str) -> bool {
         !matches!(self.method, Method::ManagedIdentity { .. } | Method::Impossible(_))
+            && !self.authorities.contains(&authority)
     }
 }
 

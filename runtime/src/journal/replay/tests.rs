@@ -42,6 +42,7 @@ fn decide(recording: &Recording, write: &str, is_repeatable: bool) -> String {
         digest: &Sha256::digest(write),
         with_slash: &|| Sha256::digest(format!("{write}/")).into(),
         summary: write.split(" =").next().unwrap(),
+        place: "",
         body: &[],
         is_repeatable,
     };
