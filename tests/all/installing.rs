@@ -30,7 +30,8 @@ fn the_release_archive_holds_a_binary_that_applies_with_a_bundled_provider() {
             .args(["-xzf", archive.trim(), "--strip-components=1"])
             .current_dir(&folder),
     );
-    assert!(folder.join("LICENSE").is_file() && folder.join("completions/_tfbox").is_file());
+    let files = ["LICENSE", "SECURITY.md", "completions/_tfbox", "examples/tutorial/main.tf"];
+    assert!(files.iter().all(|file| folder.join(file).is_file()));
 
     let (project, api) = (Project::new(folder.join("tfbox"), Engine::Terraform), Api::start());
     project.use_restapi(&api, "");
