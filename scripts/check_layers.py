@@ -25,7 +25,7 @@ MODULES = {
     "runtime": """
         session fuzzing
         sandbox
-        gateway files sockets programs aws azure
+        gateway files sockets programs aws azure permissions
         credentials
         operation
         ledger net

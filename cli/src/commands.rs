@@ -1,8 +1,11 @@
 //! tfbox's own subcommands. Every other command is passed to the engine.
 
+mod allow;
+mod audit;
 mod call;
 mod check;
 mod completions;
+mod grant_options;
 mod grants;
 mod inspect;
 mod mirror;
@@ -10,6 +13,7 @@ mod new;
 mod port;
 mod publish;
 mod recover;
+mod sandbox;
 
 use std::ffi::OsString;
 
@@ -25,10 +29,19 @@ use tfbox_engine::Invocation;
     arg_required_else_help = true,
     override_usage = "tfbox [-chdir=DIR] init | plan | apply | destroy | <any engine command> [ARGUMENTS]\n       \
                       tfbox <COMMAND>",
-    after_help = "Any other command goes to the engine, with the providers in tfbox.toml sandboxed.\n\
-                  `tfbox -help` lists the engine's commands."
+    after_help = "Any other command goes to the engine, terraform or tofu, with the providers in tfbox.toml sandboxed.\n\
+                  `tfbox -help` lists the engine's commands.\n\n\
+                  Example, in the folder of a configuration:\n  \
+                  tfbox init     # also writes a starter tfbox.toml\n  \
+                  tfbox plan\n  \
+                  tfbox allow    # if the plan was denied something\n  \
+                  tfbox apply"
 )]
 pub enum Command {
+    Sandbox(sandbox::Sandbox),
+    Allow(allow::Allow),
+    Grants(grants::Grants),
+    Audit(audit::Audit),
     Recover(recover::Recover),
     Inspect(inspect::Inspect),
     Call(call::Call),
@@ -55,6 +68,10 @@ pub fn parse(invocation: &Invocation) -> Option<Command> {
 impl Command {
     pub async fn run(self, invocation: &Invocation) -> Result<i32> {
         match self {
+            Self::Sandbox(sandbox) => sandbox.run(invocation).await,
+            Self::Allow(allow) => allow.run(invocation),
+            Self::Grants(grants) => grants.run(invocation).await,
+            Self::Audit(audit) => audit.run(invocation),
             Self::Recover(recover) => recover.run(invocation).await,
             Self::Inspect(inspect) => inspect.run(invocation.folder()).await,
             Self::Call(call) => call.run(invocation.folder()).await,

@@ -11,7 +11,7 @@ use crate::folders::FILE_NAME;
 use crate::host::journals::{Journals, Purpose, explain_if_slow};
 use crate::host::sockets::Sockets;
 use crate::host::{self, Checked, Host, Mode, run_directory, summary};
-use crate::init::{self, Init};
+use crate::init::{Init, starter};
 use crate::ordering::Ordering;
 use crate::project;
 use crate::project::config::Config;
@@ -93,7 +93,7 @@ async fn prepare(invocation: &Invocation, stop: &Stop) -> Result<Ready> {
     let mut engine = project::engine::find(config.as_ref())?;
     let needs_starter = config.is_none() && kind == Kind::Init;
     if needs_starter {
-        config = init::write_starter(invocation, &engine)?.map(Config::load).transpose()?;
+        config = starter::write(invocation, &engine).await?.map(Config::load).transpose()?;
         engine = project::engine::find(config.as_ref())?;
     }
     host::prepare(config.as_mut(), invocation, &engine, stop)?;

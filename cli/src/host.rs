@@ -8,10 +8,12 @@ mod audit;
 pub mod constraints;
 mod drop_in;
 pub mod journals;
+pub mod last_run;
 pub mod natives;
 mod recovery;
 pub mod run_directory;
 mod saved_plan;
+pub mod selection;
 mod sensitive;
 pub mod slices;
 pub mod sockets;
@@ -21,6 +23,7 @@ pub mod summary;
 
 use std::time::Duration;
 
+use crate::ui::say;
 use anyhow::{Context, Result};
 use futures_util::future::try_join_all;
 use tfbox_engine::{Backend, Engine, Invocation, Kind, Requirements, State, variable};
@@ -56,6 +59,8 @@ pub struct Host {
     pub providers: Vec<Loaded>,
     pub has_natives: bool,
     pub recovery: Option<Recovery>,
+    /// The configuration, between [`Host::load`] and [`Host::check`].
+    requirements: Option<Result<Requirements>>,
     /// The plan that the engine is to save, until it has been bound to the providers.
     unbound_plan: Option<saved_plan::Output>,
 }
@@ -88,13 +93,25 @@ pub fn prepare(
     Ok(())
 }
 
-pub async fn load_providers(config: &Config, run: &Run) -> Result<Vec<Loaded>> {
+pub async fn load_providers<'a>(
+    entries: impl IntoIterator<Item = &'a Sandboxed>,
+    run: &Run,
+) -> Result<Vec<Loaded>> {
+    let entries = Vec::from_iter(entries);
+    if entries.is_empty() {
+        return Ok(Vec::new());
+    }
     let runtime = &component::runtime()?;
-    try_join_all(config.providers.iter().map(|entry| async move {
+    try_join_all(entries.into_iter().map(|entry| async move {
         let provider = entry.component.load(runtime, run, &entry.name, entry.policy.clone());
         Ok((entry.clone(), provider.await?))
     }))
     .await
+}
+
+/// A configuration that can't be read is refused later, by the commands that need it.
+fn is_configured(entry: &Sandboxed, requirements: &Result<Requirements>) -> bool {
+    requirements.as_ref().is_ok_and(|it| selection::is_in_configuration(entry, it))
 }
 
 impl Host {
@@ -108,14 +125,65 @@ impl Host {
             providers: Vec::new(),
             has_natives: false,
             recovery: None,
+            requirements: None,
             unbound_plan: None,
         }
     }
 
+    /// Loads the providers that the configuration or a saved plan uses.
     pub async fn load(&mut self, config: &Config) -> Result<()> {
-        audit::start(config, &self.run)?;
-        self.providers = load_providers(config, &self.run).await?;
+        let requirements = Requirements::installed(&self.invocation, &self.engine);
+        let of_plan = match config.providers.iter().all(|it| is_configured(it, &requirements)) {
+            true => Vec::new(),
+            false => saved_plan::makers(&self.invocation),
+        };
+        let is_used = |it: &Sandboxed| {
+            is_configured(it, &requirements) || of_plan.iter().any(|source| it.source.meets(source))
+        };
+        self.open_audit_log(config)?;
+        self.load_more(config, is_used).await?;
+        self.requirements = Some(requirements);
         Ok(())
+    }
+
+    pub fn open_audit_log(&self, config: &Config) -> Result<()> {
+        audit::start(config, &self.run)
+    }
+
+    /// Loads the providers that are wanted and not loaded yet, and returns whether there were any.
+    pub async fn load_more(
+        &mut self,
+        config: &Config,
+        is_wanted: impl Fn(&Sandboxed) -> bool,
+    ) -> Result<bool> {
+        let is_new =
+            |entry: &&Sandboxed| self.providers.iter().all(|(it, _)| it.name != entry.name);
+        let new = load_providers(
+            config.providers.iter().filter(is_new).filter(|it| is_wanted(it)),
+            &self.run,
+        )
+        .await?;
+        let has_more = !new.is_empty();
+        self.providers.extend(new);
+        Ok(has_more)
+    }
+
+    /// Loads the providers that only state uses. State is read if the caller has not done that.
+    async fn load_for_state(
+        &mut self,
+        config: &Config,
+        backend: &Backend,
+        state: Option<&State>,
+    ) -> Result<bool> {
+        let is_needed = state.is_none() && self.providers.len() < config.providers.len();
+        let read = if is_needed { backend.read_beside_engine().await.ok() } else { None };
+        self.load_more(config, |it| selection::is_in_state(it, state.or(read.as_ref()))).await
+    }
+
+    /// Whether the command does a provider's real work, and so ends with a summary.
+    fn is_reported(&self) -> bool {
+        const REPORTING: [&str; 6] = ["plan", "apply", "destroy", "refresh", "import", "test"];
+        REPORTING.contains(&self.invocation.command()) && self.invocation.kind() != Kind::Inert
     }
 
     /// Makes every check that comes before a provider's first call. Returns `None` for a command
@@ -123,11 +191,24 @@ impl Host {
     pub async fn check(&mut self, config: &Config) -> Result<Option<Checked>> {
         let backend = project::engine::backend(&self.invocation, &self.engine)?;
         let requirements = self.check_sandboxing(config, &backend)?;
+        // A mirror's server from an earlier run may still be binding its plan, or hold the journal.
+        run_directory::wait_for_earlier_runs().await?;
+        // With any provider loaded, this waits until state has been read for the checks.
+        let uses_state = matches!(self.invocation.kind(), Kind::Reading | Kind::Applying);
+        if uses_state && self.providers.is_empty() || self.invocation.command() == "providers" {
+            self.load_for_state(config, &backend, None).await?;
+        }
+        if self.is_reported() {
+            match last_run::start(&self.invocation, &backend, &self.providers) {
+                Ok(record) => self.run.keep_audit_log(record),
+                Err(cause) => say::warning(format_args!(
+                    "keeping no record of this run for `tfbox audit`: {cause}"
+                )),
+            }
+        }
 
         let (invocation, providers) = (&self.invocation, &self.providers);
         drop_in::check_variables(providers)?;
-        // A mirror's server from an earlier run may still be binding its plan, or hold the journal.
-        run_directory::wait_for_earlier_runs().await?;
         // A saved plan's configuration and state were checked when the plan was made.
         let was_checked = saved_plan::check(invocation, providers)?;
         if !was_checked {
@@ -139,7 +220,7 @@ impl Host {
         }
         sensitive::hide(invocation, &requirements, &self.run);
 
-        if !matches!(invocation.kind(), Kind::Reading | Kind::Applying) {
+        if !uses_state {
             if self.mode == Mode::Driver && invocation.command() == "test" {
                 let journals = Journals::of(&backend, Some(config))?;
                 self.recovery = Some(Recovery::start_tests(&journals, &self.run).await?);
@@ -171,7 +252,14 @@ impl Host {
         };
         self.recovery = Some(recovery);
         if !was_checked {
-            slices::check(providers, &requirements, state.as_ref())?;
+            if !self.providers.is_empty()
+                && self.load_for_state(config, &backend, state.as_ref()).await?
+            {
+                drop_in::check_variables(&self.providers)?;
+                attributes::check(&self.invocation, &self.providers, &requirements, &backend)
+                    .await?;
+            }
+            slices::check(&self.providers, &requirements, state.as_ref())?;
         }
         Ok(Some(Checked { backend, requirements, journals, state }))
     }
@@ -181,7 +269,7 @@ impl Host {
         if self.mode == Mode::Driver {
             natives::refuse_remote_execution(&self.invocation, backend)?;
         }
-        let requirements = Requirements::installed(&self.invocation, &self.engine)?;
+        let requirements = self.requirements.take().context("the providers were not loaded")??;
         if self.mode == Mode::Mirror {
             natives::refuse_locked_natives(config, &requirements)?;
         }
@@ -217,14 +305,10 @@ impl Host {
 
     /// Ends the operations that have outlived their engine, and reports what each provider did.
     pub async fn stop(&mut self) -> Result<()> {
-        const REPORTING: [&str; 6] = ["plan", "apply", "destroy", "refresh", "import", "test"];
         self.run.cancel();
         self.run.idle().await;
         self.bind_plan()?;
-        let Self { mode, invocation, .. } = self;
-        if *mode == Mode::Mirror
-            || (REPORTING.contains(&invocation.command()) && invocation.kind() != Kind::Inert)
-        {
+        if self.mode == Mode::Mirror || self.is_reported() {
             summary::of_usage(&self.providers, &self.run);
         }
         Ok(())

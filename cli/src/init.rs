@@ -3,20 +3,19 @@
 mod asks;
 mod pins;
 mod ports;
-mod starter;
+pub mod starter;
+pub mod table;
 
 use anyhow::{Result, ensure};
-use tfbox_engine::{Backend, Invocation, Requirements};
+use tfbox_engine::{Backend, Invocation, Requirements, State};
 use tfbox_runtime::Run;
 
-pub use starter::write as write_starter;
-
 use crate::host::journals::{Journals, Purpose, explain_if_slow};
-use crate::host::{Host, constraints, natives, summary};
+use crate::host::{Host, constraints, natives, selection, summary};
 use crate::project;
 use crate::project::component::Component;
-use crate::project::config::Config;
-use crate::ui::say;
+use crate::project::config::{Config, Sandboxed};
+use crate::ui::{hint, say};
 use pins::Pins;
 
 pub struct Init {
@@ -25,8 +24,8 @@ pub struct Init {
     before: Option<(Backend, Journals)>,
     /// Whether this `init` has just written a starter `tfbox.toml`.
     is_starter: bool,
-    /// Set while there are components to port. That waits for the engine, which installs the modules
-    /// and the backend that say which version and which types are needed.
+    /// Set while there are components to port, or tables that the module may not need. Both wait for
+    /// the engine, which installs the modules and the backend that say what is needed.
     unported: Option<Unported>,
 }
 
@@ -44,14 +43,21 @@ impl Init {
         is_starter: bool,
         invocation: &Invocation,
     ) -> Result<Self> {
-        let pins = Pins::pull(&mut config, invocation).await?;
         let requirements = Requirements::declared(invocation, &host.engine);
+        let is_declared = |it: &Sandboxed| selection::is_in_configuration(it, &requirements);
+        let pins = Pins::open(&config, invocation)?;
+        pins.pull(&mut config, is_declared).await?;
+        host.open_audit_log(&config)?;
         let mut unported = None;
-        if config.providers.iter().any(|it| matches!(it.component, Component::Git(_))) {
+        if config
+            .providers
+            .iter()
+            .any(|it| matches!(it.component, Component::Git(_)) || !is_declared(it))
+        {
             let earlier = Requirements::installed(invocation, &host.engine).unwrap_or_default();
             unported = Some(Unported { pins, earlier });
         } else {
-            load_and_record(host, &config, &requirements, pins).await?;
+            load_and_record(host, &config, &requirements, None, pins).await?;
         }
         natives::check(&config, &requirements)?;
         // Ignore a damaged backend record, since `init` is how the user repairs it.
@@ -76,7 +82,7 @@ impl Init {
         Ok(Self { config, before, is_starter, unported })
     }
 
-    /// Ports the `git+` components, once the engine has succeeded.
+    /// Ports the `git+` components and pulls those of modules and state, once the engine has succeeded.
     pub async fn port(
         &mut self,
         host: &mut Host,
@@ -96,8 +102,11 @@ impl Init {
         };
         let Some(prepared) = run.unless_cancelled(prepared).await else { return Ok(()) };
         let (state, _turn) = prepared?;
-        pins.port(&mut self.config, &earlier, &requirements, state.as_ref(), run).await?;
-        load_and_record(host, &self.config, &requirements, pins).await
+        let state = state.as_ref();
+        let pull = pins.pull(&mut self.config, |it| is_used(it, &requirements, state));
+        run.unless_cancelled(pull).await.transpose()?;
+        pins.port(&mut self.config, &earlier, &requirements, state, run).await?;
+        load_and_record(host, &self.config, &requirements, state, pins).await
     }
 
     /// Runs the checks that need the installed modules, the native providers and the backend.
@@ -116,22 +125,36 @@ impl Init {
             summary::of_pending(&pending, &journals.recover);
         }
         let requirements = Requirements::installed(invocation, engine)?;
-        let completed =
-            self.is_starter.then(|| starter::complete(config, &requirements)).transpose()?;
-        natives::announce(&natives::check(completed.as_ref().unwrap_or(config), &requirements)?);
+        let completed = match self.is_starter {
+            true => Some(starter::complete(&config.path, &requirements, invocation).await?),
+            false => None,
+        };
+        let natives = natives::check(completed.as_ref().unwrap_or(config), &requirements)?;
+        natives::announce(&natives);
+        if let Some(first) = natives.first().filter(|_| self.is_starter) {
+            let command = hint::tfbox(&format!("sandbox {first}"));
+            say::note(format_args!(
+                "to move a provider into the sandbox, run a command such as `{command}`"
+            ));
+        }
         constraints::check_installed(providers, &requirements, &now).await?;
         constraints::warn_of_locked(providers, &requirements);
         Ok(())
     }
 }
 
+fn is_used(entry: &Sandboxed, requirements: &Requirements, state: Option<&State>) -> bool {
+    selection::is_in_configuration(entry, requirements) || selection::is_in_state(entry, state)
+}
+
 async fn load_and_record(
     host: &mut Host,
     config: &Config,
     requirements: &Requirements,
+    state: Option<&State>,
     pins: Pins,
 ) -> Result<()> {
-    host.load(config).await?;
+    host.load_more(config, |it| is_used(it, requirements, state)).await?;
     constraints::check(&host.providers, requirements)?;
-    pins.record(&host.providers)
+    pins.record(config, &host.providers)
 }

@@ -2,9 +2,11 @@
 
 pub mod component;
 pub mod config;
+pub mod edit;
 pub mod engine;
 pub mod hidden;
 pub mod package;
 pub mod porting;
 pub mod protected;
 pub mod registry;
+pub mod well_known;

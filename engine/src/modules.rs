@@ -7,6 +7,7 @@ mod flow;
 mod module;
 mod resources;
 mod syntax;
+mod values;
 mod variables;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -20,11 +21,13 @@ use serde::Deserialize;
 
 pub use flow::arguments_fed_by;
 pub use syntax::{parse, string};
+pub use values::Guess;
 
 use crate::{Address, Engine, Invocation, variable};
 use module::Module;
 use resources::Resources;
 use syntax::{blocks, labelled};
+use values::Values;
 use variables::Variables;
 
 #[derive(Default)]
@@ -36,6 +39,7 @@ pub struct Requirements {
     pub edited: BTreeMap<PathBuf, Option<SystemTime>>,
     pub resources: Resources,
     pub variables: Variables,
+    pub values: Values,
     /// Whether a constraint may be missing, because a file or an expression couldn't be read.
     pub is_partial: bool,
     pub has_provisioners: bool,
@@ -51,6 +55,9 @@ pub struct Requirements {
 pub struct Mention {
     pub source: Address,
     pub block: Value,
+    pub is_provider_block: bool,
+    /// The real path of the block's module.
+    pub folder: PathBuf,
 }
 
 /// The `version` of an entry of `required_providers`, or of a `provider` block.
@@ -96,6 +103,7 @@ struct Walk<'a> {
     callers: BTreeSet<PathBuf>,
     resources: Resources,
     variables: Variables,
+    values: Values,
 }
 
 impl Requirements {
@@ -124,7 +132,7 @@ impl Requirements {
         for (source, entry) in labelled(&lock, "provider") {
             let source: Address =
                 source.parse().map_err(anyhow::Error::msg).with_context(unreadable)?;
-            requirements.mentions.push(Mention { source: source.clone(), block: Value::Null });
+            requirements.mentions.push(Mention::new(&source, &Value::Null, false));
             requirements.locked.push(Locked {
                 source,
                 version: string(entry, "version").unwrap_or_default().into(),
@@ -184,6 +192,7 @@ impl Requirements {
             callers: BTreeSet::new(),
             resources: Resources::default(),
             variables: Variables::default(),
+            values: Values::default(),
         };
         walk.visit(&[], root, None);
         let variables = std::mem::take(&mut walk.variables);
@@ -204,7 +213,10 @@ impl Requirements {
             requirements.types.extend(of_tests.flat_map(read));
         }
         for (folder, module) in walk.modules {
-            requirements.mentions.extend(module.mentions);
+            let scope = walk.values.scopes.entry(folder.clone()).or_default();
+            (scope.variables, scope.locals) = (module.variables, module.locals);
+            let placed = |mention| Mention { folder: folder.clone(), ..mention };
+            requirements.mentions.extend(module.mentions.into_iter().map(placed));
             if called.contains(&folder) {
                 requirements.constraints.extend(module.constraints);
                 requirements.types.extend(module.types);
@@ -216,7 +228,7 @@ impl Requirements {
             requirements.has_configuration |= !module.edited.is_empty();
             requirements.edited.extend(module.edited);
         }
-        requirements
+        Self { values: walk.values, ..requirements }
     }
 }
 
@@ -236,10 +248,16 @@ impl Walk<'_> {
             let calls = [calls, &[&name]].concat();
             let key = calls.join(".");
             // OpenTofu allows an expression as the source. Its module list records the result.
-            if is_local(&source) && !source.contains("${") {
-                passes_on.extend(self.visit(&calls, &folder.join(source), Some(&block)));
-            } else if let Some(module) = self.installed.iter().find(|it| it.key == key) {
-                passes_on.extend(self.visit(&calls, &self.root.join(&module.dir), Some(&block)));
+            let called = match is_local(&source) && !source.contains("${") {
+                true => Some(folder.join(source)),
+                false => {
+                    self.installed.iter().find(|it| it.key == key).map(|it| self.root.join(&it.dir))
+                }
+            };
+            let Some(called) = called else { continue };
+            passes_on.extend(self.visit(&calls, &called, Some(&block)));
+            if let Ok(called) = called.canonicalize() {
+                self.values.scopes.entry(called).or_default().calls.push((real.clone(), block));
             }
         }
         self.callers.remove(&real);
@@ -253,7 +271,22 @@ impl Walk<'_> {
     }
 }
 
+impl Mention {
+    fn new(source: &Address, block: &Value, is_provider_block: bool) -> Self {
+        Self {
+            source: source.clone(),
+            block: block.clone(),
+            is_provider_block,
+            folder: PathBuf::new(),
+        }
+    }
+}
+
 impl Locked {
+    pub fn first_hash(&self) -> Option<&str> {
+        self.hashes.first()?.as_str()
+    }
+
     /// Returns whether the entry's hashes rule out the package with this `hash`.
     pub fn excludes(&self, hash: &str) -> bool {
         !self.hashes.is_empty() && self.hashes.iter().all(|it| it.as_str() != Some(hash))

@@ -32,6 +32,7 @@ mod net;
 pub mod observer;
 mod operation;
 mod paths;
+pub mod permissions;
 mod placeholder;
 pub mod policy;
 mod private_dir;

@@ -12,7 +12,7 @@ mod verifier;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use addresses::{is_granted, open_tcp, open_udp};
+pub(crate) use addresses::{is_granted, is_link_local, open_tcp, open_udp};
 pub(crate) use connect::{Connection, Route, Stream};
 pub(crate) use error::Error;
 pub(crate) use own_tls::OwnTls;

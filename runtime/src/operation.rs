@@ -21,6 +21,7 @@ mod supervision;
 mod variables;
 
 use std::ops::Deref;
+use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock, Weak};
@@ -28,7 +29,7 @@ use std::sync::{Arc, OnceLock, Weak};
 use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
 
-pub(crate) use advice::Advice;
+pub(crate) use advice::{Advice, Remedy};
 pub(crate) use context::{Capabilities, ProviderContext};
 pub(crate) use cool_downs::{CoolDowns, LONGEST_COOL_DOWN};
 pub(crate) use current::Current;
@@ -170,6 +171,13 @@ impl Operation {
         let is_denial = matches!(event, Event::Denial { .. });
         if !is_denial || self.denials.fetch_add(1, Relaxed) < MAX_AUDITED_DENIALS {
             self.context.audit(Some(self), event);
+        }
+    }
+
+    /// Logs the provider's first use of a file in this way.
+    pub(crate) fn audit_file(&self, access: &'static str, path: &Path) {
+        if self.context.usage.lock().note_file(access, path) {
+            self.audit(Event::File { access, path: &text::line(&path.to_string_lossy(), 4096) });
         }
     }
 

@@ -6,6 +6,7 @@
 pub(crate) mod credentials;
 mod dirs;
 mod endpoint;
+mod grant;
 mod hosts;
 mod limits;
 mod origin;
@@ -23,6 +24,7 @@ use serde::Deserialize;
 pub use credentials::Credential;
 pub use dirs::DirGrant;
 pub(crate) use endpoint::{Endpoint, Transport};
+pub use grant::Grant;
 pub use hosts::HostGrant;
 pub use limits::Limits;
 pub use origin::is_loopback;
@@ -32,6 +34,7 @@ pub use programs::ProgramGrant;
 pub(crate) use rules::{Matcher, Rules, value_matches};
 pub use rules::{ReplyRule, RequestRule};
 pub use timeouts::{Timeouts, parse_duration};
+pub use variables::looks_secret;
 
 /// The grants and limits of one provider. The default grants nothing.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

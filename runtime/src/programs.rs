@@ -13,7 +13,7 @@ use crate::audit::Event;
 use crate::group::Group;
 use crate::operation::Operation;
 use crate::paths::resolve::real;
-use crate::policy::ProgramGrant;
+use crate::policy::{Grant, ProgramGrant};
 use crate::text;
 
 /// The most that a program is given, and the most that it may print on each stream.
@@ -95,12 +95,10 @@ impl Programs {
         let advice = if !is_granted && !command.is_for_a_credential {
             let entry = asked.without(|word| operation.masker().mask(word, word.len()) != word);
             let all = Vec::from_iter(grants.iter().chain([&entry]).map(ProgramGrant::to_string));
-            format!(
-                "A program runs outside the sandbox, so only a file that TFBOX_CONFIG names may grant one. {}",
-                operation.advice().to_write(&text::line(
-                    &format!("allow_programs = [{}]", all.join(", ")),
-                    LONGEST_LINE
-                ))
+            let lines = text::line(&format!("allow_programs = [{}]", all.join(", ")), LONGEST_LINE);
+            let grant = Grant::new("allow_programs", text::line(&entry.to_string(), LONGEST_LINE));
+            operation.advice().to_grant(&lines, grant).after(
+                "A program runs outside the sandbox, so only a file that TFBOX_CONFIG names may grant one.",
             )
         } else if real(&folder) != self.root_module {
             // In another folder, the same words could name a script that the provider has written.
@@ -112,8 +110,9 @@ impl Programs {
             return Ok(Admitted { command, line, place });
         } else {
             format!("It is running {MAX_AT_ONCE} programs already, and no setting allows more.")
+                .into()
         };
-        operation.deny(&format!("running a program: {line}"), &advice);
+        operation.deny(&format!("running a program: {line}"), advice);
         Err(ErrorKind::PermissionDenied.into())
     }
 
@@ -132,7 +131,9 @@ impl Programs {
             process.env_remove(name);
         }
         process.envs(command.variables.iter().filter_map(|it| it.split_once('=')));
-        process.args(arguments).current_dir(&self.root_module).process_group(0).kill_on_drop(true);
+        // Python looks for modules in its working folder, where a provider or a checkout may have put one.
+        let folder = if command.is_for_a_credential { "/".as_ref() } else { &*self.root_module };
+        process.args(arguments).current_dir(folder).process_group(0).kill_on_drop(true);
         process.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
 
         let mut group = Group(process.spawn()?);

@@ -21,7 +21,7 @@ pub(crate) use socket::{MAX_PER_SEND, Socket};
 use crate::audit::Event;
 use crate::operation::Operation;
 use crate::paths::resolve::real;
-use crate::policy::{Endpoint, HostGrant, Policy, Transport, address_of, parse_host};
+use crate::policy::{Endpoint, Grant, HostGrant, Policy, Transport, address_of, parse_host};
 use crate::{net, text};
 use socket::Link;
 
@@ -95,8 +95,9 @@ impl Sockets {
                 }),
             };
             opened.map_err(|error| match error {
-                net::Error::Ungranted { asked, line } => {
-                    operation.deny(&asked, &operation.advice().to_write(&line));
+                net::Error::Ungranted { asked, line, entry } => {
+                    let grant = Grant::new("allow_hosts", entry);
+                    operation.deny(&asked, operation.advice().to_grant(&line, grant));
                     ErrorKind::PermissionDenied.into()
                 }
                 net::Error::Connect { cause, .. } => cause,
@@ -163,11 +164,12 @@ fn shown(operation: &Operation, name: &str) -> String {
 }
 
 fn deny(operation: &Operation, asked: &str, entry: &str) -> io::Error {
-    let entry = serde_json::Value::from(entry).to_string();
+    let entry = text::quoted(entry);
     let line = HostGrant::line_with(&operation.context.policy.allow_hosts, &entry);
     let caution =
         "tfbox can't read what is sent to a socket, so the provider could write there in a plan.";
-    operation.deny(asked, &format!("{caution} {}", operation.advice().to_write(&line)));
+    let remedy = operation.advice().to_grant(&line, Grant::new("allow_hosts", entry));
+    operation.deny(asked, remedy.after(caution));
     ErrorKind::PermissionDenied.into()
 }
 
@@ -177,7 +179,12 @@ async fn audited<T>(
     connect: impl Future<Output = io::Result<T>>,
 ) -> io::Result<T> {
     let request = format!("connect {name}");
-    operation.audit(Event::Request { request: &request, host: name.into(), write: false });
+    operation.audit(Event::Request {
+        request: &request,
+        host: name.into(),
+        write: false,
+        action: None,
+    });
     operation.status.requested(&request);
     let _waiting = operation.status.wait_to_connect(name);
     let result = connect.await;

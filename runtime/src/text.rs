@@ -8,7 +8,8 @@ pub fn read(path: &Path) -> std::io::Result<String> {
     Ok(decode(&std::fs::read(path)?))
 }
 
-pub(crate) fn decode(bytes: &[u8]) -> String {
+/// Decodes a text file's bytes, as [`read`] does.
+pub fn decode(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }
 
@@ -44,6 +45,18 @@ pub(crate) fn paragraphs(text: &str, limit: usize) -> String {
     let lines: Vec<_> = kept.lines().map(|text| line(text, limit)).collect();
     let ellipsis = if kept.len() < text.len() { "…" } else { "" };
     lines.join("\n").replace("tfbox:", "tfbox\\:") + ellipsis
+}
+
+/// Quotes `text` as a TOML string, in which nothing can move the cursor or hide other text.
+pub fn quoted(text: &str) -> String {
+    let escape = |character: char| match character {
+        '"' | '\\' => format!("\\{character}"),
+        ' '..='~' => character.into(),
+        _ if character.is_alphanumeric() => character.into(),
+        '\0'..='\u{ffff}' => format!("\\u{:04X}", u32::from(character)),
+        _ => format!("\\U{:08X}", u32::from(character)),
+    };
+    format!("\"{}\"", String::from_iter(text.chars().map(escape)))
 }
 
 /// Returns whether `character` is a line separator or a bidirectional override.

@@ -123,7 +123,7 @@ fn stored(id: &str) -> Value {
 }
 
 /// A data source that runs an action of `tests/go/internal/trial` in a plan.
-fn trial(name: &str, action: &str, target: &str) -> String {
+pub(crate) fn trial(name: &str, action: &str, target: &str) -> String {
     format!("data \"legacy_trial\" {name:?} {{\naction = {action:?}\ntarget = {target:?}\n}}\n")
 }
 

@@ -10,7 +10,7 @@ use tfbox_conformance::{Client, Rejected};
 use tfbox_runtime::Run;
 use tfbox_runtime::policy::Policy;
 
-use super::grants::Grants;
+use super::grant_options::GrantOptions;
 use crate::project::component::{self, Component};
 use crate::project::hidden::protect_own_files;
 use crate::stop::Stop;
@@ -23,6 +23,9 @@ use output::Output;
 /// Values are JSON as in a state file, and an attribute that is left out is null. Nothing is
 /// granted unless an option grants it, and nothing is stored.
 #[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  tfbox call builtin:http read-data http --allow-host https://example.com \\\n    --input '{\"config\": {\"url\": \"https://example.com\"}}'"
+)]
 pub struct Call {
     /// A .wasm file, builtin:NAME or oci://HOST/REPOSITORY:TAG
     component: Component,
@@ -36,7 +39,7 @@ pub struct Call {
     #[arg(long, value_name = "JSON", default_value = "{}")]
     input: String,
     #[command(flatten)]
-    grants: Grants,
+    grants: GrantOptions,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

@@ -9,7 +9,7 @@ use tfbox_conformance::{
 use tfbox_runtime::policy::Policy;
 use tfbox_runtime::{ErrorKind, Provider, Run, Runtime, text};
 
-use super::grants::Grants;
+use super::grant_options::GrantOptions;
 use crate::folders::FILE_NAME;
 use crate::project::component::{self, Component};
 use crate::project::config::Config;
@@ -22,6 +22,9 @@ use crate::ui::say;
 /// With --example it sends real writes: it creates, updates and deletes each of the example's
 /// resources several times. Use a test account or a local server.
 #[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  tfbox check ./notes.wasm\n  tfbox check ./notes.wasm --example example"
+)]
 pub struct Check {
     /// A .wasm file, or builtin:NAME
     component: Component,
@@ -41,7 +44,7 @@ pub struct Check {
     #[arg(long, value_name = "COUNT", default_value_t = 50)]
     cancels: usize,
     #[command(flatten)]
-    grants: Grants,
+    grants: GrantOptions,
 }
 
 impl Check {

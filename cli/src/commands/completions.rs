@@ -24,6 +24,7 @@ const ENGINE_COMMANDS: [(&str, &[&str]); 14] = [
 
 /// Print a shell's completion script.
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  source <(tfbox completions bash)")]
 pub struct Completions {
     shell: Shell,
 }

@@ -6,7 +6,7 @@ use tfbox_runtime::policy::{DirGrant, HostGrant, Policy, parse_duration};
 
 // The options that grant something to a provider that runs with no engine.
 #[derive(clap::Args)]
-pub struct Grants {
+pub struct GrantOptions {
     /// Let it send requests to a host, such as https://api.example.com
     #[arg(long, value_name = "HOST")]
     allow_host: Vec<HostGrant>,
@@ -27,7 +27,7 @@ pub struct Grants {
     timeout: Option<Duration>,
 }
 
-impl Grants {
+impl GrantOptions {
     /// Adds the grants to `policy`, resolving relative paths against `folder`.
     pub fn add_to(self, policy: &mut Policy, folder: &Path) -> Result<()> {
         policy.allow_hosts.extend(self.allow_host);

@@ -13,6 +13,9 @@ use crate::ui::say;
 
 /// Show a component's manifest, imports and resources.
 #[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  tfbox inspect builtin:restapi\n  tfbox inspect ./notes.wasm --schema"
+)]
 pub struct Inspect {
     /// A .wasm file, builtin:NAME, oci://HOST/REPOSITORY:TAG, or a git+URL that `init` has ported
     component: Component,

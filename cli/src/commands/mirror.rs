@@ -18,6 +18,7 @@ const LOCK_FILE: &str = ".terraform.lock.hcl";
 ///
 /// Standard output is the CLI configuration to use.
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  tfbox mirror ~/tfbox-mirror > ~/tfbox.tfrc")]
 pub struct Mirror {
     /// The mirror's folder, which is made if it is missing
     #[arg(value_name = "DIR")]
@@ -54,7 +55,7 @@ impl Mirror {
         let engine = project::engine::find(Some(&config)).unwrap_or_default();
         let requirements = Requirements::installed(invocation, &engine)?;
         natives::announce(&natives::check(&config, &requirements)?);
-        let providers = host::load_providers(&config, &Run::new()).await?;
+        let providers = host::load_providers(&config.providers, &Run::new()).await?;
         constraints::check(&providers, &requirements)?;
 
         let mirror = std::path::absolute(invocation.folder().join(&self.folder))?;

@@ -24,6 +24,7 @@ const TEMPLATE: [(&str, &str); 8] = [
 
 /// Start a provider in Rust: one resource, its tests, an example and a copy of the SDK.
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  tfbox new notes")]
 pub struct New {
     /// The provider's name and its new folder: lower-case letters and digits, such as notes
     name: String,

@@ -13,6 +13,9 @@ use crate::ui::say;
 
 /// Make a component of a Go provider's checkout, which is left as it is.
 #[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  tfbox port ./terraform-provider-vault -o vault.wasm\n  tfbox port ./terraform-provider-aws --types aws_vpc,aws_subnet -o aws.wasm"
+)]
 pub struct Port {
     /// The folder of the provider's main package
     #[arg(value_name = "DIR")]

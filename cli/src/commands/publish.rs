@@ -12,6 +12,9 @@ use crate::ui::say;
 
 /// Push a component to an OCI registry, and print its name with its digest.
 #[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  tfbox publish notes.wasm oci://registry.example.com/providers/notes:1.0.0"
+)]
 pub struct Publish {
     /// The provider to publish
     #[arg(value_name = "FILE.wasm")]

@@ -19,6 +19,9 @@ use crate::ui::{hint, say};
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("which").args(["entries", "all"]).requires("verdict"))]
 #[command(group = clap::ArgGroup::new("verdict").args(["id", "absent"]).requires("which"))]
+#[command(
+    after_help = "Examples:\n  tfbox recover\n  tfbox recover 3f9c1a7be204 --id 42\n  tfbox recover --all --absent"
+)]
 pub struct Recover {
     /// The entries to settle
     #[arg(value_name = "ENTRY")]
@@ -154,10 +157,10 @@ async fn ask(journal: &Journal, entry: &Pending) -> Result<()> {
         } else {
             "Forget it? [yes/skip]"
         };
-        let verdict = match (answer(question)?.to_lowercase().as_str(), entry.is_create) {
+        let verdict = match (say::ask(question)?.to_lowercase().as_str(), entry.is_create) {
             ("" | "s" | "skip", _) | ("n" | "no", false) => return Ok(()),
             ("n" | "no", true) | ("y" | "yes", false) => Verdict::Absent,
-            ("y" | "yes", true) => match answer("Its id:")? {
+            ("y" | "yes", true) => match say::ask("Its id:")? {
                 id if id.is_empty() => continue,
                 id => Verdict::Created(id),
             },
@@ -168,14 +171,6 @@ async fn ask(journal: &Journal, entry: &Pending) -> Result<()> {
             Err(refusal) => say::error(refusal),
         }
     }
-}
-
-/// Returns the user's answer, or an empty string at the end of the input.
-fn answer(question: &str) -> Result<String> {
-    say::prompt(question);
-    let mut line = String::new();
-    stdin().read_line(&mut line)?;
-    Ok(line.trim().into())
 }
 
 async fn settle(journal: &Journal, entries: &[&str], verdict: Verdict) -> Result<()> {

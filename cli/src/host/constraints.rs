@@ -42,9 +42,13 @@ pub async fn ask_engine(backend: &Backend) -> Option<Requirements> {
 
 /// Returns the release that a drop-in replaces, or else the component's own version, if any.
 pub fn version_of(entry: &Sandboxed, provider: &Provider) -> Option<Version> {
+    own_version(provider).filter(|_| subset(entry).is_none())
+}
+
+pub fn own_version(provider: &Provider) -> Option<Version> {
     let manifest = provider.manifest();
     let version = manifest.replaces.as_ref().map_or(&manifest.version, |it| &it.version);
-    Version::parse(version).filter(|it| it.is_specified() && subset(entry).is_none())
+    Version::parse(version).filter(Version::is_specified)
 }
 
 /// Returns the name of a bundled subset that is configured with the full provider's source. A

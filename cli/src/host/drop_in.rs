@@ -1,6 +1,6 @@
 //! Detects environment variables that the native provider would read, but its drop-in can't see.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use tfbox_engine::variable;
 use tfbox_runtime::Provider;
 
@@ -8,13 +8,22 @@ use super::Loaded;
 use crate::folders::FILE_NAME;
 use crate::project::component::Component;
 use crate::project::config::Sandboxed;
-use crate::ui::say;
+use crate::ui::{hint, say};
 
 /// Reports variables that a manifest asks for and that are set but not granted, since one may
 /// control something like redaction. This is an error only for a bundled provider, because any
 /// other could ask for anything.
 pub fn check_variables(providers: &[Loaded]) -> Result<()> {
-    providers.iter().try_for_each(|(entry, provider)| check_variables_of(entry, provider))
+    // Every provider is checked, so that one round of `allow` covers them all.
+    let verdicts = providers.iter().map(|(entry, provider)| check_variables_of(entry, provider));
+    let refusals = Vec::from_iter(verdicts.filter_map(|it| Some(it.err()?.to_string())));
+    ensure!(
+        refusals.is_empty(),
+        "{}\n`{}` proposes the change.",
+        refusals.join("\n"),
+        hint::tfbox("allow")
+    );
+    Ok(())
 }
 
 fn check_variables_of(entry: &Sandboxed, provider: &Provider) -> Result<()> {
@@ -37,7 +46,10 @@ fn check_variables_of(entry: &Sandboxed, provider: &Provider) -> Result<()> {
         [granted.as_slice(), &withheld].concat()
     );
     match entry.component {
-        Component::Bundled(_) => bail!(message),
+        Component::Bundled(_) => {
+            withheld.iter().for_each(|name| provider.deny_variable(name));
+            bail!(message)
+        }
         Component::File(_) | Component::Oci(_) | Component::Git(_) => say::warning(message),
     }
     Ok(())

@@ -46,7 +46,8 @@ pub fn check(config: &Config, requirements: &Requirements) -> Result<BTreeSet<Ad
     let names = Vec::from_iter(unlisted.iter().map(Address::to_string)).join(", ");
     bail!(
         "{names} would run natively, outside the sandbox, and `native` doesn't list {it}.\n\
-         To sandbox {it}, add this to {path}:\n{}{to_allow}",
+         To sandbox {it}, run `{}`, or add this to {path}:\n{}{to_allow}",
+        hint::tfbox(&format!("sandbox {}", if unlisted.len() == 1 { &names } else { "NAME" })),
         String::from_iter(unlisted.iter().map(table)),
         it = if unlisted.len() == 1 { "it" } else { "them" },
     )
@@ -65,15 +66,18 @@ pub fn refuse_locked_natives(config: &Config, requirements: &Requirements) -> Re
     Ok(())
 }
 
-/// Returns the providers in use that `tfbox.toml` doesn't sandbox.
-pub fn unsandboxed(config: &Config, requirements: &Requirements) -> Result<BTreeSet<Address>> {
+/// Returns the providers in use, apart from the engine's own.
+pub fn in_use(requirements: &Requirements) -> Result<BTreeSet<Address>> {
     let reattached =
         reattach::inherited()?.into_iter().filter_map(|(source, _)| source.parse().ok());
     let sources =
         requirements.mentions.iter().map(|mention| mention.source.clone()).chain(reattached);
-    Ok(sources
-        .filter(|source| !source.is_built_in() && config.sandboxed(source).is_none())
-        .collect())
+    Ok(sources.filter(|source| !source.is_built_in()).collect())
+}
+
+/// Returns the providers in use that `tfbox.toml` doesn't sandbox.
+pub fn unsandboxed(config: &Config, requirements: &Requirements) -> Result<BTreeSet<Address>> {
+    Ok(in_use(requirements)?.into_iter().filter(|it| config.sandboxed(it).is_none()).collect())
 }
 
 /// Formats a `native` key that lists `sources`.

@@ -79,6 +79,22 @@ fn last_change(file: &Path) -> Option<(SystemTime, u64)> {
     Some((metadata.modified().ok()?, metadata.len()))
 }
 
+/// Returns the sandboxed providers that made the plan that the run applies or shows. A saved plan has
+/// its own copy of the configuration.
+pub fn makers(invocation: &Invocation) -> Vec<Address> {
+    let read = |name: &str| {
+        let path = Some(invocation.folder().join(name)).filter(|it| it.is_file())?;
+        serde_json::from_value::<Binding>(plan_file::record(&fs::read(path).ok()?)?).ok()
+    };
+    let arguments = Arguments::of(invocation);
+    let binding = arguments
+        .saved_plan()
+        .filter(|_| ["apply", "show"].contains(&invocation.command()))
+        .and_then(read);
+    let sources = binding.into_iter().flat_map(|it| it.sandboxed.into_keys().chain(it.native));
+    sources.filter_map(|it| it.parse().ok()).collect()
+}
+
 /// Returns whether the run applies a plan that these components made. Its configuration and state
 /// were checked then, and the engine refuses it if the state has changed since.
 pub fn check(invocation: &Invocation, providers: &[Loaded]) -> Result<bool> {

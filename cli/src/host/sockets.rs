@@ -18,31 +18,34 @@ const LONGEST_TEMP_DIR: usize = 55;
 pub struct Sockets {
     folder: TempDir,
     reattach: String,
+    /// Each provider's source, and its socket.
+    pub served: Vec<(String, PathBuf)>,
     _servers: JoinSet<Infallible>,
 }
 
 impl Sockets {
-    /// `providers` must be every provider in `tfbox.toml`, in order, or empty if none is needed.
+    /// A sandboxed provider that isn't among `providers` gets a socket that nothing listens on, so
+    /// the engine can never run it natively.
     pub fn serve(providers: &[Loaded], engine: &Engine) -> Result<Self> {
         let folder = private_folder()?;
         std::fs::create_dir(native_folder(folder.path()))?;
 
         let socket = |number: usize| socket(folder.path(), number);
         let mut servers = JoinSet::new();
-        for (number, (_, provider)) in providers.iter().enumerate() {
+        let mut served = Vec::new();
+        for (number, source) in engine.sandboxed.iter().enumerate() {
+            let Some((_, provider)) = providers.iter().find(|it| it.0.source == *source) else {
+                continue;
+            };
             servers
                 .spawn(tfbox_plugin::serve(provider.clone(), UnixListener::bind(socket(number))?));
+            served.push((source.to_string(), socket(number)));
         }
-        Ok(Self { reattach: reattach::value(engine, socket)?, folder, _servers: servers })
+        Ok(Self { reattach: reattach::value(engine, socket)?, folder, served, _servers: servers })
     }
 
     pub fn folder(&self) -> &Path {
         self.folder.path()
-    }
-
-    /// Returns the socket of the provider at this index in `tfbox.toml`.
-    pub fn path(&self, number: usize) -> PathBuf {
-        socket(self.folder(), number)
     }
 
     pub fn introduce_to(&self, engine: &mut tokio::process::Command) {

@@ -5,15 +5,16 @@ use tfbox_runtime::{Run, Usage};
 
 use super::Loaded;
 use crate::stop::{Stop, Work};
-use crate::ui::hint::Recover;
+use crate::ui::hint::{self, Recover};
 use crate::ui::say;
 
 const MAX_LISTED: usize = 10;
 
 /// Prints one line of usage counts for each provider.
 pub fn of_usage(providers: &[Loaded], run: &Run) {
-    for (entry, provider) in providers {
-        let Usage { requests, writes, hosts, denials, kills, .. } = provider.summarize();
+    let usages = Vec::from_iter(providers.iter().map(|(entry, it)| (entry, it.summarize())));
+    for (entry, usage) in &usages {
+        let Usage { requests, writes, hosts, denials, kills, .. } = usage.clone();
         let to = match Vec::from_iter(hosts).as_slice() {
             [] => String::new(),
             hosts @ ([_] | [_, _]) => format!(" to {}", hosts.join(" and ")),
@@ -26,6 +27,16 @@ pub fn of_usage(providers: &[Loaded], run: &Run) {
             counted(writes, "write"),
             counted(denials, "denial"),
             counted(kills, "kill")
+        ));
+    }
+    for (entry, usage) in usages.iter().filter(|(_, usage)| usage.denials > 0) {
+        let denied = String::from_iter(usage.denied().map(|asked| format!("\n  {asked}")));
+        say::note(format_args!("in this run, provider {} was denied:{denied}", entry.name));
+    }
+    if usages.iter().any(|(_, usage)| usage.has_grants_to_propose()) {
+        say::note(format_args!(
+            "to review the grants that would allow that, run `{}`",
+            hint::tfbox("allow")
         ));
     }
     if run.audit_log_has_gaps() {

@@ -18,7 +18,7 @@ use crate::folders::FILE_NAME;
 use crate::host::Loaded;
 use crate::host::slices::Needs;
 use crate::project::component::Component;
-use crate::project::config::Config;
+use crate::project::config::{Config, Sandboxed};
 use crate::project::registry::{self, Terminal};
 use crate::project::{package, porting};
 use crate::ui::{hint, say};
@@ -38,31 +38,42 @@ pub struct Pins {
 }
 
 impl Pins {
-    /// Pulls each component, and notes in its entry which digest to load.
-    pub async fn pull(config: &mut Config, invocation: &Invocation) -> Result<Self> {
+    pub fn open(config: &Config, invocation: &Invocation) -> Result<Self> {
         let path = lock::path(config.path.parent().unwrap_or(Path::new(".")));
         let siblings = std::fs::read_dir(path.with_file_name(".")).into_iter().flatten().flatten();
         let mut others = siblings.map(|it| it.path()).filter(|it| !it.ends_with(FILE_NAME));
         let may_be_shared =
             path.is_symlink() || others.any(|it| it.extension().is_some_and(|end| end == "toml"));
-        let pins = Self {
+        Ok(Self {
             before: Lock::read(&path).map_err(registry::with_advice)?,
             path,
             is_read_only: invocation.option("lockfile").last() == Some("readonly"),
             upgrades: invocation.upgrades(),
             owns_file: config.path.ends_with(FILE_NAME) && !may_be_shared,
-        };
+        })
+    }
+
+    /// Pulls each wanted component that isn't pulled yet, and notes in its entry which digest to load.
+    pub async fn pull(
+        &self,
+        config: &mut Config,
+        is_wanted: impl Fn(&Sandboxed) -> bool,
+    ) -> Result<()> {
         // Two tables with one reference share a pin, even if its tag moves in between.
         let mut chosen = BTreeMap::new();
-        for entry in &mut config.providers {
+        for entry in config.providers.iter_mut().filter(|it| is_wanted(it)) {
             let Component::Oci(remote) = &mut entry.component else { continue };
             let reference = remote.reference.to_string();
+            if let Some(digest) = &remote.chosen {
+                chosen.insert(reference, digest.clone());
+                continue;
+            }
             let digest = match chosen.get(&reference) {
                 Some(digest) => remote
                     .pull(&mut remote.registry(&Terminal), &registry::cache()?, digest)
                     .await
                     .map(|()| Digest::clone(digest)),
-                None => pins.choose(remote, invocation.upgrades()).await,
+                None => self.choose(remote, self.upgrades).await,
             };
             let digest = digest.with_context(|| {
                 format!("can't install provider {} from {reference}", entry.name)
@@ -70,7 +81,7 @@ impl Pins {
             remote.chosen = Some(digest.clone());
             chosen.insert(reference, digest);
         }
-        Ok(pins)
+        Ok(())
     }
 
     async fn choose(&self, remote: &Remote, upgrade: bool) -> Result<Digest> {
@@ -133,7 +144,9 @@ impl Pins {
         );
         // Two tables with one repository share a pin.
         let mut chosen = BTreeMap::new();
-        for entry in &mut config.providers {
+        for entry in
+            config.providers.iter_mut().filter(|it| super::is_used(it, requirements, state))
+        {
             let Component::Git(repository) = &mut entry.component else { continue };
             let reference = repository.source.to_string();
             let locked = earlier.locked(&entry.source).find(|it| package::is_native(it));
@@ -163,13 +176,15 @@ impl Pins {
     }
 
     /// Writes the pins. Call this last, so that a component that fails to load is never pinned.
-    pub fn record(self, providers: &[Loaded]) -> Result<()> {
+    pub fn record(self, config: &Config, providers: &[Loaded]) -> Result<()> {
         // Read again, since another policy's `init` may have added to it during the pull.
         let current = Lock::read(&self.path).map_err(registry::with_advice)?;
         let mut after = current.clone();
         if self.owns_file {
-            after.components.clear();
-            after.ports.clear();
+            // A table that this module doesn't use keeps its pin, for the modules that do.
+            let named = Vec::from_iter(config.providers.iter().map(|it| it.component.to_string()));
+            after.components.retain(|reference, _| named.contains(reference));
+            after.ports.retain(|repository, _| named.contains(repository));
         }
         let mut news = Vec::new();
         for (entry, provider) in providers {

@@ -2,16 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use tfbox_engine::modules::{self, Mention};
 use tfbox_engine::{Address, Engine, Invocation, Requirements};
-use url::Url;
+use tfbox_runtime::Run;
 
+use super::table;
 use crate::folders::FILE_NAME;
-use crate::host::natives;
-use crate::project::component::{BUNDLED, Bundled};
+use crate::host::{constraints, natives};
+use crate::project::component::{self, Bundled, Component};
 use crate::project::config::Config;
 use crate::ui::say;
 
@@ -21,113 +21,87 @@ const HEAD: &str = "\
 # The only providers that may run natively, outside the sandbox, with all your variables and files.
 ";
 
-const NO_NATIVES: &str = "native = []";
-
 const PROPOSALS: &str = "
-# tfbox has no drop-in for the providers below, but `tfbox init` can port each from its source, with
-# git and Go. Each repository is a guess from the provider's name, so check it first. To sandbox a
-# provider, uncomment its table, take it out of `native`, and run `tfbox init` again.
-";
-
-const DIRS: &str = "\
-# The only folders and files that it can reach. A denial prints the line that would allow it.
-# allow_dirs = [\"templates\", { path = \"out\", write = true }]
+# tfbox has no drop-in for the providers below, but it can port each from its source, with git and Go.
+# Each repository is a guess from the provider's name. Check it, and then run `tfbox sandbox NAME`.
 ";
 
 /// Writes the starter file and returns its path. Skips a folder with no configuration, where the
 /// file would apply to every module below it.
-pub fn write(invocation: &Invocation, engine: &Engine) -> Result<Option<PathBuf>> {
-    let requirements = Requirements::declared(invocation, engine);
+pub async fn write(invocation: &Invocation, engine: &Engine) -> Result<Option<PathBuf>> {
+    let requirements = Requirements::installed(invocation, engine);
+    let requirements = requirements.unwrap_or_else(|_| Requirements::declared(invocation, engine));
     if !requirements.has_configuration {
         return Ok(None);
     }
-    let tables: Vec<_> =
-        BUNDLED.iter().filter_map(|bundled| table(bundled, &requirements)).collect();
-    let body = tables.concat();
+    let text = text(&requirements, invocation).await?;
     let path = invocation.folder().canonicalize()?.join(FILE_NAME);
-    let written = std::fs::File::create_new(&path)
-        .and_then(|mut file| write!(file, "{HEAD}{NO_NATIVES}\n{body}"));
+    let written =
+        std::fs::File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes()));
     written.with_context(|| format!("can't write {}", path.display()))?;
-    complete(&Config::load(path.clone())?, &requirements)?;
-    let advice =
-        if tables.is_empty() { "It sandboxes nothing yet" } else { "Check what it grants" };
-    say::note(format_args!("wrote {}. {advice}.", path.display()));
+    say::note(format_args!("wrote {}. Check the guesses in it, and commit it.", path.display()));
     Ok(Some(path))
 }
 
-/// Adds the native providers known so far to the starter's `native` list, and proposes a table for
-/// each. A module's providers are known only after `init` has installed the module.
-pub fn complete(starter: &Config, requirements: &Requirements) -> Result<Config> {
-    let natives = BTreeSet::from_iter(
-        natives::unsandboxed(starter, requirements)?.iter().map(Address::short),
-    );
-    let path = &starter.path;
-    let proposals = String::from_iter(natives.iter().filter_map(proposal));
-    let rewrite = |text: String| {
-        let tables = text.split(PROPOSALS).next().unwrap_or_default();
-        let heading = if proposals.is_empty() { "" } else { PROPOSALS };
-        tables.replacen(&natives::line(&starter.native), &natives::line(&natives), 1)
-            + heading
-            + &proposals
-    };
-    let written =
-        std::fs::read_to_string(path).and_then(|text| std::fs::write(path, rewrite(text)));
+/// Writes the starter again, since a module's providers are known only once it is installed.
+pub async fn complete(
+    path: &Path,
+    requirements: &Requirements,
+    invocation: &Invocation,
+) -> Result<Config> {
+    let written = std::fs::write(path, text(requirements, invocation).await?);
     written.with_context(|| format!("can't write {}", path.display()))?;
-    Config::load(path.clone())
+    Config::load(path.into())
 }
 
-fn proposal(source: &Address) -> Option<String> {
-    if natives::drop_in(source).is_some() {
-        return None;
+async fn text(requirements: &Requirements, invocation: &Invocation) -> Result<String> {
+    let (mut tables, mut natives) = (String::new(), BTreeSet::new());
+    for source in BTreeSet::from_iter(natives::in_use(requirements)?.iter().map(Address::short)) {
+        match fitting_drop_in(&source, requirements).await? {
+            Some(it) => {
+                let names = (&source, it.drop_in_for.unwrap_or_default());
+                tables += &table::write(
+                    it.name,
+                    names,
+                    &Component::Bundled(it),
+                    (requirements, invocation),
+                );
+            }
+            None => drop(natives.insert(source)),
+        }
     }
+    let heading = if natives.is_empty() { "" } else { PROPOSALS };
+    let proposals = String::from_iter(natives.iter().map(proposal));
+    Ok(format!("{HEAD}{}\n{tables}{heading}{proposals}", natives::line(&natives)))
+}
+
+/// Returns the provider's drop-in, unless the configuration requires another version.
+pub async fn fitting_drop_in(
+    source: &Address,
+    requirements: &Requirements,
+) -> Result<Option<&'static Bundled>> {
+    let Some(bundled) = natives::drop_in(&source.short()) else { return Ok(None) };
+    let constraints = requirements.constraints_on(source).map(|it| it.text.as_str());
+    if constraints.clone().next().is_none() {
+        return Ok(Some(bundled));
+    }
+    let (component, runtime, run) =
+        (Component::Bundled(bundled), component::runtime()?, Run::new());
+    let provider = component.load(&runtime, &run, bundled.name, component::trial_policy()).await?;
+    Ok(constraints::own_version(&provider)
+        .is_some_and(|it| it.is_allowed_by(constraints))
+        .then_some(bundled))
+}
+
+fn proposal(source: &Address) -> String {
     let name = &source.type_name;
     let url = source.conventional_repository();
     let url = url.unwrap_or_else(|| format!("https://HOST/OWNER/terraform-provider-{name}"));
-    Some(format!(
-        "\n# [providers.{name}]\n# source = \"{source}\"\n# component = \"git+{url}\"\n# allow_hosts = []\n"
-    ))
+    format!("\n# [providers.{name}]\n# source = \"{source}\"\n# component = \"git+{url}\"\n")
 }
 
-fn table(bundled: &Bundled, requirements: &Requirements) -> Option<String> {
-    let native = bundled.drop_in_for?;
-    let address: Address = native.parse().ok()?;
-    let uses: Vec<_> = requirements.of(&address).collect();
-    if uses.is_empty() {
-        return None;
-    }
-    let hosts = bundled.url_attribute.map(|attribute| hosts(&uses, attribute)).unwrap_or_default();
-    let dirs = if bundled.uses_files { DIRS } else { "" };
-    Some(format!(
-        "
-[providers.{name}]
-source = \"{native}\"
-component = \"builtin:{name}\"
-{hosts}{dirs}# The only environment variables that it sees.
-# allow_env = []
-# How long one operation may take.
-# timeouts.default = \"20m\"
-",
-        name = bundled.name,
-    ))
-}
-
-fn hosts(uses: &[&Mention], attribute: &str) -> String {
-    let hosts: BTreeSet<_> =
-        uses.iter().filter_map(|it| origin(modules::string(&it.block, attribute)?)).collect();
-    let example = if hosts.is_empty() { "  # such as [\"https://api.example.com\"]" } else { "" };
-    format!(
-        "# The only hosts that it can reach. A denied request prints the line that would allow it.\n\
-         allow_hosts = {:?}{example}\n",
-        Vec::from_iter(hosts),
-    )
-}
-
-/// Returns the origin of a URL, if that part is a literal in the configuration.
-fn origin(url: &str) -> Option<String> {
-    let origin = Url::parse(url).ok()?.origin().ascii_serialization();
-    origin
-        .parse::<tfbox_runtime::policy::HostGrant>()
-        .is_ok()
-        .then_some(origin)
-        .filter(|origin| !origin.contains('*'))
+/// Returns a starter's text without its proposal for a provider that now has a table.
+pub fn without_proposal(text: &str, source: &Address) -> String {
+    let text = text.replacen(&proposal(source), "", 1);
+    if text.contains("\n# [providers.") { text } else { text.replacen(PROPOSALS, "", 1) }
 }

@@ -48,10 +48,8 @@ pub async fn run(engine: &str) -> Result<i32> {
     let mut serving: Option<(Host, Sockets)> = None;
     let serve = async {
         let prepared = prepare(engine, &stop).await;
-        let verdict = prepared.as_ref().map(|(host, sockets)| {
-            let sources = host.providers.iter().map(|(entry, _)| entry.source.to_string());
-            sources.enumerate().map(|(number, source)| (source, sockets.path(number))).collect()
-        });
+        let verdict =
+            prepared.as_ref().map(|(_, sockets)| sockets.served.iter().cloned().collect());
         run_directory.publish(&verdict.map_err(|error| format!("{error:#}")))?;
         serving = prepared.ok();
         while !run_directory.is_cancelled() {

@@ -108,7 +108,11 @@ impl Config {
 
     pub fn load(path: PathBuf) -> Result<Self> {
         let text = text::read(&path).with_context(|| format!("can't read {}", path.display()))?;
-        let config = Self::parse(&text, &path).map_err(|error| locate(&error, &text, &path))?;
+        Self::from_text(&text, &path)
+    }
+
+    pub fn from_text(text: &str, path: &Path) -> Result<Self> {
+        let config = Self::parse(text, path).map_err(|error| locate(&error, text, path))?;
         config.check().with_context(|| path.display().to_string())?;
         Ok(config)
     }
@@ -156,13 +160,13 @@ impl Config {
                      from it. If both may have it, say `share = true` in that credential."
                 );
             }
-            if policy.runs_commands() && !find::is_named(&self.path) {
+            if policy.runs_commands() && !self.is_named() {
                 bail!(
                     "[[providers.{name}.credentials]] names a command to run, which only a file \
                      that TFBOX_CONFIG names may do. If you trust this file, set TFBOX_CONFIG to it."
                 );
             }
-            if !policy.allow_programs.is_empty() && !find::is_named(&self.path) {
+            if !policy.allow_programs.is_empty() && !self.is_named() {
                 bail!(
                     "[providers.{name}] has allow_programs, which only a file that TFBOX_CONFIG names \
                      may have. If you trust this file, set TFBOX_CONFIG to it."
@@ -181,6 +185,11 @@ impl Config {
             }
         }
         Ok(())
+    }
+
+    /// Returns whether `TFBOX_CONFIG` names the file, which a checkout then can't have chosen.
+    pub fn is_named(&self) -> bool {
+        find::is_named(&self.path)
     }
 
     /// Returns the audit log that the user asked for, if any.

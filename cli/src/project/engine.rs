@@ -35,6 +35,19 @@ pub fn find(config: Option<&Config>) -> Result<Engine> {
     Ok(Engine { program, sandboxed, withheld: withheld.map(Into::into).collect() })
 }
 
+/// Finds the policy, for a command that reviews it and may have no use for the engine.
+pub fn with_policy(invocation: &Invocation) -> Result<(Config, Engine)> {
+    let mut config = Config::find(invocation.folder())?.with_context(|| {
+        format!(
+            "found no {FILE_NAME} in this folder or above it.\nRun `{}` to write a starter, or set TFBOX_CONFIG.",
+            hint::tfbox("init")
+        )
+    })?;
+    let engine = find(Some(&config)).unwrap_or_default();
+    super::protected::protect(&mut config, invocation, &engine);
+    Ok((config, engine))
+}
+
 pub fn backend(invocation: &Invocation, engine: &Engine) -> Result<Backend> {
     Backend::of(invocation, engine).map_err(|error| match error {
         BackendError::DamagedRecord { path, cause } => {

@@ -33,7 +33,7 @@ pub fn protect(config: &mut Config, invocation: &Invocation, engine: &Engine) {
     }
 
     let mut loaded = named(invocation, &LOADED_OPTIONS, &LOADED_VARIABLES);
-    loaded.push(engine.program.clone());
+    loaded.extend(Some(engine.program.clone()).filter(|it| !it.as_os_str().is_empty()));
     let mut withheld = Vec::new();
     for provider in &mut config.providers {
         provider.policy.root_module = invocation.folder().into();

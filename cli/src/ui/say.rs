@@ -2,7 +2,7 @@
 //! terminal must not keep state from being saved.
 
 use std::fmt::Display;
-use std::io::{IsTerminal, Write, stderr, stdout};
+use std::io::{IsTerminal, Write, stderr, stdin, stdout};
 use std::sync::{LazyLock, OnceLock};
 
 use indicatif::MultiProgress;
@@ -40,9 +40,30 @@ pub fn status(message: impl Display) {
     write("\x1b[2m", &message.to_string());
 }
 
-/// Prints a question, and leaves the cursor after it.
-pub fn prompt(question: &str) {
-    let _ = write!(stderr(), "  {question} ");
+/// Prints a question, and returns the user's answer, or an empty string at the end of the input.
+pub fn ask(question: &str) -> std::io::Result<String> {
+    let _ = write!(stderr(), "  {} ", text::line(question, 2000));
+    let mut line = String::new();
+    stdin().read_line(&mut line)?;
+    if !stdin().is_terminal() || line.is_empty() {
+        let _ = writeln!(stderr());
+    }
+    Ok(line.trim().into())
+}
+
+/// Prints a command's result, in lines that may quote a provider.
+pub fn lines(lines: &[String]) -> anyhow::Result<()> {
+    result(Vec::from_iter(lines.iter().map(|line| text::line(line, 5000))).join("\n"))
+}
+
+/// Prints a command's result as JSON. Only control characters in ASCII are escaped by default, and a
+/// terminal acts on others too.
+pub fn json(value: &serde_json::Value) -> anyhow::Result<()> {
+    let escape = |it: char| match it {
+        '\0'..='~' => it.to_string(),
+        _ => it.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect(),
+    };
+    result(String::from_iter(format!("{value:#}").chars().map(escape)))
 }
 
 /// Prints a command's result on standard output. A broken pipe is not an error.

@@ -21,6 +21,7 @@ pub(super) struct Module {
     /// The `source` and arguments of each `module` block, keyed by the block's name.
     pub calls: BTreeMap<String, (String, Value)>,
     pub variables: BTreeMap<String, Variable>,
+    pub locals: BTreeMap<String, Value>,
     /// Each `resource` block, as `TYPE.NAME`, with its provider.
     pub resources: Vec<(String, Address)>,
     /// The provider and the type of each block.
@@ -62,6 +63,8 @@ impl Module {
                 let default = block.as_object().and_then(|it| it.get("default")).cloned();
                 variable.default = default.or(variable.default.take());
             }
+            let locals = blocks(file, "locals").filter_map(Value::as_object).flatten();
+            module.locals.extend(locals.map(|(name, value)| (name.clone(), value.clone())));
             let call = |(name, block): (&str, &Value)| {
                 Some((name.into(), (string(block, "source")?.into(), block.clone())))
             };
@@ -97,9 +100,9 @@ impl Module {
                 source.parse::<Address>().or_else(|_| format!("hashicorp/{source}").parse());
             source.ok().filter(|_| entry.is_some() || (is_whole && name != "terraform"))
         };
-        let mut mention = |name: &str, block: &Value| {
+        let mut mention = |name: &str, block: &Value, is_provider_block| {
             let source = source_of(name)?;
-            self.mentions.push(Mention { source: source.clone(), block: block.clone() });
+            self.mentions.push(Mention::new(&source, block, is_provider_block));
             Some(source)
         };
         let constraint = |source: Option<Address>, version: Option<&Value>, file: &PathBuf| {
@@ -114,18 +117,19 @@ impl Module {
         for (name, (entry, path)) in &declared {
             // In the syntax from before Terraform 0.13, the entry is the constraint itself.
             let version = blocks(entry, "version").next().or(Some(entry));
-            self.constraints.extend(constraint(mention(name, &Value::Null), version, path));
+            self.constraints.extend(constraint(mention(name, &Value::Null, false), version, path));
         }
         let of_kind = |kind, name: &str| BlockType { kind, name: name.into() };
         let mut of_blocks = BTreeMap::new();
         for (file, path) in files {
             for (name, block) in labelled(file, "provider") {
-                let found = constraint(mention(name, block), blocks(block, "version").next(), path);
+                let found =
+                    constraint(mention(name, block, true), blocks(block, "version").next(), path);
                 of_blocks.extend(found.map(|it| ((name, string(block, "alias")), it)));
             }
             for kind in ["resource", "data", "ephemeral"] {
                 for (address, name, block) in objects(file, kind) {
-                    let Some(source) = mention(name, block) else { continue };
+                    let Some(source) = mention(name, block, false) else { continue };
                     self.types
                         .extend(type_in(&address).map(|it| (source.clone(), of_kind(kind, it))));
                     if kind == "resource" {
@@ -141,8 +145,8 @@ impl Module {
                 Some(("resource", address.to_owned(), provider_of(type_in(address)?, block)?))
             });
             for (kind, address, name) in checks.chain(imports) {
-                self.types
-                    .extend(source_of(name).zip(type_in(&address).map(|it| of_kind(kind, it))));
+                let source = mention(name, &Value::Null, false);
+                self.types.extend(source.zip(type_in(&address).map(|it| of_kind(kind, it))));
             }
         }
         self.constraints.extend(of_blocks.into_values());

@@ -53,7 +53,11 @@ impl Access {
         if need.changes() {
             self.check_phase(need, path)?;
         }
-        self.judge(need, path)?.map_err(|denial| self.deny(need, path, denial))
+        let entry = self.judge(need, path)?.map_err(|denial| self.deny(need, path, denial))?;
+        if need == Need::Read && entry.found.is_some() && !Private::holds(path) {
+            self.0.audit_file("read", path);
+        }
+        Ok(entry)
     }
 
     /// Checks access like [`Self::admit`], but ignores the phase and reports no denial to the user.

@@ -107,7 +107,11 @@ impl Access {
         if source.is_folder() {
             self.admit_contents(from, to)?;
         }
-        self.change(to, 0, || source.folder.rename(source.name, &target.folder, target.name))
+        self.change(to, 0, || source.folder.rename(source.name, &target.folder, target.name))?;
+        if !Private::holds(from) {
+            self.0.audit_file("remove", from);
+        }
+        Ok(())
     }
 
     /// A guest may move only what it could write under both names.

@@ -7,8 +7,9 @@ use rustix::io::Errno;
 
 use super::Access;
 use super::rules::Need;
+use crate::operation::Remedy;
 use crate::paths::resolve::real;
-use crate::policy::DirGrant;
+use crate::policy::{DirGrant, Grant};
 use crate::text;
 
 const LONGEST_LINE: usize = 8192;
@@ -42,40 +43,35 @@ impl Access {
         };
         let asked = format!("{verb} {}", text::line(&path.to_string_lossy(), LONGEST_LINE));
         if let Some(advice) = self.advice(need, path, denial) {
-            self.0.deny(&asked, &advice);
+            self.0.deny(&asked, advice);
         } else if self.0.stop.is_cancelled() {
             self.0.ledger.lock().cut_short();
         }
         Errno::ACCESS.into()
     }
 
-    fn advice(&self, need: Need, path: &Path, denial: Denial) -> Option<String> {
+    fn advice(&self, need: Need, path: &Path, denial: Denial) -> Option<Remedy> {
         let table = self.0.advice().table();
-        let remedy = || format!("To allow it, write in {table}:\n  {}", self.line_with(need, path));
+        let remedy = || self.remedy(need, path);
         Some(match denial {
             Denial::Ungranted => remedy(),
-            Denial::Unnamed(reason) => format!("{reason}, so a grant must name it. {}", remedy()),
-            Denial::Forbidden(reason) => format!("{reason}, whatever allow_dirs says."),
+            Denial::Unnamed(reason) => remedy().after(&format!("{reason}, so a grant must name it.")),
+            Denial::Forbidden(reason) => format!("{reason}, whatever allow_dirs says.").into(),
             Denial::NotApplying => match self.files().rules.judge(need, path) {
-                Err(Denial::Forbidden(_)) => {
-                    "A provider can change files only during an apply.".into()
-                }
-                _ => format!(
-                    "A provider can change files only during an apply, unless a grant says otherwise. {}",
-                    remedy()
+                Err(Denial::Forbidden(_)) => "A provider can change files only during an apply.".into(),
+                _ => remedy().after(
+                    "A provider can change files only during an apply, unless a grant says otherwise.",
                 ),
             },
             Denial::Limit(setting) => {
-                format!(
-                    "It would pass {setting}. If the work is really that large, raise it in {table}."
-                )
+                format!("It would pass {setting}. If the work is really that large, raise it in {table}.").into()
             }
             Denial::Cancelled => return None,
         })
     }
 
-    /// Returns the `allow_dirs` line with an entry for `path`, replacing any existing entry for it.
-    fn line_with(&self, need: Need, path: &Path) -> String {
+    /// Suggests the `allow_dirs` line with an entry for `path`, replacing any existing entry for it.
+    fn remedy(&self, need: Need, path: &Path) -> Remedy {
         let folder = &self.files().policy_folder;
         let written = match path.strip_prefix(folder) {
             Ok(relative) if relative.as_os_str().is_empty() => Path::new("."),
@@ -90,6 +86,7 @@ impl Access {
         let granted = self.0.context.policy.allow_dirs.iter();
         let kept = granted.filter(|grant| real(&folder.join(&grant.path)) != path);
         let entries: Vec<_> = kept.chain([&entry]).map(DirGrant::to_string).collect();
-        text::line(&format!("allow_dirs = [{}]", entries.join(", ")), LONGEST_LINE)
+        let line = text::line(&format!("allow_dirs = [{}]", entries.join(", ")), LONGEST_LINE);
+        self.0.advice().to_grant(&line, Grant::new("allow_dirs", entry))
     }
 }

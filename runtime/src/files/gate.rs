@@ -58,6 +58,9 @@ impl Access {
         };
         let result = change();
         self.0.ledger.lock().settle_file_write(position, result.is_ok());
+        if result.is_ok() {
+            self.0.audit_file(if need == Need::Remove { "remove" } else { "write" }, path);
+        }
         result
     }
 }

@@ -34,6 +34,7 @@ pub(super) fn check(
     Err(Failure::Ungranted {
         asked: format!("a request to {asked}"),
         line: HostGrant::line_with(grants, &entry),
+        entry,
     })
 }
 

@@ -114,7 +114,9 @@ impl Pipeline<'_> {
 
     pub(super) fn audit_request(&self, request: &Request, write: bool) {
         let host = request.origin.to_string();
-        self.operation.audit(Event::Request { request: &request.summary, host, write });
+        let action = request.aws_service.as_ref().and_then(|_| request.aws_actions().pop());
+        let action = action.map(|it| text::line(&self.operation.masker().mask(&it, 400), 100));
+        self.operation.audit(Event::Request { request: &request.summary, host, write, action });
     }
 
     /// Returns the text that was logged: the reply's status, or why there was no reply.

@@ -4,7 +4,8 @@ use std::time::Duration;
 use wasmtime_wasi_http::Error as Code;
 
 use crate::net::Error as Net;
-use crate::operation::Advice;
+use crate::operation::{Advice, Remedy};
+use crate::policy::Grant;
 use crate::{Error, text};
 
 /// Why a request got no reply.
@@ -14,9 +15,9 @@ pub(super) enum Failure {
     Cancelled,
     /// No grant covers the request. `line` is the `allow_hosts` setting that would allow it.
     #[error("denied by the policy")]
-    Ungranted { asked: String, line: String },
+    Ungranted { asked: String, line: String, entry: String },
     #[error("denied by the policy")]
-    Denied { asked: String, advice: String },
+    Denied { asked: String, remedy: Remedy },
     #[error("not sent, since {0}")]
     Invalid(&'static str),
     /// The request could repeat a write. For an earlier run's write, the text says how to settle
@@ -64,7 +65,7 @@ pub(super) enum Explanation {
     /// The policy denied the request.
     Denial {
         asked: String,
-        advice: String,
+        remedy: Remedy,
     },
     /// The host blocked the request or its reply for another reason.
     Refusal(String),
@@ -74,7 +75,7 @@ pub(super) enum Explanation {
 impl From<Net> for Failure {
     fn from(error: Net) -> Self {
         match error {
-            Net::Ungranted { asked, line } => Self::Ungranted { asked, line },
+            Net::Ungranted { asked, line, entry } => Self::Ungranted { asked, line, entry },
             Net::Invalid(why) => Self::Invalid(why),
             other => Self::Net(other),
         }
@@ -109,11 +110,12 @@ impl Failure {
 
     pub(super) fn explain(&self, advice: Advice) -> Option<Explanation> {
         Some(match self {
-            Self::Ungranted { asked, line } => {
-                Explanation::Denial { asked: asked.clone(), advice: advice.to_write(line) }
+            Self::Ungranted { asked, line, entry } => {
+                let remedy = advice.to_grant(line, Grant::new("allow_hosts", entry));
+                Explanation::Denial { asked: asked.clone(), remedy }
             }
-            Self::Denied { asked, advice } => {
-                Explanation::Denial { asked: asked.clone(), advice: advice.clone() }
+            Self::Denied { asked, remedy } => {
+                Explanation::Denial { asked: asked.clone(), remedy: remedy.clone() }
             }
             _ if self.is_the_hosts_doing() => Explanation::Refusal(self.note(advice)?),
             _ => Explanation::Note(self.note(advice)?),
@@ -135,7 +137,7 @@ impl Failure {
                 "a reply was withheld, since it has the text of a credential in it:\n  {request}\n\
                  That credential is made of ordinary words, so tfbox can't tell whether the server \
                  echoed it or this is data. Nothing was altered. A random credential avoids this.\n{}",
-                advice.to_reveal()
+                advice.to_reveal().text
             ),
             Self::Invalid(_) | Self::Net(Net::Proxy(_)) => format!("a request was {result}."),
             Self::Net(Net::Resolve { .. })

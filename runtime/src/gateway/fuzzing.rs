@@ -30,7 +30,7 @@ pub fn classify(message: &http::Request<&[u8]>, policy: &Policy) -> Option<Class
     let label = Label { verb: Verb::Read, subject: String::new() };
     let advice = Advice { provider: "p", label: &label, revealing_types: &[] };
     let denial = match read_only::check(&request, false, advice, masker) {
-        Err(Failure::Denied { advice, .. }) => Some(advice),
+        Err(Failure::Denied { remedy, .. }) => Some(remedy.text),
         _ => None,
     };
 

@@ -54,7 +54,7 @@ pub(super) fn check(
         return Ok(());
     }
     let asked = format!("{}, which returns a credential, while {}", request.summary, advice.label);
-    Err(Failure::Denied { asked, advice: advice.to_reveal() })
+    Err(Failure::Denied { asked, remedy: advice.to_reveal() })
 }
 
 /// Returns whether the resource has an attribute with the same name as the token.

@@ -244,7 +244,7 @@ impl Pipeline<'_> {
     pub(super) fn report(&self, failure: Failure) -> Code {
         self.record_failure(&failure);
         match failure.explain(self.operation.advice()) {
-            Some(Explanation::Denial { asked, advice }) => self.operation.deny(&asked, &advice),
+            Some(Explanation::Denial { asked, remedy }) => self.operation.deny(&asked, remedy),
             Some(Explanation::Refusal(note)) => self.operation.refuse(note),
             Some(Explanation::Note(note)) => self.operation.status.note(note),
             None => {}

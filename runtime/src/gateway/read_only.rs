@@ -5,8 +5,8 @@ use http::Method;
 use super::family::{self, Effect};
 use super::{Failure, Request};
 use crate::mask::{MASK, Masker};
-use crate::operation::{Advice, Verb};
-use crate::policy::{PathPattern, may_climb};
+use crate::operation::{Advice, Remedy, Verb};
+use crate::policy::{Grant, PathPattern, may_climb};
 use crate::text;
 
 /// The fields that select an operation among those sharing a URL, in lower case without `_` or `-`.
@@ -32,13 +32,13 @@ pub(super) fn check(
     let asked = format!("{}, a write, while {}", request.summary, advice.label);
     let mut rule = suggest_rule(request, advice, masker);
     if advice.label.verb == Verb::Background {
-        rule += "\nNo create, update or delete sent it. If the provider hands their writes to a worker, \
+        rule.text += "\nNo create, update or delete sent it. If the provider hands their writes to a worker, \
                  let one run at a time instead:\n  parallel_writes = false";
     }
-    Err(Failure::Denied { asked, advice: rule })
+    Err(Failure::Denied { asked, remedy: rule })
 }
 
-fn suggest_rule(request: &Request, advice: Advice, masker: Masker) -> String {
+fn suggest_rule(request: &Request, advice: Advice, masker: Masker) -> Remedy {
     if request.effect == Some(Effect::Mutation) {
         return "It is a GraphQL mutation, or tfbox can't tell that it is not. No `reads` rule allows \
                 one. If it only logs in, name it in `plan_writes`."
@@ -57,7 +57,6 @@ fn suggest_rule(request: &Request, advice: Advice, masker: Masker) -> String {
         false => ("plan_writes", "only if a plan may make this change"),
     };
     let mut lines = vec![
-        format!("[[providers.{}.{key}]]   # {caution}", advice.provider),
         format!("method = {}", quoted(request.method.as_str())),
         format!("path = {}", quoted(&path)),
         "exact = true".into(),
@@ -85,7 +84,9 @@ fn suggest_rule(request: &Request, advice: Advice, masker: Masker) -> String {
     lines.extend(table(masker, "query", query.iter().cloned(), |name| request.query_values(name)));
     lines.extend(table(masker, "form", form, |name| request.fields(name)));
     lines.extend(table(masker, "json", json, |name| request.json_fields(name)));
-    advice.to_write(&lines.join("\n  "))
+    let header = format!("[[providers.{}.{key}]]   # {caution}", advice.provider);
+    let grant = Grant::new(key, format!("{{ {} }}", lines.join(", ")));
+    advice.to_grant(&format!("{header}\n  {}", lines.join("\n  ")), grant)
 }
 
 fn table(
@@ -119,9 +120,8 @@ fn table(
     (!entries.is_empty()).then(|| format!("{key} = {{ {} }}", entries.join(", ")))
 }
 
-/// Quotes `value` for TOML. A JSON string is also a valid TOML string.
 fn quoted(value: &str) -> String {
-    serde_json::Value::from(text::line(value, 1000)).to_string()
+    text::quoted(&text::line(value, 1000))
 }
 
 #[cfg(test)]

@@ -147,7 +147,7 @@ async fn resolve<T: Target>(
         _ => ("private", format!("{{ host = \"{target}\", private = true }}")),
     };
     let asked = format!("{} {target}, which resolves to the {kind} address {first}", T::ASKED);
-    Err(Error::Ungranted { asked, line: HostGrant::line_with(grants, &entry) })
+    Err(Error::Ungranted { asked, line: HostGrant::line_with(grants, &entry), entry })
 }
 
 /// Returns whether a target that is granted by its name may lead to `address`.
@@ -159,6 +159,10 @@ pub(crate) fn is_granted(address: IpAddr, target: &impl Target, grants: &[HostGr
         Reach::Private => by_name() || by_address(),
         Reach::LinkLocal => by_address(),
     }
+}
+
+pub(crate) fn is_link_local(address: IpAddr) -> bool {
+    matches!(reach(address), Reach::LinkLocal)
 }
 
 enum Reach {

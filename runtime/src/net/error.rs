@@ -4,9 +4,9 @@ use std::io;
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {
     /// The name resolves to an address that is not granted. `line` is the `allow_hosts` setting
-    /// that would allow it.
+    /// that would allow it, and `entry` is what is new in that.
     #[error("denied by the policy")]
-    Ungranted { asked: String, line: String },
+    Ungranted { asked: String, line: String, entry: String },
     #[error("not sent, since {0}")]
     Invalid(&'static str),
     #[error("not sent, since {0}")]

@@ -10,7 +10,7 @@ use super::{Operation, Run};
 use crate::audit::{Event, Usage};
 use crate::locks::Locks;
 use crate::mask::GuestSecrets;
-use crate::policy::{Policy, Rules};
+use crate::policy::{Grant, Origin, Policy, Rules, looks_secret};
 
 /// What all of a provider's operations share.
 pub(crate) struct ProviderContext {
@@ -60,9 +60,27 @@ impl ProviderContext {
     /// Adds a line to the run's audit log, if it has one.
     pub(crate) fn audit(&self, operation: Option<&Operation>, event: Event<'_>) {
         if let Some(log) = self.run.audit_log() {
-            let operation = operation.map(|it| (it.id, it.label.to_string()));
+            let operation = operation.map(|it| (it.id, it.label.to_string(), it.label.type_name()));
             log.write(&self.name, operation, event, self.run.sensitive());
         }
+    }
+
+    /// Records that the provider reads a variable which is set and not granted.
+    pub(crate) fn deny_variable(&self, operation: Option<&Operation>, name: &str) {
+        let value = std::env::var(name).unwrap_or_default();
+        let secret = looks_secret(name, &value);
+        let mut grants = vec![Grant { secret, ..Grant::of_name("allow_env", name) }];
+        // The provider is stopped before its first request, which would most likely go there.
+        let url = value.trim().parse().ok().filter(|_| !secret);
+        let origin = url.and_then(|url| Origin::of(&url).ok());
+        grants.extend(origin.map(|it| Grant::of_name("allow_hosts", &it.to_string())));
+
+        let asked = format!("reading the variable {name}");
+        let event = Event::Denial { asked: &asked, grants: &grants };
+        let mut usage = self.usage.lock();
+        usage.count(&event);
+        usage.note_denial(operation.map_or(u64::MAX, |it| it.id), &asked, &grants);
+        self.audit(operation, event);
     }
 
     pub(crate) fn rules(&self) -> &Rules {

@@ -1,8 +1,9 @@
 //! The messages for a provider that asks for something the sandbox doesn't allow.
 
-use super::Operation;
+use super::{Operation, Remedy};
 use crate::audit::Event;
 use crate::contract::bindings::tfbox::provider::host::Facility;
+use crate::policy::Grant;
 use crate::text;
 
 impl Operation {
@@ -73,9 +74,22 @@ impl Operation {
     }
 
     /// Records that the policy denied what the guest `asked` for.
-    pub(crate) fn deny(&self, asked: &str, advice: &str) {
-        self.audit(Event::Denial { asked });
-        self.refuse(format!("the policy denied this:\n  {asked}\n{advice}"));
+    pub(crate) fn deny(&self, asked: &str, remedy: impl Into<Remedy>) {
+        let Remedy { text, grant } = remedy.into();
+        // A hundred resources may meet the same denial, and the remedy is needed once.
+        let text = match self.record_denial(asked, grant.as_slice()) {
+            Some(first) if first != self.id && grant.is_some() => {
+                "Another message of this run says how to allow it."
+            }
+            _ => &text,
+        };
+        self.refuse(format!("the policy denied this:\n  {asked}\n{text}"));
+    }
+
+    /// Adds a denial to the audit log. Returns the operation that first met one like it, if known.
+    pub(super) fn record_denial(&self, asked: &str, grants: &[Grant]) -> Option<u64> {
+        self.audit(Event::Denial { asked, grants });
+        self.context.usage.lock().note_denial(self.id, asked, grants)
     }
 
     /// Records that the host refused the guest something, for the ledger and for the user.

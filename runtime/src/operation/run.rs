@@ -75,9 +75,9 @@ impl Run {
     }
 
     /// Adds a line of JSON to `file`, which should be open for appending, for every later request,
-    /// denial and kill. Only the first call counts.
+    /// file, denial and kill. Each call adds a file that gets the same lines.
     pub fn keep_audit_log(&self, file: File) {
-        self.0.audit_log.get_or_init(|| AuditLog::new(file));
+        self.0.audit_log.get_or_init(AuditLog::new).add(file);
     }
 
     /// Calls `watcher` with each later request's method and masked URL, once the request has passed

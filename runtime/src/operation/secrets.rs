@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tfbox_value::schema::Block;
 use tfbox_value::{Type, msgpack};
 
-use super::Operation;
+use super::{Operation, Remedy};
 use crate::contract::Object;
 use crate::mask::Masker;
 use crate::placeholder::Placeholder;
@@ -58,11 +58,15 @@ impl Operation {
         let place =
             if names.is_empty() { "its result".into() } else { crate::text::line(&names, 200) };
         let detail = match kind {
-            Placeholder::Issued => format!(
-                "A server issued a credential in exchange for the host's, and the provider has only a \
-                 placeholder for it. That would end up in {place} as if it were real.\n\n{}",
-                self.advice().to_reveal()
-            ),
+            Placeholder::Issued => {
+                let Remedy { text, grant } = self.advice().to_reveal();
+                let asked = format!("storing an issued credential, while {}", self.label);
+                self.record_denial(&asked, grant.as_slice());
+                format!(
+                    "A server issued a credential in exchange for the host's, and the provider has only a \
+                     placeholder for it. That would end up in {place} as if it were real.\n\n{text}"
+                )
+            }
             Placeholder::Named => format!(
                 "The provider has only a placeholder for a credential in [[providers.{}.credentials]]. That \
                  would end up in {place} as if it were real.\n\nIf the provider and state may have the \

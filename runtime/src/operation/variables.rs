@@ -2,7 +2,7 @@
 //! otherwise use its default, and so maybe another account or server than natively.
 
 use super::{Operation, Verb};
-use crate::audit::Event;
+use crate::policy::looks_secret;
 use crate::{Error, ErrorKind, text};
 
 const MAX_NAMES: usize = 50;
@@ -18,7 +18,8 @@ impl Operation {
         }
         let (name, mut missed) = (text::line(name, 200), self.context.missed_variables.lock());
         if missed.len() < MAX_NAMES && missed.insert(name.clone()) {
-            self.audit(Event::Denial { asked: &format!("reading the variable {name}") });
+            self.reach_out();
+            self.context.deny_variable(Some(self), &name);
         }
     }
 
@@ -38,11 +39,16 @@ impl Operation {
                 .to_string()
                 .replace("\",\"", "\", \"")
         };
+        let is_secret =
+            |name: &&String| looks_secret(name, &std::env::var(name).unwrap_or_default());
+        let of_secrets = missed.iter().find(is_secret).map_or(String::new(), |name| {
+            format!("\n{name} looks like a secret. In a credential, the provider can use it without seeing it.")
+        });
         (!missed.is_empty()).then(|| {
             format!(
                 "The provider looks for variables that are set here, and that it can't see:\n  {}\n\
                  Without them it may not act as it does natively. To pass them on, write in {}:\n  \
-                 allow_env = {}\nTo go on without them, write:\n  hide_env = {}",
+                 allow_env = {}\nTo go on without them, write:\n  hide_env = {}{of_secrets}",
                 missed.join(", "),
                 self.advice().table(),
                 with(&policy.allow_env),

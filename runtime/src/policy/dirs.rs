@@ -1,5 +1,5 @@
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Deserializer, de};
 
@@ -35,18 +35,13 @@ impl DirGrant {
 /// Prints the entry as TOML.
 impl fmt::Display for DirGrant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let path = quoted(&self.path);
+        let path = crate::text::quoted(&self.path.to_string_lossy());
         match (self.write, self.plan_writes) {
             (_, true) => write!(f, "{{ path = {path}, write = true, plan_writes = true }}"),
             (true, _) => write!(f, "{{ path = {path}, write = true }}"),
             _ => f.write_str(&path),
         }
     }
-}
-
-/// Quotes a path for TOML, whose escapes match JSON's and not Rust's.
-fn quoted(path: &Path) -> String {
-    serde_json::Value::from(path.to_string_lossy()).to_string()
 }
 
 impl<'de> Deserialize<'de> for DirGrant {

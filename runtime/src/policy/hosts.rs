@@ -87,7 +87,61 @@ impl HostGrant {
         if let Names::File(path) = &self.names { Some(path) } else { None }
     }
 
-    pub(crate) fn is_for_http(&self) -> bool {
+    /// The one host that the grant names, unless it has a wildcard or is for a Unix socket.
+    pub(crate) fn host(&self) -> Option<&Host> {
+        if let Names::Exactly(host) = &self.names { Some(host) } else { None }
+    }
+
+    /// If the grant has a wildcard, the ending of the names that it covers.
+    pub fn wildcard(&self) -> Option<&str> {
+        if let Names::EndingIn(suffix) = &self.names { Some(suffix) } else { None }
+    }
+
+    pub(crate) fn port(&self) -> Option<u16> {
+        self.port
+    }
+
+    pub(crate) fn methods(&self) -> &[Method] {
+        &self.methods
+    }
+
+    pub(crate) fn says_private(&self) -> bool {
+        self.private
+    }
+
+    pub(crate) fn shares_a_host_with(&self, other: &Self) -> bool {
+        self.scheme == other.scheme && other.host().is_some_and(|host| self.covers_name(host))
+    }
+
+    pub(crate) fn crosses_a_network_in_the_clear(&self) -> bool {
+        let url = url::Url::parse(&format!("http://{}", self.host_pattern()));
+        self.scheme == Scheme::Web { https: false } && !url.is_ok_and(|it| super::is_loopback(&it))
+    }
+
+    /// The grant as a URL, without its methods.
+    pub fn pattern(&self) -> String {
+        let (host, port) = (self.host_pattern(), self.port);
+        let port = port.map_or(":*".into(), |port| format!(":{port}"));
+        match self.scheme {
+            Scheme::Web { https } => {
+                let port = if self.port == Some(default_port(https)) { "" } else { &port };
+                format!("{}://{host}{port}{}", scheme(https), self.path)
+            }
+            Scheme::Socket(transport) => format!("{transport}://{host}{port}"),
+            Scheme::Unix => format!("unix://{host}"),
+        }
+    }
+
+    fn host_pattern(&self) -> String {
+        match &self.names {
+            Names::Exactly(host) => host.to_string(),
+            Names::EndingIn(suffix) => format!("*{suffix}"),
+            Names::File(path) => path.display().to_string(),
+        }
+    }
+
+    /// Whether the grant is for requests, and not for a socket.
+    pub fn is_for_http(&self) -> bool {
         matches!(self.scheme, Scheme::Web { .. })
     }
 
@@ -189,22 +243,7 @@ impl FromStr for HostGrant {
 /// Prints the entry as TOML.
 impl fmt::Display for HostGrant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let host = match &self.names {
-            Names::Exactly(host) => host.to_string(),
-            Names::EndingIn(suffix) => format!("*{suffix}"),
-            Names::File(path) => path.display().to_string(),
-        };
-        let port = self.port.map_or(":*".into(), |port| format!(":{port}"));
-        let url = match self.scheme {
-            Scheme::Web { https } => {
-                let port = if self.port == Some(default_port(https)) { "" } else { &port };
-                format!("{}://{host}{port}{}", scheme(https), self.path)
-            }
-            Scheme::Socket(transport) => format!("{transport}://{host}{port}"),
-            Scheme::Unix => format!("unix://{host}"),
-        };
-        // TOML's escapes match JSON's, and not Rust's.
-        let url = serde_json::Value::from(url);
+        let url = crate::text::quoted(&self.pattern());
         if self.methods.is_empty() && !self.private {
             return write!(f, "{url}");
         }

@@ -26,6 +26,11 @@ impl ProgramGrant {
         Self { variables: named.cloned().collect(), words: words.into() }
     }
 
+    /// Returns the command as a shell would show it.
+    pub(crate) fn line(&self) -> String {
+        [&self.variables[..], &self.words].concat().join(" ")
+    }
+
     pub(crate) fn is_login(variables: &[String]) -> bool {
         variables.iter().any(|it| name_of(it) == Some(ALWAYS_PASSED))
     }
@@ -79,11 +84,11 @@ impl TryFrom<Vec<String>> for ProgramGrant {
     }
 }
 
-/// Prints the entry as TOML, whose escapes match JSON's.
+/// Prints the entry as TOML.
 impl fmt::Display for ProgramGrant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let all = self.variables.iter().chain(&self.words);
-        let quoted = Vec::from_iter(all.map(|it| serde_json::Value::from(&**it).to_string()));
+        let quoted = Vec::from_iter(all.map(|it| crate::text::quoted(it)));
         write!(f, "[{}]", quoted.join(", "))
     }
 }

@@ -27,6 +27,32 @@ const READ_FOR_AZURE: &str = "ARM_CLIENT_* ARM_OIDC_* ARM_MSI_* ARM_USE_OIDC ARM
     SYSTEM_OIDCREQUESTURI AZURESUBSCRIPTION_SERVICE_CONNECTION_ID AZURE_CLIENT_ID AZURE_TENANT_ID \
     AZURE_FEDERATED_TOKEN_FILE";
 
+/// Parts of the names that hold secrets. Those between underscores must be whole words.
+const SECRET_PARTS: &str = "SECRET TOKEN PASSW PASSPHRASE CREDENTIAL COOKIE BEARER PRIVATE APIKEY WEBHOOK \
+    _KEY_ _KEYS_ _PASS_ _PWD_ _PW_ _PAT_ _AUTH_ _AUTHORIZATION_ _SESSION_ _JWT_ _DSN_ _SAS_ _CREDS_ _TF_VAR_";
+
+/// A name that ends in one of these says where a secret is, or how it is used.
+const PLAIN_ENDINGS: &str = "_FILE _PATH _DIR _URL _URI _ENDPOINT _METHOD _TYPE _TTL";
+
+/// Guesses from a variable's name and value whether it holds a secret.
+pub fn looks_secret(name: &str, value: &str) -> bool {
+    let upper = name.to_uppercase();
+    let is_named_so = SECRET_PARTS.split(' ').any(|part| format!("_{upper}_").contains(part))
+        && (upper.contains("WEBHOOK") || !PLAIN_ENDINGS.split(' ').any(|end| upper.ends_with(end)));
+    let is_random = |word: &str| {
+        word.len() >= 20
+            && word.contains(|it: char| it.is_ascii_digit())
+            && word.contains(|it: char| it.is_ascii_alphabetic())
+    };
+    let has_login = url::Url::parse(value.trim())
+        .is_ok_and(|url| !url.username().is_empty() || url.password().or(url.query()).is_some());
+    let value = value.to_lowercase();
+    is_named_so
+        || has_login
+        || ["password", "private key", "bearer "].iter().any(|part| value.contains(part))
+        || value.split(|it: char| !it.is_ascii_alphanumeric()).any(is_random)
+}
+
 fn is_among(name: &str, list: &str) -> bool {
     list.split(' ')
         .any(|it| it.strip_suffix('*').map_or(it == name, |start| name.starts_with(start)))
@@ -63,6 +89,22 @@ mod tests {
             "GRPC_GO_LOG_SEVERITY_LEVEL",
         ] {
             assert!(!policy.overlooks(name), "{name}");
+        }
+    }
+
+    #[test]
+    fn a_secret_shows_in_a_name_or_a_value() {
+        for (name, value, is_secret) in [
+            ("PGPASSWORD", "", true),
+            ("acme_api_key", "", true),
+            ("TF_VAR_anything", "", true),
+            ("ACME", "ghp_0123456789abcdefghij", true),
+            ("ACME_TOKEN_URL", "https://a.test/token?key=1", true),
+            ("ACME_TOKEN_URL", "https://a.test/token", false),
+            ("KEYCLOAK_REALM", "master", false),
+            ("ACME_TENANT", "0b6f3a52-77c1-4f0e-9d55-2f6a1c9e8b10", false),
+        ] {
+            assert_eq!(looks_secret(name, value), is_secret, "{name}={value}");
         }
     }
 

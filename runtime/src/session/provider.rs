@@ -206,6 +206,11 @@ impl Provider {
         &self.0.context.run
     }
 
+    /// Records, as a denial, that the provider would read a variable which isn't granted.
+    pub fn deny_variable(&self, name: &str) {
+        self.0.context.deny_variable(None, name);
+    }
+
     /// Returns the provider's usage so far, and also writes it to the audit log.
     pub fn summarize(&self) -> Usage {
         let usage = self.0.context.usage.lock().clone();

@@ -78,6 +78,7 @@ impl Socket {
         for change in &changes {
             if change.record_opaque_write(&summary).await? {
                 change.audit(Event::Request {
+                    action: None,
                     request: &summary,
                     host: self.name.clone(),
                     write: true,

@@ -11,7 +11,7 @@ fn denial(description: &str, rules: &str, secrets: &KnownSecrets) -> Option<Stri
     let request = classified(description, rules);
     assert!(check(&request, true, advice, secrets.masker()).is_ok());
     match check(&request, false, advice, secrets.masker()) {
-        Err(Failure::Denied { advice, .. }) => Some(advice),
+        Err(Failure::Denied { remedy, .. }) => Some(remedy.text),
         verdict => verdict.map(|()| None).unwrap(),
     }
 }
