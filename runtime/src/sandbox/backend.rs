@@ -30,6 +30,9 @@ impl Tier {
         // A Go guest's data is large and sparse. One dense image lets all instances share its
         // pages.
         config.memory_guaranteed_dense_image_size(1 << 30);
+        // Wasmtime unwinds a guest without these tables. LLVM's unwinder, which the release archives
+        // and macOS have, takes seconds to let go of a large port's.
+        config.native_unwind_info(false).generate_address_map(false);
         address_space::fit(&mut config);
         Engine::new(&config)
     }
