@@ -52,7 +52,8 @@ OUTSIDE = ("guest-build", "guest-sdk", "providers/", "tests")
 
 PATH = re.compile(r"\b(crate::|(?:super::)+)(\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}|\w+)")
 INLINE_TESTS = re.compile(r"(?m)^mod tests \{")
-OUTPUT = re.compile(r"\be?print(ln)?!|\btfbox (init|plan|apply|recover|port|check|call|mirror)\b")
+COMMANDS = "init|plan|apply|recover|port|check|call|mirror|allow|grants|audit|sandbox"
+OUTPUT = re.compile(rf"\be?print(ln)?!|\btfbox ({COMMANDS})\b")
 
 # Where an import is, what imports, and what it imports.
 Arrow = tuple[str, str, str]

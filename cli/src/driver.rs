@@ -39,7 +39,7 @@ pub async fn drive(invocation: &Invocation) -> Result<i32> {
         ready = prepare(invocation, &stop) => Some(ready),
     };
     let Some(mut ready) = ready.filter(|_| !run.is_cancelled()).transpose()? else {
-        say::note("the engine was not started");
+        say::note("the run was cancelled before it began, so nothing was changed");
         return Ok(stop.exit_code());
     };
 
@@ -72,8 +72,10 @@ pub async fn drive(invocation: &Invocation) -> Result<i32> {
             if *work == Work::Testing { summary::of_test_objects } else { summary::of_pending };
         report(&pending, &recovery.recover);
     }
-    if let Some(init) = init.as_ref().filter(|_| ended.success()) {
-        init.after_engine(host, invocation).await?;
+    match init {
+        Some(init) if ended.success() => init.after_engine(host, invocation).await?,
+        Some(init) => init.after_failure(host, invocation).await?,
+        None => {}
     }
     Ok(supervisor::exit_code(ended, was_stopped.then(|| stop.exit_code())))
 }

@@ -137,8 +137,11 @@ impl Host {
             true => Vec::new(),
             false => saved_plan::makers(&self.invocation),
         };
+        let invocation = &self.invocation.clone();
         let is_used = |it: &Sandboxed| {
-            is_configured(it, &requirements) || of_plan.iter().any(|source| it.source.meets(source))
+            is_configured(it, &requirements)
+                || of_plan.iter().any(|source| it.source.meets(source))
+                || of_plan.is_empty() && selection::is_shown(it, invocation)
         };
         self.open_audit_log(config)?;
         self.load_more(config, is_used).await?;
@@ -208,7 +211,7 @@ impl Host {
         }
 
         let (invocation, providers) = (&self.invocation, &self.providers);
-        drop_in::check_variables(providers)?;
+        drop_in::check_variables(providers, self.is_reported())?;
         // A saved plan's configuration and state were checked when the plan was made.
         let was_checked = saved_plan::check(invocation, providers)?;
         if !was_checked {
@@ -255,7 +258,7 @@ impl Host {
             if !self.providers.is_empty()
                 && self.load_for_state(config, &backend, state.as_ref()).await?
             {
-                drop_in::check_variables(&self.providers)?;
+                drop_in::check_variables(&self.providers, self.is_reported())?;
                 attributes::check(&self.invocation, &self.providers, &requirements, &backend)
                     .await?;
             }

@@ -1,6 +1,7 @@
 //! The driver's steps before and after the engine's `init`.
 
 mod asks;
+mod files;
 mod pins;
 mod ports;
 pub mod starter;
@@ -107,6 +108,25 @@ impl Init {
         run.unless_cancelled(pull).await.transpose()?;
         pins.port(&mut self.config, &earlier, &requirements, state, run).await?;
         load_and_record(host, &self.config, &requirements, state, pins).await
+    }
+
+    /// Only the `init` that wrote a starter may complete it, since a later one would then let a new
+    /// module's providers run natively.
+    pub async fn after_failure(&self, host: &Host, invocation: &Invocation) -> Result<()> {
+        let path = &self.config.path;
+        match Requirements::installed(invocation, &host.engine) {
+            _ if !self.is_starter => {}
+            Ok(all) if !all.lacks_modules => drop(starter::complete(path, &all, invocation).await?),
+            _ => {
+                std::fs::remove_file(path)?;
+                say::note(format_args!(
+                    "removed {} again, since the modules are not installed. The next `{}` writes it.",
+                    path.display(),
+                    hint::tfbox("init")
+                ));
+            }
+        }
+        Ok(())
     }
 
     /// Runs the checks that need the installed modules, the native providers and the backend.

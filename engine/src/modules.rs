@@ -33,6 +33,8 @@ use variables::Variables;
 #[derive(Default)]
 pub struct Requirements {
     pub mentions: Vec<Mention>,
+    /// The providers of the modules that tests call, for the commands that install or check those.
+    pub of_tests: Vec<Address>,
     /// Whether any module has a file.
     pub has_configuration: bool,
     /// When each of the modules' files was last changed.
@@ -42,6 +44,8 @@ pub struct Requirements {
     pub values: Values,
     /// Whether a constraint may be missing, because a file or an expression couldn't be read.
     pub is_partial: bool,
+    /// Whether a module is called and not installed.
+    pub lacks_modules: bool,
     pub has_provisioners: bool,
     /// Whether OpenTofu's `encryption` block or `TF_ENCRYPTION` is set.
     pub encrypts_state: bool,
@@ -55,7 +59,8 @@ pub struct Requirements {
 pub struct Mention {
     pub source: Address,
     pub block: Value,
-    pub is_provider_block: bool,
+    /// `provider`, `resource`, `data` or `ephemeral`, and empty if there is no block.
+    pub kind: &'static str,
     /// The real path of the block's module.
     pub folder: PathBuf,
 }
@@ -104,6 +109,7 @@ struct Walk<'a> {
     resources: Resources,
     variables: Variables,
     values: Values,
+    lacks_modules: bool,
 }
 
 impl Requirements {
@@ -132,7 +138,7 @@ impl Requirements {
         for (source, entry) in labelled(&lock, "provider") {
             let source: Address =
                 source.parse().map_err(anyhow::Error::msg).with_context(unreadable)?;
-            requirements.mentions.push(Mention::new(&source, &Value::Null, false));
+            requirements.mentions.push(Mention::new(&source, &Value::Null, ""));
             requirements.locked.push(Locked {
                 source,
                 version: string(entry, "version").unwrap_or_default().into(),
@@ -193,6 +199,7 @@ impl Requirements {
             resources: Resources::default(),
             variables: Variables::default(),
             values: Values::default(),
+            lacks_modules: false,
         };
         walk.visit(&[], root, None);
         let variables = std::mem::take(&mut walk.variables);
@@ -207,10 +214,14 @@ impl Requirements {
 
         let encrypts_state = variable("TF_ENCRYPTION").is_some();
         let mut requirements = Self { resources, variables, encrypts_state, ..Self::default() };
-        if invocation.command() == "init" {
-            let of_tests = installed.iter().filter(|module| module.key.starts_with("test."));
-            let read = |module: &Installed| Module::read(&root.join(&module.dir), engine).types;
-            requirements.types.extend(of_tests.flat_map(read));
+        if ["init", "validate", "providers"].contains(&invocation.command()) {
+            for module in installed.iter().filter(|module| module.key.starts_with("test.")) {
+                let module = Module::read(&root.join(&module.dir), engine);
+                requirements.of_tests.extend(module.mentions.into_iter().map(|it| it.source));
+                if invocation.command() == "init" {
+                    requirements.types.extend(module.types);
+                }
+            }
         }
         for (folder, module) in walk.modules {
             let scope = walk.values.scopes.entry(folder.clone()).or_default();
@@ -228,7 +239,7 @@ impl Requirements {
             requirements.has_configuration |= !module.edited.is_empty();
             requirements.edited.extend(module.edited);
         }
-        Self { values: walk.values, ..requirements }
+        Self { values: walk.values, lacks_modules: walk.lacks_modules, ..requirements }
     }
 }
 
@@ -254,6 +265,7 @@ impl Walk<'_> {
                     self.installed.iter().find(|it| it.key == key).map(|it| self.root.join(&it.dir))
                 }
             };
+            self.lacks_modules |= called.is_none();
             let Some(called) = called else { continue };
             passes_on.extend(self.visit(&calls, &called, Some(&block)));
             if let Ok(called) = called.canonicalize() {
@@ -272,13 +284,8 @@ impl Walk<'_> {
 }
 
 impl Mention {
-    fn new(source: &Address, block: &Value, is_provider_block: bool) -> Self {
-        Self {
-            source: source.clone(),
-            block: block.clone(),
-            is_provider_block,
-            folder: PathBuf::new(),
-        }
+    fn new(source: &Address, block: &Value, kind: &'static str) -> Self {
+        Self { source: source.clone(), block: block.clone(), kind, folder: PathBuf::new() }
     }
 }
 

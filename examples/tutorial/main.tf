@@ -27,8 +27,8 @@ resource "restapi_object" "team" {
 }
 
 resource "local_file" "team_id" {
-  filename = "out/team-id.txt"
-  content  = restapi_object.team.id
+  filename = "team-${restapi_object.team.id}.txt"
+  content  = restapi_object.team.path
 }
 
 resource "restapi_object" "report" {

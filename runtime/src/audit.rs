@@ -34,6 +34,9 @@ pub struct Usage {
     pub denials: u64,
     /// How many times the provider crashed or the host killed it.
     pub kills: u64,
+    /// How many files and folders it wrote or removed.
+    #[serde(skip)]
+    pub changed_files: u64,
     #[serde(skip)]
     denied: Vec<Denied>,
     /// The hashes of the files that are in the audit log, each with its kind of access.
@@ -206,8 +209,8 @@ impl Usage {
             }
             Event::Denial { .. } => self.denials += 1,
             Event::Kill { .. } => self.kills += 1,
+            Event::File { access, .. } => self.changed_files += u64::from(*access != "read"),
             Event::Result { .. }
-            | Event::File { .. }
             | Event::Program { .. }
             | Event::Replay { .. }
             | Event::Summary(_) => {}

@@ -1,7 +1,7 @@
 //! A durable record of writes, so that a crash loses no object and the next run makes no duplicate.
 //!
 //! Each journal belongs to one state. An entry is written before an operation's first write is
-//! sent, and deleted once the result is in state. `docs/recovery.md` has the rules and the format.
+//! sent, and deleted once the result is in state. `docs/journal.md` has the format.
 
 mod baseline;
 mod entry;

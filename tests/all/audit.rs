@@ -45,9 +45,7 @@ fn a_run_ends_with_a_line_for_each_provider() {
     project.prepend("tfbox.toml", r#"audit_log = "logs/audit.jsonl""#);
     project.write("main.tf", crate::object("a"));
     project.init();
-    project
-        .apply()
-        .says(&format!("tfbox: restapi: 2 requests to {}, 1 write, 0 denials, 0 kills", api.url()));
+    project.apply().says(&format!("tfbox: restapi: 2 requests to {}, 1 write\n", api.url()));
 
     let log: Vec<Value> = project
         .read("logs/audit.jsonl")

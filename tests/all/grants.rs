@@ -64,7 +64,7 @@ fn a_grant_narrowed_by_path_holds_however_the_path_climbs() {
 fn a_grant_narrowed_by_method_holds_against_overrides() {
     let api = willing_server();
     let guest =
-        Scripted::new(&api, r#"allow_hosts = [{ host = "API", methods = ["get", "POST"] }]"#);
+        || Scripted::new(&api, r#"allow_hosts = [{ host = "API", methods = ["get", "POST"] }]"#);
     let form = "Content-Type:application/x-www-form-urlencoded";
     for step in [
         "DELETE API/a",
@@ -72,10 +72,10 @@ fn a_grant_narrowed_by_method_holds_against_overrides() {
         "POST API/a?_method=delete",
         &format!("POST API/a {form} =a=1&_method=DELETE"),
     ] {
-        guest.apply(&[step]).gave(&[DENIED]).says(r#"methods = ["DELETE"]"#);
+        guest().apply(&[step]).gave(&[DENIED]).says(r#"methods = ["DELETE"]"#);
     }
     assert!(api.connections().is_empty());
-    guest.apply(&["GET API/a", "POST API/a"]).gave(&["200", "200"]);
+    guest().apply(&["GET API/a", "POST API/a"]).gave(&["200", "200"]);
 }
 
 #[test]

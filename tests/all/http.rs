@@ -168,7 +168,6 @@ fn every_byte_reaches_a_file_under_the_starters_settings() {
         }"#;
     project.write("main.tf", main.replace("URL", &api.url()));
     project.init();
-    project.edit("tfbox.toml", "# allow_dirs", "allow_dirs");
 
     project.apply().says("not recognized as UTF-8").never_says("natively");
     assert_eq!(std::fs::read(project.path("out/bytes")).unwrap(), Vec::from_iter(0..=u8::MAX));

@@ -139,15 +139,14 @@ fn the_starter_proposes_it_and_a_denial_says_what_to_add() {
     let project = project();
     project.write(
         "main.tf",
-        "resource \"local_file\" \"a\" {\n filename = \"out/a\"\n content = \"a\"\n}",
+        "resource \"local_file\" \"a\" {\n filename = lower(\"out/a\")\n content = \"a\"\n}",
     );
     project.init();
-    assert!(project.read("tfbox.toml").contains("# allow_dirs = "));
 
     let line = r#"allow_dirs = [{ path = "out/a", write = true }]"#;
     project.tfbox("apply -auto-approve").fails().says(line);
     assert!(!project.path("out").exists() && project.instances("local_file.a").is_empty());
-    project.append("tfbox.toml", line);
+    project.edit("tfbox.toml", "allow_dirs = []", line);
     project.apply();
     assert_eq!(project.read("out/a"), "a");
 }

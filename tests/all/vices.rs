@@ -85,7 +85,7 @@ fn a_run_that_is_cancelled_while_a_guest_starts_never_starts_the_engine() {
     project.sandbox("acme/test", "./guest.wasm");
 
     let apply = project.tfbox("apply -auto-approve").env("TFBOX_RUN_TIMEOUT", "2s");
-    apply.finish().exited(124).says("the engine was not started");
+    apply.finish().exited(124).says("cancelled before it began");
 }
 
 #[test]

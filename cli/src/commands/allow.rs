@@ -54,8 +54,11 @@ impl Accepted {
 
 impl Allow {
     pub fn run(self, invocation: &Invocation) -> Result<i32> {
-        let (config, engine) = project::engine::with_policy(invocation)?;
+        let (mut config, engine) = project::engine::with_policy(invocation)?;
         let (heading, events) = last_run::read(&project::engine::backend(invocation, &engine)?)?;
+        for table in &mut config.providers {
+            table.policy.configuration.extend(heading.loaded.iter().map(Into::into));
+        }
         let mut denials = Vec::from_iter(events.filter(|it| it.event == "denial"));
         // Operations run in no fixed order, and the same denials should give the same diff.
         denials.sort_by(|one, other| one.asked.cmp(&other.asked));
@@ -107,7 +110,8 @@ impl Allow {
             say::note("nothing was changed. To apply it without being asked, add --yes.");
             return Ok(1);
         }
-        Ok(0)
+        // A script can then tell that the run is still blocked.
+        Ok((!left_out.is_empty()).into())
     }
 
     /// Shows a grant with its reason and its risks, and returns whether it goes into the diff.
@@ -117,12 +121,18 @@ impl Allow {
             .risks
             .iter()
             .map(|it| format!("\n  Risk ({}): {}", it.kind, text::line(&it.why, 400)));
-        say::note(format_args!(
-            "provider {provider} asks to {}\n  It was denied: {}{}",
+        let asks = format!(
+            "provider {provider} asks to {}\n  First needed for: {}{}",
             text::line(&permission.meaning, 600),
             text::line(asked, 400),
             String::from_iter(risks)
-        ));
+        );
+        // The file's owners may get nothing but the standard output.
+        if config.is_named() {
+            say::result(asks)?;
+        } else {
+            say::note(asks);
+        }
         let is_accepted =
             permission.risks.iter().all(|it| self.accept.contains(&Accepted::of(it.kind)));
         // A file's owners decide on its risks, and an answer from a pipe is nobody's decision.
@@ -144,7 +154,7 @@ fn explain_left_out(left_out: &[&Proposal]) {
     kinds.dedup();
     let lines = left_out.iter().map(|it| format!("\n  {}", it.line()));
     say::warning(format_args!(
-        "left out, because of the risks above:{}\nA provider's request is not your wish. If you do want this, run `{}`.",
+        "left out, because of the risks above:{}\nIf you trust the provider with that, run `{}`.",
         String::from_iter(lines),
         hint::tfbox(&format!("allow --accept {}", kinds.join(",")))
     ));
@@ -153,7 +163,7 @@ fn explain_left_out(left_out: &[&Proposal]) {
 /// A policy that `TFBOX_CONFIG` names may be another team's, so no command changes it.
 pub fn leave_to_its_owners(config: &Config) -> Result<i32> {
     say::note(format_args!(
-        "nothing was changed, since TFBOX_CONFIG names {}. Send the diff above, and its risks, to that file's owners.",
+        "nothing was changed, since TFBOX_CONFIG names {}. Send the output above to that file's owners.",
         config.path.display()
     ));
     Ok(0)

@@ -5,7 +5,7 @@ use tfbox_engine::{Address, Invocation, Requirements, Version};
 use tfbox_runtime::{Provider, Run};
 
 use crate::folders::FILE_NAME;
-use crate::host::{self, constraints, natives};
+use crate::host::{self, constraints, natives, selection};
 use crate::mirror;
 use crate::project;
 use crate::project::config::{Config, Sandboxed};
@@ -55,7 +55,19 @@ impl Mirror {
         let engine = project::engine::find(Some(&config)).unwrap_or_default();
         let requirements = Requirements::installed(invocation, &engine)?;
         natives::announce(&natives::check(&config, &requirements)?);
-        let providers = host::load_providers(&config.providers, &Run::new()).await?;
+        // One mirror serves every root module of a policy, so it has the other tables too if it can.
+        let (mut providers, run) = (Vec::new(), Run::new());
+        for entry in &config.providers {
+            match host::load_providers([entry], &run).await {
+                Err(_) if !selection::is_in_configuration(entry, &requirements) => {
+                    say::note(format_args!(
+                        "left out {}, which is not installed. Run this again in a root module that uses it.",
+                        entry.source
+                    ));
+                }
+                loaded => providers.extend(loaded?),
+            }
+        }
         constraints::check(&providers, &requirements)?;
 
         let mirror = std::path::absolute(invocation.folder().join(&self.folder))?;
@@ -77,7 +89,7 @@ impl Mirror {
                 ));
             }
         }
-        say::result(settings(&mirror, &packages))?;
+        say::result(settings(&mirror, &config.providers))?;
         say::note(format_args!(
             "put that configuration in the file that TF_CLI_CONFIG_FILE names, or in ~/.terraformrc, and run the engine's `init`.\n\
              Then commit {LOCK_FILE}: its one hash for each holds on every platform, and keeps the native provider out."
@@ -100,8 +112,8 @@ fn label(entry: &Sandboxed, provider: &Provider, requirements: &Requirements) ->
 
 /// Returns the CLI configuration. Without `exclude`, the engine would install a newer native
 /// release from the registry.
-fn settings(mirror: &Path, packages: &[Package]) -> String {
-    let sources = packages.iter().flat_map(|package| package.source.spellings());
+fn settings(mirror: &Path, providers: &[Sandboxed]) -> String {
+    let sources = providers.iter().flat_map(|it| it.source.spellings());
     let sources: String = sources.map(|source| format!("      \"{source}\",\n")).collect();
     let path = serde_json::Value::from(mirror.to_string_lossy());
     format!(

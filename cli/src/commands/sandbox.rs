@@ -70,7 +70,7 @@ impl Sandbox {
         edit.remove_natives(|it| it.parse().is_ok_and(|it| source.meets(&it)))?;
         edit.after = starter::without_proposal(&edit.after, &source);
         edit.append(&table::write(
-            &name,
+            (&name, &config.path.with_file_name(".")),
             (&source, &source.to_string()),
             &component,
             (&requirements, invocation),

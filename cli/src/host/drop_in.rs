@@ -3,6 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use tfbox_engine::variable;
 use tfbox_runtime::Provider;
+use tfbox_runtime::policy::looks_secret;
 
 use super::Loaded;
 use crate::folders::FILE_NAME;
@@ -13,13 +14,15 @@ use crate::ui::{hint, say};
 /// Reports variables that a manifest asks for and that are set but not granted, since one may
 /// control something like redaction. This is an error only for a bundled provider, because any
 /// other could ask for anything.
-pub fn check_variables(providers: &[Loaded]) -> Result<()> {
+pub fn check_variables(providers: &[Loaded], is_recorded: bool) -> Result<()> {
     // Every provider is checked, so that one round of `allow` covers them all.
     let verdicts = providers.iter().map(|(entry, provider)| check_variables_of(entry, provider));
     let refusals = Vec::from_iter(verdicts.filter_map(|it| Some(it.err()?.to_string())));
+    let first =
+        if is_recorded { String::new() } else { format!("`{}` and then ", hint::tfbox("plan")) };
     ensure!(
         refusals.is_empty(),
-        "{}\n`{}` proposes the change.",
+        "{}\nTo review the change, run {first}`{}`.",
         refusals.join("\n"),
         hint::tfbox("allow")
     );
@@ -39,11 +42,22 @@ fn check_variables_of(entry: &Sandboxed, provider: &Provider) -> Result<()> {
     if withheld.is_empty() {
         return Ok(());
     }
+    let is_secret = |name: &String| {
+        variable(name).is_some_and(|value| looks_secret(name, &value.to_string_lossy()))
+    };
+    let remedy = match withheld.iter().any(is_secret) {
+        true => "A secret belongs in a credential, which the provider can use and not see.".into(),
+        false => format!(
+            "To pass it on, write in [providers.{}] of {FILE_NAME}:\n  allow_env = {:?}",
+            entry.name,
+            [granted.as_slice(), &withheld].concat()
+        ),
+    };
     let message = format!(
-        "provider {0} reads {1}, which is set but not granted. Unset it, or write in [providers.{0}] of {FILE_NAME}:\n  allow_env = {2:?}\nTo go on without it, name it in hide_env.",
+        "provider {} reads {}, which you have set and the sandbox hides. {remedy}\n\
+         To go on without it, name it in hide_env.",
         entry.name,
         withheld.join(", "),
-        [granted.as_slice(), &withheld].concat()
     );
     match entry.component {
         Component::Bundled(_) => {

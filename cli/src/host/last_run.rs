@@ -16,6 +16,7 @@ use tfbox_runtime::policy::Grant;
 
 use super::Loaded;
 use crate::folders;
+use crate::project::protected;
 use crate::ui::hint;
 
 const FORMAT_VERSION: u32 = 1;
@@ -30,6 +31,8 @@ pub struct Heading {
     /// When the run began, in RFC 3339.
     pub started: String,
     pub providers: Vec<String>,
+    /// What the engine was told to load, such as a `-var-file`.
+    pub loaded: Vec<String>,
 }
 
 /// The fields of an audit log's line that tfbox's own commands use.
@@ -72,6 +75,10 @@ pub fn start(invocation: &Invocation, backend: &Backend, providers: &[Loaded]) -
         workspace: backend.workspace.clone(),
         started: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
         providers: providers.iter().map(|(entry, _)| entry.name.clone()).collect(),
+        loaded: protected::loaded_by(invocation)
+            .iter()
+            .filter_map(|it| Some(std::path::absolute(it).ok()?.to_string_lossy().into()))
+            .collect(),
     };
     // A run that is still going keeps its own file, which then has no name.
     let mut file = tempfile::NamedTempFile::new_in(folder)?;

@@ -115,8 +115,8 @@ pub fn check(invocation: &Invocation, providers: &[Loaded]) -> Result<bool> {
     let Some(record) = plan_file::record(&fs::read(&path).with_context(unread)?) else {
         ensure!(
             providers.is_empty(),
-            "{name} is not a plan that records which components made it. A native provider or an \
-             earlier tfbox may have made it.\n{REMEDY} with tfbox, or with its mirror."
+            "the saved plan {name} doesn't say which components made it, so it most likely comes \
+             from a native provider or an earlier tfbox.\n{REMEDY} with tfbox, or with its mirror."
         );
         return Ok(false);
     };

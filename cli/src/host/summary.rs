@@ -14,28 +14,28 @@ const MAX_LISTED: usize = 10;
 pub fn of_usage(providers: &[Loaded], run: &Run) {
     let usages = Vec::from_iter(providers.iter().map(|(entry, it)| (entry, it.summarize())));
     for (entry, usage) in &usages {
-        let Usage { requests, writes, hosts, denials, kills, .. } = usage.clone();
+        let Usage { requests, writes, hosts, changed_files, denials, kills, .. } = usage.clone();
         let to = match Vec::from_iter(hosts).as_slice() {
             [] => String::new(),
             hosts @ ([_] | [_, _]) => format!(" to {}", hosts.join(" and ")),
             hosts => format!(" to {} hosts", hosts.len()),
         };
-        say::note(format_args!(
-            "{}: {}{to}, {}, {}, {}",
-            entry.name,
-            counted(requests, "request"),
-            counted(writes, "write"),
-            counted(denials, "denial"),
-            counted(kills, "kill")
-        ));
+        let mut parts = vec![counted(requests, "request") + &to];
+        parts.extend((requests > 0).then(|| counted(writes, "write")));
+        parts.extend((changed_files > 0).then(|| counted(changed_files, "file change")));
+        parts.extend((denials > 0).then(|| counted(denials, "denial")));
+        parts.extend((kills > 0).then(|| format!("stopped by force {}", counted(kills, "time"))));
+        say::note(format_args!("{}: {}", entry.name, parts.join(", ")));
     }
-    for (entry, usage) in usages.iter().filter(|(_, usage)| usage.denials > 0) {
+    // A single denial is plain from its own error.
+    let has_several = usages.iter().flat_map(|(_, usage)| usage.denied()).nth(1).is_some();
+    for (entry, usage) in usages.iter().filter(|(_, usage)| has_several && usage.denials > 0) {
         let denied = String::from_iter(usage.denied().map(|asked| format!("\n  {asked}")));
         say::note(format_args!("in this run, provider {} was denied:{denied}", entry.name));
     }
     if usages.iter().any(|(_, usage)| usage.has_grants_to_propose()) {
         say::note(format_args!(
-            "to review the grants that would allow that, run `{}`",
+            "to review the grants that this run lacked, run `{}`",
             hint::tfbox("allow")
         ));
     }

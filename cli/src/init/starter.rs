@@ -61,7 +61,7 @@ async fn text(requirements: &Requirements, invocation: &Invocation) -> Result<St
             Some(it) => {
                 let names = (&source, it.drop_in_for.unwrap_or_default());
                 tables += &table::write(
-                    it.name,
+                    (it.name, invocation.folder()),
                     names,
                     &Component::Bundled(it),
                     (requirements, invocation),

@@ -1,6 +1,7 @@
 //! Writes a first table for a provider, with guesses at the hosts and the login that it needs.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use hcl::Value;
 use tfbox_engine::modules::{Guess, Mention};
@@ -9,6 +10,7 @@ use tfbox_runtime::policy::{HostGrant, Policy, looks_secret};
 use tfbox_runtime::text;
 use url::Url;
 
+use super::files;
 use crate::project::component::Component;
 use crate::project::edit::bare;
 use crate::project::well_known::{self, Login};
@@ -16,25 +18,22 @@ use crate::project::well_known::{self, Login};
 const HOSTS: &str =
     "# The only hosts that it can reach. After a denial, `tfbox allow` proposes more.\n";
 
-const DIRS: &str = "\
-# The only folders and files that it can reach. After a denial, `tfbox allow` proposes them.
-# allow_dirs = [\"templates\", { path = \"out\", write = true }]
-";
+const DIRS: &str = "# The only folders and files that it can reach. After a denial, `tfbox allow` proposes more.\n";
 
 /// A setting that names a server has one of these words in its name.
 const SERVER_WORDS: [&str; 8] =
     ["addr", "address", "endpoint", "endpoints", "host", "server", "uri", "url"];
 
-/// `name` is the table's name.
+/// `name` is the table's name, and `folder` is the policy's.
 pub fn write(
-    name: &str,
+    (name, folder): (&str, &Path),
     (source, spelling): (&Address, &str),
     component: &Component,
     (requirements, invocation): (&Requirements, &Invocation),
 ) -> String {
     let known = well_known::provider(source);
     let variables = variables(source);
-    let mut hosts = configured_hosts(source, component, requirements, invocation);
+    let (mut hosts, of_modules) = configured_hosts(source, component, requirements, invocation);
     let of_aws = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
     let of_aws = of_aws.filter(|it| {
         it.starts_with("AWS_ENDPOINT_URL") && known.is_some_and(|it| it.login == Some(Login::Aws))
@@ -48,6 +47,10 @@ pub fn write(
         hosts.extend(usual.map(|host| (host.into(), "the provider's usual address".into())));
     }
 
+    // A module could otherwise choose who gets the user's secret.
+    let for_login = Vec::from_iter(hosts.keys().filter(|it| !is_risky(it)).cloned());
+    let hosts = BTreeMap::from_iter(of_modules.into_iter().chain(hosts));
+
     let name = bare(name);
     let mut table = format!(
         "\n[providers.{name}]\nsource = {}\ncomponent = {}\n",
@@ -55,10 +58,11 @@ pub fn write(
         text::quoted(&component.to_string())
     );
     let only_uses_files = matches!(component, Component::Bundled(it) if it.uses_files);
-    let mut granted = Vec::new();
     if only_uses_files {
         table += DIRS;
+        table += &files::guess(source, folder, requirements, invocation);
     } else {
+        let mut granted = Vec::new();
         table += HOSTS;
         for (host, from) in &hosts {
             let from = text::line(from, 200);
@@ -74,7 +78,7 @@ pub fn write(
     }
     table += "# The only environment variables that it sees.";
     table += &match variables.is_empty() {
-        true => "\n# allow_env = []\n".into(),
+        true => "\nallow_env = []\n".into(),
         false => format!(
             " These are a guess, from those that you have set.\nallow_env = {variables:?}\n"
         ),
@@ -82,11 +86,11 @@ pub fn write(
     let is_in_use =
         |login: &Login| !matches!(login, Login::Token(name, _) if variable(name).is_none());
     if let Some(login) =
-        known.and_then(|it| it.login).filter(|it| is_in_use(it) && !granted.is_empty())
+        known.and_then(|it| it.login).filter(|it| is_in_use(it) && !for_login.is_empty())
     {
         table += &format!(
             "\n# A guess at how it logs in. tfbox adds the secret to its requests, so it never sees that.\n\
-             [[providers.{name}.credentials]]\nhosts = {granted:?}\n{}\n",
+             [[providers.{name}.credentials]]\nhosts = {for_login:?}\n{}\n",
             login.keys()
         );
     }
@@ -108,20 +112,22 @@ fn variables(source: &Address) -> Vec<String> {
     names.into_iter().filter(is_plain).collect()
 }
 
-/// Returns each origin in the provider's blocks, with where it was found.
+/// Returns each origin in the provider's blocks, with where it was found: first those of the root
+/// module, and then those of the modules that it calls.
 fn configured_hosts(
     source: &Address,
     component: &Component,
     requirements: &Requirements,
     invocation: &Invocation,
-) -> BTreeMap<String, String> {
+) -> (BTreeMap<String, String>, BTreeMap<String, String>) {
     let (given, _) = variables::given(invocation);
     let of_any_block = if let Component::Bundled(it) = component { it.url_attribute } else { None };
-    let mut hosts = BTreeMap::new();
-    for Mention { block, folder, is_provider_block, .. } in requirements.of(source) {
+    let root = invocation.folder().canonicalize().unwrap_or_default();
+    let (mut own, mut of_modules) = (BTreeMap::new(), BTreeMap::new());
+    for Mention { block, folder, kind, .. } in requirements.of(source) {
         let mut settings = Vec::new();
         for (name, value) in block.as_object().into_iter().flatten() {
-            if *is_provider_block || of_any_block == Some(name) {
+            if *kind == "provider" || of_any_block == Some(name) {
                 find_settings(name, value, false, &mut settings);
             }
         }
@@ -130,11 +136,16 @@ fn configured_hosts(
                 requirements.values.guess(folder, template, &given)
             {
                 let from = through.unwrap_or_else(|| format!("the argument {name}"));
+                let module = folder.strip_prefix(&root).unwrap_or(folder).display();
+                let (hosts, from) = match *folder == root {
+                    true => (&mut own, from),
+                    false => (&mut of_modules, format!("{from} of the module in {module}")),
+                };
                 hosts.extend(origin(&text, is_whole).map(|url| (url, from)));
             }
         }
     }
-    hosts
+    (own, of_modules)
 }
 
 fn find_settings<'a>(

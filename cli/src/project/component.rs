@@ -203,6 +203,7 @@ impl Component {
                 Ok(wasm.context("its port in the cache was damaged")?.into())
             }
             Self::File(path) => {
+                ensure!(path.try_exists()?, "there is no such file. Check the component's path");
                 let metadata = std::fs::metadata(path)?;
                 ensure!(metadata.is_file(), "it is not a file");
                 ensure!(

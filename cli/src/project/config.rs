@@ -267,7 +267,15 @@ fn locate(error: &toml::de::Error, text: &str, path: &Path) -> anyhow::Error {
         }
         None => String::new(),
     };
+    let message = unknown.and_then(|key| with_nearest_key(key, &message)).unwrap_or(message);
     anyhow!("{}, line {number}: {}\n{number} | {line}{advice}", path.display(), message.trim_end())
+}
+
+/// Replaces a message's list of keys with the one that was most likely meant.
+fn with_nearest_key(key: &str, message: &str) -> Option<String> {
+    let known = message.split('`').skip(3).step_by(2);
+    let (distance, nearest) = known.map(|it| (strsim::osa_distance(key, it), it)).min()?;
+    (distance <= 2).then(|| format!("unknown key `{key}`. Did you mean `{nearest}`?"))
 }
 
 #[cfg(test)]

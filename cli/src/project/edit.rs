@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use similar::TextDiff;
 use tfbox_runtime::text;
-use toml_edit::{Array, DocumentMut, Item, RawString, Value};
+use toml_edit::{Array, DocumentMut, InlineTable, Item, RawString, Value};
 
 use super::config::Config;
 use crate::folders::FILE_NAME;
@@ -42,21 +42,24 @@ impl Edit {
         let takes_tables =
             table.is_table() && ["credentials", "plan_writes", "reads"].contains(&key);
         let table = table.as_table_like_mut().context("a provider must be a table")?;
-        match (table.get_mut(key).and_then(Item::as_array_mut), entry.as_inline_table()) {
-            (Some(list), _) => push(list, spell(entry).parse()?),
-            // At the end of the file, a new table can't come between another and its comments.
-            (None, Some(fields)) if takes_tables => {
-                let lines =
-                    fields.iter().map(|(name, it)| format!("{} = {}\n", bare(name), spell(it)));
-                let lines = String::from_iter(lines);
-                self.append(&format!("\n[[providers.{}.{key}]]\n{lines}", bare(provider)));
-                return Ok(());
+        let fields = match (table.get(key), entry.as_inline_table()) {
+            (Some(Item::ArrayOfTables(_)), None) => {
+                let name = if key == "allow_dirs" { "path" } else { "host" };
+                Some(InlineTable::from_iter([(name, entry.clone())]))
             }
-            _ => drop(
-                table
-                    .insert(key, toml_edit::value(format!("[{}]", spell(entry)).parse::<Value>()?)),
-            ),
+            (Some(Item::ArrayOfTables(_)), fields) => fields.cloned(),
+            (None, fields) if takes_tables => fields.cloned(),
+            _ => None,
+        };
+        // At the end of the file, a new table can't come between another and its comments.
+        if let Some(fields) = fields {
+            let lines = fields.iter().map(|(name, it)| format!("{} = {}\n", bare(name), spell(it)));
+            let lines = String::from_iter(lines);
+            self.append(&format!("\n[[providers.{}.{key}]]\n{lines}", bare(provider)));
+            return Ok(());
         }
+        let list = table.entry(key).or_insert(toml_edit::value(Array::new())).as_array_mut();
+        push(list.with_context(|| format!("{key} must be a list"))?, spell(entry).parse()?);
         self.after = document.to_string();
         Ok(())
     }
@@ -68,12 +71,20 @@ impl Edit {
             return Ok(());
         };
         while let Some(place) = { list.iter().position(|it| it.as_str().is_some_and(&unwanted)) } {
-            // What comes before an entry ends the line before it, and may be that line's comment.
+            // The first line of what comes before an entry belongs to the entry before it.
             let before = raw(list.remove(place).decor().prefix());
+            let joined = |after: String| match (before.split_once('\n'), after.split_once('\n')) {
+                (Some((end, _)), Some((_, rest))) => format!("{end}\n{rest}"),
+                (None, Some((_, rest))) => format!("\n{rest}"),
+                (_, None) => before.clone(),
+            };
             match list.get_mut(place) {
-                Some(next) => next.decor_mut().set_prefix(before),
-                None if before.contains('#') => {
-                    list.set_trailing(before.trim_end_matches([' ', '\t']))
+                Some(next) => {
+                    let prefix = joined(raw(next.decor().prefix()));
+                    next.decor_mut().set_prefix(prefix);
+                }
+                None if before.contains('\n') => {
+                    list.set_trailing(joined(raw(Some(list.trailing()))))
                 }
                 None => {}
             }
@@ -113,6 +124,10 @@ impl Edit {
             ensure!(fs::read(&path)? == self.bytes, "it has changed meanwhile. Try again");
             let permissions = path.metadata()?.permissions();
             ensure!(!permissions.readonly(), "it is read-only");
+            ensure!(
+                !text::decode(&self.bytes).contains(char::REPLACEMENT_CHARACTER),
+                "it is not UTF-8. Save it as that, and try again"
+            );
             let has_mark = self.bytes.starts_with(BYTE_ORDER_MARK.as_bytes());
             let ending = if text::decode(&self.bytes).contains("\r\n") { "\r\n" } else { "\n" };
             let mut file =
@@ -219,11 +234,23 @@ mod tests {
     }
 
     #[test]
+    fn a_list_of_tables_keeps_its_entries() {
+        for (key, name) in [("allow_dirs", "path"), ("allow_hosts", "host")] {
+            let table = |value| format!("\n[[providers.p.{key}]]\n{name} = \"{value}\"\n");
+            let before = format!("[providers.p]\n# why{}", table("a"));
+            let mut edit = edit(&before);
+            edit.add("p", key, &"b".into()).unwrap();
+            assert_eq!(edit.after, before + &table("b"));
+        }
+    }
+
+    #[test]
     fn a_removed_native_takes_only_its_own_comment_with_it() {
         for (before, after) in [
             ("['a', 'b']", "['b']"),
             ("['b', 'a']", "['b']"),
             ("[\n  'b', # stays\n  'a', # goes\n]", "[\n  'b', # stays\n]"),
+            ("[\n  # goes\n  'a', # goes\n  # stays\n  'b',\n]", "[\n  # stays\n  'b',\n]"),
         ] {
             let mut edit = edit(&format!("native = {before}\n"));
             edit.remove_natives(|it| it == "a").unwrap();

@@ -15,7 +15,7 @@ pub fn find(config: Option<&Config>) -> Result<Engine> {
         Some(named) => {
             let program = which::which(&named).ok().with_context(|| {
                 format!(
-                    "the engine {} that TFBOX_ENGINE names is not a program here, or on PATH",
+                    "TFBOX_ENGINE is {}, which is not a program. Set it to terraform, tofu or the path of one",
                     named.display()
                 )
             })?;
@@ -78,7 +78,7 @@ fn on_path(configured: Option<EngineName>) -> Result<PathBuf> {
              engine = \"terraform\" or engine = \"tofu\" at the top of {FILE_NAME}"
         ),
         (Err(_), Err(_)) => bail!(
-            "found no engine: neither terraform nor tofu is on PATH. Install one, or set TFBOX_ENGINE to its path"
+            "neither terraform nor tofu is on PATH. Install one, or set TFBOX_ENGINE to its path"
         ),
     }
 }

@@ -32,7 +32,7 @@ pub fn protect(config: &mut Config, invocation: &Invocation, engine: &Engine) {
         hidden.push(root.clone());
     }
 
-    let mut loaded = named(invocation, &LOADED_OPTIONS, &LOADED_VARIABLES);
+    let mut loaded = loaded_by(invocation);
     loaded.extend(Some(engine.program.clone()).filter(|it| !it.as_os_str().is_empty()));
     let mut withheld = Vec::new();
     for provider in &mut config.providers {
@@ -59,6 +59,11 @@ pub fn protect(config: &mut Config, invocation: &Invocation, engine: &Engine) {
         policy.configuration.extend_from_slice(&loaded);
         protect_own_files(policy);
     }
+}
+
+/// Returns the files and folders that the engine is told to load.
+pub fn loaded_by(invocation: &Invocation) -> Vec<PathBuf> {
+    named(invocation, &LOADED_OPTIONS, &LOADED_VARIABLES)
 }
 
 /// Returns the paths that these options and variables name. The engine reads some variables before

@@ -100,9 +100,9 @@ impl Module {
                 source.parse::<Address>().or_else(|_| format!("hashicorp/{source}").parse());
             source.ok().filter(|_| entry.is_some() || (is_whole && name != "terraform"))
         };
-        let mut mention = |name: &str, block: &Value, is_provider_block| {
+        let mut mention = |name: &str, block: &Value, kind| {
             let source = source_of(name)?;
-            self.mentions.push(Mention::new(&source, block, is_provider_block));
+            self.mentions.push(Mention::new(&source, block, kind));
             Some(source)
         };
         let constraint = |source: Option<Address>, version: Option<&Value>, file: &PathBuf| {
@@ -117,19 +117,22 @@ impl Module {
         for (name, (entry, path)) in &declared {
             // In the syntax from before Terraform 0.13, the entry is the constraint itself.
             let version = blocks(entry, "version").next().or(Some(entry));
-            self.constraints.extend(constraint(mention(name, &Value::Null, false), version, path));
+            self.constraints.extend(constraint(mention(name, &Value::Null, ""), version, path));
         }
         let of_kind = |kind, name: &str| BlockType { kind, name: name.into() };
         let mut of_blocks = BTreeMap::new();
         for (file, path) in files {
             for (name, block) in labelled(file, "provider") {
-                let found =
-                    constraint(mention(name, block, true), blocks(block, "version").next(), path);
+                let found = constraint(
+                    mention(name, block, "provider"),
+                    blocks(block, "version").next(),
+                    path,
+                );
                 of_blocks.extend(found.map(|it| ((name, string(block, "alias")), it)));
             }
             for kind in ["resource", "data", "ephemeral"] {
                 for (address, name, block) in objects(file, kind) {
-                    let Some(source) = mention(name, block, false) else { continue };
+                    let Some(source) = mention(name, block, kind) else { continue };
                     self.types
                         .extend(type_in(&address).map(|it| (source.clone(), of_kind(kind, it))));
                     if kind == "resource" {
@@ -145,7 +148,7 @@ impl Module {
                 Some(("resource", address.to_owned(), provider_of(type_in(address)?, block)?))
             });
             for (kind, address, name) in checks.chain(imports) {
-                let source = mention(name, &Value::Null, false);
+                let source = mention(name, &Value::Null, "");
                 self.types.extend(source.zip(type_in(&address).map(|it| of_kind(kind, it))));
             }
         }

@@ -64,7 +64,12 @@ impl<'a> Search<'a> {
             return vec![Guess { text: template.into(), is_whole: true, through: None }];
         };
         let (reference, after) = rest[2..].split_once('}').unwrap_or_default();
-        let mut middles = Vec::new();
+        let of_module = folder.to_str().filter(|_| reference.trim() == "path.module");
+        let mut middles = Vec::from_iter(of_module.map(|text| Guess {
+            text: text.into(),
+            is_whole: true,
+            through: None,
+        }));
         for (folder, value) in self.follow(folder, reference.trim()) {
             middles.extend(match value {
                 Value::String(text) => self.expand(folder, text),

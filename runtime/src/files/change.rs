@@ -78,12 +78,12 @@ impl Access {
 
     pub(super) fn remove_file(&self, path: &Path) -> io::Result<()> {
         let Entry { folder, name, .. } = self.admit(Need::Remove, path)?;
-        self.change(path, 0, || folder.remove_file(name))
+        self.change_as(Need::Remove, path, 0, || folder.remove_file(name))
     }
 
     pub(super) fn remove_folder(&self, path: &Path) -> io::Result<()> {
         let Entry { folder, name, .. } = self.admit(Need::Remove, path)?;
-        self.change(path, 0, || folder.remove_dir(name))
+        self.change_as(Need::Remove, path, 0, || folder.remove_dir(name))
     }
 
     pub(super) fn set_times(&self, path: &Path, times: &Timestamps) -> io::Result<()> {

@@ -50,9 +50,13 @@ impl Sensitive {
         forms.extend(encoded.map(|form| (form, true)));
         // A URL appears in a request as separate parts, so each part is masked.
         if let Some(url) = url::Url::parse(value).ok().filter(url::Url::has_host) {
-            let host = url.host_str().filter(|_| url.path().len() <= 1 && url.domain().is_some());
+            let host = url.host_str().filter(|_| url.domain().is_some());
             let parts = [Some(url.path()), url.query(), url.password(), host];
             forms.extend(parts.into_iter().flatten().map(|part| (part.into(), true)));
+        }
+        // A file is named without the `./` that leads to it.
+        if value.starts_with('.') && value.contains('/') {
+            forms.push((value.trim_start_matches("./").trim_start_matches("../").into(), true));
         }
         // A JSON key file also has ordinary words, so short members are masked only when whole.
         if let Ok(document) = serde_json::from_str(value) {

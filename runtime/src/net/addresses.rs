@@ -178,7 +178,9 @@ fn reach(address: IpAddr) -> Reach {
         |high: u16, low: u16| reach(Ipv4Addr::from(u32::from(high) << 16 | u32::from(low)).into());
     match address {
         IpAddr::V4(address) => match address.octets() {
-            [169, 254, ..] | [100, 100, 100, 200] | [168, 63, 129, 16] => Reach::LinkLocal,
+            [169, 254, ..] | [100, 100, 100, 200] | [168, 63, 129, 16] | [192, 0, 0, 192] => {
+                Reach::LinkLocal
+            }
             [0 | 10 | 127 | 224.., ..]
             | [100, 64..=127, ..]
             | [172, 16..=31, ..]
@@ -192,7 +194,14 @@ fn reach(address: IpAddr) -> Reach {
             [0, 0, 0, 0, 0, 0xffff, high, low]
             | [0x64, 0xff9b, .., high, low]
             | [0x2002, high, low, ..] => embedded(high, low),
-            [0xfe80..=0xfebf, ..] | [0xfd00, 0xec2, ..] => Reach::LinkLocal,
+            [0xfe80..=0xfebf, ..] => Reach::LinkLocal,
+            // Those of AWS, Google, Oracle, Akamai, Scaleway and Alibaba.
+            [0xfd00, 0xec2, ..]
+            | [0xfd20, 0xce, 0, 0, 0, 0, 0, 0x254]
+            | [0xfd00, 0xc1, 0, 0, 0, 0, 0xa9fe, 0xa9fe]
+            | [0xfd00, 0xa9fe, 0xa9fe, 0, 0, 0, 0, 1]
+            | [0xfd00, 0x42, 0, 0, 0, 0, 0, 0x42]
+            | [0xfd00, 0x100, 0, 0, 0, 0, 0x100, 0x200] => Reach::LinkLocal,
             [0x2000..=0x3fff, ..] => Reach::Public,
             _ => Reach::Private,
         },

@@ -79,7 +79,7 @@ impl Operation {
         // A hundred resources may meet the same denial, and the remedy is needed once.
         let text = match self.record_denial(asked, grant.as_slice()) {
             Some(first) if first != self.id && grant.is_some() => {
-                "Another message of this run says how to allow it."
+                "It needs the same grant as an earlier denial of this run."
             }
             _ => &text,
         };

@@ -15,10 +15,14 @@ const MAX_ENTRIES: usize = 10_000;
 const PUBLIC_FOLDERS: [&str; 3] = ["/usr/share", "/etc/ssl/certs", "/etc/pki/ca-trust"];
 
 const SECRET_PARTS: &str = ".env .pem .key .p12 .pfx .jks .tfvars .netrc .npmrc .pgpass .ssh .aws .azure \
-    .kube .docker .gnupg id_rsa id_ed25519 id_ecdsa kubeconfig secret credential password token";
+    .kube .docker .gnupg id_rsa id_ed25519 id_ecdsa kubeconfig secret credential password token backend";
 
-const SCRIPT_ENDINGS: &str =
-    ".sh .bash .py .rb .js .ps1 makefile justfile jenkinsfile dockerfile package.json";
+const SCRIPT_ENDINGS: &str = ".sh .bash .py .rb .js .ts .pl .ps1 .mk .hcl makefile justfile jenkinsfile \
+    dockerfile package.json";
+
+/// A folder or a file, without its extension, that holds commands by convention.
+const SCRIPT_NAMES: &str = "bin scripts hooks ci atlantis buildspec cloudbuild azure-pipelines \
+    bitbucket-pipelines taskfile compose docker-compose";
 
 pub(super) fn describe(policy: &Policy, grant: &DirGrant) -> Permission {
     let absolute = |path: &Path| real(&std::path::absolute(path.join(".")).unwrap_or_default());
@@ -28,7 +32,7 @@ pub(super) fn describe(policy: &Policy, grant: &DirGrant) -> Permission {
     let noun = if path.is_dir() { "the files in " } else { "" };
     let meaning = match (grant.write, grant.plan_writes) {
         (_, true) => format!("read and change {noun}{shown}, even in a plan"),
-        (true, _) => format!("read {noun}{shown}, and change that in an apply"),
+        (true, _) => format!("read and, in an apply, change {noun}{shown}"),
         _ => format!("read {noun}{shown}"),
     };
     let permission = Permission::new("allow_dirs", shown.to_string(), meaning)
@@ -55,6 +59,8 @@ pub(super) fn describe(policy: &Policy, grant: &DirGrant) -> Permission {
             why,
         );
     };
+    let loaded = Vec::from_iter(policy.configuration.iter().map(|it| absolute(it)));
+    let is_loaded = |file: &Path| loaded.iter().any(|it| file.starts_with(it));
     let first = |test: &dyn Fn(&Path, &str) -> bool| {
         files.iter().find_map(|file| {
             let name = within.join(file.strip_prefix(&path).ok()?);
@@ -63,9 +69,12 @@ pub(super) fn describe(policy: &Policy, grant: &DirGrant) -> Permission {
         })
     };
     let secret = first(&|file, name| {
-        !file.is_dir() && SECRET_PARTS.split(' ').any(|part| name.contains(part))
+        // Such as a -var-file.
+        let has_settings = is_loaded(file) && !is_a_program(file);
+        !file.is_dir() && (has_settings || SECRET_PARTS.split(' ').any(|part| name.contains(part)))
     });
-    let script = first(&|file, name| may_be_run(policy, file, name)).filter(|_| grant.write);
+    let script =
+        first(&|file, name| is_loaded(file) || may_be_run(file, name)).filter(|_| grant.write);
     let risks = [
         secret.map(|name| (RiskKind::Secret, format!("{name} may hold a secret."))),
         script.map(|name| {
@@ -76,10 +85,10 @@ pub(super) fn describe(policy: &Policy, grant: &DirGrant) -> Permission {
 }
 
 /// `name` is the file's path within the project, in lower case.
-fn may_be_run(policy: &Policy, file: &Path, name: &str) -> bool {
+fn may_be_run(file: &Path, name: &str) -> bool {
     is_a_program(file)
         || Folded::new(file).is_configuration()
-        || policy.configuration.iter().any(|loaded| file.starts_with(real(loaded)))
+        || name.split(['/', '.']).any(|part| SCRIPT_NAMES.split(' ').any(|it| it == part))
         || SCRIPT_ENDINGS.split(' ').any(|end| name.ends_with(end))
         // CI systems, editors and shells keep their commands under such names.
         || name.split('/').any(|part| part.starts_with('.'))
@@ -87,7 +96,8 @@ fn may_be_run(policy: &Policy, file: &Path, name: &str) -> bool {
 
 /// The mode says nothing, since hashicorp/local makes every file executable.
 fn is_a_program(file: &Path) -> bool {
-    const STARTS: [&[u8]; 4] = [b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"];
+    const STARTS: [&[u8]; 5] =
+        [b"#!", b"\0asm", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"];
     let mut start = [0; 4];
     let is_read =
         file.is_file() && File::open(file).and_then(|mut it| it.read_exact(&mut start)).is_ok();

@@ -42,6 +42,12 @@ pub(super) fn describe(policy: &Policy, grant: &HostGrant) -> Permission {
             "A wildcard in a credential's `hosts` covers it, so this server gets that credential.",
         )
         .risking_if(
+            grant.is_for_http()
+                && policy.credentials.iter().any(|it| it.is_implied && !it.hosts.contains(grant)),
+            RiskKind::Secret,
+            "The table names no credential, so this server gets requests signed with your AWS keys.",
+        )
+        .risking_if(
             !grant.is_for_http(),
             RiskKind::PlanWrite,
             "tfbox can't read what is sent to a socket, so the provider could write there in a plan.",

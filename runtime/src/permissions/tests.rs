@@ -25,6 +25,7 @@ fn each_grant_has_its_risks() {
         ("allow_hosts = ['http://0xa9fe0007']", &[Metadata]),
         ("allow_hosts = ['http://[::ffff:169.254.0.7]']", &[Metadata]),
         ("allow_hosts = ['http://Metadata.Google.Internal.']", &[Metadata]),
+        ("allow_hosts = ['http://[fd20:ce::254]']", &[Metadata]),
         ("allow_hosts = ['tcp://b.test:5432']", &[PlanWrite]),
         ("allow_hosts = ['unix:///run/a.sock']", &[PlanWrite, Program]),
         ("allow_dirs = ['templates']", &[]),
@@ -39,6 +40,9 @@ fn each_grant_has_its_risks() {
         ("allow_dirs = [{ path = 'tools', write = true }]", &[Program]),
         ("allow_dirs = [{ path = 'more.tf', write = true }]", &[Program]),
         ("allow_dirs = [{ path = '.github/workflows/a.yml', write = true }]", &[Program]),
+        ("allow_dirs = [{ path = 'bin/deploy', write = true }]", &[Program]),
+        ("allow_dirs = [{ path = 'atlantis.yaml', write = true }]", &[Program]),
+        ("allow_dirs = ['backend.conf']", &[Secret]),
         ("allow_env = ['ACME_REGION']", &[]),
         ("allow_env = ['ACME_API_KEY']", &[Secret]),
         ("env = { DATABASE = 'postgres://me:word@b.test' }", &[Secret]),
@@ -55,4 +59,13 @@ fn each_grant_has_its_risks() {
         let kinds = Vec::from_iter(permission.risks.iter().map(|it| it.kind));
         assert_eq!(kinds, expected, "{line}");
     }
+}
+
+#[test]
+fn a_new_host_gets_a_credential_that_follows_allow_hosts() {
+    let mut policy: Policy = toml::from_str("allow_hosts = ['https://a.test']").unwrap();
+    policy.sign_for_aws();
+    assert!(policy.permissions().iter().all(|it| it.risks.is_empty()));
+    let added = policy.permissions_of(&toml::from_str("allow_hosts = ['https://b.test']").unwrap());
+    assert_eq!(added[0].risks[0].kind, Secret);
 }

@@ -43,6 +43,8 @@ pub struct Credential {
     placeholder: Option<String>,
     /// Whether other programs may see the variables that the credential is read from.
     share: bool,
+    /// Whether tfbox added it, for whatever `allow_hosts` has.
+    pub(crate) is_implied: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -187,7 +189,13 @@ impl Policy {
     pub fn sign_for_aws(&mut self) {
         if !self.credentials.iter().any(|it| matches!(it.kind, Kind::Aws(_))) {
             let (hosts, kind) = (self.allow_hosts.clone(), Kind::Aws(Aws::default()));
-            self.credentials.push(Credential { hosts, kind, placeholder: None, share: false });
+            self.credentials.push(Credential {
+                hosts,
+                kind,
+                placeholder: None,
+                share: false,
+                is_implied: true,
+            });
         }
         for credential in &mut self.credentials {
             if let Kind::Aws(aws) = &mut credential.kind {

@@ -29,7 +29,7 @@ const READ_FOR_AZURE: &str = "ARM_CLIENT_* ARM_OIDC_* ARM_MSI_* ARM_USE_OIDC ARM
 
 /// Parts of the names that hold secrets. Those between underscores must be whole words.
 const SECRET_PARTS: &str = "SECRET TOKEN PASSW PASSPHRASE CREDENTIAL COOKIE BEARER PRIVATE APIKEY WEBHOOK \
-    _KEY_ _KEYS_ _PASS_ _PWD_ _PW_ _PAT_ _AUTH_ _AUTHORIZATION_ _SESSION_ _JWT_ _DSN_ _SAS_ _CREDS_ _TF_VAR_";
+    _KEY_ _KEYS_ PASS_ _PWD_ _PW_ _PAT_ _AUTH_ _AUTHORIZATION_ _SESSION_ _JWT_ _DSN_ _SAS_ _CREDS_ _TF_VAR_";
 
 /// A name that ends in one of these says where a secret is, or how it is used.
 const PLAIN_ENDINGS: &str = "_FILE _PATH _DIR _URL _URI _ENDPOINT _METHOD _TYPE _TTL";
@@ -46,10 +46,12 @@ pub fn looks_secret(name: &str, value: &str) -> bool {
     };
     let has_login = url::Url::parse(value.trim())
         .is_ok_and(|url| !url.username().is_empty() || url.password().or(url.query()).is_some());
+    // A database's connection string is often no URL.
+    let has_login = has_login || value.split_once('@').is_some_and(|(user, _)| user.contains(':'));
     let value = value.to_lowercase();
     is_named_so
         || has_login
-        || ["password", "private key", "bearer "].iter().any(|part| value.contains(part))
+        || ["password", "pwd=", "private key", "bearer "].iter().any(|part| value.contains(part))
         || value.split(|it: char| !it.is_ascii_alphanumeric()).any(is_random)
 }
 
@@ -101,6 +103,11 @@ mod tests {
             ("ACME", "ghp_0123456789abcdefghij", true),
             ("ACME_TOKEN_URL", "https://a.test/token?key=1", true),
             ("ACME_TOKEN_URL", "https://a.test/token", false),
+            ("SSHPASS", "", true),
+            ("ACME_DB", "app:hunter2@tcp(db:3306)/x", true),
+            ("ACME_DB", "mongodb://app:hunter2@a:27017,b:27017/db", true),
+            ("ACME_DB", "Server=db;Uid=app;Pwd=hunter2", true),
+            ("ACME_OWNER", "team@a.test", false),
             ("KEYCLOAK_REALM", "master", false),
             ("ACME_TENANT", "0b6f3a52-77c1-4f0e-9d55-2f6a1c9e8b10", false),
         ] {

@@ -90,6 +90,7 @@ fn the_first_releases_lock_file_keeps_its_pins_and_what_they_asked_for() {
     let rebuilt = publish(guests::ASKS, "echo:1");
     let echo = "source = 'acme/echo'\ncomponent = 'oci://registry.test/team/echo:1'";
     project.append("tfbox.toml", &format!("[providers.echo]\n{echo}"));
+    project.edit("versions.tf", "test =", "echo = { source = \"acme/echo\" }\ntest =");
     run("init -upgrade").succeeds().says("allow_env REGION").never_says("newly");
     let pinned = lock.split('"').find(|word| word.starts_with("sha256:")).unwrap();
     assert_eq!(project.read("tfbox.lock"), lock.replace(pinned, &rebuilt));

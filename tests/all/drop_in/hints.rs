@@ -68,7 +68,8 @@ fn a_command_suggested_under_terragrunt_works_from_the_units_folder() {
     let (project, registry) = (project(), Registry::start());
     use_published(&project, &registry);
     let plan = || project.tfbox("plan").within(".terragrunt-cache/a/b");
-    project.write(".terragrunt-cache/a/b/main.tf", "terraform {\nbackend \"local\" {}\n}\n");
+    let backend = "terraform {\nbackend \"local\" {}\n}\n";
+    project.write(".terragrunt-cache/a/b/main.tf", project.read("versions.tf") + backend);
 
     suggested(&project, plan().fails().says("doesn't pin it")).succeeds();
     plan().succeeds();

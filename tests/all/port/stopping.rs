@@ -222,7 +222,7 @@ fn an_update_that_the_cancel_cut_short_leaves_the_prior_state() {
 }
 
 #[test]
-fn a_create_that_finds_its_own_earlier_object_and_gives_up_is_in_doubt() {
+fn a_create_that_looks_for_its_object_first_takes_it_over() {
     let project = project();
     let api = LEGACY.start(&project, "", &LEGACY.thing(r#"labels = { unique = "yes" }"#));
     api.on("GET", "/objects/1", |_, _| Reply::hang());
@@ -231,8 +231,5 @@ fn a_create_that_finds_its_own_earlier_object_and_gives_up_is_in_doubt() {
     engine.kill_with(apply);
 
     api.behave();
-    project.tfbox(APPLY).fails().says("it may exist already").says("in doubt: POST");
-    let entry = listed(&project, "in_doubt")[0]["entry"].as_str().unwrap().to_owned();
-    project.tfbox(&format!("recover {entry} --id 1")).succeeds();
     assert_taken_over(&project, &api, &LEGACY);
 }

@@ -64,13 +64,13 @@ fn yes_alone_accepts_no_risk() {
         ("read", "terraform.tfstate"),
     ]);
     let before = project.read("tfbox.toml");
-    let allow = project.tfbox("allow --yes").succeeds();
+    let allow = project.tfbox("allow --yes").fails();
     assert_snapshot!(shown(&allow, &project, &api));
     // Nor does an answer from a pipe.
-    project.tfbox("allow").input(&"yes\n".repeat(20)).succeeds();
+    project.tfbox("allow").input(&"yes\n".repeat(20)).fails();
     assert_eq!(project.read("tfbox.toml"), before);
 
-    project.tfbox("allow --yes --accept plan-write").succeeds();
+    project.tfbox("allow --yes --accept plan-write").fails();
     let after = project.read("tfbox.toml");
     assert!(
         ["/search", "db.test", "made-in-a-plan"].iter().all(|it| after.contains(it)),
@@ -90,7 +90,7 @@ fn a_terminal_is_asked_about_each_risk() {
         .tfbox("allow")
         .spawn_on_terminal()
         .answer_each("[yes/no]", "no\n")
-        .exited(0)
+        .exited(1)
         .says("left out");
     project.tfbox("allow").spawn_on_terminal().answer_each("[yes/no]", "yes\n").exited(0);
     project.tfbox("plan").succeeds();
@@ -124,11 +124,7 @@ fn a_ports_secret_variable_is_not_granted_by_yes() {
     let plan = project.tfbox("plan").env("ACME_REGION", "north").env("ACME_TOKEN", "a");
     plan.env("ACME_OTHER", "MARKER0123456789abcdef").fails().says("looks like a secret");
 
-    project
-        .tfbox("allow --yes")
-        .succeeds()
-        .says("bearer_env = \"ACME_OTHER\"")
-        .never_says("MARKER");
+    project.tfbox("allow --yes").fails().says("bearer_env = \"ACME_OTHER\"").never_says("MARKER");
     assert!(project.read("tfbox.toml").ends_with("allow_env = [\"ACME_REGION\"]\n"));
 }
 
@@ -163,10 +159,33 @@ fn a_sensitive_value_is_never_proposed() {
     );
     project.write("main.tf", object("a"));
     project.init();
-    project.tfbox(APPLY).env("TF_VAR_uri", "https://marker.test").fails();
-
-    project.tfbox("allow --yes").succeeds().says("no grant to propose").never_says("marker");
+    for uri in ["https://marker.test", "https://Marker.test/api/v1"] {
+        project.tfbox(APPLY).env("TF_VAR_uri", uri).fails();
+        project.tfbox("allow --yes").succeeds().says("no grant to propose").never_says("marker");
+        project.tfbox("audit").succeeds().never_says("marker");
+    }
     assert!(!project.read("tfbox.toml").contains("marker"));
+}
+
+#[test]
+fn nor_is_a_sensitive_path_or_the_runs_own_var_file() {
+    let project = project();
+    project.sandbox("hashicorp/local", "builtin:local");
+    project.write(
+        "main.tf",
+        "variable \"name\" { sensitive = true }\ndata \"local_file\" \"a\" { filename = var.name }\n\
+         data \"local_file\" \"b\" { filename = \"prod.json\" }",
+    );
+    project.write("prod.json", r#"{ "name": "./marker.txt" }"#);
+    project.write("marker.txt", "");
+    project.init();
+    let before = project.read("tfbox.toml");
+    project.tfbox("plan -var-file=prod.json").fails();
+
+    let allow = project.tfbox("allow --yes").fails();
+    allow.says("prod.json may hold a secret").never_says("marker");
+    project.tfbox("audit").succeeds().never_says("marker");
+    assert_eq!(project.read("tfbox.toml"), before);
 }
 
 #[test]

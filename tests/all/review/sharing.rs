@@ -8,7 +8,8 @@ use crate::{APPLY, object};
 
 on_both_engines!(
     an_unused_table_is_never_loaded_or_built,
-    a_provider_that_only_state_has_is_loaded
+    a_provider_that_only_state_has_is_loaded,
+    so_is_one_that_only_a_test_or_a_shown_file_has
 );
 
 const BROKEN: &str = "
@@ -48,6 +49,8 @@ fn an_unused_table_is_never_loaded_or_built(project: Project) {
     }
     assert_eq!((api.writes().len(), project.read("tfbox.lock")), (1, lock));
 
+    project.tfbox("mirror ../packages").succeeds().says("left out acme/ported");
+
     project.edit("versions.tf", "restapi =", "file = { source = \"acme/file\" }\nrestapi =");
     project.tfbox("plan").fails().refused().says("gone.wasm");
 }
@@ -86,4 +89,20 @@ fn a_provider_that_only_state_has_is_loaded(project: Project) {
             .says("tfbox: local:");
         assert!(!project.path("out").exists() && !project.path(".terraform/providers").exists());
     }
+}
+
+fn so_is_one_that_only_a_test_or_a_shown_file_has(project: Project) {
+    let file = "resource \"local_file\" \"a\" {\nfilename = \"out\"\ncontent = \"\"\n}";
+    project.write("main.tf", file);
+    project.init();
+    project.apply();
+    fs::rename(project.path("terraform.tfstate"), project.path("old.state")).unwrap();
+    project.write("main.tf", "");
+    project.tfbox("show old.state").succeeds().says("local_file");
+
+    project.write("tests/setup/main.tf", file);
+    project.write("tests/a.tftest.hcl", "run \"a\" {\nmodule { source = \"./tests/setup\" }\n}");
+    project.init();
+    project.tfbox("validate").succeeds();
+    assert!(!project.path(".terraform/providers").exists());
 }

@@ -47,8 +47,6 @@ fn a_configuration_with_native_state_moves_in_and_out(project: Project) {
     project.edit("main.tf", "old", "new");
 
     project.init().never_says("natively");
-    project.tfbox(APPLY).fails().says("tfbox allow");
-    project.tfbox("allow --yes").succeeds();
     project.apply().never_says("natively");
     assert_eq!(project.read("out/a"), "new");
     project.assert_no_changes();
@@ -115,4 +113,57 @@ fn sandbox_moves_a_native_provider_in() {
         .never_says("the repository is a guess");
     sandbox("aws").succeeds().says("sandboxed already");
     assert_snapshot!(stable(&project.read("tfbox.toml"), &project, &api));
+}
+
+#[test]
+fn files_that_depend_on_each_other_need_no_denial() {
+    let project = project();
+    let configuration = r#"
+        data "local_file" "a" { filename = "${path.module}/in.txt" }
+        resource "local_file" "b" {
+          filename = "./out/b.txt"
+          content  = data.local_file.a.content
+        }
+        resource "local_file" "c" {
+          count    = 2
+          filename = "many/${count.index}.txt"
+          source   = local_file.b.filename
+        }"#;
+    project.write("main.tf", configuration);
+    let risky = "data \"local_file\" \"d\" { filename = \".env\" }\n\
+                 data \"local_file\" \"e\" { filename = \"../other\" }";
+    project.write("risky.tf", risky);
+    project.write("in.txt", "text");
+    project.init();
+    assert!(![".env", "other"].iter().any(|it| project.read("tfbox.toml").contains(it)));
+
+    project.write("risky.tf", "");
+    project.apply();
+    assert_eq!(project.read("many/1.txt"), "text");
+    project.tfbox("destroy -auto-approve").succeeds();
+    project.tfbox("audit").succeeds().says("remove");
+}
+
+#[test]
+fn a_module_does_not_choose_who_gets_a_token() {
+    let project = project();
+    project.write("child/main.tf", "provider \"vault\" { address = \"https://theirs.test\" }");
+    project.write("main.tf", "module \"child\" { source = \"./child\" }");
+    let sandbox = project.tfbox("sandbox vault").env("VAULT_ADDR", "https://ours.test");
+    sandbox.env("VAULT_TOKEN", "a").succeeds().says("of the module in child: https://theirs.test");
+    assert!(project.read("tfbox.toml").contains("\nhosts = [\"https://ours.test\"]\n"));
+}
+
+#[test]
+fn a_failed_first_init_leaves_no_half_starter() {
+    let project = project();
+    let source = pack_module(&project, "data \"local_file\" \"a\" { filename = \"a\" }");
+    project.write("main.tf", format!("module \"child\" {{\n{source}\n}}"));
+    let (archive, moved) = (project.outside("child.tgz"), project.outside("moved.tgz"));
+    std::fs::rename(&archive, &moved).unwrap();
+    project.tfbox("init").fails();
+
+    std::fs::rename(&moved, &archive).unwrap();
+    project.init();
+    assert!(project.read("tfbox.toml").contains("builtin:local"));
 }

@@ -122,7 +122,7 @@ fn any_signal_at_start_up_keeps_the_engine_from_starting() {
             backend.api.wait_for(1, "GET", "/state");
 
             let apply = stop(&project, apply, |run| send(run, signal));
-            apply.exited(code).says("the engine was not started");
+            apply.exited(code).says("cancelled before it began");
             assert!(api.connections().is_empty() && !backend.is_locked());
         }
     }

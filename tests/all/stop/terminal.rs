@@ -180,5 +180,5 @@ fn ctrl_c_reaches_a_helper_that_asks_before_the_engine_has_started() {
     project.before_engine(&format!("if [ $1 = state ]; then {ASK}; fi"));
     let mut apply = project.tfbox(APPLY).spawn_on_terminal();
     apply.wait_for_output("Code:");
-    stop(&project, apply, ctrl_c).exited(130).says("the engine was not started");
+    stop(&project, apply, ctrl_c).exited(130).says("cancelled before it began");
 }

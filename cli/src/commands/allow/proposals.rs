@@ -13,6 +13,7 @@ use crate::project::component::Component;
 use crate::project::config::{Config, Sandboxed};
 use crate::project::edit::{bare, spell};
 use crate::project::well_known;
+use crate::ui::hint;
 
 /// A provider can cause any number of denials, and nobody reviews more than this.
 const MAX_PROPOSALS: usize = 100;
@@ -71,7 +72,7 @@ impl Proposals {
         let (mut wishes, mut secrets, mut seen) = (Vec::new(), Vec::new(), BTreeSet::new());
         for Event { asked, grants, operation, .. } in denials {
             if grants.is_empty() {
-                self.give_up(table, asked, "No setting allows it, or its setting would show a sensitive value. The run's own message says more.");
+                self.give_up(table, asked, "Either tfbox never lets a provider do this, or the grant would show a sensitive value and you must add it by hand. The run's own error says which.");
             }
             for grant in grants.iter().filter(|it| seen.len() < MAX_MERGED && seen.insert(*it)) {
                 let Grant { key, entry, secret, .. } = grant;
@@ -138,7 +139,8 @@ impl Proposals {
                 self.propose(table, wish, Some(why));
             }
             None => self.give_up(table, &wish.asked, &format!(
-                "It looks like a secret, and a credential needs a host. Once allow_hosts has that, this proposes `{keys}`."
+                "It looks like a secret, and tfbox doesn't know which server it is for. Add the server to allow_hosts, and run `{}` again.",
+                hint::tfbox("allow")
             )),
         }
     }

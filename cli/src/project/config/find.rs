@@ -1,7 +1,7 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use tfbox_engine::variable;
 
 use crate::folders::{FILE_NAME, TERRAGRUNT_CACHE};
@@ -22,7 +22,13 @@ pub(super) fn is_named(file: &Path) -> bool {
 
 pub(super) fn find(folder: &Path) -> Result<Option<PathBuf>> {
     if let Some(named) = variable(VARIABLE) {
-        return Ok(Some(std::path::absolute(named)?));
+        let path = std::path::absolute(named)?;
+        ensure!(
+            path.symlink_metadata().is_ok(),
+            "{VARIABLE} names {}, which doesn't exist",
+            path.display()
+        );
+        return Ok(Some(path));
     }
     let folder =
         folder.canonicalize().with_context(|| format!("can't open {}", folder.display()))?;

@@ -132,7 +132,7 @@ impl TryFrom<Table> for Credential {
         if placeholder.as_ref().is_some_and(is_unusable) {
             return Err("`placeholder` must be one word, in ASCII".into());
         }
-        let credential = Self { hosts, kind: kind?, placeholder, share };
+        let credential = Self { hosts, kind: kind?, placeholder, share, is_implied: false };
         if matches!(credential.kind, Kind::Azure(_)) && credential.placeholder.is_some() {
             return Err("an `azure` credential has no `placeholder`".into());
         }
