@@ -104,6 +104,11 @@ impl Sandbox {
             |all: Vec<&Address>| Vec::from_iter(all.iter().map(ToString::to_string)).join(", ");
         match Vec::from_iter(used.iter().filter(is_it))[..] {
             [only] => Ok(only.clone()),
+            [] if requirements.is_partial => bail!(
+                "found no provider {wanted:?}, but tfbox can't parse every file of this configuration.\n\
+                 If `{}` reports an error in one, correct that first.",
+                hint::tfbox("init")
+            ),
             [] => bail!(
                 "this configuration uses no provider {wanted:?}. It uses: {}\nA module's providers are known after `{}`.",
                 if used.is_empty() { "none".into() } else { list(used.iter().collect()) },

@@ -14,7 +14,7 @@ use tokio::time::{sleep, timeout};
 
 use super::sweep::Decoy;
 use super::watcher::{claim_interrupt, close_to_natives, has_just_acknowledged, is_prompting};
-use crate::stop::{Request, Stop, Work};
+use crate::stop::{Request, Stop};
 use crate::ui::say;
 
 /// How long the engine gets to exit by itself, before tfbox escalates or prints a note.
@@ -105,7 +105,7 @@ impl Interrupter<'_> {
     /// makes new programs fail, and doesn't affect the engine's existing stacks.
     fn bar_programs(&self) {
         #[cfg(target_os = "linux")]
-        if self.stop.work() == (Work::Applying { bars_programs: true }) {
+        if self.stop.work() == (crate::stop::Work::Applying { bars_programs: true }) {
             use rustix::process::{Resource, Rlimit, prlimit};
             let engine = tree::engine(self.pid);
             for resource in [Resource::Core, Resource::Stack] {

@@ -105,6 +105,9 @@ fn sandbox_moves_a_native_provider_in() {
         run.env("VAULT_ADDR", "https://vault.test:8200").env("VAULT_TOKEN", "MARKER")
     };
     sandbox("valut").fails().refused().says("hashicorp/aws, hashicorp/random, hashicorp/vault");
+    project.write("broken.tf", "resource {{");
+    sandbox("other").fails().says("can't parse every file");
+    project.write("broken.tf", "");
     assert!(!project.path("tfbox.toml").exists());
 
     assert_snapshot!(shown(&sandbox("vault").succeeds(), &project, &api));
