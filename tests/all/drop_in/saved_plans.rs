@@ -51,7 +51,7 @@ fn a_plan_does_not_cross_between_a_native_provider_and_a_component(project: Proj
     project.plain("plan -out=plain").succeeds();
     // A run that fails to save a plan must not record the existing plan file as its own.
     project.tfbox("plan -out=plain -var=undeclared=1").fails();
-    project.tfbox("apply plain").fails().refused().says("records which components made it");
+    project.tfbox("apply plain").fails().refused().says("doesn't say which components made it");
 
     project.tfbox("plan -out=sandboxed").succeeds();
     project.write("tfbox.toml", r#"native = ["Mastercard/restapi"]"#);
@@ -97,7 +97,7 @@ fn a_plan_whose_record_cannot_be_read_is_refused() {
     project.write("saved", [&plan[..digit], b"2", &plan[digit + 1..]].concat());
     project.tfbox("apply saved").fails().refused().says("a later tfbox");
     project.write("saved", &plan[..digit]);
-    project.tfbox("apply saved").fails().refused().says("records which components made it");
+    project.tfbox("apply saved").fails().refused().says("doesn't say which components made it");
     project.tfbox("apply absent").fails().says("Failed to load \"absent\"");
     assert!(project.state().is_null());
 }

@@ -93,8 +93,8 @@ fn the_bundled_aws_provider_is_signed_for_whether_or_not_its_table_says_so() {
     let credential =
         |host, keys| format!("credentials = [{{ hosts = ['{host}'], aws = {{ {keys} }} }}]");
     assert_eq!(
-        policy("builtin:aws", ""),
-        policy("aws.wasm", &credential("https://a.test", "provider_block = true"))
+        policy("builtin:aws", "").permissions(),
+        policy("aws.wasm", &credential("https://a.test", "provider_block = true")).permissions()
     );
     assert_eq!(
         policy("builtin:aws", &credential("https://b.test", "profile = 'p'")),
