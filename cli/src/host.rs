@@ -23,7 +23,6 @@ pub mod summary;
 
 use std::time::Duration;
 
-use crate::ui::say;
 use anyhow::{Context, Result};
 use futures_util::future::try_join_all;
 use tfbox_engine::{Backend, Engine, Invocation, Kind, Requirements, State, variable};
@@ -36,6 +35,7 @@ pub use recovery::Recovery;
 use crate::project::config::{Config, Sandboxed};
 use crate::project::{self, component};
 use crate::stop::Stop;
+use crate::ui::say;
 use journals::Journals;
 
 /// A sandboxed provider, with its table in `tfbox.toml`.

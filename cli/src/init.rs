@@ -104,7 +104,7 @@ impl Init {
         let Some(prepared) = run.unless_cancelled(prepared).await else { return Ok(()) };
         let (state, _turn) = prepared?;
         let state = state.as_ref();
-        let pull = pins.pull(&mut self.config, |it| is_used(it, &requirements, state));
+        let pull = pins.pull(&mut self.config, |it| selection::is_used(it, &requirements, state));
         run.unless_cancelled(pull).await.transpose()?;
         pins.port(&mut self.config, &earlier, &requirements, state, run).await?;
         load_and_record(host, &self.config, &requirements, state, pins).await
@@ -113,9 +113,11 @@ impl Init {
     /// Only the `init` that wrote a starter may complete it, since a later one would then let a new
     /// module's providers run natively.
     pub async fn after_failure(&self, host: &Host, invocation: &Invocation) -> Result<()> {
+        if !self.is_starter {
+            return Ok(());
+        }
         let path = &self.config.path;
         match Requirements::installed(invocation, &host.engine) {
-            _ if !self.is_starter => {}
             Ok(all) if !all.lacks_modules => drop(starter::complete(path, &all, invocation).await?),
             _ => {
                 std::fs::remove_file(path)?;
@@ -163,10 +165,6 @@ impl Init {
     }
 }
 
-fn is_used(entry: &Sandboxed, requirements: &Requirements, state: Option<&State>) -> bool {
-    selection::is_in_configuration(entry, requirements) || selection::is_in_state(entry, state)
-}
-
 async fn load_and_record(
     host: &mut Host,
     config: &Config,
@@ -174,7 +172,7 @@ async fn load_and_record(
     state: Option<&State>,
     pins: Pins,
 ) -> Result<()> {
-    host.load_more(config, |it| is_used(it, requirements, state)).await?;
+    host.load_more(config, |it| selection::is_used(it, requirements, state)).await?;
     constraints::check(&host.providers, requirements)?;
     pins.record(config, &host.providers)
 }

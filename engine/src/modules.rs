@@ -20,13 +20,13 @@ use hcl::Value;
 use serde::Deserialize;
 
 pub use flow::arguments_fed_by;
-pub use syntax::{parse, string};
+pub use syntax::parse;
 pub use values::Guess;
 
 use crate::{Address, Engine, Invocation, variable};
 use module::Module;
 use resources::Resources;
-use syntax::{blocks, labelled};
+use syntax::{blocks, labelled, string};
 use values::Values;
 use variables::Variables;
 

@@ -49,7 +49,7 @@ impl Grants {
         let (used, unused): (Vec<_>, Vec<_>) = config
             .providers
             .iter()
-            .partition(|it| is_configured(it) || selection::is_in_state(it, state.as_ref()));
+            .partition(|it| selection::is_used(it, &requirements, state.as_ref()));
         let mut all = Vec::new();
         for entry in used {
             all.push(sandboxed(entry).await?);

@@ -7,6 +7,10 @@ use tfbox_runtime::text;
 
 use crate::project::config::Sandboxed;
 
+pub fn is_used(entry: &Sandboxed, requirements: &Requirements, state: Option<&State>) -> bool {
+    is_in_configuration(entry, requirements) || is_in_state(entry, state)
+}
+
 pub fn is_in_configuration(entry: &Sandboxed, requirements: &Requirements) -> bool {
     // A file that tfbox can't parse names a provider that it uses, in a source or in a type.
     requirements.of(&entry.source).next().is_some()

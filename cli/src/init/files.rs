@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use tfbox_engine::modules::{Guess, Mention};
 use tfbox_engine::{Address, Invocation, Requirements, variables};
-use tfbox_runtime::policy::Policy;
-use tfbox_runtime::text;
+use tfbox_runtime::policy::{DirGrant, Policy};
 
 use crate::project::protected;
 
@@ -45,9 +44,10 @@ pub fn guess(
     policy.anchor_paths(&folder);
     (policy.root_module, policy.configuration) = (root, protected::loaded_by(invocation));
     let entries = is_written.iter().take(MAX_FILES).filter_map(|(path, writes)| {
-        let path = text::quoted(path.to_str().filter(|it| !it.contains(".terraform"))?);
-        let entry = if *writes { format!("{{ path = {path}, write = true }}") } else { path };
-        let added = toml::from_str(&format!("allow_dirs = [{entry}]")).ok()?;
+        let path = path.to_str().filter(|it| !it.contains(".terraform"))?;
+        let entry = DirGrant::new(path, *writes).ok()?;
+        let mut added = Policy::default();
+        added.allow_dirs.push(entry.clone());
         let is_harmless = policy.permissions_of(&added).iter().all(|it| it.risks.is_empty());
         is_harmless.then(|| format!("    {entry},\n"))
     });

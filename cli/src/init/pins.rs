@@ -15,8 +15,8 @@ use tfbox_runtime::Run;
 use super::asks;
 use super::ports::Install;
 use crate::folders::FILE_NAME;
-use crate::host::Loaded;
 use crate::host::slices::Needs;
+use crate::host::{Loaded, selection};
 use crate::project::component::Component;
 use crate::project::config::{Config, Sandboxed};
 use crate::project::registry::{self, Terminal};
@@ -145,7 +145,7 @@ impl Pins {
         // Two tables with one repository share a pin.
         let mut chosen = BTreeMap::new();
         for entry in
-            config.providers.iter_mut().filter(|it| super::is_used(it, requirements, state))
+            config.providers.iter_mut().filter(|it| selection::is_used(it, requirements, state))
         {
             let Component::Git(repository) = &mut entry.component else { continue };
             let reference = repository.source.to_string();

@@ -32,17 +32,17 @@ pub fn write(
     (requirements, invocation): (&Requirements, &Invocation),
 ) -> String {
     let known = well_known::provider(source);
+    let is_aws = known.is_some_and(|it| it.login == Some(Login::Aws));
     let variables = variables(source);
     let (mut hosts, of_modules) = configured_hosts(source, component, requirements, invocation);
     let of_aws = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
-    let of_aws = of_aws.filter(|it| {
-        it.starts_with("AWS_ENDPOINT_URL") && known.is_some_and(|it| it.login == Some(Login::Aws))
-    });
+    let of_aws = of_aws.filter(|it| is_aws && it.starts_with("AWS_ENDPOINT_URL"));
     for name in variables.iter().cloned().chain(of_aws) {
         let url = variable(&name).and_then(|it| origin(&it.to_string_lossy(), true));
         hosts.extend(url.map(|url| (url, format!("your variable {name}"))));
     }
-    if let Some(known) = known.filter(|it| it.keeps_its_hosts || hosts.is_empty()) {
+    // AWS goes on using its usual hosts when it is given others.
+    if let Some(known) = known.filter(|_| is_aws || hosts.is_empty()) {
         let usual = known.hosts.split_whitespace();
         hosts.extend(usual.map(|host| (host.into(), "the provider's usual address".into())));
     }

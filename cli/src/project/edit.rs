@@ -15,7 +15,6 @@ use crate::folders::FILE_NAME;
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 /// A policy file with changes that are not saved yet. Its texts have plain line feeds.
-#[derive(Clone)]
 pub struct Edit {
     path: PathBuf,
     bytes: Vec<u8>,
@@ -124,12 +123,13 @@ impl Edit {
             ensure!(fs::read(&path)? == self.bytes, "it has changed meanwhile. Try again");
             let permissions = path.metadata()?.permissions();
             ensure!(!permissions.readonly(), "it is read-only");
+            let saved = text::decode(&self.bytes);
             ensure!(
-                !text::decode(&self.bytes).contains(char::REPLACEMENT_CHARACTER),
+                !saved.contains(char::REPLACEMENT_CHARACTER),
                 "it is not UTF-8. Save it as that, and try again"
             );
             let has_mark = self.bytes.starts_with(BYTE_ORDER_MARK.as_bytes());
-            let ending = if text::decode(&self.bytes).contains("\r\n") { "\r\n" } else { "\n" };
+            let ending = if saved.contains("\r\n") { "\r\n" } else { "\n" };
             let mut file =
                 tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
             let start = if has_mark { BYTE_ORDER_MARK } else { "" };

@@ -7,8 +7,6 @@ pub struct WellKnown {
     source: &'static str,
     /// Its hosts, separated by spaces.
     pub hosts: &'static str,
-    /// Whether it goes on using those hosts when it is given others.
-    pub keeps_its_hosts: bool,
     /// The variables that hold its settings and no secret.
     pub variables: &'static str,
     pub login: Option<Login>,
@@ -28,8 +26,7 @@ const fn known(
     variables: &'static str,
     login: Option<Login>,
 ) -> WellKnown {
-    let keeps_its_hosts = matches!(login, Some(Login::Aws));
-    WellKnown { source, hosts, keeps_its_hosts, variables, login }
+    WellKnown { source, hosts, variables, login }
 }
 
 const fn token(variable: &'static str, header: Option<&'static str>) -> Option<Login> {

@@ -73,8 +73,10 @@ pub(super) fn describe(policy: &Policy, grant: &DirGrant) -> Permission {
         let has_settings = is_loaded(file) && !is_a_program(file);
         !file.is_dir() && (has_settings || SECRET_PARTS.split(' ').any(|part| name.contains(part)))
     });
-    let script =
-        first(&|file, name| is_loaded(file) || may_be_run(file, name)).filter(|_| grant.write);
+    let script = grant
+        .write
+        .then(|| first(&|file, name| is_loaded(file) || may_be_run(file, name)))
+        .flatten();
     let risks = [
         secret.map(|name| (RiskKind::Secret, format!("{name} may hold a secret."))),
         script.map(|name| {

@@ -58,7 +58,6 @@ pub fn of(config: &Config, denials: &[Event]) -> Proposals {
         let own = denials.iter().filter(|it| it.provider == table.name);
         proposals.add(table, own, config.is_named());
     }
-    proposals.impossible.truncate(MAX_PROPOSALS);
     proposals
 }
 
@@ -172,7 +171,7 @@ impl Proposals {
 
     fn give_up(&mut self, table: &Sandboxed, asked: &str, why: &str) {
         let entry = (table.name.clone(), text::line(asked, 400), why.into());
-        if self.impossible.len() <= MAX_PROPOSALS && !self.impossible.contains(&entry) {
+        if self.impossible.len() < MAX_PROPOSALS && !self.impossible.contains(&entry) {
             self.impossible.push(entry);
         }
     }
